@@ -1,0 +1,77 @@
+// Hwprof samples CPU events in a program and writes a pprof profile of scaled
+// event counts. Run "hwprof help" for its commands.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/text"
+)
+
+const (
+	defaultProfile  = "hwprof.pb.gz"
+	previousProfile = "hwprof.old.pb.gz"
+)
+
+// commands is filled by the file of each command, so that those which need
+// Linux drop out of other builds.
+var commands []func() *cobra.Command
+
+// exitStatus ends hwprof with that status and no message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// checkFailed is the status of a failed check or gate.
+const checkFailed exitStatus = 1
+
+// runsProgram annotates the commands that exit as their program did. Their
+// own failures are 125, to stay apart from the program's.
+var runsProgram = map[string]string{"runs-program": "true"}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hwprof",
+		Short: "Sample CPU events and find the source lines behind them",
+		Long: `hwprof samples CPU events in a Linux program and writes a pprof profile of
+scaled event counts, each beside the event's exact count.`,
+		Example: `  hwprof record -e L1_MISS:sa=2000 ./app
+  hwprof report`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+func main() {
+	cmd, err := newRootCommand().ExecuteC()
+	if err == nil {
+		return
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		os.Exit(int(status))
+	}
+	fmt.Fprintln(os.Stderr, "hwprof:", text.SafeLines(err.Error()))
+	os.Exit(failureStatus(cmd, err))
+}
+
+func failureStatus(cmd *cobra.Command, err error) int {
+	var own interface{ ExitStatus() int }
+	switch {
+	case errors.As(err, &own):
+		return own.ExitStatus()
+	case cmd.Annotations["runs-program"] != "":
+		return 125
+	}
+	return 2
+}

@@ -1,0 +1,42 @@
+// Package schema names the sample types, labels and frames of a stored
+// profile. Scripts rely on these strings: see docs/profile-format.md.
+package schema
+
+// Sample types.
+const (
+	Samples         = "samples"    // the last sample type
+	LatencySuffix   = ".cycles"    // LOAD_LATENCY.cycles is latency × period
+	SimulatedSuffix = ".simulated" // L1_MISS.simulated
+	Topdown         = "topdown"    // the event label of derived samples, and the stem of their types
+)
+
+// Labels that hold text.
+const (
+	LabelEvent    = "event"
+	LabelProcess  = "process"
+	LabelThread   = "thread"
+	LabelSource   = "source"
+	LabelData     = "data"
+	LabelCoreType = "core_type"
+	LabelHost     = "host"
+)
+
+// Labels that hold a number. Each has a unit, or pprof would drop a 0.
+const (
+	LabelPeriod  = "period"
+	LabelPID     = "pid"
+	LabelTID     = "tid"
+	LabelCPU     = "cpu"
+	LabelTime    = "time" // milliseconds from the start to the sample's step
+	LabelLatency = "latency"
+	LabelRank    = "rank"
+)
+
+// Frames that stand for no code. They have no mapping, file or line.
+const (
+	Unattributed = "[unattributed]" // the root above the next three
+	BelowSAV     = "[below SAV]"
+	Lost         = "[lost]"
+	KernelTime   = "[kernel time]"
+	Truncated    = "[truncated]" // the root of a stack that was cut short
+)

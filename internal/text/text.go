@@ -1,0 +1,84 @@
+// Package text formats numbers and users' text for a terminal.
+package text
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+var english = message.NewPrinter(language.English)
+
+// Count rounds n to a whole number and groups its digits: 1,234,567.
+func Count[N ~int | ~int64 | ~uint64 | ~float64](n N) string {
+	if N(1)/2 != 0 {
+		return english.Sprintf("%.0f", float64(n))
+	}
+	return english.Sprintf("%d", n)
+}
+
+// Plural returns "1 sample" or "1,024 samples".
+func Plural[N ~int | ~int64 | ~uint64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(n) + " " + noun
+}
+
+// Safe escapes the characters that a terminal would act on instead of showing.
+func Safe(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// SafeLines is Safe for text whose line breaks are ours.
+func SafeLines(s string) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = Safe(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Command joins words into a line that a shell splits back into the same words.
+func Command(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		switch {
+		case plainWord.MatchString(word):
+			quoted[i] = word
+		case Safe(word) == word:
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		default:
+			quoted[i] = escapedWord(word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// escapedWord uses $'…', the one form of quoting that can spell control bytes.
+func escapedWord(word string) string {
+	var b strings.Builder
+	for _, c := range []byte(word) {
+		if c < ' ' || c > '~' || c == '\'' || c == '\\' {
+			fmt.Fprintf(&b, `\%03o`, c)
+		} else {
+			b.WriteByte(c)
+		}
+	}
+	return "$'" + b.String() + "'"
+}

@@ -1,0 +1,117 @@
+package profile
+
+// formatVersion is the version of the metadata that this release writes.
+const formatVersion = 1
+
+// Source says where a run's samples came from.
+type Source string
+
+// The sources.
+const (
+	Live      Source = "live"
+	Imported  Source = "import"
+	Simulated Source = "simulated"
+)
+
+// A Run is the metadata of one recording. A merged profile holds several.
+type Run struct {
+	Format  int      `json:"format"`
+	ID      string   `json:"run"`
+	Source  Source   `json:"source"`
+	Command []string `json:"command"`
+	CPU     string   `json:"cpu"`           // in perf's form; empty when unknown
+	SMT     *bool    `json:"smt,omitempty"` // nil when unknown
+	Host    string   `json:"host,omitempty"`
+	Rank    *int     `json:"rank,omitempty"`
+
+	// Elapsed is the length of the recording, and CPUTime the time for which
+	// the target ran in it, summed over threads. Both are nanoseconds, and 0
+	// when unknown.
+	Elapsed int64 `json:"elapsed_ns,omitempty"`
+	CPUTime int64 `json:"cpu_time_ns,omitempty"`
+
+	CallGraph string `json:"call_graph,omitempty"`
+	// Timeline is the step of the time label in milliseconds, or 0.
+	Timeline int64 `json:"timeline_ms,omitempty"`
+	// Caches is the geometry that a simulated run used.
+	Caches string `json:"caches,omitempty"`
+
+	Events   []Event   `json:"events"`
+	Findings []Finding `json:"findings"`
+}
+
+// CountKind says how good an event's count is.
+type CountKind string
+
+// The kinds of count. An event without a count has the empty kind.
+const (
+	Exact      CountKind = "exact"
+	Scaled     CountKind = "scaled"      // multiplexed
+	LowerBound CountKind = "lower_bound" // throttled, which stops the counter too
+)
+
+// An Event is the account of one event in one run.
+type Event struct {
+	Name    string `json:"name"`
+	Event   string `json:"event"`
+	Unit    string `json:"unit"`
+	Config  string `json:"config"`
+	Config1 string `json:"config1,omitempty"`
+	// Scope is "u", "k" or "uk": the privilege levels measured.
+	Scope    string `json:"scope,omitempty"`
+	Hardware bool   `json:"hardware,omitempty"`
+
+	Precise int `json:"precise"`
+	// ExactShare is the share of samples whose address was exact; nil unless
+	// precision was asked for and there are samples.
+	ExactShare *float64 `json:"exact_share,omitempty"`
+
+	SAV        *uint64 `json:"sav"` // nil in frequency mode
+	Freq       uint64  `json:"freq,omitempty"`
+	Samples    uint64  `json:"samples"`
+	Scale      float64 `json:"scale"`
+	Attributed uint64  `json:"attributed"` // Σ period × Scale
+
+	Counted   *uint64   `json:"counted"` // nil where no count exists
+	CountKind CountKind `json:"count_kind,omitempty"`
+	// RawCount is the count before scaling, taken in Running of Wanted nanoseconds.
+	RawCount *uint64 `json:"raw_count,omitempty"`
+	Running  uint64  `json:"time_running_ns,omitempty"`
+	Wanted   uint64  `json:"time_wanted_ns,omitempty"`
+	// NeverRan is set when the event opened but never got a counter: it was not measured.
+	NeverRan bool `json:"never_ran,omitempty"`
+
+	Lost      uint64 `json:"lost"`
+	Throttled uint64 `json:"throttled"`
+
+	// Unattributed splits Counted − Attributed by cause, where that is positive.
+	Unattributed Unattributed `json:"unattributed,omitzero"`
+}
+
+// Unattributed is what a count holds beyond its samples.
+type Unattributed struct {
+	BelowSAV   uint64 `json:"below_sav,omitempty"`
+	Lost       uint64 `json:"lost,omitempty"`
+	KernelTime uint64 `json:"kernel_time,omitempty"`
+}
+
+// Total sums the causes.
+func (u Unattributed) Total() uint64 { return u.BelowSAV + u.Lost + u.KernelTime }
+
+// Severity ranks a finding.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+// A Finding is something that a reader of the numbers should know.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Events   []string `json:"events"`
+	Message  string   `json:"message"`
+}

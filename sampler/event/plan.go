@@ -1,0 +1,73 @@
+// Package event turns event specs such as "L1_MISS:sa=2000" into a plan: the
+// perf_event attrs to open on one machine, and the events that they yield.
+package event
+
+import "github.com/hwprof/hwprof/sampler/record"
+
+// A Plan says what to open and how its samples become events. One event may
+// draw on several attrs (the core types of a hybrid CPU), and one attr may
+// feed several events (an IBS stream, or two latency thresholds).
+type Plan struct {
+	Events []Event // in the order given
+	Attrs  []Attr
+	Notes  []Note
+}
+
+// An Event is a quantity as the user knows it: one sample type of a profile.
+type Event struct {
+	Name  string // such as "L1_MISS" or "cycles:k"
+	Event string // what the name stands for on this machine
+	Unit  string // "count" or "nanoseconds"
+	Attrs []int  // indexes into Plan.Attrs
+
+	// A sample counts when its operation has every outcome in Only and, if
+	// LatencyAbove is not 0, took longer than that. An event with either set
+	// has no exact count.
+	Only         record.Outcome
+	LatencyAbove uint64
+
+	// Latency adds the sample type Name + ".cycles": latency × period.
+	Latency bool
+}
+
+// An Attr is a portable description of one perf_event_attr.
+type Attr struct {
+	Name  string // the first event that it feeds
+	Event string
+	PMU   string // its name in sysfs
+	Type  uint32
+
+	Config, Config1, Config2 uint64
+	BreakpointType           uint32
+
+	// When sampling, one of these is set.
+	Period, Freq uint64
+
+	// Precise is the precise_ip to ask for. The sampler may step down as far
+	// as MinPrecise.
+	Precise, MinPrecise int
+
+	// User and Kernel say which privilege levels are measured. With
+	// FilterLater the PMU refuses exclude bits, and other samples are dropped
+	// after the fact.
+	User, Kernel, FilterLater bool
+
+	Hardware bool   // it takes a hardware counter, so it may be multiplexed
+	Clock    bool   // cpu-clock or task-clock
+	CPUs     []int  // the CPUs that its PMU covers; nil for all
+	CoreType string // on a hybrid CPU, "core" or "atom"
+	Ops      record.OpFormat
+
+	Follows   bool // it joins the group of the attr before it
+	Auxiliary bool // it only leads a group, and is never sampled
+
+	// Refused is advice to add when the kernel refuses it for lack of privilege.
+	Refused string
+}
+
+// A Note tells the user something about how an event is measured.
+type Note struct {
+	Rule    string
+	Events  []string
+	Message string
+}
