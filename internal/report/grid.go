@@ -1,0 +1,125 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hwprof/hwprof/internal/text"
+)
+
+// wrapWidth is the width to which sentences are wrapped.
+const wrapWidth = 80
+
+// A column describes one column of a grid.
+type column struct {
+	title string
+	left  bool   // text; numbers align to the right
+	group string // a title above this column and those after it
+}
+
+// A grid is a table for a terminal. Unlike text/tabwriter it aligns each
+// column its own way, and leaves out the columns that stay empty.
+type grid struct {
+	columns []column
+	rows    [][]string
+}
+
+func (g *grid) add(cells ...string) {
+	row := make([]string, len(g.columns))
+	for i, cell := range cells {
+		row[i] = text.Safe(cell)
+	}
+	g.rows = append(g.rows, row)
+}
+
+func (g *grid) write(w io.Writer) {
+	widths := make([]int, len(g.columns))
+	titles := make([]string, len(g.columns))
+	for i, c := range g.columns {
+		titles[i] = text.Safe(c.title)
+		for _, row := range g.rows {
+			if row[i] != "" {
+				widths[i] = max(widths[i], utf8.RuneCountInString(row[i]), utf8.RuneCountInString(titles[i]))
+			}
+		}
+	}
+	if groups := g.groupTitles(widths); groups != "" {
+		fmt.Fprintln(w, groups)
+	}
+	for n, row := range append([][]string{titles}, g.rows...) {
+		var line strings.Builder
+		for i, cell := range row {
+			switch {
+			case widths[i] == 0:
+			case g.columns[i].left:
+				fmt.Fprintf(&line, "  %-*s", widths[i], cell)
+			default:
+				fmt.Fprintf(&line, "  %*s", widths[i], cell)
+			}
+		}
+		if line := strings.TrimRight(line.String(), " "); line != "" || n > 0 {
+			fmt.Fprintln(w, line)
+		}
+	}
+}
+
+// groupTitles returns the line above the titles. It widens the first column of
+// a group whose title would run into the next.
+func (g *grid) groupTitles(widths []int) string {
+	var line strings.Builder
+	indent := 0
+	for i, c := range g.columns {
+		if c.group == "" {
+			if line.Len() == 0 && widths[i] > 0 {
+				indent += widths[i] + 2
+			}
+			continue
+		}
+		span := 0
+		for j := i; j < len(widths) && (j == i || g.columns[j].group == "" && !g.columns[j].left); j++ {
+			if widths[j] > 0 {
+				span += widths[j] + 2
+			}
+		}
+		title := text.Safe(c.group) + " "
+		spare := span - 2 - utf8.RuneCountInString(title)
+		if spare < 0 {
+			widths[i] -= spare
+		}
+		line.WriteString("  " + title + strings.Repeat("─", max(spare, 0)))
+	}
+	if line.Len() == 0 {
+		return ""
+	}
+	return strings.TrimRight(strings.Repeat(" ", indent)+line.String(), " ")
+}
+
+// paragraph writes a sentence after a prefix, wrapped with a hanging indent.
+// Lines that the sentence breaks itself are commands to copy, and stay whole.
+func paragraph(w io.Writer, prefix, sentence string) {
+	indent := strings.Repeat(" ", max(len(prefix)-len(strings.TrimLeft(prefix, " ")), 2))
+	first, commands, _ := strings.Cut(sentence, "\n")
+	line := text.Safe(prefix)
+	for i, word := range strings.Fields(text.Safe(first)) {
+		if i > 0 && utf8.RuneCountInString(line+" "+word) > wrapWidth {
+			fmt.Fprintln(w, line)
+			line = indent
+		} else if i > 0 {
+			line += " "
+		}
+		line += word
+	}
+	fmt.Fprintln(w, line)
+	for command := range strings.Lines(commands) {
+		fmt.Fprintln(w, indent+"  "+text.Safe(strings.TrimSpace(command)))
+	}
+}
+
+// bar draws a share of width cells.
+func bar(share float64, width int) string {
+	eighths := int(math.Round(min(max(share, 0), 1) * float64(width) * 8))
+	return strings.Repeat("█", eighths/8) + strings.TrimSpace(string([]rune(" ▏▎▍▌▋▊▉")[eighths%8]))
+}

@@ -1,0 +1,95 @@
+// Package report presents a profile: as text, JSON, CSV and a web page.
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/hwprof/hwprof/internal/interval"
+	"github.com/hwprof/hwprof/internal/tally"
+	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// WriteHotLines writes the n hottest lines of the first event that has any,
+// under a heading. It writes nothing for a profile without samples.
+func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
+	out := bufio.NewWriter(w)
+	for _, e := range tally.Events(p) {
+		rows := tally.Sum(p.Pprof.Sample, []tally.Event{e}, tally.ByLine, false)
+		if len(rows) == 0 {
+			continue
+		}
+		rows = rows[:min(n, len(rows))]
+		fmt.Fprintf(out, "Hottest lines by %s:\n", text.Safe(e.Name))
+		g := grid{columns: append(figureColumns(""), column{title: "line", left: true}, column{title: "function", left: true})}
+		where := newLocator(rows)
+		few := false
+		for _, row := range rows {
+			few = few || e.Few(row.Own[0])
+			g.add(append(figureCells(&e, row.Own[0], e.Total()), where.of(row.Place), row.Function)...)
+		}
+		g.write(out)
+		if few {
+			paragraph(out, "  ", fewLegend)
+		}
+		break
+	}
+	return out.Flush()
+}
+
+var fewLegend = fmt.Sprintf("%s rests on fewer than %d samples: trust the interval, not the rank.", fewMark, interval.FewSamples)
+
+func figureColumns(group string) []column {
+	return []column{{title: "share", group: group}, {title: "estimate"}, {title: "95% interval"}, {title: "samples "}}
+}
+
+func figureCells(e *tally.Event, part interval.Estimate, total float64) []string {
+	f := describe(e, part)
+	share := " "
+	if part.Value != 0 && total > 0 {
+		share = percent(part.Value / total)
+	}
+	return []string{share, f.estimate, f.interval, f.markedSamples()}
+}
+
+// A locator names files briefly: with their folder only where two share a name.
+type locator map[string]string
+
+func newLocator(rows []tally.Row) locator {
+	short := locator{}
+	first := map[string]string{}
+	for _, row := range rows {
+		base := path.Base(row.File)
+		if other, ok := first[base]; !ok {
+			first[base] = row.File
+		} else if other != row.File {
+			for _, file := range []string{other, row.File} {
+				short[file] = path.Join(path.Base(path.Dir(file)), base)
+			}
+			if short[other] == short[row.File] {
+				short[other], short[row.File] = other, row.File
+			}
+		}
+	}
+	return short
+}
+
+// of returns "file.c:12", or the name of the object where the file is unknown.
+func (l locator) of(place tally.Place) string {
+	name, ok := l[place.File]
+	switch {
+	case place.File == "" && place.Object == "":
+		return "?"
+	case place.File == "":
+		return path.Base(place.Object)
+	case !ok:
+		name = path.Base(place.File)
+	}
+	if place.Line == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s:%d", name, place.Line)
+}
