@@ -1,0 +1,161 @@
+package fingerprint
+
+import (
+	"bytes"
+	"hash/crc32"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/hwprof/hwprof/profile"
+)
+
+const (
+	// context is how many lines of code are kept on each side of a named line.
+	context = 16
+	// maxFile and maxTotal bound the bytes read of one file and of all.
+	maxFile  = 4 << 20
+	maxTotal = 64 << 20
+)
+
+// An Opener opens a source file for reading. It must not block on a FIFO.
+type Opener func(path string) (*os.File, error)
+
+// Open is the Opener that has this process's own rights.
+func Open(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// A source is a file that a profile names.
+type source struct {
+	lines map[int64]bool
+	built time.Time // when the oldest program that holds its code was written
+}
+
+// Attach stores in p the fingerprints of the source files in its stacks.
+// Files that cannot be read are left out. The paths come from the profiled
+// program, so where that is another user's, open must have that user's rights.
+func Attach(p *profile.Profile, open Opener) {
+	set, budget := Read(p), int64(maxTotal)
+	sources := namedSources(p)
+	for _, path := range slices.Sorted(maps.Keys(sources)) {
+		if _, ok := set[path]; ok {
+			continue
+		}
+		content, modified, ok := readRegular(path, open, min(maxFile, budget))
+		if !ok {
+			continue
+		}
+		budget -= int64(len(content))
+		if src := sources[path]; modified.After(src.built) {
+			set[path] = File{}
+		} else {
+			set[path] = Take(content, src.lines)
+		}
+	}
+	set.Store(p)
+}
+
+// namedSources leaves out the code of programs that are not on this machine:
+// nothing then ties a file here to what was compiled.
+func namedSources(p *profile.Profile) map[string]*source {
+	built := map[string]time.Time{}
+	sources := map[string]*source{}
+	for _, location := range p.Pprof.Location {
+		if location.Mapping == nil || len(location.Line) == 0 {
+			continue
+		}
+		when, ok := built[location.Mapping.File]
+		if !ok {
+			if info, err := os.Stat(location.Mapping.File); err == nil {
+				when = info.ModTime()
+			}
+			built[location.Mapping.File] = when
+		}
+		for _, line := range location.Line {
+			if when.IsZero() || line.Function.Filename == "" || line.Line <= 0 {
+				continue
+			}
+			src := sources[line.Function.Filename]
+			if src == nil {
+				src = &source{lines: map[int64]bool{}, built: when}
+				sources[line.Function.Filename] = src
+			}
+			if when.Before(src.built) {
+				src.built = when
+			}
+			src.lines[line.Line], src.lines[line.Function.StartLine] = true, true
+		}
+	}
+	return sources
+}
+
+func readRegular(path string, open Opener, limit int64) (content []byte, modified time.Time, ok bool) {
+	// Look first, since opening a device can act on it. Files in /proc have size 0.
+	wanted := func(info os.FileInfo, err error) bool {
+		return err == nil && info.Mode().IsRegular() && info.Size() > 0 && info.Size() <= limit
+	}
+	if !wanted(os.Stat(path)) {
+		return nil, modified, false
+	}
+	f, err := open(path)
+	if err != nil {
+		return nil, modified, false
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if !wanted(info, err) {
+		return nil, modified, false
+	}
+	content = make([]byte, info.Size())
+	_, err = io.ReadFull(f, content)
+	return content, info.ModTime(), err == nil
+}
+
+// Take returns the fingerprint of a file's content around the named lines.
+func Take(content []byte, named map[int64]bool) File {
+	type codeLine struct {
+		number int32
+		text   []byte
+	}
+	var code []codeLine
+	var hashed []Line
+	var number int32
+	next, until := 0, 0 // code[next:until] is still to be hashed
+	for text := range bytes.Lines(bytes.TrimPrefix(content, []byte("\uFEFF"))) {
+		number++
+		isNamed := named[int64(number)]
+		if text = bytes.TrimSpace(text); !isNamed && !isCode(text) {
+			continue
+		}
+		if isNamed {
+			next, until = max(next, len(code)-context), len(code)+context+1
+		}
+		code = append(code, codeLine{number, text})
+		for ; next < min(until, len(code)); next++ {
+			hashed = append(hashed, Line{code[next].number, hash(code[next].text)})
+		}
+	}
+	return File{digestOf(content), hashed}
+}
+
+// isCode needs no knowledge of the language: a comment that passes for code
+// is lined up like any other line.
+func isCode(trimmed []byte) bool {
+	for _, opening := range []string{"//", "/*", "*/", "* "} {
+		if bytes.HasPrefix(trimmed, []byte(opening)) {
+			return false
+		}
+	}
+	return len(trimmed) > 0 && string(trimmed) != "*"
+}
+
+// hash ignores spacing and a closing comment. Sixteen bits tell neighbouring
+// lines apart, and are too few to recover a line from.
+func hash(line []byte) uint16 {
+	line, _, _ = bytes.Cut(line, []byte("//"))
+	return uint16(crc32.ChecksumIEEE(bytes.Join(bytes.Fields(line), nil)))
+}
