@@ -38,5 +38,90 @@ type Operation struct {
 	Outcome Outcome
 	Addr    uint64 // data address; 0 when unknown
 	Latency uint64 // cycles, where Outcome has Timed
-	Source  string // where a load was served, such as "L1" or "DRAM"; empty when unknown
+
+	// Source is where a load was served, and empty when that is unknown: "L1",
+	// "LFB" (it joined a pending miss), "L2", "L3", "L4", "peer cache", "DRAM",
+	// "PMEM", "CXL", "IO", "uncached", "beyond L3", or "HITM" (another core's
+	// modified line). Another node's are "remote cache", "remote DRAM",
+	// "remote PMEM", "remote CXL" and "remote HITM".
+	Source string
+}
+
+// Operation decodes what the sample says of its operation. It reports false
+// for a sample that describes none, such as one whose address the hardware
+// marked invalid.
+func (s *Sample) Operation(format OpFormat) (op Operation, ok bool) {
+	switch format {
+	case OpMemory:
+		return s.memoryOperation(), true
+	case OpIBS:
+		return s.ibsOperation()
+	case OpIBSFetch:
+		return s.ibsFetch()
+	}
+	return Operation{IP: s.IP}, true
+}
+
+// A source is a place that serves loads, with what a load served there went through.
+type source struct {
+	name    string
+	outcome Outcome
+}
+
+const (
+	pastL2 = L1Miss | L2Miss
+	pastL3 = pastL2 | L3Miss
+)
+
+var (
+	fromL1          = source{"L1", L1Hit}
+	fromLFB         = source{"LFB", 0}
+	fromL2          = source{"L2", L1Miss | L2Hit}
+	fromL3          = source{"L3", pastL2 | L3Hit}
+	fromL4          = source{"L4", pastL3}
+	fromPeer        = source{"peer cache", pastL3}
+	fromRemoteCache = source{"remote cache", pastL3}
+	fromDRAM        = source{"DRAM", pastL3}
+	fromRemoteDRAM  = source{"remote DRAM", pastL3}
+	fromPMEM        = source{"PMEM", pastL3}
+	fromRemotePMEM  = source{"remote PMEM", pastL3}
+	fromCXL         = source{"CXL", pastL3}
+	fromRemoteCXL   = source{"remote CXL", pastL3}
+	fromBeyondL3    = source{"beyond L3", pastL3}
+	fromIO          = source{"IO", 0}
+	fromUncached    = source{"uncached", 0}
+)
+
+// onNode returns the same kind of source on another node, if remote is set.
+func (s source) onNode(remote bool) source {
+	if !remote {
+		return s
+	}
+	switch s {
+	case fromL3, fromL4, fromPeer:
+		return fromRemoteCache
+	case fromDRAM:
+		return fromRemoteDRAM
+	case fromPMEM:
+		return fromRemotePMEM
+	case fromCXL:
+		return fromRemoteCXL
+	}
+	return s
+}
+
+// modified renames a source that held the line modified by another core.
+func (s source) modified() source {
+	if s == fromRemoteCache || s == fromRemoteDRAM {
+		return source{"remote HITM", s.outcome}
+	}
+	return source{"HITM", s.outcome}
+}
+
+// when returns outcome if it happened, and else none.
+func when(happened bool, outcome Outcome) Outcome {
+	if happened {
+		return outcome
+	}
+	return 0
 }

@@ -51,6 +51,15 @@ type Sample struct {
 	Latency    uint64 // cycles
 	DataSource uint64 // union perf_mem_data_src
 	Raw        []byte
+
+	Readings []Reading // counters read with the sample, the leader's first
+}
+
+// A Reading is the running total of one counter: one attr on one CPU or thread.
+type Reading struct {
+	ID    uint64 // names the counter; 0 when the read format has no ids
+	Attr  int
+	Value uint64
 }
 
 // A Branch is one entry of a branch stack.
