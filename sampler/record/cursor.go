@@ -6,31 +6,27 @@ import (
 	"slices"
 )
 
-// A cursor reads little-endian fields. Past the end it yields zeros and sets
-// short, so a parser reads straight down and checks once.
+// A cursor reads little-endian fields. Past the end it yields zeros, so a
+// parser reads straight down and asks once whether the data was short.
 type cursor struct {
-	rest  []byte
-	short bool
+	data []byte
+	at   int
 }
 
+func (c *cursor) short() bool { return c.at > len(c.data) }
+
 func (c *cursor) u64() uint64 {
-	if len(c.rest) < 8 {
-		c.rest, c.short = nil, true
+	if c.at += 8; c.short() {
 		return 0
 	}
-	v := binary.LittleEndian.Uint64(c.rest)
-	c.rest = c.rest[8:]
-	return v
+	return binary.LittleEndian.Uint64(c.data[c.at-8 : c.at])
 }
 
 func (c *cursor) u32() uint32 {
-	if len(c.rest) < 4 {
-		c.rest, c.short = nil, true
+	if c.at += 4; c.short() {
 		return 0
 	}
-	v := binary.LittleEndian.Uint32(c.rest)
-	c.rest = c.rest[4:]
-	return v
+	return binary.LittleEndian.Uint32(c.data[c.at-4 : c.at])
 }
 
 // pair reads two 32-bit ids, such as a pid and a tid.
@@ -41,17 +37,15 @@ func (c *cursor) pair() (first, second int32) {
 
 // take returns the bytes of count items, however large a count the input claims.
 func (c *cursor) take(count, itemSize uint64) []byte {
-	if left := uint64(len(c.rest)); count > left || count*itemSize > left {
-		c.rest, c.short = nil, true
+	start := c.at
+	if c.at += int(min(count, uint64(len(c.data))+1) * itemSize); c.short() {
 		return nil
 	}
-	taken := c.rest[:count*itemSize]
-	c.rest = c.rest[count*itemSize:]
-	return taken
+	return c.data[start:c.at]
 }
 
 // skip steps over 64-bit words.
-func (c *cursor) skip(words int) { c.take(uint64(words), 8) }
+func (c *cursor) skip(words int) { c.at += 8 * words }
 
 // words reads 64-bit words into the storage of buffer.
 func (c *cursor) words(buffer []uint64, count uint64) []uint64 {
@@ -65,7 +59,7 @@ func (c *cursor) words(buffer []uint64, count uint64) []uint64 {
 
 // text reads a string that ends at a zero byte, and leaves its padding unread.
 func (c *cursor) text() string {
-	text, rest, found := bytes.Cut(c.rest, []byte{0})
-	c.rest, c.short = rest, c.short || !found
+	text, _, _ := bytes.Cut(c.data[min(c.at, len(c.data)):], []byte{0})
+	c.at += len(text) + 1
 	return string(text)
 }

@@ -132,7 +132,7 @@ func (d *Decoder) decodeOther(kind uint32, misc uint16, raw []byte) (Record, err
 	attr := d.attrOf(d.shapes[0].other.id.in(raw))
 	s := &d.shapes[max(attr, 0)]
 	time := s.other.time.in(raw)
-	c := cursor{rest: raw[headerSize:max(headerSize, len(raw)-s.trailerSize)]}
+	c := cursor{data: raw[headerSize:max(headerSize, len(raw)-s.trailerSize)]}
 
 	var decoded Record
 	switch kind {
@@ -166,14 +166,14 @@ func (d *Decoder) decodeOther(kind uint32, misc uint16, raw []byte) (Record, err
 	case typeThrottle, typeUnthrottle:
 		throttle := &Throttle{Time: c.u64(), Attr: d.attrOf(c.u64()), Resumed: kind == typeUnthrottle}
 		c.skip(1) // stream_id
-		if throttle.Attr < 0 && !c.short {
+		if throttle.Attr < 0 && !c.short() {
 			return nil, errors.New("a throttle record belongs to no known event")
 		}
 		decoded = throttle
 	default:
 		return nil, nil
 	}
-	if c.short {
+	if c.short() {
 		return nil, tooShort(kind, raw)
 	}
 	return decoded, nil

@@ -47,11 +47,11 @@ type ibsOp struct {
 }
 
 func (s *Sample) ibsOperation() (Operation, bool) {
-	c := cursor{rest: s.Raw}
+	c := cursor{data: s.Raw}
 	r := ibsOp{caps: c.u32()}
 	c.skip(1) // IbsOpCtl
 	r.rip, r.data, r.data2, r.data3, r.addr = c.u64(), c.u64(), c.u64(), c.u64(), c.u64()
-	if c.short || r.caps&capRIPCheck != 0 && r.data&opRIPInvalid != 0 {
+	if c.short() || r.caps&capRIPCheck != 0 && r.data&opRIPInvalid != 0 {
 		return Operation{}, false
 	}
 
@@ -130,10 +130,10 @@ func (r *ibsOp) hitModified(from source, kernelsView uint64) bool {
 }
 
 func (s *Sample) ibsFetch() (Operation, bool) {
-	c := cursor{rest: s.Raw}
+	c := cursor{data: s.Raw}
 	c.u32() // capabilities
 	control, addr := c.u64(), c.u64()
-	if c.short || addr == 0 { // erratum 1197: such a sample is void
+	if c.short() || addr == 0 { // erratum 1197: such a sample is void
 		return Operation{}, false
 	}
 	op := Operation{IP: addr}

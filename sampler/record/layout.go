@@ -1,6 +1,9 @@
 package record
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // A Layout holds the fields of a perf_event_attr that shape its records.
 type Layout struct {
@@ -67,11 +70,10 @@ func (p place) in(raw []byte) uint64 {
 	if at < 0 {
 		at += len(raw)
 	}
-	if at < headerSize || at > len(raw) {
+	if at < headerSize || at+8 > len(raw) {
 		return 0
 	}
-	c := cursor{rest: raw[at:]}
-	return c.u64()
+	return binary.LittleEndian.Uint64(raw[at:])
 }
 
 // places are where one kind of record keeps the fields needed before decoding it.

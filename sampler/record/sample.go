@@ -17,7 +17,7 @@ func (d *Decoder) decodeSample(misc uint16, raw []byte) error {
 	}
 	layout, s := &d.shapes[attr].Layout, &d.sample
 	fields := layout.SampleType
-	c := cursor{rest: raw[headerSize:]}
+	c := cursor{data: raw[headerSize:]}
 
 	s.Attr, s.Mode, s.Exact = attr, Mode(misc&miscMode), misc&miscExactIP != 0
 	s.IP, s.PID, s.TID, s.Time, s.Addr, s.CPU, s.Period = 0, 0, 0, 0, 0, -1, layout.Period
@@ -84,7 +84,7 @@ func (d *Decoder) decodeSample(misc uint16, raw []byte) error {
 	if fields&unusedFields != 0 {
 		skipUnused(&c, layout)
 	}
-	if c.short {
+	if c.short() {
 		return tooShort(typeSample, raw)
 	}
 	return nil
@@ -100,7 +100,7 @@ func (d *Decoder) decodeReadings(c *cursor, format uint64) {
 		c.skip(times)
 		times = 0
 	}
-	for i := uint64(0); i < members && !c.short; i++ {
+	for i := uint64(0); i < members && !c.short(); i++ {
 		reading := Reading{Attr: s.Attr, Value: c.u64()}
 		c.skip(times)
 		if format&readsID != 0 {
