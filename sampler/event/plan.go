@@ -17,8 +17,11 @@ type Plan struct {
 type Event struct {
 	Name  string // such as "L1_MISS" or "cycles:k"
 	Event string // what the name stands for on this machine
-	Unit  string // "count" or "nanoseconds"
+	Unit  string // "count" or "nanoseconds"; when counting, also a unit from sysfs such as "Joules"
 	Attrs []int  // indexes into Plan.Attrs
+
+	// Lacking lists the core types of a hybrid CPU on which it is not measured.
+	Lacking []CoreType
 
 	// A sample counts when its operation has every outcome in Only and, if
 	// LatencyAbove is not 0, took longer than that. An event with either set
@@ -61,6 +64,16 @@ type Attr struct {
 	Follows   bool // it joins the group of the attr before it
 	Auxiliary bool // it only leads a group, and is never sampled
 
+	// When counting: a count times Scale, unless that is 0, is in the event's
+	// unit. A SystemWide attr counts for no process: open it once on each of CPUs.
+	Scale      float64
+	SystemWide bool
+
+	// Counters lists the general counters that it may use; nil for any. Fixed
+	// says that a fixed counter can take it.
+	Counters []int
+	Fixed    bool
+
 	// Refused is advice to add when the kernel refuses it for lack of privilege.
 	Refused string
 }
@@ -70,4 +83,10 @@ type Note struct {
 	Rule    string
 	Events  []string
 	Message string
+}
+
+// A CoreType is one kind of core in a hybrid CPU.
+type CoreType struct {
+	Name string // "core" or "atom"; on arm64, the name of the design
+	CPUs []int  // nil for a machine that ForCPU described
 }

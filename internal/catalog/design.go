@@ -1,0 +1,128 @@
+package catalog
+
+import "strings"
+
+// A Design is what the counters of one type of core can do, beyond what its
+// events say. The facts are those of Linux's drivers in arch/x86/events and
+// drivers/perf. The zero Design is an unknown one.
+type Design struct {
+	Title string
+
+	// Counters is the number of general counters of a thread. Some cores have
+	// CountersAlone when SMT is off.
+	Counters, CountersAlone int
+	FixedCounters           bool // Intel's, for instructions, cycles and reference cycles
+	CycleCounter            bool // Arm's
+	// With SMT, an event from 0xD0 to 0xD3 leaves a thread half of its counters.
+	HalvedByMemoryEvents bool
+	SlotMetrics          int // the topdown-* events that the kernel offers
+
+	MaxPrecise      int
+	PreciseCounters int  // only this many counters have PEBS; 0 for all
+	AllPrecise      bool // every event can use PEBS
+	UnmarkedPrecise bool // and its table does not mark those that are meant for it
+	// Precise level 3 needs counter 0 and a period of 128.
+	PreciseDistribution bool
+
+	MinPeriod uint64
+	// Errata limit the period of INST_RETIRED.PREC_DIST: at least 128, and a multiple of this.
+	InstructionStep uint64
+
+	LatencyEvent  uint64 // the code of the load latency event
+	LatencyLeader bool   // it needs mem-loads-aux
+	LatencyAlone  bool   // no other event may use PEBS beside it
+
+	Zen      int // the generation
+	Neoverse bool
+}
+
+// Hybrid reports whether the model has the PMUs cpu_core and cpu_atom.
+func (c CPU) Hybrid() bool {
+	return c.Name == "alderlake" || c.Name == "meteorlake" || c.Name == "lunarlake"
+}
+
+// Design returns the design behind one of the model's PMUs.
+func (c CPU) Design(pmu string) Design {
+	switch {
+	case strings.HasPrefix(c.ID, "0x"):
+		d := Design{Title: "Arm PMUv3", Counters: 6, CycleCounter: true, Neoverse: strings.HasPrefix(c.Name, "neoverse")}
+		if c.Name == "a64fx" || c.Name == "hip08" {
+			d.Counters = 8
+		}
+		return d
+	case strings.HasPrefix(c.Name, "amdzen"):
+		generation := c.Name[len("amdzen"):]
+		return Design{Title: "Zen " + generation, Counters: 6, MinPeriod: 2, Zen: int(generation[0] - '0')}
+	case c.Name == "k10":
+		return Design{Title: "K10", Counters: 4, MinPeriod: 2}
+	case c.Name == "knc":
+		return Design{Title: "Knights Corner", Counters: 2, MinPeriod: 2}
+	}
+	if d := smallCore(c.Name); d.Title != "" && (pmu == "cpu_atom" || !c.Hybrid()) {
+		return d
+	}
+	return bigCore(c.Name)
+}
+
+func bigCore(name string) Design {
+	d := Design{Counters: 4, CountersAlone: 8, FixedCounters: true, MaxPrecise: 3, PreciseCounters: 4, MinPeriod: 2, LatencyEvent: 0x1cd}
+	recent := func(title string, counters, metrics int) {
+		d.Title, d.Counters, d.CountersAlone, d.SlotMetrics = title, counters, 0, metrics
+		d.AllPrecise, d.PreciseCounters, d.PreciseDistribution = true, 0, metrics > 4
+	}
+	switch name {
+	case "nehalemep", "nehalemex":
+		d.Title, d.CountersAlone, d.MaxPrecise, d.LatencyEvent, d.MinPeriod = "Nehalem", 0, 2, 0x100b, 32
+	case "westmereep-dp", "westmereep-sp", "westmereex":
+		d.Title, d.CountersAlone, d.MaxPrecise, d.LatencyEvent = "Westmere", 0, 2, 0x100b
+	case "sandybridge", "jaketown":
+		d.Title, d.MaxPrecise, d.HalvedByMemoryEvents, d.LatencyAlone = "Sandy Bridge", 2, true, true
+	case "ivybridge", "ivytown":
+		d.Title, d.HalvedByMemoryEvents = "Ivy Bridge", true
+	case "haswell", "haswellx":
+		d.Title, d.HalvedByMemoryEvents, d.MinPeriod, d.InstructionStep = "Haswell", true, 32, 1
+	case "broadwell", "broadwellde", "broadwellx":
+		d.Title, d.InstructionStep = "Broadwell", 64
+	case "skylake", "skylakex", "cascadelakex":
+		d.Title = "Skylake"
+	case "icelake", "icelakex", "rocketlake", "tigerlake":
+		recent("Sunny Cove", 8, 4)
+	case "alderlake", "sapphirerapids", "emeraldrapids":
+		recent("Golden Cove", 8, 8)
+		d.LatencyLeader = true
+	case "meteorlake", "graniterapids":
+		recent("Redwood Cove", 8, 8)
+	case "lunarlake":
+		recent("Lion Cove", 10, 8)
+	default:
+		return Design{}
+	}
+	return d
+}
+
+func smallCore(name string) Design {
+	d := Design{Counters: 4, FixedCounters: true, MaxPrecise: 3, MinPeriod: 2}
+	recent := func(title string, counters int) {
+		d.Title, d.Counters, d.AllPrecise, d.PreciseDistribution, d.LatencyEvent = title, counters, true, true, 0x5d0
+	}
+	switch name {
+	case "bonnell":
+		d.Title, d.Counters, d.MaxPrecise, d.PreciseCounters = "Bonnell", 2, 2, 1
+	case "silvermont", "knightslanding":
+		d.Title, d.Counters, d.MaxPrecise, d.PreciseCounters = "Silvermont", 2, 2, 1
+	case "goldmont":
+		d.Title, d.PreciseCounters = "Goldmont", 1
+	case "goldmontplus":
+		d.Title, d.AllPrecise = "Goldmont Plus", true
+	case "elkhartlake", "snowridgex":
+		d.Title, d.AllPrecise = "Tremont", true
+	case "alderlake", "alderlaken":
+		recent("Gracemont", 6)
+	case "meteorlake", "sierraforest", "grandridge":
+		recent("Crestmont", 8)
+		d.UnmarkedPrecise = true
+	case "lunarlake":
+		recent("Skymont", 8)
+	}
+	return d
+}

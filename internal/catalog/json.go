@@ -1,0 +1,174 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A field is a value of perf's JSON, where numbers are usually quoted.
+type field string
+
+func (f *field) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) != nil {
+		text = string(data)
+	}
+	*f = field(strings.TrimSpace(text))
+	return nil
+}
+
+func (f field) set() bool { return f != "" && f != "0" && f != "null" && f != "false" }
+
+type jsonEvent struct {
+	EventName, ArchStdEvent, MetricName, MetricExpr, Unit, BriefDescription field
+
+	EventCode, UMask, UMaskExt, CounterMask, Invert, EdgeDetect, AnyThread field
+	MSRIndex, MSRValue, Counter, SampleAfterValue                          field
+	PEBS, Precise, Errata, Deprecated                                      field
+	DataLA                                                                 field `json:"Data_LA"`
+}
+
+// ErrNoEvents says that a file is JSON, but holds no core event.
+var ErrNoEvents = errors.New(`it holds no core event; each needs at least {"EventName": "…", "EventCode": "0x…"}`)
+
+// ArmEvents returns the events that a file may name with ArchStdEvent.
+func ArmEvents() *Table { return CPU{Name: ArmStandard}.Table("") }
+
+// ParseJSON reads the core events of a file in the form of perf's pmu-events,
+// or of Intel's perfmon repository. Metrics and uncore events are skipped.
+// standard resolves ArchStdEvent, and is nil for x86.
+func ParseJSON(data []byte, standard *Table) ([]Event, error) {
+	data, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	var file struct{ Events []jsonEvent }
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		err = json.Unmarshal(data, &file)
+	} else {
+		err = json.Unmarshal(data, &file.Events)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+	}
+	if err != nil {
+		return nil, ErrNoEvents
+	}
+	var events []Event
+	for i, raw := range file.Events {
+		unit := strings.ToLower(string(raw.Unit))
+		if raw.MetricName != "" || raw.MetricExpr != "" || !slices.Contains([]string{"", "cpu", "cpu_core", "cpu_atom"}, unit) {
+			continue
+		}
+		e, err := raw.event(standard)
+		if err != nil {
+			return nil, fmt.Errorf("event %d (%.80s): %w", i+1, cmp.Or(raw.EventName, raw.ArchStdEvent, "no name"), err)
+		}
+		if unit != "cpu" {
+			e.PMU = unit
+		}
+		events = append(events, e)
+	}
+	if len(events) == 0 {
+		return nil, ErrNoEvents
+	}
+	return events, nil
+}
+
+func (raw jsonEvent) event(standard *Table) (Event, error) {
+	var err error
+	// number reads the first of a list: an offcore event has two equal codes.
+	number := func(name string, f field, bits int) uint64 {
+		text, _, _ := strings.Cut(strings.ToLower(string(cmp.Or(f, "0"))), ",")
+		hex, isHex := strings.CutPrefix(text, "0x")
+		n, bad := strconv.ParseUint(text, 10, bits)
+		if isHex {
+			n, bad = strconv.ParseUint(hex, 16, bits)
+		}
+		if bad != nil && err == nil {
+			err = fmt.Errorf("%s is %.40q, which is not a number of at most %d bits, such as 1 or 0x1", name, f, bits)
+		}
+		return n
+	}
+	e := Event{
+		Name:       string(raw.EventName),
+		SAV:        number("SampleAfterValue", raw.SampleAfterValue, 40),
+		Precise:    raw.PEBS.set() || raw.Precise.set(),
+		Address:    raw.DataLA.set(),
+		Deprecated: raw.Deprecated.set(),
+		About:      string(raw.BriefDescription),
+	}
+	if raw.Errata.set() {
+		e.Errata = errataIDs(string(raw.Errata))
+	}
+	e.Counters, e.Fixed = parseCounters(string(raw.Counter))
+	switch {
+	case standard != nil && raw.ArchStdEvent != "":
+		known, ok := standard.Find(string(raw.ArchStdEvent))
+		if !ok {
+			return e, errors.New("the Arm architecture has no such event; give EventName and EventCode")
+		}
+		e.Name, e.Config = known.Name, known.Config
+	case raw.EventCode == "" && raw.UMask == "" && !e.Fixed:
+		return e, errors.New("it has no EventCode")
+	case standard != nil:
+		e.Config = number("EventCode", raw.EventCode, 16)
+	default:
+		code := number("EventCode", raw.EventCode, 12)
+		e.Config = code&0xff | code>>8<<32 | number("UMask", raw.UMask, 8)<<8 | number("UMaskExt", raw.UMaskExt, 8)<<40
+		if e.Fixed {
+			e.Config = cmp.Or(fixedCodes[strings.ToUpper(e.Name)], e.Config)
+		}
+		e.Config |= number("EdgeDetect", raw.EdgeDetect, 1)<<18 | number("AnyThread", raw.AnyThread, 1)<<21 |
+			number("Invert", raw.Invert, 1)<<23 | number("CounterMask", raw.CounterMask, 8)<<24
+		if number("MSRIndex", raw.MSRIndex, 32) != 0 {
+			e.Config1 = number("MSRValue", raw.MSRValue, 64)
+		}
+	}
+	if e.Name == "" || len(e.Name) > 200 || strings.ContainsFunc(e.Name, func(r rune) bool {
+		return !unicode.IsGraphic(r) || strings.ContainsRune(" ,/\ufffd", r)
+	}) {
+		return e, errors.New("it needs an EventName of at most 200 printable characters, without spaces, commas or slashes")
+	}
+	return e, err
+}
+
+// fixedCodes are the codes by which the kernel knows Intel's fixed counters.
+var fixedCodes = map[string]uint64{
+	"INST_RETIRED.ANY":        0xc0,
+	"CPU_CLK_UNHALTED.THREAD": 0x3c, "CPU_CLK_UNHALTED.CORE": 0x3c, "CPU_CLK_UNHALTED.THREAD_ANY": 0x3c,
+	"CPU_CLK_UNHALTED.REF": 0x300,
+}
+
+func parseCounters(list string) (counters []int, fixed bool) {
+	if strings.Contains(strings.ToLower(list), "fixed") {
+		return nil, true
+	}
+	for word := range strings.SplitSeq(list, ",") {
+		n, err := strconv.ParseUint(strings.TrimSpace(word), 10, 8)
+		switch {
+		case err != nil:
+		case n >= 32: // the kernel's numbering of the fixed counters
+			return nil, true
+		default:
+			counters = append(counters, int(n))
+		}
+	}
+	return counters, false
+}
+
+// errataIDs keeps ids such as HSD29 or AC03_CPU_41 out of what may be prose.
+func errataIDs(text string) []string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return slices.DeleteFunc(words, func(word string) bool { return !strings.ContainsAny(word, "0123456789") })
+}

@@ -1,0 +1,212 @@
+package event
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// An alias is a name that means the same on every CPU.
+type alias struct {
+	name, about string
+	// precise lists the events that count just this, and rough those that come
+	// close. Of each list, the first that a CPU has is taken. FAMILY&MASK is
+	// those unit masks of an AMD event together.
+	precise, rough string
+	generic        string
+	exact          bool           // the generic event counts just this
+	outcome        record.Outcome // how IBS tells it
+	closest        string         // aliases to offer where a CPU lacks it
+}
+
+const (
+	loadLatency = "LOAD_LATENCY"
+	latencyOver = loadLatency + "_GT_"
+)
+
+var aliases = [...]alias{
+	{name: "CYCLES", about: "core cycles while not halted", generic: "cycles", exact: true},
+	{name: "REF_CYCLES", about: "cycles at the fixed reference rate while not halted", generic: "ref-cycles", exact: true, closest: "CYCLES"},
+	{name: "INSTRUCTIONS", about: "instructions retired", precise: "INST_RETIRED.PREC_DIST", generic: "instructions", exact: true},
+	{name: "BRANCHES", about: "branches retired", outcome: record.BranchOp, generic: "branches", exact: true,
+		precise: "BR_INST_RETIRED.ALL_BRANCHES_PEBS BR_INST_RETIRED.ALL_BRANCHES", rough: "ex_ret_brn BR_RETIRED BRANCHES"},
+	{name: "BRANCH_MISS", about: "mispredicted branches", outcome: record.BranchMiss, generic: "branch-misses", exact: true,
+		precise: "BR_MISP_RETIRED.ALL_BRANCHES_PEBS BR_MISP_RETIRED.ALL_BRANCHES BR_INST_RETIRED.MISPRED", rough: "ex_ret_brn_misp BR_MIS_PRED_RETIRED"},
+	{name: "LOADS", about: "loads retired", outcome: record.Load, generic: "L1-dcache-loads",
+		precise: "MEM_INST_RETIRED.ALL_LOADS MEM_UOPS_RETIRED.ALL_LOADS MEM_INST_RETIRED.LOADS", rough: "ls_dispatch.ld_dispatch LD_SPEC"},
+	{name: "STORES", about: "stores retired", outcome: record.Store, generic: "L1-dcache-stores",
+		precise: "MEM_INST_RETIRED.ALL_STORES MEM_UOPS_RETIRED.ALL_STORES MEM_INST_RETIRED.STORES", rough: "ls_dispatch.store_dispatch ST_SPEC"},
+	{name: "L1_HIT", about: "loads that hit the level 1 data cache", outcome: record.L1Hit, closest: "LOADS L1_MISS",
+		precise: "MEM_LOAD_RETIRED.L1_HIT MEM_LOAD_UOPS_RETIRED.L1_HIT MEM_LOAD_RETIRED.L1D_HIT"},
+	{name: "L1_MISS", about: "loads that missed the level 1 data cache", outcome: record.L1Miss, generic: "L1-dcache-load-misses", closest: "L2_HIT L3_HIT L3_MISS",
+		precise: "MEM_LOAD_RETIRED.L1_MISS MEM_LOAD_UOPS_RETIRED.L1_MISS MEM_UOPS_RETIRED.L1_MISS_LOADS",
+		rough:   "ls_dmnd_fills_from_sys.all ls_dmnd_fills_from_sys&ff ls_refills_from_sys&ff L1D_CACHE_REFILL_RD"},
+	{name: "L2_HIT", about: "loads that missed level 1 and hit the level 2 cache", outcome: record.L2Hit, closest: "L1_MISS L2_MISS",
+		precise: "MEM_LOAD_RETIRED.L2_HIT MEM_LOAD_UOPS_RETIRED.L2_HIT MEM_UOPS_RETIRED.L2_HIT_LOADS",
+		rough:   "ls_dmnd_fills_from_sys&01 ls_refills_from_sys&01"},
+	{name: "L2_MISS", about: "loads that missed the level 2 cache", outcome: record.L2Miss, closest: "L3_HIT L3_MISS L1_MISS",
+		precise: "MEM_LOAD_RETIRED.L2_MISS MEM_LOAD_UOPS_RETIRED.L2_MISS MEM_UOPS_RETIRED.L2_MISS_LOADS",
+		rough:   "ls_dmnd_fills_from_sys&fe ls_refills_from_sys&fe L2D_CACHE_REFILL_RD L2D_CACHE_REFILL L2_READ_MISS L2_CACHE_MISS.DATA"},
+	{name: "L3_HIT", about: "loads that missed level 2 and hit the level 3 cache", outcome: record.L3Hit, closest: "L2_MISS L3_MISS",
+		precise: "MEM_LOAD_RETIRED.L3_HIT MEM_LOAD_UOPS_RETIRED.L3_HIT MEM_LOAD_UOPS_RETIRED.LLC_HIT",
+		rough:   "MEM_LOAD_RETIRED.LLC_UNSHARED_HIT ls_dmnd_fills_from_sys&02 ls_refills_from_sys&02"},
+	{name: "L3_MISS", about: "loads that missed the last-level cache; also LLC_MISS", outcome: record.L3Miss, generic: "LLC-load-misses", closest: "L2_MISS L1_MISS",
+		precise: "MEM_LOAD_RETIRED.L3_MISS MEM_LOAD_UOPS_RETIRED.L3_MISS MEM_LOAD_UOPS_RETIRED.LLC_MISS MEM_LOAD_UOPS_MISC_RETIRED.LLC_MISS MEM_LOAD_RETIRED.LLC_MISS MEM_LOAD_UOPS_RETIRED.DRAM_HIT",
+		rough:   "ls_dmnd_fills_from_sys&fc ls_refills_from_sys&fc LL_CACHE_MISS_RD"},
+	{name: "DTLB_MISS", about: "loads that missed every level of the data TLB", outcome: record.DTLBMiss, generic: "dTLB-load-misses",
+		precise: "MEM_INST_RETIRED.STLB_MISS_LOADS MEM_UOPS_RETIRED.STLB_MISS_LOADS MEM_UOPS_RETIRED.DTLB_MISS_LOADS MEM_LOAD_RETIRED.DTLB_MISS",
+		rough:   "ls_l1_d_tlb_miss.all DTLB_WALK"},
+	{name: "ITLB_MISS", about: "instructions whose fetch missed the instruction TLB", outcome: record.ITLBMiss, generic: "iTLB-load-misses",
+		precise: "FRONTEND_RETIRED.ITLB_MISS ITLB_MISS_RETIRED", rough: "ITLB_WALK"},
+	{name: "ICACHE_MISS", about: "instructions whose fetch missed the level 1 instruction cache", outcome: record.ICacheMiss, generic: "L1-icache-load-misses",
+		precise: "FRONTEND_RETIRED.L1I_MISS FRONTEND_RETIRED.ICACHE", rough: "ic_tag_hit_miss.instruction_cache_miss L1I_CACHE_REFILL"},
+	{name: loadLatency, about: "sampled loads, each with its latency, data source and address; also LOAD_LATENCY_GT_N",
+		outcome: record.Load | record.Timed, closest: "L1_MISS L3_MISS"},
+}
+
+// roughMeanings says what the stand-ins count, by the start of their names.
+var roughMeanings = [...][2]string{
+	{"ls_dispatch.", "operations sent to the load-store unit, on wrong paths too"},
+	{"ls_dmnd_fills", "lines brought into the level 1 data cache on demand, for stores and wrong paths too"},
+	{"ls_refills", "lines brought into the level 1 data cache on demand, for stores and wrong paths too"},
+	{"ls_l1_d_tlb_miss", "loads and stores that missed the first level of the data TLB"},
+	{"LD_SPEC", "loads executed, on wrong paths too"},
+	{"ST_SPEC", "stores executed, on wrong paths too"},
+	{"L1D_CACHE_REFILL", "lines refilled, on wrong paths too"},
+	{"L2D_CACHE_REFILL", "lines refilled, on wrong paths too"},
+	{"LL_CACHE_MISS_RD", "reads that missed the last level, on wrong paths too"},
+	{"DTLB_WALK", "page walks for loads and stores, on wrong paths too"},
+	{"ITLB_WALK", "page walks for instruction fetches, on wrong paths too"},
+	{"L1I_CACHE_REFILL", "lines refilled, on wrong paths too"},
+	{"ic_tag_hit_miss", "fetches that missed, on wrong paths too"},
+	{"MEM_LOAD_RETIRED.LLC_UNSHARED_HIT", "only the hits on lines that no other core holds"},
+	{"L2_", "requests that missed, not loads retired"},
+}
+
+func findAlias(name string) *alias {
+	name = strings.ReplaceAll(strings.ToUpper(name), "-", "_")
+	if name == "LLC_MISS" {
+		name = "L3_MISS"
+	}
+	if _, ok := threshold(name); ok {
+		name = loadLatency
+	}
+	if i := slices.IndexFunc(aliases[:], func(a alias) bool { return a.name == name }); i >= 0 {
+		return &aliases[i]
+	}
+	return nil
+}
+
+func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, error) {
+	name := strings.ReplaceAll(strings.ToUpper(written), "-", "_")
+	t := m.onCores(func(c *core) (source, bool) {
+		if a.name == loadLatency {
+			return c.loadLatency(name)
+		}
+		return c.alias(a, use)
+	})
+	t.name, t.about, t.alias = name, a.about, a
+	for _, s := range t.sources {
+		if s.rough != "" {
+			t.notes = append(t.notes, Note{"stand-in", nil, fmt.Sprintf("%s is measured%s as %s, which counts %s", name, s.where(), s.Event, s.rough)})
+		}
+	}
+	if len(t.sources) > 0 {
+		return t, nil
+	}
+	// IBS can tell what the counters cannot. Sampling decides on that by the modifiers.
+	if a.outcome != 0 && m.device("ibs_op") != nil && use != counting {
+		t.sources, t.lacking = []source{m.ibsSource(a)}, nil
+		return t, nil
+	}
+	if use != naming && !m.HasCounters() {
+		return t, ErrNoCounters
+	}
+	return t, fmt.Errorf("%s has no counter for this; %s", m.title(), m.closest(a))
+}
+
+func (m *Machine) closest(a *alias) string {
+	var names []string
+	for name := range strings.FieldsSeq(a.closest) {
+		if _, ok := m.cores[0].alias(findAlias(name), counting); ok {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return "hwprof list shows what it has"
+	}
+	return "the closest is " + strings.Join(names, " or ")
+}
+
+// alias picks the event for an alias: a precise one, then the CPU's nearest,
+// then the kernel's generic one.
+func (c *core) alias(a *alias, use purpose) (source, bool) {
+	for name := range strings.FieldsSeq(a.precise) {
+		if s, ok := c.vendor(name); ok && !c.betterAsGeneric(s, use) {
+			return s, true
+		}
+	}
+	g, hasGeneric := findGeneric(a.generic)
+	// Outside Neoverse, Arm's tables list events that a core may leave out, and the kernel knows which.
+	if !hasGeneric || !c.CycleCounter || c.Neoverse {
+		for name := range strings.FieldsSeq(a.rough) {
+			if s, ok := c.union(name); ok && c.implements(s) {
+				if i := slices.IndexFunc(roughMeanings[:], func(m [2]string) bool { return strings.HasPrefix(name, m[0]) }); i >= 0 {
+					s.rough = roughMeanings[i][1]
+				}
+				return s, true
+			}
+		}
+	}
+	if !hasGeneric {
+		return source{}, false
+	}
+	s, ok := c.generic(g)
+	if !a.exact {
+		s.rough = g.about + " as the kernel defines them"
+		if e, known := c.table().ByCode(c.code(s), 0); known && c.code(s) != 0 && !strings.HasPrefix(g.names, "LLC") {
+			s.rough += " (" + e.Name + ")"
+		}
+		s.rough += ", and may include wrong paths and prefetches"
+	}
+	return s, ok
+}
+
+// betterAsGeneric rules out the twins of an event that exist only for PEBS,
+// where they are not needed or have limits that the plain event lacks.
+func (c *core) betterAsGeneric(s source, use purpose) bool {
+	if s.Event == "INST_RETIRED.PREC_DIST" {
+		return use != sampling || c.AllPrecise || c.MaxPrecise < 3 || c.maxPrecise() == 0 || c.InstructionStep > 1
+	}
+	return strings.HasSuffix(s.Event, "_PEBS") && (use != sampling || c.maxPrecise() == 0)
+}
+
+// union resolves a name, or FAMILY&MASK.
+func (c *core) union(name string) (source, bool) {
+	family, hex, ok := strings.Cut(name, "&")
+	if !ok {
+		return c.vendor(name)
+	}
+	mask, _ := strconv.ParseUint(hex, 16, 8)
+	var parts []catalog.Event
+	for _, e := range c.table().Events() {
+		if umask := e.Config >> 8 & 0xff; strings.HasPrefix(e.Name, family+".") && bits.OnesCount64(umask) == 1 && umask&mask != 0 {
+			parts = append(parts, e)
+		}
+	}
+	slices.SortFunc(parts, func(a, b catalog.Event) int { return cmp.Compare(a.Config, b.Config) })
+	s := c.source("", 0)
+	var names []string
+	for _, e := range parts {
+		s.Config |= e.Config
+		names = append(names, strings.TrimPrefix(e.Name, family+"."))
+	}
+	s.Event, s.sav = family+"."+strings.Join(names, "+"), guessSAV(family)
+	return s, len(parts) > 0
+}

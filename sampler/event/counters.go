@@ -1,0 +1,214 @@
+package event
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+const (
+	firstFixed     = 32 // in a mask of counters, the bit of fixed counter 0
+	usualCounters  = 4  // assumed of a CPU that the catalog lacks
+	maxWatchpoints = 4
+)
+
+// Passes splits specs into runs, in each of which every event has a counter
+// all the time. The order within a run is that of specs.
+func (m *Machine) Passes(specs []Spec) ([][]Spec, error) {
+	var passes [][]Spec
+	var taken [][]source
+	var errs []error
+	for _, spec := range specs {
+		p := planner{Machine: m, use: sampling}
+		if p.add(spec) != nil {
+			p = planner{Machine: m, use: counting}
+			if err := p.add(spec); err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", spec, err))
+				continue
+			}
+		}
+		with := func(sources []source) []source {
+			sources = slices.Clone(sources)
+			for _, s := range p.streams {
+				if slices.ContainsFunc(sources, func(other source) bool { return sharesStream(other, s.source) }) {
+					continue
+				}
+				if leader, ok := s.leader(); ok {
+					sources = append(sources, leader)
+				}
+				sources = append(sources, s.source)
+			}
+			return sources
+		}
+		i := slices.IndexFunc(taken, func(sources []source) bool { return len(m.crowded(with(sources))) == 0 })
+		if i < 0 {
+			i, passes, taken = len(passes), append(passes, nil), append(taken, nil)
+		}
+		passes[i], taken[i] = append(passes[i], spec), with(taken[i])
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return passes, nil
+}
+
+// crowded returns the sources on those PMUs that cannot hold all of theirs at once.
+func (m *Machine) crowded(sources []source) []source {
+	byPMU := map[string][]source{}
+	for _, s := range sources {
+		byPMU[s.PMU] = append(byPMU[s.PMU], s)
+	}
+	fits := map[string]bool{}
+	for pmu, on := range byPMU {
+		switch first := on[0]; {
+		case first.core != nil:
+			fits[pmu] = m.fits(first.core, on)
+		case first.isIBS():
+			fits[pmu] = len(on) == 1
+		default:
+			fits[pmu] = first.Type != typeBreakpoint || len(on) <= maxWatchpoints
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(sources), func(s source) bool { return fits[s.PMU] })
+}
+
+// generalCounters is the number of general counters that these sources can share.
+func (m *Machine) generalCounters(c *core, sources []source) (present, usable int) {
+	present = c.Counters
+	switch {
+	case present == 0:
+		present = usualCounters
+	case !m.SMT:
+		present = max(present, c.CountersAlone)
+	case c.HalvedByMemoryEvents && slices.ContainsFunc(sources, func(s source) bool { return isMemoryEvent(c.code(s)) }):
+		return present, present / 2
+	}
+	return present, present
+}
+
+func isMemoryEvent(code uint64) bool { return code&0xfc == 0xd0 }
+
+// fits reports whether each source can have a counter of the core to itself.
+func (m *Machine) fits(c *core, sources []source) bool {
+	present, usable := m.generalCounters(c, sources)
+	var masks []uint64
+	extra := map[uint64][]uint64{} // the values wanted of each register behind config1
+	precise, alone := 0, false
+	for _, s := range sources {
+		if s.isSlotMetric() {
+			continue
+		}
+		masks = append(masks, c.allowed(s, present))
+		if register := s.Config & 0xff; s.Config1 != 0 && c.FixedCounters && !slices.Contains(extra[register], s.Config1) {
+			extra[register] = append(extra[register], s.Config1)
+		}
+		precise += min(s.Precise, 1)
+		alone = alone || s.isLoadLatency() && c.LatencyAlone
+	}
+	for code, values := range extra {
+		const frontend = 0xc6 // has one register, and the offcore events have two
+		if len(values) > 2 || len(values) > 1 && code == frontend {
+			return false
+		}
+	}
+	if m.Watchdog {
+		g, _ := findGeneric("cycles")
+		watchdog, _ := c.generic(g)
+		masks = append(masks, c.allowed(watchdog, present))
+	}
+	used, ok := assign(masks)
+	return ok && bits.OnesCount32(uint32(used)) <= usable && (!alone || precise == 1)
+}
+
+// allowed returns the counters that can take s, as a mask.
+func (c *core) allowed(s source, present int) uint64 {
+	mask := uint64(1)<<present - 1
+	if s.Counters != nil {
+		var listed uint64
+		for _, counter := range s.Counters {
+			listed |= 1 << counter
+		}
+		mask &= listed
+	}
+	if s.Precise > 0 && c.PreciseCounters > 0 {
+		return mask & (1<<c.PreciseCounters - 1)
+	}
+	code := c.code(s)
+	var fixed uint64
+	switch {
+	case c.CycleCounter && code == 0x11, c.FixedCounters && code == 0xc0:
+		fixed = 1 << firstFixed
+	case c.FixedCounters && code == 0x3c:
+		fixed = 2 << firstFixed
+	case c.FixedCounters && code&0xff == 0 && code>>8 >= 1 && code>>8 <= 8: // the unit mask names a fixed counter
+		return 1 << (firstFixed + code>>8 - 1)
+	}
+	if s.Precise == 3 && c.PreciseDistribution {
+		return mask&1 | fixed&(1<<firstFixed)
+	}
+	return mask | fixed
+}
+
+// assign gives each mask a counter of its own, fixed ones first, and returns those used.
+func assign(masks []uint64) (used uint64, ok bool) {
+	var holder [64]int
+	var place func(i int, tried *uint64) bool
+	place = func(i int, tried *uint64) bool {
+		for masks[i]&^*tried != 0 {
+			counter := bits.Len64(masks[i]&^*tried) - 1
+			*tried |= 1 << counter
+			if used>>counter&1 == 0 || place(holder[counter], tried) {
+				used, holder[counter] = used|1<<counter, i
+				return true
+			}
+		}
+		return false
+	}
+	for i := range masks {
+		if !place(i, new(uint64)) {
+			return 0, false
+		}
+	}
+	return used, true
+}
+
+func (p *planner) noteMultiplexing(sources []source) {
+	crowded := p.crowded(sources)
+	if len(crowded) == 0 || crowded[0].core != nil && crowded[0].core.Title == "" {
+		return // of an unknown CPU, the run itself will tell
+	}
+	var names []string
+	for _, s := range crowded {
+		if !slices.Contains(names, s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	message := strings.Join(names, ", ") + " do not fit on the counters at once, so they take turns and their counts are scaled"
+	if c := crowded[0].core; c != nil {
+		if present, usable := p.generalCounters(c, crowded); usable < present {
+			message += fmt.Sprintf("; with SMT, a load or store event leaves %d of this CPU's %d counters", usable, present)
+		}
+		free := *p.Machine
+		free.Watchdog = false
+		if len(free.crowded(sources)) == 0 {
+			message += "; they would fit without the NMI watchdog: sysctl kernel.nmi_watchdog=0"
+		}
+	}
+	p.note("counters", message, names...)
+}
+
+// checkWatchpoints refuses what the kernel would: debug registers do not take turns.
+func (p *planner) checkWatchpoints() error {
+	n := 0
+	for _, s := range p.streams {
+		if s.Type == typeBreakpoint {
+			n++
+		}
+	}
+	if n > maxWatchpoints && p.Arch == "amd64" {
+		return fmt.Errorf("%d watchpoints are given and the CPU has %d debug registers; split them over several runs", n, maxWatchpoints)
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package event
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// AMD's instruction-based sampling tags every Nth op or fetch, and tells what became of it.
+const (
+	ibsStep      = 16 // the hardware drops the low four bits of a period
+	ibsMinPeriod = 144
+	ibsSAV       = ibsStep * 65_521
+	ibsCountOps  = 1 << 19 // cnt_ctl: count ops instead of cycles
+)
+
+func (s source) isIBS() bool { return strings.HasPrefix(s.PMU, "ibs_") }
+
+// ibsSource returns the stream in which IBS tells of an alias.
+func (m *Machine) ibsSource(a *alias) source {
+	if fetch := m.device("ibs_fetch"); fetch != nil && a.outcome&(record.ITLBMiss|record.ICacheMiss) != 0 {
+		s := fetch.source()
+		s.Event = "ibs_fetch"
+		return s
+	}
+	s := m.device("ibs_op").source()
+	s.Event = "ibs_op/cnt_ctl=0/"
+	if a.name != "CYCLES" {
+		s.Event, s.Config = "ibs_op", ibsCountOps
+	}
+	return s
+}
+
+// toIBS moves an event of an AMD CPU to IBS where the spec asks for precision,
+// and says in e which samples count.
+func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
+	first := t.sources[0]
+	wanted := spec.Precise > 0 || spec.Ops != 0
+	if !m.isAMD() || !first.isIBS() && first.core == nil {
+		return nil
+	}
+	a := cmp.Or(t.alias, m.aliasOf(first))
+	hasIBS := m.device("ibs_op") != nil
+	switch {
+	case first.isIBS() && t.alias == nil:
+		return nil
+	case !wanted && !first.isIBS():
+		if hasIBS && a != nil && a.outcome != 0 && t.alias != nil {
+			t.notes = append(t.notes, Note{"not-precise", nil, fmt.Sprintf(
+				"%s uses a core counter, so its samples may lie a few instructions late; %[1]s:p uses IBS, which is exact", t.name)})
+		}
+		return nil
+	case !wanted && a.name != loadLatency:
+		return fmt.Errorf("%s has no counter for this, but IBS tells it: use %s:p; otherwise %s", m.title(), t.name, m.closest(a))
+	case !hasIBS:
+		return fmt.Errorf("%w; without p, %s uses a core counter", m.noIBS(), t.name)
+	case spec.CounterMask != 0 || spec.Invert || spec.Edge:
+		return errors.New("IBS has no cmask=, inv or edge; leave out p to use a core counter")
+	case a == nil && first.Type == first.core.typ && first.Config == 0xc1:
+		a = &alias{name: "ops"}
+	case a == nil || a.name == "REF_CYCLES":
+		return errors.New("on AMD only IBS is precise, and it does not tell this event; leave out p, or use an alias such as L1_MISS:p")
+	case a.outcome&(record.L2Hit|record.L2Miss|record.L3Hit|record.L3Miss) != 0 && m.Name != "" && m.cores[0].Zen < 2:
+		return errors.New("IBS tells the level 2 and 3 caches apart from Zen 2 on; use L1_MISS:p")
+	}
+	s := m.ibsSource(a)
+	if spec.Period != 0 && (a.outcome != 0 || a.name == "INSTRUCTIONS") {
+		return fmt.Errorf("sa= counts the event, but IBS picks among all ops; give its period as ops=N, or use %s", m.withoutIBS(a, spec.Period))
+	}
+	t.sources, t.notes, t.alias, e.Only = []source{s}, nil, a, a.outcome
+	switch a.name {
+	case "INSTRUCTIONS":
+		t.notes = []Note{{"stand-in", nil, t.name + " is measured as the ops that IBS counts; an instruction is one or more ops"}}
+	case loadLatency:
+		named, _ := threshold(t.name)
+		e.Latency, e.LatencyAbove = true, cmp.Or(spec.Threshold, named)
+		t.notes = []Note{{"load-latency", nil, t.name + ": IBS times only the loads that miss the level 1 cache, so its latencies do not compare with Intel's"}}
+	}
+	return nil
+}
+
+// withoutIBS names a spec that needs neither IBS nor privilege.
+func (m *Machine) withoutIBS(a *alias, period uint64) string {
+	name := "cycles"
+	if a != nil {
+		for other := range strings.FieldsSeq(a.name + " " + a.closest) {
+			if a := findAlias(other); a != nil {
+				if _, ok := m.cores[0].alias(a, counting); ok {
+					name = other
+					break
+				}
+			}
+		}
+	}
+	return name + numbered("sa", period) + ", on a core counter"
+}
+
+// steerIBS sets the period and the privilege filter of an IBS attr.
+func (p *planner) steerIBS(s *source, spec Spec, a *alias) error {
+	s.Hardware, s.Ops, s.sav = true, record.OpIBS, ibsSAV
+	if s.PMU == "ibs_fetch" {
+		s.Ops = record.OpIBSFetch
+	}
+	asked := cmp.Or(spec.Ops, spec.Period)
+	s.Period = asked - asked%ibsStep
+	switch {
+	case asked != 0 && asked < ibsMinPeriod:
+		return fmt.Errorf("the shortest period of IBS is %d", ibsMinPeriod)
+	case spec.Period%ibsStep != 0:
+		return fmt.Errorf("IBS takes only multiples of %d; use sa=%d", ibsStep, s.Period)
+	case s.Period != asked:
+		p.note("period", fmt.Sprintf("IBS rounds ops=%d down to %s, which is the weight of each sample", asked, text.Count(s.Period)), s.Name)
+	}
+	filtered := !s.User || !s.Kernel
+	if filtered && p.device(s.PMU).set(&s.Attr, "swfilt", 1) != nil {
+		s.FilterLater = true
+	}
+	if s.FilterLater || s.Kernel {
+		s.Refused = "IBS sees the kernel too, so it needs CAP_PERFMON or sysctl kernel.perf_event_paranoid=1 (from Linux 6.14, user space alone needs neither); " +
+			p.withoutIBS(a, 0) + ", needs no privilege"
+	}
+	if p.root != nil {
+		var major, minor int
+		if _, err := fmt.Sscanf(readText(p.root, "proc/sys/kernel/osrelease"), "%d.%d", &major, &minor); err == nil && major*100+minor < 602 {
+			p.note("ibs", "before Linux 6.2, IBS cannot follow a process, and needs -a or -C", s.Name)
+		}
+	}
+	return nil
+}

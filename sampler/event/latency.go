@@ -1,0 +1,100 @@
+package event
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// Intel's load latency facility counts the tracked loads that take longer than a threshold.
+const (
+	minThreshold   = 3
+	maxThreshold   = 0xffff
+	usualThreshold = 30 // beyond a level 2 hit
+	latencyLeader  = "mem-loads-aux"
+)
+
+// threshold reads the N of LOAD_LATENCY_GT_N.
+func threshold(name string) (uint64, bool) {
+	text, ok := strings.CutPrefix(name, latencyOver)
+	n, err := strconv.ParseUint(text, 10, 32)
+	return n, ok && err == nil && n > 0
+}
+
+func (s source) isLoadLatency() bool {
+	return s.core != nil && s.core.LatencyEvent != 0 && s.Type == s.core.typ && s.Config == s.core.LatencyEvent
+}
+
+func (c *core) loadLatency(name string) (source, bool) {
+	s := c.source("", c.LatencyEvent)
+	s.Config1 = usualThreshold
+	if n, ok := threshold(name); ok {
+		s.Config1 = n
+	}
+	return c.nameThreshold(s), c.LatencyEvent != 0
+}
+
+// nameThreshold names a load latency event by its threshold, as Intel's tables would.
+func (c *core) nameThreshold(s source) source {
+	s.Event = "mem-loads" + numbered("ldlat", s.Config1)
+	events := c.table().Events()
+	if i := slices.IndexFunc(events, func(e catalog.Event) bool { return e.Config == s.Config && e.Config1 != 0 }); i >= 0 {
+		c.describe(&s, events[i])
+		s.Event = strings.TrimRight(events[i].Name, digits) + strconv.FormatUint(s.Config1, 10)
+	}
+	return s
+}
+
+// steerLatency makes the attr of a load latency event.
+func steerLatency(s *source, spec Spec) error {
+	if s.Config1 == 0 {
+		s.Config1 = usualThreshold
+		*s = s.core.nameThreshold(*s)
+	}
+	switch {
+	case s.Config1 < minThreshold || s.Config1 > maxThreshold:
+		return fmt.Errorf("the latency threshold is from %d to %d cycles", minThreshold, maxThreshold)
+	case s.core.maxPrecise() == 0:
+		return errors.New("load latency needs PEBS, which this machine lacks, as most virtual machines do; L1_MISS works without it")
+	case spec.Precise == 3 && s.core.SlotMetrics > 4:
+		return errors.New("ppp needs counter 0, which cannot measure load latency on this core; use pp")
+	}
+	s.Ops, s.MinPrecise = record.OpMemory, max(s.MinPrecise, 1)
+	s.Precise = max(s.Precise, min(2, s.core.maxPrecise()))
+	// One load is tracked at a time, so the threshold bounds the rate.
+	s.sav = max(600_000/s.Config1, 11)
+	return nil
+}
+
+// leader returns the event that must lead a load latency event's group on some cores.
+func (s source) leader() (source, bool) {
+	if !s.isLoadLatency() {
+		return source{}, false
+	}
+	aux := s.core.source("", 0)
+	aux.Name, aux.Auxiliary, aux.User, aux.Kernel, aux.Counters = s.Name, true, s.User, s.Kernel, []int{0, 1, 2, 3}
+	ok := s.core.named(&aux, latencyLeader)
+	return aux, ok
+}
+
+// yieldToLatency takes PEBS from the other events, on a core where load latency must have it alone.
+func (p *planner) yieldToLatency() error {
+	i := slices.IndexFunc(p.streams, func(s *stream) bool { return s.isLoadLatency() && s.core.LatencyAlone })
+	for _, s := range p.streams {
+		if i < 0 || s == p.streams[i] || s.Precise == 0 {
+			continue
+		}
+		cause := fmt.Sprintf("%s allows no other precise event beside %s", p.streams[i].core.Title, p.streams[i].Name)
+		if s.MinPrecise > 0 {
+			return fmt.Errorf("%s: %s; record them in two runs", s.Name, cause)
+		}
+		s.Precise, s.Ops = 0, record.OpNone
+		p.note("not-precise", fmt.Sprintf("%s, so the samples of %s may lie a few instructions late", cause, s.Name), s.Name)
+	}
+	return nil
+}

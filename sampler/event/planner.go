@@ -1,0 +1,245 @@
+package event
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ErrNoCounters is the cause when a hardware event is asked of a machine without counters.
+var ErrNoCounters = errors.New("this machine has no hardware counters, as is usual in a virtual machine or a container on one; " +
+	"use cpu-clock or page-faults, or turn on the hypervisor's virtual PMU")
+
+// Plan says how to sample the events. Without specs it takes cycles, or
+// cpu-clock on a machine without counters. The error names every bad spec.
+func (m *Machine) Plan(specs []Spec) (*Plan, error) {
+	p := planner{Machine: m, use: sampling}
+	switch {
+	case len(specs) > 0:
+	case m.HasCounters():
+		specs = []Spec{{Name: "cycles"}}
+		p.note("default-event", "no event was named, so cycles is sampled", "cycles")
+	default:
+		specs = []Spec{{Name: "cpu-clock"}}
+		p.note("default-event", "no event was named and this machine has no hardware counters, so cpu-clock is sampled", "cpu-clock")
+	}
+	return p.plan(specs)
+}
+
+// PlanCounting says how to count the events without sampling. It ignores the
+// modifiers that only steer sampling, and allows the events that cannot be sampled.
+func (m *Machine) PlanCounting(specs []Spec) (*Plan, error) {
+	p := planner{Machine: m, use: counting}
+	return p.plan(specs)
+}
+
+type planner struct {
+	*Machine
+	use     purpose
+	events  []Event // until the end, their Attrs are indexes into streams
+	streams []*stream
+	notes   []Note
+}
+
+// A stream is one attr, with the events that it feeds.
+type stream struct {
+	source
+	thresholds map[int]uint64 // of load latency, by event
+}
+
+func (p *planner) note(rule, message string, events ...string) {
+	if !slices.ContainsFunc(p.notes, func(n Note) bool { return n.Message == message }) {
+		p.notes = append(p.notes, Note{rule, events, message})
+	}
+}
+
+func (p *planner) plan(specs []Spec) (*Plan, error) {
+	var errs []error
+	var needCounters []string
+	for _, spec := range specs {
+		switch err := p.add(spec); {
+		case errors.Is(err, ErrNoCounters):
+			needCounters = append(needCounters, spec.Name)
+		case err != nil:
+			errs = append(errs, fmt.Errorf("%s: %w", spec, err))
+		}
+	}
+	if len(needCounters) > 0 {
+		errs = append(errs, fmt.Errorf("%s: %w", strings.Join(needCounters, ", "), ErrNoCounters))
+	}
+	if err := errors.Join(append(errs, p.yieldToLatency(), p.checkWatchpoints())...); err != nil {
+		return nil, err
+	}
+	return p.finish(), nil
+}
+
+func (p *planner) add(spec Spec) error {
+	if err := spec.check(); err != nil {
+		return err
+	}
+	t, err := p.resolve(spec, p.use)
+	if err != nil {
+		return err
+	}
+	if c := t.sources[0].core; c != nil && c.absent {
+		return ErrNoCounters
+	}
+	e := Event{Name: cmp.Or(spec.Label, t.name+spec.meaning()), Unit: "count"}
+	if p.use == sampling {
+		if err := p.toIBS(&t, spec, &e); err != nil {
+			return err
+		}
+	}
+	first := t.sources[0]
+	e.Latency = e.Latency || first.isLoadLatency()
+	switch {
+	case spec.Threshold != 0 && !e.Latency:
+		return errors.New("ldlat= is the threshold of LOAD_LATENCY; leave it out here")
+	case p.use == counting && (e.Latency || first.isIBS()):
+		return errors.New("this exists only as samples; use hwprof record")
+	case first.Clock:
+		e.Unit = "nanoseconds"
+	case first.unit != "":
+		e.Unit = first.unit
+	}
+	if err := p.checkName(e); err != nil {
+		return err
+	}
+	for i := range t.sources {
+		s := &t.sources[i]
+		s.Name = e.Name
+		if err := p.setScope(s, spec); err != nil {
+			return err
+		}
+		if p.use == sampling {
+			if err := p.steer(s, spec, t.alias); err != nil {
+				return err
+			}
+		}
+	}
+	e.Event, e.Lacking = t.event(), t.lacking
+	for _, s := range t.sources {
+		i, err := p.attach(s)
+		if err != nil {
+			return err
+		}
+		e.Attrs = append(e.Attrs, i)
+	}
+	p.events = append(p.events, e)
+	p.addNotes(e, t)
+	return nil
+}
+
+// checkName keeps the names of a profile's sample types apart.
+func (p *planner) checkName(e Event) error {
+	lower := strings.ToLower(e.Name)
+	if lower == "samples" || lower == "topdown" || strings.HasPrefix(e.Name, "topdown.") || strings.HasSuffix(e.Name, ".simulated") {
+		return errors.New("a profile keeps that name for itself; choose another name=")
+	}
+	for _, other := range p.events {
+		switch {
+		case strings.EqualFold(other.Name, e.Name):
+			return fmt.Errorf("%s is given twice; leave one out, or tell them apart with name=TEXT", other.Name)
+		case other.Latency && e.Name == other.Name+".cycles", e.Latency && other.Name == e.Name+".cycles":
+			return errors.New("a load latency event keeps NAME.cycles for its latencies; choose another name=")
+		}
+	}
+	return nil
+}
+
+func (p *planner) addNotes(e Event, t target) {
+	for _, n := range t.notes {
+		p.note(n.Rule, n.Message, e.Name)
+	}
+	for _, lacking := range t.lacking {
+		p.note("core-type", fmt.Sprintf("%s is not measured on the %s cores; pin the program to the others with taskset to see all of it", e.Name, lacking.Name), e.Name)
+	}
+	if first := t.sources[0]; first.isLoadLatency() {
+		p.note("load-latency", fmt.Sprintf("%s: Intel tracks a random subset of loads, so this counts the tracked loads that took over %d cycles, "+
+			"and does not compare with other load events; its means and shares hold", e.Name, first.Config1), e.Name)
+	}
+}
+
+// attach returns the stream that feeds s: a new one, unless the hardware has
+// just one for several events.
+func (p *planner) attach(s source) (int, error) {
+	i := slices.IndexFunc(p.streams, func(other *stream) bool { return sharesStream(other.source, s) })
+	if i < 0 {
+		i = len(p.streams)
+		p.streams = append(p.streams, &stream{s, map[int]uint64{}})
+	}
+	shared := p.streams[i]
+	rate, sharedRate := [2]uint64{s.Period, s.Freq}, [2]uint64{shared.Period, shared.Freq}
+	switch {
+	case s.User != shared.User || s.Kernel != shared.Kernel:
+		return 0, fmt.Errorf("it shares one stream of samples with %s; give both the same u and k", shared.Name)
+	case sharedRate == [2]uint64{}:
+		shared.Period, shared.Freq = s.Period, s.Freq
+	case rate != [2]uint64{} && rate != sharedRate:
+		return 0, fmt.Errorf("it shares one stream of samples with %s; give both the same period, or give it to one alone", shared.Name)
+	}
+	shared.Precise, shared.MinPrecise = max(shared.Precise, s.Precise), max(shared.MinPrecise, s.MinPrecise)
+	if s.isLoadLatency() {
+		shared.thresholds[len(p.events)] = s.Config1
+		if s.Config1 < shared.Config1 {
+			shared.Config1, shared.Event, shared.sav = s.Config1, s.Event, s.sav
+		}
+	}
+	return i, nil
+}
+
+func sharesStream(a, b source) bool {
+	return a.PMU == b.PMU && a.Config == b.Config &&
+		(a.isLoadLatency() && b.isLoadLatency() || a.isIBS() && a.Config1 == b.Config1)
+}
+
+// finish fills in the defaults, and lays out the attrs with their group leaders.
+func (p *planner) finish() *Plan {
+	var sources []source
+	position := make([]int, len(p.streams))
+	place := func(i int, follows bool) {
+		s := p.streams[i].source
+		if p.use == sampling && s.Period == 0 && s.Freq == 0 {
+			s.Period = p.defaultPeriod(s)
+		}
+		s.Follows, position[i] = follows, len(sources)
+		sources = append(sources, s)
+	}
+	grouped := p.slotGroups()
+	for i, s := range p.streams {
+		for event, threshold := range s.thresholds {
+			if threshold > s.Config1 {
+				p.events[event].LatencyAbove = threshold
+			}
+		}
+		if slices.ContainsFunc(grouped, func(g slotGroup) bool { return slices.Contains(g.members, i) }) {
+			continue
+		}
+		leader, led := s.leader()
+		if led {
+			sources = append(sources, leader)
+		}
+		place(i, led)
+	}
+	for _, g := range grouped {
+		if g.leader != nil {
+			sources = append(sources, *g.leader)
+		}
+		for n, i := range g.members {
+			place(i, n > 0 || g.leader != nil)
+		}
+	}
+	p.noteMultiplexing(sources)
+	plan := &Plan{Events: p.events, Notes: p.notes}
+	for _, s := range sources {
+		plan.Attrs = append(plan.Attrs, s.Attr)
+	}
+	for _, e := range plan.Events {
+		for n, i := range e.Attrs {
+			e.Attrs[n] = position[i]
+		}
+	}
+	return plan
+}

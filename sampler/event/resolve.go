@@ -1,0 +1,218 @@
+package event
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/suggest"
+)
+
+// A purpose is what a name is resolved for.
+type purpose int
+
+const (
+	naming purpose = iota
+	counting
+	sampling
+)
+
+// A source is an attr in the making, with what is known of its event.
+type source struct {
+	Attr
+	core     *core         // nil unless it uses the counters of a core
+	entry    catalog.Event // zero unless the catalog has it
+	sav      uint64        // the default
+	unit     string
+	rough    string // what it counts, when it stands in for an alias
+	pebs     bool   // it is precise unless told otherwise
+	inKernel bool   // it never happens in user space
+}
+
+// where names the core type in a message.
+func (s source) where() string {
+	if s.CoreType == "" {
+		return ""
+	}
+	return " on the " + s.CoreType + " cores"
+}
+
+// A target is what a name stands for on one machine.
+type target struct {
+	name    string // in its usual letter case
+	about   string
+	sources []source
+	lacking []CoreType
+	alias   *alias
+	notes   []Note
+}
+
+// event names the sources, which differ between the core types of some hybrid CPUs.
+func (t target) event() string {
+	var each []string
+	same := true
+	for _, s := range t.sources {
+		each = append(each, s.PMU+"/"+s.Event+"/")
+		same = same && s.Event == t.sources[0].Event
+	}
+	if same {
+		return t.sources[0].Event
+	}
+	return strings.Join(each, " + ")
+}
+
+// resolve finds the event that a spec names, and applies the modifiers that change its code.
+func (m *Machine) resolve(spec Spec, use purpose) (target, error) {
+	t, err := m.lookUp(spec.Name, use)
+	if err != nil {
+		return t, err
+	}
+	for i := range t.sources {
+		if t.sources[i], err = modify(t.sources[i], spec); err != nil {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+func (m *Machine) lookUp(name string, use purpose) (target, error) {
+	lower := strings.ToLower(name)
+	g, isGeneric := findGeneric(name)
+	switch {
+	case strings.HasPrefix(lower, "mem:"):
+		return m.watchpoint(name)
+	case strings.HasSuffix(name, "/"):
+		return m.pmuForm(name)
+	case isGeneric && g.typ == typeSoftware:
+		return target{name: g.name(), about: g.about, sources: []source{g.software()}}, nil
+	}
+	// Three aliases are also perf's names, which are written in lower case.
+	if a := findAlias(name); a != nil && !(isGeneric && name == strings.ReplaceAll(lower, "_", "-")) {
+		return m.resolveAlias(a, name, use)
+	}
+	if t := m.onCores(func(c *core) (source, bool) { return c.find(name) }); len(t.sources) > 0 {
+		t.name = spelling(name, t.sources[0].Event)
+		if isGeneric && t.sources[0].Event == g.name() {
+			t.name, t.about = g.name(), g.about
+		}
+		return t, nil
+	}
+	if _, ok := m.cores[0].vendor(name); ok {
+		return target{}, errors.New("the kernel finds that this core does not implement the event, so it would always be 0; see hwprof list")
+	}
+	if isGeneric && use != naming && !m.HasCounters() {
+		return target{}, ErrNoCounters
+	}
+	if isGeneric {
+		return target{}, fmt.Errorf("the kernel maps this generic event to nothing on %s; hwprof list shows what the CPU has", m.title())
+	}
+	if first, second, ok := strings.Cut(name, ":"); ok {
+		if _, err := m.lookUp(first, naming); err == nil {
+			return target{}, unknownModifier(second)
+		}
+		return m.tracepoint(name, use)
+	}
+	for _, d := range m.devices {
+		if lower == d.name && strings.HasPrefix(d.name, "ibs_") {
+			t, err := m.pmuForm(d.name + "//")
+			t.name, t.about, t.sources[0].Event = d.name, ibsAbout[d.name], d.name
+			if d.name == "ibs_op" {
+				t.sources[0].Config = ibsCountOps
+			}
+			return t, err
+		}
+		if event, ok := findFold(d.pmu().eventNames(), name); ok {
+			t, err := m.pmuForm(strings.TrimRight(d.name, digits+"_") + "/" + event + "/")
+			t.name = event
+			return t, err
+		}
+	}
+	return target{}, m.unknownEvent(name)
+}
+
+// onCores resolves an event on each type of core.
+func (m *Machine) onCores(find func(*core) (source, bool)) target {
+	var t target
+	for _, c := range m.cores {
+		if s, ok := find(c); ok {
+			t.sources = append(t.sources, s)
+		} else {
+			t.lacking = append(t.lacking, c.coreType())
+		}
+	}
+	return t
+}
+
+// spelling keeps the name that the user knows, in the letter case of the event's own.
+func spelling(written, own string) string {
+	_, isRaw := parseRaw(written)
+	switch {
+	case strings.EqualFold(written, own):
+		return own
+	case isRaw || own == strings.ToLower(own):
+		return strings.ToLower(written)
+	}
+	return strings.ToUpper(written)
+}
+
+func (m *Machine) unknownEvent(name string) error {
+	if strings.HasPrefix(strings.ToLower(name), "ibs_") && m.device("ibs_op") == nil {
+		return m.noIBS()
+	}
+	var names []string
+	for _, entry := range m.entries() {
+		names = append(names, entry.Name)
+	}
+	nearest := suggest.Nearest(name, names)
+	if len(nearest) == 0 {
+		nearest = suggest.Nearest(strings.TrimSuffix(strings.ToUpper(name), "_PS"), names)
+	}
+	if m.Name == "" && m.CPU != "" && len(nearest) == 0 {
+		return fmt.Errorf("unknown event; the catalog lacks %s, so give its code, as in r08d1, or a table with --events FILE", m.CPU)
+	}
+	if m.CPU == "" && len(nearest) == 0 {
+		return errors.New("unknown event; a vendor's names and codes need the CPU, given with --cpu")
+	}
+	where := ""
+	if m.Name != "" {
+		where = " on " + m.Name
+	}
+	return fmt.Errorf("unknown event%s%s hwprof list WORD searches the names", where, didYouMean(nearest))
+}
+
+func (m *Machine) noIBS() error {
+	if m.isAMD() && !m.HasCounters() {
+		return ErrNoCounters
+	}
+	return errors.New("this machine has no IBS, which needs an AMD CPU outside a virtual machine")
+}
+
+// modify applies cmask=, inv, edge and ldlat=.
+func modify(s source, spec Spec) (source, error) {
+	if spec.Threshold != 0 && s.isLoadLatency() {
+		s.Config1 = spec.Threshold
+		s = s.core.nameThreshold(s)
+	}
+	bits := Spec{CounterMask: spec.CounterMask, Invert: spec.Invert, Edge: spec.Edge}.meaning()
+	if bits == "" {
+		return s, nil
+	}
+	if s.core == nil || s.core.formats["cmask"] == "" {
+		return s, errors.New("cmask=, inv and edge belong to the core events of x86 CPUs; leave them out")
+	}
+	s, err := s.core.asRaw(s)
+	if err != nil {
+		return s, err
+	}
+	if s.Config&0xff == 0 && s.Fixed {
+		return s, errors.New("its fixed counter has no cmask=, inv or edge; use the event's _P form")
+	}
+	if err := s.core.setTerms(&s.Attr, strings.Split(bits[1:], ":")); err != nil {
+		return s, err
+	}
+	// PEBS is undefined with these bits, and fixed counters lack them.
+	s.Event, s.pebs, s.Fixed = s.Event+bits, false, false
+	s.sav = max(s.sav, cycleSAV)
+	return s, nil
+}

@@ -1,0 +1,213 @@
+package event
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// A Spec is one parsed NAME[:MOD]…. A zero field was not given.
+type Spec struct {
+	Name  string // as written, such as "L1_MISS", "cpu/event=0xd1/" or "mem:0x1000/8:w"
+	Label string // name=
+
+	Period, Freq, Ops uint64 // sa=, freq=, ops=
+	Precise           int    // the number of p
+	User, Kernel      bool   // u, k
+
+	Threshold    uint64 // ldlat=
+	CounterMask  uint64 // cmask=
+	Invert, Edge bool   // inv, edge
+}
+
+const (
+	maxSpecLength = 1024
+	maxSpecs      = 1024
+	modifierHelp  = "the modifiers are sa=N, freq=HZ, u, k, p, pp, ppp, ops=N, ldlat=N, cmask=N, inv, edge and name=TEXT"
+)
+
+// Parse reads lists of specs that are separated by commas. It checks their form
+// alone, and reports every bad one.
+func Parse(lists ...string) ([]Spec, error) {
+	specs, errs := parseLists(lists)
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return specs, nil
+}
+
+// Parse is like the function Parse. When a spec is malformed, the error also
+// names the events that m does not know, so that one round of fixes is enough.
+func (m *Machine) Parse(lists ...string) ([]Spec, error) {
+	specs, errs := parseLists(lists)
+	if len(errs) == 0 {
+		return specs, nil
+	}
+	for _, spec := range specs {
+		if _, err := m.resolve(Spec{Name: spec.Name}, naming); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", spec.Name, err))
+		}
+	}
+	return nil, errors.Join(errs...)
+}
+
+// parseLists returns the specs whose name was readable, beside the errors.
+func parseLists(lists []string) (specs []Spec, errs []error) {
+	for _, list := range lists {
+		items := split(list)
+		if len(items) == 0 {
+			errs = append(errs, errors.New("the list of events is empty; name one, such as cpu-clock, or see hwprof list"))
+		}
+		for _, item := range items {
+			if len(specs)+len(errs) >= maxSpecs {
+				return nil, []error{fmt.Errorf("there are more than %d events; split them over several runs", maxSpecs)}
+			}
+			if len(item) > maxSpecLength {
+				errs = append(errs, fmt.Errorf("%.40s…: an event spec has at most %d bytes", item, maxSpecLength))
+				continue
+			}
+			spec, err := parseSpec(item)
+			if err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", item, err))
+			}
+			if spec.Name != "" {
+				specs = append(specs, spec)
+			}
+		}
+	}
+	return specs, errs
+}
+
+func parseSpec(item string) (Spec, error) {
+	name, modifiers, err := cutName(item)
+	if err != nil {
+		return Spec{}, err
+	}
+	spec := Spec{Name: name}
+	var seen []string
+	for _, modifier := range modifiers {
+		key, value, _ := strings.Cut(modifier, "=")
+		key = strings.ToLower(strings.TrimSpace(key))
+		if key == "period" { // perf's word
+			key = "sa"
+		}
+		if slices.Contains(seen, key) {
+			return spec, fmt.Errorf("%s is given twice; keep one", key)
+		}
+		seen = append(seen, key)
+		if err := spec.set(key, strings.TrimSpace(value), strings.Contains(modifier, "=")); err != nil {
+			return spec, err
+		}
+	}
+	return spec, spec.check()
+}
+
+func (s *Spec) set(key, value string, hasValue bool) (err error) {
+	switch {
+	case key == "sa":
+		s.Period, err = positive(key, value, "2000")
+	case key == "freq":
+		s.Freq, err = positive(key, value, "1000")
+	case key == "ops":
+		s.Ops, err = positive(key, value, "65536")
+	case key == "ldlat":
+		s.Threshold, err = positive(key, value, "32")
+	case key == "cmask":
+		s.CounterMask, err = parseNumber(value)
+		if err != nil || s.CounterMask > 255 {
+			err = errors.New("cmask= takes a whole number from 0 to 255")
+		}
+	case key == "name":
+		s.Label = value
+		err = checkLabel(value)
+	case key == "inv" && (!hasValue || value == "1"):
+		s.Invert = true
+	case key == "edge" && (!hasValue || value == "1"):
+		s.Edge = true
+	case key == "":
+		err = errors.New("a colon has no modifier after it; " + modifierHelp)
+	case isLetterModifier(key) && !hasValue:
+		s.User = s.User || strings.Contains(key, "u")
+		s.Kernel = s.Kernel || strings.Contains(key, "k")
+		s.Precise += strings.Count(key, "p")
+	default:
+		err = unknownModifier(key)
+	}
+	return err
+}
+
+func unknownModifier(word string) error {
+	return fmt.Errorf("unknown modifier %q; %s", word, modifierHelp)
+}
+
+// isLetterModifier accepts perf's run of letters, such as "upp".
+func isLetterModifier(word string) bool {
+	return word != "" && strings.Trim(strings.ToLower(word), "ukp") == ""
+}
+
+func checkLabel(label string) error {
+	switch {
+	case label == "":
+		return errors.New("name= needs a text, such as name=misses")
+	case strings.ContainsFunc(label, func(r rune) bool { return !unicode.IsGraphic(r) || strings.ContainsRune(",:\ufffd", r) }):
+		return errors.New("name= takes printable text without commas or colons")
+	case strings.Trim(label, "0123456789") == "":
+		return errors.New("name= cannot be a number, which pprof would take for an index; add a letter")
+	}
+	return nil
+}
+
+func (s Spec) check() error {
+	switch {
+	case s.Period != 0 && s.Freq != 0:
+		return errors.New("sa= and freq= both set the sampling rate; keep one")
+	case s.Ops != 0 && s.Freq != 0:
+		return errors.New("ops= and freq= both set the sampling rate; keep one")
+	case s.Ops != 0 && s.Period != 0:
+		return errors.New("sa= counts the event and ops= counts all ops; keep one")
+	case s.Precise > 3:
+		return errors.New("the highest precision is ppp")
+	}
+	return nil
+}
+
+// String returns the spec in a form that Parse reads back.
+func (s Spec) String() string {
+	text := s.Name + s.meaning() + numbered("sa", s.Period) + numbered("freq", s.Freq) + numbered("ops", s.Ops)
+	if s.Precise > 0 {
+		text += ":" + strings.Repeat("p", s.Precise)
+	}
+	if s.Label != "" {
+		text += ":name=" + s.Label
+	}
+	return text
+}
+
+// meaning returns the modifiers that change what is counted, and so belong to its name.
+func (s Spec) meaning() string {
+	text := numbered("ldlat", s.Threshold) + numbered("cmask", s.CounterMask)
+	if s.Invert {
+		text += ":inv"
+	}
+	if s.Edge {
+		text += ":edge"
+	}
+	switch {
+	case s.User && s.Kernel:
+		text += ":uk"
+	case s.User:
+		text += ":u"
+	case s.Kernel:
+		text += ":k"
+	}
+	return text
+}
+
+func numbered(key string, n uint64) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf(":%s=%d", key, n)
+}

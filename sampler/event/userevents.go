@@ -1,0 +1,88 @@
+package event
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/hwprof/hwprof/internal/catalog"
+)
+
+const maxEventFile = 32 << 20 // Intel's largest table is 4 MB
+
+// LoadEvents adds the core events of a file in perf's pmu-events JSON, or of all
+// such files in a folder. They replace the catalog's events of the same names.
+func (m *Machine) LoadEvents(path string) error {
+	paths := []string{path}
+	info, err := os.Stat(path)
+	if err != nil {
+		return fmt.Errorf("reading events: %w", err)
+	}
+	if info.IsDir() {
+		paths = nil
+		for _, name := range dirNames(os.DirFS(path), ".") {
+			// A folder of perf's also has files that are not tables of events.
+			if strings.EqualFold(filepath.Ext(name), ".json") && !strings.Contains(name, "metric") && name != "counter.json" {
+				paths = append(paths, filepath.Join(path, name))
+			}
+		}
+	}
+	for _, path := range paths {
+		events, err := m.readEvents(path)
+		if err != nil && (!info.IsDir() || !errors.Is(err, catalog.ErrNoEvents)) {
+			return fmt.Errorf("reading events from %s: %w", path, err)
+		}
+		for _, c := range m.cores {
+			base := c.table
+			c.table = sync.OnceValue(func() *catalog.Table {
+				base().Add(events, c.name)
+				return base()
+			})
+		}
+	}
+	return nil
+}
+
+func (m *Machine) readEvents(path string) ([]catalog.Event, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxEventFile+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxEventFile {
+		return nil, fmt.Errorf("it is over %d MiB; keep only the events that you need", maxEventFile>>20)
+	}
+	var standard *catalog.Table
+	if m.Arch == "arm64" {
+		standard = catalog.ArmEvents()
+	}
+	return catalog.ParseJSON(data, standard)
+}
+
+// LoadConfig loads the events that a user keeps in dir: its own files for every
+// CPU, then those in a subfolder named for this one, such as "haswellx" or
+// "GenuineIntel-6-3F". Folders that do not exist are skipped.
+func (m *Machine) LoadConfig(dir string) error {
+	folders := []string{"."}
+	for _, name := range dirNames(os.DirFS(dir), ".") {
+		if strings.EqualFold(name, m.Name) || strings.HasPrefix(strings.ToLower(m.CPU+"-"), strings.ToLower(name+"-")) {
+			folders = append(folders, name)
+		}
+	}
+	for _, folder := range folders {
+		if info, err := os.Stat(filepath.Join(dir, folder)); err == nil && info.IsDir() {
+			if err := m.LoadEvents(filepath.Join(dir, folder)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package event
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/catalog"
+)
+
+// find resolves any name but an alias on one type of core.
+func (c *core) find(name string) (source, bool) {
+	g, isGeneric := findGeneric(name)
+	if _, isVendor := c.table().Find(name); isGeneric && g.typ != typeSoftware && (!isVendor || name == strings.ToLower(name) && !strings.Contains(name, "_")) {
+		return c.generic(g)
+	}
+	if config, ok := parseRaw(name); ok {
+		return c.recognize(c.source(strings.ToLower(name), config)), true
+	}
+	if s, ok := c.vendor(name); ok {
+		return s, c.implements(s)
+	}
+	s := c.source("", 0)
+	if !c.named(&s, name) {
+		return s, false
+	}
+	known := c.recognize(s)
+	known.Event = s.Event
+	return known, true
+}
+
+// parseRaw reads perf's r08d1.
+func parseRaw(name string) (config uint64, ok bool) {
+	hex, ok := strings.CutPrefix(strings.ToLower(name), "r")
+	config, err := strconv.ParseUint(strings.TrimPrefix(hex, "0x"), 16, 64)
+	return config, ok && err == nil
+}
+
+// vendor resolves a name of the catalog.
+func (c *core) vendor(name string) (source, bool) {
+	e, ok := c.table().Find(name)
+	if !ok {
+		return source{}, false
+	}
+	s := c.source(e.Name, e.Config)
+	s.Config1 = e.Config1
+	c.describe(&s, e)
+	return s, true
+}
+
+func (c *core) describe(s *source, e catalog.Event) {
+	s.Event, s.Counters, s.Fixed, s.entry = e.Name, e.Counters, e.Fixed, e
+	// The tables are written for SMT. Without it, most events can use the further counters too.
+	if len(e.Counters) >= c.Counters && c.Counters > 0 && (c.CountersAlone == 0 || !isMemoryEvent(e.Config)) {
+		s.Counters = nil
+	}
+	s.pebs = e.Precise || c.UnmarkedPrecise && strings.Contains(e.Name, "_RETIRED.")
+	s.sav = cmp.Or(e.SAV, guessSAV(e.Name))
+}
+
+// code returns what the counter is programmed with, or 0 for a generic event whose code is unknown.
+func (c *core) code(s source) uint64 {
+	if s.Type != typeHardware && s.Type != typeCache {
+		return s.Config
+	}
+	for _, g := range generics() {
+		if g.typ == s.Type && g.config == s.Config&0xffffffff {
+			code, _ := c.table().Generic(g.name())
+			return code
+		}
+	}
+	return 0
+}
+
+// implements is false for one of Arm's common events that the kernel found the
+// core to lack. It would open, and count nothing.
+func (c *core) implements(s source) bool {
+	const softwareIncrement, chain, lastCommon = 0, 0x1e, 0x3f // the first two are never listed
+	if !c.CycleCounter || len(c.events) == 0 || s.Config > lastCommon || s.Config == softwareIncrement || s.Config == chain {
+		return true
+	}
+	_, listed := findFold(slices.Collect(maps.Values(c.events)), fmt.Sprintf("event=0x%04x", s.Config))
+	return listed
+}
+
+// recognize gives a raw encoding the name and the facts that the catalog has for it.
+func (c *core) recognize(s source) source {
+	if e, ok := c.table().ByCode(s.Config, s.Config1); ok {
+		c.describe(&s, e)
+	}
+	return s
+}
+
+// asRaw replaces a generic event by the code that the kernel maps it to, so that bits can be added.
+func (c *core) asRaw(s source) (source, error) {
+	if s.Type != typeHardware && s.Type != typeCache {
+		return s, nil
+	}
+	config := c.code(s)
+	if config == 0 || c.needsRegister(s) {
+		return s, fmt.Errorf("%s is one of the kernel's generic events, whose bits cannot be changed; name the CPU's own event, from hwprof list", s.Event)
+	}
+	s.Type, s.Config = c.typ, config
+	return s, nil
+}
+
+// guessSAV serves the tables of AMD and Arm, which give no sample-after values.
+func guessSAV(name string) uint64 {
+	name = strings.ToLower(name)
+	has := func(words ...string) bool {
+		for _, word := range words {
+			if strings.Contains(name, word) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case has("slot"):
+		return 10_000_019
+	case has("cyc", "stall", "clk", "clock"):
+		return cycleSAV
+	case has("miss", "misp", "mis_pred", "refill", "fills", "walk", "flush", "resync", "redirect", "l2", "l3", "ll_"):
+		return missSAV
+	}
+	return cycleSAV
+}
+
+func nextPrime(n uint64) uint64 {
+	for !new(big.Int).SetUint64(n).ProbablyPrime(0) {
+		n++
+	}
+	return n
+}
