@@ -15,7 +15,8 @@ type Design struct {
 	CycleCounter            bool // Arm's
 	// With SMT, an event from 0xD0 to 0xD3 leaves a thread half of its counters.
 	HalvedByMemoryEvents bool
-	SlotMetrics          int // the topdown-* events that the kernel offers
+	SlotMetrics          int      // the topdown-* events that the kernel reads from the slots counter
+	SlotEvents           []uint64 // on small cores, the codes of the first four instead
 
 	MaxPrecise      int
 	PreciseCounters int  // only this many counters have PEBS; 0 for all
@@ -115,12 +116,13 @@ func smallCore(name string) Design {
 	case "goldmontplus":
 		d.Title, d.AllPrecise = "Goldmont Plus", true
 	case "elkhartlake", "snowridgex":
-		d.Title, d.AllPrecise = "Tremont", true
+		d.Title, d.AllPrecise, d.SlotEvents = "Tremont", true, []uint64{0xc2, 0x673, 0x71, 0x74}
 	case "alderlake", "alderlaken":
 		recent("Gracemont", 6)
+		d.SlotEvents = []uint64{0xc2, 0x73, 0x71, 0x74}
 	case "meteorlake", "sierraforest", "grandridge":
 		recent("Crestmont", 8)
-		d.UnmarkedPrecise = true
+		d.UnmarkedPrecise, d.SlotEvents = true, []uint64{0x72, 0x73, 0x71, 0x74}
 	case "lunarlake":
 		recent("Skymont", 8)
 	}

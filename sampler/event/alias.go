@@ -103,20 +103,26 @@ func findAlias(name string) *alias {
 	return nil
 }
 
+// aliasFor is findAlias, except that perf's own spelling of cycles, instructions,
+// branches or ref-cycles means perf's generic event.
+func aliasFor(written string) *alias {
+	if g, ok := findGeneric(written); ok && written == g.name() {
+		return nil
+	}
+	return findAlias(written)
+}
+
+func (c *core) byAlias(a *alias, written string, use purpose) (source, bool) {
+	if a.name == loadLatency {
+		return c.loadLatency(strings.ToUpper(written))
+	}
+	return c.alias(a, use)
+}
+
 func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, error) {
 	name := strings.ReplaceAll(strings.ToUpper(written), "-", "_")
-	t := m.onCores(func(c *core) (source, bool) {
-		if a.name == loadLatency {
-			return c.loadLatency(name)
-		}
-		return c.alias(a, use)
-	})
+	t := m.onCores(func(c *core) (source, bool) { return c.byAlias(a, name, use) })
 	t.name, t.about, t.alias = name, a.about, a
-	for _, s := range t.sources {
-		if s.rough != "" {
-			t.notes = append(t.notes, Note{"stand-in", nil, fmt.Sprintf("%s is measured%s as %s, which counts %s", name, s.where(), s.Event, s.rough)})
-		}
-	}
 	if len(t.sources) > 0 {
 		return t, nil
 	}

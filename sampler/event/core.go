@@ -24,6 +24,12 @@ func newCore(p *pmu, model catalog.CPU, unit string) *core {
 
 func (c *core) coreType() CoreType { return CoreType{c.kind, c.cpus} }
 
+// goesBy reports whether a spec may call the core's PMU by that name. Only the
+// machine itself knows what its kernel calls an Arm PMU.
+func (c *core) goesBy(name string) bool {
+	return name == "cpu" || strings.EqualFold(name, c.name) || c.name == describedArmPMU && strings.HasPrefix(name, "armv")
+}
+
 // maxPrecise is the highest precise_ip that the kernel takes.
 func (c *core) maxPrecise() int {
 	level, err := strconv.Atoi(c.caps["max_precise"])

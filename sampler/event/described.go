@@ -17,6 +17,8 @@ const (
 	usualIBSOpType    = 11
 )
 
+const describedArmPMU = "armv8_pmuv3"
+
 // ForCPU describes a machine with the given CPU, as Linux 6.12 would drive it.
 // id is in perf's form ("GenuineIntel-6-3F", or an arm64 MIDR) or a name of the
 // catalog ("haswellx"). An empty id, or one in perf's form that the catalog
@@ -67,7 +69,7 @@ func (m *Machine) describeCores() {
 	units := []string{"cpu"}
 	switch {
 	case m.Arch == "arm64":
-		units = []string{"armv8_pmuv3"}
+		units = []string{describedArmPMU}
 	case m.model.Hybrid():
 		units = []string{"cpu_core", "cpu_atom"}
 	}
@@ -89,6 +91,9 @@ func (m *Machine) describeCores() {
 		for i, name := range slotMetrics[:c.SlotMetrics] {
 			c.events["slots"] = "event=0x00,umask=0x4"
 			c.events[name] = fmt.Sprintf("event=0x00,umask=%#x", 0x80+i)
+		}
+		for i, code := range c.SlotEvents {
+			c.events[slotMetrics[i]] = fmt.Sprintf("config=%#x", code)
 		}
 		m.cores = append(m.cores, c)
 	}

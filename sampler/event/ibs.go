@@ -66,6 +66,8 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 		return errors.New("on AMD only IBS is precise, and it does not tell this event; leave out p, or use an alias such as L1_MISS:p")
 	case a.outcome&(record.L2Hit|record.L2Miss|record.L3Hit|record.L3Miss) != 0 && m.Name != "" && m.cores[0].Zen < 2:
 		return errors.New("IBS tells the level 2 and 3 caches apart from Zen 2 on; use L1_MISS:p")
+	case a.outcome == record.ICacheMiss && m.hasFetchErratum():
+		return errors.New("on this CPU the instruction cache bit of IBS is wrong (erratum 1238); leave out p")
 	}
 	s := m.ibsSource(a)
 	if spec.Period != 0 && (a.outcome != 0 || a.name == "INSTRUCTIONS") {
@@ -81,6 +83,13 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 		t.notes = []Note{{"load-latency", nil, t.name + ": IBS times only the loads that miss the level 1 cache, so its latencies do not compare with Intel's"}}
 	}
 	return nil
+}
+
+// hasFetchErratum holds for family 0x19, models 0 to 0xF.
+func (m *Machine) hasFetchErratum() bool {
+	var model int
+	_, err := fmt.Sscanf(m.CPU, "AuthenticAMD-25-%X", &model)
+	return err == nil && model <= 0xf
 }
 
 // withoutIBS names a spec that needs neither IBS nor privilege.

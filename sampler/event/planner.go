@@ -150,6 +150,11 @@ func (p *planner) checkName(e Event) error {
 }
 
 func (p *planner) addNotes(e Event, t target) {
+	for _, s := range t.sources {
+		if s.rough != "" {
+			p.note("stand-in", fmt.Sprintf("%s is measured%s as %s, which counts %s", e.Name, s.where(), s.Event, s.rough), e.Name)
+		}
+	}
 	for _, n := range t.notes {
 		p.note(n.Rule, n.Message, e.Name)
 	}

@@ -3,6 +3,7 @@ package event
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/catalog"
@@ -83,12 +84,11 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 	case strings.HasPrefix(lower, "mem:"):
 		return m.watchpoint(name)
 	case strings.HasSuffix(name, "/"):
-		return m.pmuForm(name)
+		return m.pmuForm(name, use)
 	case isGeneric && g.typ == typeSoftware:
 		return target{name: g.name(), about: g.about, sources: []source{g.software()}}, nil
 	}
-	// Three aliases are also perf's names, which are written in lower case.
-	if a := findAlias(name); a != nil && !(isGeneric && name == strings.ReplaceAll(lower, "_", "-")) {
+	if a := aliasFor(name); a != nil {
 		return m.resolveAlias(a, name, use)
 	}
 	if t := m.onCores(func(c *core) (source, bool) { return c.find(name) }); len(t.sources) > 0 {
@@ -115,7 +115,7 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 	}
 	for _, d := range m.devices {
 		if lower == d.name && strings.HasPrefix(d.name, "ibs_") {
-			t, err := m.pmuForm(d.name + "//")
+			t, err := m.pmuForm(d.name+"//", use)
 			t.name, t.about, t.sources[0].Event = d.name, ibsAbout[d.name], d.name
 			if d.name == "ibs_op" {
 				t.sources[0].Config = ibsCountOps
@@ -123,10 +123,13 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 			return t, err
 		}
 		if event, ok := findFold(d.pmu().eventNames(), name); ok {
-			t, err := m.pmuForm(strings.TrimRight(d.name, digits+"_") + "/" + event + "/")
+			t, err := m.pmuForm(strings.TrimRight(d.name, digits+"_")+"/"+event+"/", use)
 			t.name = event
 			return t, err
 		}
+	}
+	if use == naming && m.CPU == "" && (lower == "slots" || slices.Contains(slotMetrics[:], lower)) {
+		return target{name: lower, sources: []source{{Attr: Attr{Event: lower, Hardware: true}}}}, nil
 	}
 	return target{}, m.unknownEvent(name)
 }

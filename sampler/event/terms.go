@@ -71,21 +71,22 @@ func (p *pmu) source() source {
 
 // pmuForm resolves PMU/TERM,…/. Like perf, it takes uncore_imc or imc for all
 // of uncore_imc_0, uncore_imc_1 and so on; and cpu for each core type.
-func (m *Machine) pmuForm(name string) (target, error) {
-	pmuName, list, _ := strings.Cut(strings.TrimSuffix(strings.ToLower(name), "/"), "/")
+func (m *Machine) pmuForm(name string, use purpose) (target, error) {
+	pmuName, list, _ := strings.Cut(strings.TrimSuffix(name, "/"), "/")
+	pmuName = strings.ToLower(pmuName)
 	terms := strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
-	t := target{name: strings.ToLower(name), about: "an event given by its PMU's terms"}
+	t := target{name: strings.ToLower(name)}
 	var known []string
 	for _, c := range m.cores {
 		known = append(known, c.name)
-		if pmuName != "cpu" && pmuName != strings.ToLower(c.name) {
+		if !c.goesBy(pmuName) {
 			continue
 		}
-		s, err := c.withTerms(t.name, terms)
+		s, spelled, err := c.withTerms(terms, use)
 		if err != nil {
 			return t, err
 		}
-		t.sources = append(t.sources, s)
+		t.name, t.sources = pmuName+"/"+spelled+"/", append(t.sources, s)
 	}
 	for _, d := range m.devices {
 		known = append(known, d.name)
@@ -108,30 +109,54 @@ func (m *Machine) pmuForm(name string) (target, error) {
 	return t, nil
 }
 
-// withTerms encodes terms, one of which may be the name of an event.
-func (c *core) withTerms(name string, terms []string) (source, error) {
+// withTerms encodes terms, one of which may be the name of an event. It also
+// returns them in their usual letter case.
+func (c *core) withTerms(terms []string, use purpose) (s source, spelled string, err error) {
 	if len(terms) == 0 {
-		return source{}, fmt.Errorf("no event stands between the slashes; the form is %s/event=0x11/", c.name)
+		return s, "", fmt.Errorf("no event stands between the slashes; the form is %s/event=0x11/", c.name)
 	}
-	s := c.source(name, 0)
-	var rest []string
+	s = c.source("", 0)
+	var all, rest []string
 	for _, term := range terms {
-		if base, ok := c.find(term); ok && c.formats[term] == "" {
-			s = base
-		} else {
-			rest = append(rest, term)
+		lower := strings.ToLower(term)
+		if strings.Contains(term, "=") || c.formats[lower] != "" {
+			all, rest = append(all, lower), append(rest, lower)
+			continue
 		}
+		var ok bool
+		if a := aliasFor(term); a != nil {
+			s, ok = c.byAlias(a, term, use)
+		} else {
+			s, ok = c.find(term)
+		}
+		if !ok {
+			return s, "", fmt.Errorf("%s has no event %s%s hwprof list WORD searches the names", c.name, term, didYouMean(suggest.Nearest(term, c.names())))
+		}
+		all = append(all, spelling(term, s.Event))
 	}
+	spelled = strings.Join(all, ",")
 	if len(rest) == 0 {
-		return s, nil
+		return s, spelled, nil
 	}
-	s, err := c.asRaw(s)
-	if err != nil {
-		return s, err
+	if s, err = c.asRaw(s); err != nil {
+		return s, "", err
 	}
-	s.Event = name
-	if err := c.setTerms(&s.Attr, rest); err != nil {
-		return s, err
+	changed := c.source(c.name+"/"+spelled+"/", s.Config)
+	changed.Config1, changed.Counters, changed.sav = s.Config1, s.Counters, s.sav
+	if err := c.setTerms(&changed.Attr, rest); err != nil {
+		return s, "", err
 	}
-	return c.recognize(s), nil
+	if changed.isLoadLatency() {
+		return c.nameThreshold(changed), spelled, nil
+	}
+	return c.recognize(changed), spelled, nil
+}
+
+// names returns the names that find takes, but for the generic ones.
+func (c *core) names() []string {
+	names := c.eventNames()
+	for _, e := range c.table().Events() {
+		names = append(names, e.Name)
+	}
+	return names
 }
