@@ -14,9 +14,9 @@ func newListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list [WORD...]",
 		Short: "List the events of this machine, or of another CPU",
-		Long: `List the events of this machine, or of the CPU given with --cpu. Each WORD must
-occur in an event's name, meaning or kind: alias, software, generic, vendor, pmu
-or tracepoint.`,
+		Long: `List the events and metrics of this machine, or of the CPU given with --cpu. Each
+WORD must occur in the name, meaning or kind: alias, software, generic, vendor, pmu,
+tracepoint, metric or topdown.`,
 		Example: `  hwprof list
   hwprof list tlb miss
   hwprof list --cpu haswellx L2_RQSTS

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/metric"
 	"github.com/hwprof/hwprof/internal/suggest"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -40,11 +41,15 @@ func Search(m *event.Machine, words []string) List {
 	list := List{CPU: m.CPU, CPUName: m.Name, Counters: m.HasCounters(), Events: []Entry{}, searched: len(words) > 0}
 	fold := strings.NewReplacer("-", "_", ".", "_", ":", "_").Replace
 	var names []string
+	var entries []Entry
 	for _, e := range m.List() {
+		entries = append(entries, Entry(e))
+	}
+	for _, e := range append(entries, formulaEntries(m, metric.Builtin(m))...) {
 		names = append(names, e.Name)
 		all := fold(strings.ToLower(strings.Join([]string{e.Name, e.Event, e.About, e.Kind}, " ")))
 		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, fold(strings.ToLower(word))) }) {
-			list.Events = append(list.Events, Entry(e))
+			list.Events = append(list.Events, e)
 		}
 	}
 	if len(list.Events) == 0 {
@@ -64,11 +69,12 @@ func (l List) Write(w io.Writer) error {
 	for _, kind := range [][2]string{
 		{"alias", "Portable aliases"}, {"software", "Software events"}, {"generic", "The kernel's generic hardware events"},
 		{"vendor", "This CPU's own events"}, {"pmu", "Events named in sysfs"}, {"tracepoint", "Tracepoints"},
+		{"metric", "Metrics"}, {"topdown", "Top-down categories"},
 	} {
 		entries := slices.DeleteFunc(slices.Clone(l.Events), func(e Entry) bool { return e.Kind != kind[0] })
 		switch {
 		case len(entries) == 0:
-		case !l.searched && kind[0] != "alias" && len(entries) > 12:
+		case !l.searched && kind[0] != "alias" && kind[0] != "software":
 			fmt.Fprintf(t, "\n%s: %s; see hwprof list %s\n", kind[1], text.Plural(len(entries), "name"), kind[0])
 		default:
 			fmt.Fprintf(t, "\n%s:\n", kind[1])
