@@ -5,7 +5,13 @@ package counts
 import (
 	"slices"
 	"strings"
+
+	"github.com/hwprof/hwprof/internal/interval"
+	"github.com/hwprof/hwprof/profile"
 )
+
+// Nanoseconds is the unit of the clocks, whatever a tool printed them in.
+const Nanoseconds = "nanoseconds"
 
 // A Count is one event's figure in a table.
 type Count struct {
@@ -15,13 +21,83 @@ type Count struct {
 
 	Measured bool // false when the event never ran or is not supported
 	Value    float64
+
+	Spec string // how to ask hwprof for it, where Name will not do
+	Unit string // empty for a plain count
+	// Scope tells which part of the work was counted: privilege levels ("u",
+	// "k", or empty for both), then the type of core on a hybrid CPU, or the
+	// number of runs where only some of them have the event.
+	Scope       string
+	Hardware    bool
+	Unsupported bool     // the other tool could not open it
+	Encoding    string   // its config, in hex; empty when unknown
+	Errata      []string // this CPU's, for this event
+	Hint        string   // when Event is empty, "(did you mean X?)" or nothing
+
+	// Share is the part of the time that a multiplexed event spent on a
+	// counter, and 0 for one that had a counter throughout.
+	Share float64
+	// Spread is the standard error of Value, where that is a mean of runs.
+	Spread float64
+	// Sampling is nil for an event that was only counted.
+	Sampling *Sampling
 }
+
+// Sampling tells how an event was sampled.
+type Sampling struct {
+	Estimate interval.Estimate
+	SAV      uint64 // 0 in frequency mode, or when runs differ
+	Scale    float64
+	// Counted is set when the Count's value was read from a counter. Without
+	// it, the value is the estimate.
+	Counted bool
+
+	Precise         bool // nearly all samples have the address that caused the event
+	Lost, Throttled uint64
+	Unattributed    profile.Unattributed
+}
+
+// Weight returns the number of events that one more sample would stand for.
+func (s *Sampling) Weight() float64 {
+	if s.Estimate.Samples > 0 {
+		return s.Estimate.Value / float64(s.Estimate.Samples)
+	}
+	return float64(s.SAV) * max(s.Scale, 1)
+}
+
+// Origin says what made a table.
+type Origin string
+
+// The origins.
+const (
+	Recorded Origin = "a profile"
+	Stat     Origin = "hwprof stat"
+	PerfStat Origin = "perf stat"
+	VTune    Origin = "VTune"
+	Likwid   Origin = "likwid"
+	Plain    Origin = "a table"
+)
 
 // A Table is a set of counts of one piece of work.
 type Table struct {
 	Counts []Count
 	// Elapsed and CPUTime are in seconds, and 0 when unknown.
 	Elapsed, CPUTime float64
+
+	Origin  Origin
+	Command []string // what was measured, where hwprof ran it
+	// Runs is the number of runs that the counts are means of, or 0.
+	Runs int
+	// ElapsedSpread is the standard error of Elapsed over the runs.
+	ElapsedSpread float64
+	// Printed holds the ratios that another tool printed beside its counts.
+	Printed []Ratio
+}
+
+// A Ratio is a figure that another tool derived, such as CPI.
+type Ratio struct {
+	Name  string
+	Value float64
 }
 
 // Find returns the count that goes by name, in any letter case.
@@ -35,4 +111,33 @@ func (t *Table) Find(name string) (Count, bool) {
 		return Count{}, false
 	}
 	return t.Counts[i], true
+}
+
+// Scopes splits the table into those of counts that cover the same part of the
+// work, and so can be compared. The clocks run whatever the privilege level,
+// and stand in each.
+func (t *Table) Scopes() []*Table {
+	var clocks []Count
+	var tables []*Table
+	byScope := map[string]*Table{}
+	for _, c := range t.Counts {
+		if c.Unit == Nanoseconds {
+			clocks = append(clocks, c)
+			continue
+		}
+		if byScope[c.Scope] == nil {
+			part := *t
+			part.Counts = nil
+			byScope[c.Scope] = &part
+			tables = append(tables, &part)
+		}
+		byScope[c.Scope].Counts = append(byScope[c.Scope].Counts, c)
+	}
+	if len(tables) <= 1 {
+		return []*Table{t}
+	}
+	for _, part := range tables {
+		part.Counts = append(part.Counts, clocks...)
+	}
+	return tables
 }

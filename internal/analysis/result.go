@@ -1,0 +1,178 @@
+// Package analysis turns a table of counts into the result of stat and check:
+// the counts, their metrics, the top-down tree and the audit's findings.
+package analysis
+
+import (
+	"math"
+	"slices"
+
+	"github.com/hwprof/hwprof/internal/audit"
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/metric"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/topdown"
+)
+
+// Figures maps names to values, where nil is "not measured".
+type Figures map[string]*float64
+
+// A Result is all that a table of counts says.
+type Result struct {
+	Counts   Figures           `json:"counts"`
+	Metrics  Figures           `json:"metrics"`
+	Topdown  Figures           `json:"topdown"`
+	Findings []profile.Finding `json:"findings"`
+
+	Events  []Event `json:"events"`
+	CPU     string  `json:"cpu,omitempty"`
+	Runs    int     `json:"runs,omitempty"`
+	Elapsed float64 `json:"elapsed_seconds,omitempty"`
+	CPUTime float64 `json:"cpu_seconds,omitempty"`
+
+	Intervals []Part `json:"intervals,omitempty"`
+	PerCPU    []Part `json:"per_cpu,omitempty"`
+
+	table   *counts.Table
+	machine *event.Machine
+	metrics []evaluated
+	tree    *topdown.Node
+	model   *topdown.Model
+}
+
+// An Event tells how good one count is.
+type Event struct {
+	Name  string   `json:"name"`
+	Event string   `json:"event"`
+	Unit  string   `json:"unit"`
+	Count *float64 `json:"count"`
+	// OnCounter is the share of the time that it was counted, where that is known.
+	OnCounter *float64 `json:"on_counter,omitempty"`
+	// Spread is the standard error of a mean of runs.
+	Spread  *float64 `json:"spread,omitempty"`
+	Samples *uint64  `json:"samples,omitempty"`
+	SAV     uint64   `json:"sav,omitempty"`
+	Scale   float64  `json:"scale,omitempty"`
+	// Low and High are the 95% interval of a count that was made from samples.
+	Low  *float64 `json:"low,omitempty"`
+	High *float64 `json:"high,omitempty"`
+}
+
+type evaluated struct {
+	metric.Metric
+	value metric.Value
+}
+
+// Of analyses a table whose events have been identified for m. Without chosen
+// metrics it shows the built-in ones that the counts allow. notes are findings
+// that were made when the events were opened.
+func Of(t *counts.Table, m *event.Machine, chosen []metric.Metric, notes []profile.Finding) *Result {
+	r := &Result{
+		Counts: countsOf(t), Topdown: Figures{}, Findings: append(audit.Check(t, m), notes...), Events: []Event{},
+		CPU: m.CPU, Runs: t.Runs, Elapsed: t.Elapsed, CPUTime: t.CPUTime,
+		table: t, machine: m,
+	}
+	audit.Sort(r.Findings)
+	for _, c := range t.Counts {
+		r.Events = append(r.Events, describe(c, t))
+	}
+	r.metrics = evaluate(t, chosen)
+	if chosen == nil {
+		r.metrics = builtin(t, m)
+	}
+	r.Metrics = figuresOf(r.metrics)
+	if r.tree, r.model = audit.Topdown(t, m); r.tree != nil {
+		visit(r.tree, func(n *topdown.Node) { r.Topdown[n.Key()] = optional(n.Share, n.Measured) })
+	}
+	return r
+}
+
+// Failed reports whether some finding is an error.
+func (r *Result) Failed() bool {
+	return slices.ContainsFunc(r.Findings, func(f profile.Finding) bool { return f.Severity == profile.Error })
+}
+
+func optional(value float64, measured bool) *float64 {
+	if !measured {
+		return nil
+	}
+	return &value
+}
+
+// rounded gives a count in whole events, and keeps the decimals of joules and the like.
+func rounded(c counts.Count) *float64 {
+	if c.Unit == "" || c.Unit == counts.Nanoseconds {
+		c.Value = math.Round(c.Value)
+	}
+	return optional(c.Value, c.Measured)
+}
+
+func countsOf(t *counts.Table) Figures {
+	figures := Figures{}
+	for _, c := range t.Counts {
+		figures[c.Name] = rounded(c)
+	}
+	return figures
+}
+
+func describe(c counts.Count, t *counts.Table) Event {
+	e := Event{Name: c.Name, Event: c.Event, Unit: c.Unit, Count: rounded(c), Spread: optional(c.Spread, c.Measured && (t.Runs > 1 || c.Spread > 0))}
+	if e.Unit == "" {
+		e.Unit = "count"
+	}
+	switch {
+	case c.Share > 0:
+		e.OnCounter = &c.Share
+	case c.Measured && t.Origin != counts.Plain && t.Origin != counts.VTune && t.Origin != counts.Likwid:
+		e.OnCounter = new(1.0)
+	}
+	if s := c.Sampling; s != nil && c.Measured {
+		e.Samples, e.SAV, e.Scale = &s.Estimate.Samples, s.SAV, s.Scale
+		if !s.Counted && s.Weight() > 0 {
+			low, high := s.Estimate.Bounds(s.Weight())
+			e.Low, e.High = new(math.Round(low)), new(math.Round(high))
+		}
+	}
+	return e
+}
+
+func evaluate(t *counts.Table, metrics []metric.Metric) (values []evaluated) {
+	for _, m := range metrics {
+		values = append(values, evaluated{m, m.Eval(t)})
+	}
+	return values
+}
+
+// builtin returns the built-in metrics that counts of one scope allow.
+func builtin(t *counts.Table, m *event.Machine) (values []evaluated) {
+	scopes := t.Scopes()
+	for _, candidate := range metric.Builtin(m) {
+		for _, scope := range scopes {
+			if value := candidate.Eval(scope); value.Measured {
+				values = append(values, evaluated{candidate, value})
+				break
+			}
+		}
+	}
+	return values
+}
+
+func figuresOf(values []evaluated) Figures {
+	figures := Figures{}
+	for _, v := range values {
+		figures[v.Name] = optional(v.value.Value, v.value.Measured)
+	}
+	return figures
+}
+
+// visit walks the nodes below n that are worth showing: the measured ones and their children.
+func visit(n *topdown.Node, f func(*topdown.Node)) {
+	for _, child := range n.Children {
+		if child.Unattributed && (child.Share < 0.0005 || !audit.IsSplit(n)) {
+			continue
+		}
+		if f(child); child.Measured {
+			visit(child, f)
+		}
+	}
+}

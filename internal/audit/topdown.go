@@ -1,0 +1,98 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/topdown"
+)
+
+// notable is the share of all slots from which a gap is worth a finding.
+const notable = 0.1
+
+// Topdown returns the top-down tree of a table and its model, or nil when the
+// CPU has no model or the table measures nothing of level 1.
+func Topdown(t *counts.Table, m *event.Machine) (*topdown.Node, *topdown.Model) {
+	var measured []topdown.Count
+	for _, c := range t.Counts {
+		if c.Measured && (c.Hardware || c.Event == "") {
+			measured = append(measured, topdown.Count{Name: c.Name, Event: c.Event, Value: c.Value})
+		}
+	}
+	if len(measured) < 2 {
+		return nil, nil
+	}
+	model, err := topdown.For(m)
+	if err != nil {
+		return nil, nil
+	}
+	root := model.Evaluate(measured)
+	if !IsSplit(root) {
+		return nil, nil
+	}
+	return root, model
+}
+
+// IsSplit reports whether any named part of a node was measured.
+func IsSplit(n *topdown.Node) bool {
+	return slices.ContainsFunc(n.Children, func(child *topdown.Node) bool { return child.Measured && !child.Unattributed })
+}
+
+func (a *audit) topdownGaps() {
+	root, model := Topdown(a.table, a.machine)
+	if root == nil {
+		return
+	}
+	for n := range root.All() {
+		if n.Note != "" && (n.Measured || n.Level == 1) {
+			a.findings = append(a.findings, profile.Finding{Rule: "topdown-gap", Severity: profile.Note, Events: append([]string{}, n.Events...), Message: n.Note})
+		}
+		// Retiring slots are the useful ones, so nobody needs them split unless they are most.
+		if n.Measured && n.Share >= notable && (n.Key() != "retiring" || n.Share > 0.5) {
+			a.topdownGap(n, model.Unit)
+		}
+	}
+}
+
+// topdownGap says what the children of a node leave unexplained, and which events would close the gap.
+func (a *audit) topdownGap(n *topdown.Node, unit string) {
+	var absent []string
+	missing := []string{}
+	var rest float64
+	for _, child := range n.Children {
+		switch {
+		case child.Unattributed:
+			rest = child.Share
+		case !child.Measured && len(child.Missing) > 0:
+			absent = append(absent, child.Key())
+			for _, name := range child.Missing {
+				if !slices.Contains(missing, name) {
+					missing = append(missing, name)
+				}
+			}
+		}
+	}
+	var message string
+	switch command := "stat"; {
+	case len(absent) > 0:
+		if a.table.Origin == counts.Recorded {
+			command = "record"
+		}
+		message = fmt.Sprintf("%s of the %s, in %s, are not split: %s %s not measured, which is not 0. That takes %s: %s",
+			percent(rest), unit, n.Key(), list(absent), verb(absent, "is", "are"), strings.Join(missing, ", "),
+			a.next(command, fmt.Sprintf("--topdown=%d", n.Level+1)))
+		if n.Level == 0 {
+			message = strings.Replace(message, ", in "+n.Key()+",", "", 1)
+		}
+	case IsSplit(n) && rest >= notable:
+		message = fmt.Sprintf("%s of the %s are in %s.unattributed: the events of its parts do not account for them. To see what each part covers: hwprof explain %s",
+			percent(rest), unit, n.Key(), n.Name)
+	default:
+		return
+	}
+	a.findings = append(a.findings, profile.Finding{Rule: "topdown-gap", Severity: profile.Note, Events: missing, Message: message})
+}

@@ -1,0 +1,288 @@
+package foreign
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/counts"
+)
+
+// A role is what a column holds.
+type role int
+
+const (
+	other role = iota
+	nameRole
+	countRole
+	samplesRole
+	savRole
+	shareRole
+	unitRole
+	partRole     // a CPU, or likwid's counter
+	metricRole   // the name of a derived figure
+	coreRole     // the count on one core
+	eventRole    // the count of the event that the heading names
+	ignoredTable // likwid's table of a region's calls
+)
+
+var (
+	coreHeading  = pattern(`^(core|hwthread|cpu|thread) ?\d+$`)
+	eventHeading = pattern(`(?i)^hardware event count:\s*([^\s:]+)(:self)?$`)
+	wideGap      = pattern(`\s{2,}|\t`)
+	duration     = pattern(`(?i)^[\W\d]*?(elapsed time|elapsed|cpu time)[\s":;,|=]+([\d.,]*\d)\s*(ms|s|sec|seconds)?\b`)
+	ratio        = pattern(`(?i)^[\W\d]*?(CPI|IPC)( rate| stat)?[\s":;,|=]+(\d+(?:[.,]\d+)?)`)
+)
+
+func roleOf(heading string) role {
+	heading = strings.Join(strings.Fields(strings.ReplaceAll(strings.ToLower(heading), "_", " ")), " ")
+	switch strings.TrimSuffix(heading, ":self") {
+	case "event", "events", "name", "event name", "event type", "hardware event type", "hardware event", "uncore event type":
+		return nameRole
+	case "count", "counts", "value", "sum", "total", "event count", "hardware event count", "uncore event count":
+		return countRole
+	case "samples", "sample count", "hardware event sample count":
+		return samplesRole
+	case "sav", "sa", "period", "events per sample", "sample after", "sample after value":
+		return savRole
+	case "share", "running", "on counter":
+		return shareRole
+	case "unit":
+		return unitRole
+	case "counter", "cpu", "core", "thread":
+		return partRole
+	case "metric":
+		return metricRole
+	case "region info":
+		return ignoredTable
+	}
+	switch {
+	case coreHeading().MatchString(heading):
+		return coreRole
+	case strings.HasPrefix(heading, "hardware event count:"):
+		return eventRole
+	}
+	return other
+}
+
+// A header gives the roles of a table's columns.
+type header struct {
+	headings []string
+	roles    []role
+}
+
+func (h *header) has(r role) bool { return slices.Contains(h.roles, r) }
+
+// cell returns the first cell with a role, or "".
+func (h *header) cell(cells []string, r role) string {
+	if i := slices.Index(h.roles, r); i >= 0 && i < len(cells) {
+		return cells[i]
+	}
+	return ""
+}
+
+func parseHeader(headings []string) *header {
+	h := &header{headings: headings}
+	for _, heading := range headings {
+		h.roles = append(h.roles, roleOf(heading))
+	}
+	if i := slices.Index(h.roles, partRole); i == 0 && !h.has(nameRole) && strings.EqualFold(headings[0], "counter") {
+		h.roles[0] = nameRole
+	}
+	named := h.has(nameRole) || h.has(metricRole) || h.has(ignoredTable)
+	if named && (h.has(countRole) || h.has(coreRole)) || h.has(eventRole) {
+		return h
+	}
+	return nil
+}
+
+// newHeader starts a table if the line is a header.
+func (s *sheet) newHeader(line string, cells []string) bool {
+	lower := strings.ToLower(line)
+	if line[0] == '#' || !slices.ContainsFunc([]string{"event", "name", "counter", "metric", "region"}, func(word string) bool { return strings.Contains(lower, word) }) {
+		return false
+	}
+	var h *header
+	if s.sep == blanks {
+		h = parseHeader(wideGap().Split(line, -1))
+	}
+	// Word by word, "Hardware Event Count" would pass for three headings.
+	if h == nil && (s.sep != blanks || !slices.ContainsFunc(cells, func(cell string) bool { return roleOf(cell) == other })) {
+		h = parseHeader(cells)
+	}
+	if h == nil {
+		return false
+	}
+	if s.header == nil {
+		s.restart()
+		s.origin = counts.Plain
+	}
+	s.header = h
+	switch {
+	case strings.Contains(lower, "hardware event"):
+		s.origin = counts.VTune
+	case h.has(coreRole) || strings.Contains(lower, "sum") && strings.Contains(lower, "avg"):
+		s.origin = counts.Likwid
+	}
+	return true
+}
+
+// summary reads the times and ratios that VTune and likwid print beside their counts.
+func (s *sheet) summary(line string, cells []string) bool {
+	lower := strings.ToLower(line)
+	if strings.Contains(lower, "elapsed") || strings.Contains(lower, "cpu time") {
+		if m := duration().FindStringSubmatch(lower); m != nil {
+			seconds, _ := fractional(m[2])
+			if m[3] == "ms" {
+				seconds /= 1000
+			}
+			if m[1] == "cpu time" {
+				s.cpuTime = seconds
+			} else {
+				s.elapsed = seconds
+			}
+			return true
+		}
+	}
+	if strings.HasPrefix(strings.ToLower(cells[0]), "runtime (rdtsc)") {
+		if strings.Contains(lower, "stat") { // summed over cores
+			return true
+		}
+		if i := slices.IndexFunc(cells, isNumber); i >= 0 {
+			s.elapsed, _ = fractional(cells[i])
+		}
+		return true
+	}
+	if !strings.Contains(lower, "cpi") && !strings.Contains(lower, "ipc") {
+		return false
+	}
+	m := ratio().FindStringSubmatch(line)
+	if m == nil {
+		return false
+	}
+	printed := m[3]
+	if s.sep == ',' && len(cells) > 1 && isNumber(cells[1]) {
+		printed = cells[1]
+	}
+	// One core's ratio says nothing about the sum of all.
+	if value, ok := fractional(printed); ok && (s.header == nil || !s.header.has(coreRole)) {
+		s.printed = append(s.printed, counts.Ratio{Name: strings.ToUpper(m[1]), Value: value})
+	}
+	return true
+}
+
+// underHeader reads a row by the roles of its columns.
+func (s *sheet) underHeader(cells []string) {
+	h := s.header
+	if h.has(eventRole) {
+		s.wideRow(cells)
+		return
+	}
+	name, total := cutStat(h.cell(cells, nameRole))
+	if name == "" && h.has(metricRole) && s.origin != counts.Likwid {
+		name = h.cell(cells, metricRole)
+	}
+	r := row{
+		name: name, total: total, part: h.cell(cells, partRole), unit: h.cell(cells, unitRole),
+		samples: h.cell(cells, samplesRole), sav: h.cell(cells, savRole), share: h.cell(cells, shareRole),
+	}
+	needed := 0
+	for i, role := range h.roles {
+		switch {
+		case role == coreRole && !h.has(countRole), role == countRole && r.values == nil:
+			needed = i + 1
+			if i < len(cells) {
+				r.values = append(r.values, cells[i])
+			}
+		case role == samplesRole || role == savRole:
+			needed = i + 1
+		}
+	}
+	sure := isSurelyEvent(name)
+	switch {
+	case isRemark(name) || !sure && (len(cells) < needed || !isNumber(r.values[0]) && !strings.HasPrefix(r.values[0], "<")):
+	case len(cells) > len(h.roles):
+		s.fail("the row of %s has %d columns and its header %d; quote the numbers that hold the separator, or write them without grouping", name, len(cells), len(h.roles))
+	case len(cells) < needed && (s.sep == blanks || slices.ContainsFunc(r.values, isNumber)):
+		if len(cells) > 1 {
+			s.fail("the row of %s has %d columns and its header %d; fill it in, with two spaces or more between numbers", name, len(cells), len(h.roles))
+		}
+	default:
+		if s.origin == counts.Likwid && strings.HasPrefix(strings.ToUpper(r.part), "PWR") {
+			r.unit = "Joules"
+		}
+		s.add(r)
+	}
+}
+
+// isRemark tells a label, a rule or a spreadsheet's sum from the name of an event.
+func isRemark(name string) bool {
+	switch strings.ToLower(name) {
+	case "total", "sum", "grand total", "table", "struct":
+		return true
+	}
+	return strings.Trim(name, "-=+_:| ") == "" || strings.HasSuffix(name, ":")
+}
+
+// wideRow reads one function or module of VTune's hw-events report, which has a column for each event.
+func (s *sheet) wideRow(cells []string) {
+	if s.sep == blanks {
+		s.fail("this report's columns cannot be told apart; export it with -format csv")
+		return
+	}
+	for i, heading := range s.header.headings {
+		if m := eventHeading().FindStringSubmatch(heading); m != nil && i < len(cells) {
+			s.add(row{name: m[1], part: strconv.Itoa(s.line), values: cells[i : i+1]})
+		}
+	}
+}
+
+// plainRow reads a row that has no header: name and count, then perhaps samples and SAV.
+func (s *sheet) plainRow(cells []string) {
+	for len(cells) > 0 && cells[0] == "" {
+		cells = cells[1:]
+	}
+	if len(cells) < 2 {
+		return
+	}
+	name, total := cutStat(cells[0])
+	sure, rest := total || isSurelyEvent(strings.TrimSuffix(name, ":")), cells[1:]
+	if sure {
+		name = strings.TrimSuffix(name, ":")
+		if len(rest) > 1 && (rest[0] == "=" || rest[0] == ":" || total && isName(rest[0])) {
+			rest = rest[1:]
+		}
+	}
+	if !isName(name) || isRemark(name) || !isValue(rest[0]) && (!sure || !strings.ContainsAny(rest[0][:min(2, len(rest[0]))], "0123456789")) {
+		return
+	}
+	r := row{name: name, total: total, values: rest[:1]}
+	rest = rest[1:]
+	if n := len(rest) - 1; n >= 0 && strings.HasSuffix(strings.Trim(rest[n], ")]"), "%") {
+		r.share, rest = strings.Trim(rest[n], "()[]"), rest[:n]
+	}
+	numbers := 0
+	for numbers < len(rest) && isNumber(rest[numbers]) {
+		numbers++
+	}
+	switch {
+	case total:
+		s.origin = counts.Likwid
+	case !sure && (numbers < len(rest) || !isNumber(r.values[0])):
+		return
+	case s.sep == ',' && numbers > 0 && !slices.ContainsFunc(rest[:numbers], func(cell string) bool { return len(cell) != 3 }):
+		s.fail("the commas after %s may separate columns or group digits; quote the count, or add a header", name)
+		return
+	case numbers == 2:
+		r.samples, r.sav = rest[0], rest[1]
+	case numbers > 0:
+		s.fail("%s has %d numbers; without a header a row is NAME COUNT or NAME COUNT SAMPLES SAV, with two spaces or more between numbers", name, numbers+1)
+		return
+	case len(rest) > 0 && isUnit(rest[0]):
+		r.unit = rest[0]
+	case len(rest) > 0 && len(rest[0]) == 1 && strings.Contains("kKMGBT", rest[0]):
+		s.fail("the count of %s has the suffix %s; write all its digits", name, rest[0])
+		return
+	}
+	s.add(r)
+}

@@ -1,0 +1,124 @@
+package foreign
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// largest is above any count of a 64-bit counter.
+const largest = 1 << 65
+
+// isAbsent reports whether a cell stands for a count that was not taken.
+func isAbsent(cell string) bool {
+	switch strings.ToLower(cell) {
+	case "<not counted>", "<not supported>", "", "-", "–", "—", "n/a", "#n/a", "na", "nan", "-nan", "null":
+		return true
+	}
+	return false
+}
+
+func isUnsupported(cell string) bool { return strings.EqualFold(cell, "<not supported>") }
+
+func isNumber(cell string) bool {
+	_, ok := parseNumeral(cell)
+	return ok
+}
+
+func isValue(cell string) bool { return isNumber(cell) || isAbsent(cell) }
+
+// A numeral is a number as far as it can be read without the rest of the file.
+type numeral struct {
+	value float64 // with a doubtful mark read as the decimal one
+	// decimal and grouping are the marks that it proves to be so, or 0.
+	decimal, grouping rune
+	// doubtful is the mark in 1,234 or 1.234, which could be either.
+	doubtful rune
+}
+
+func parseNumeral(cell string) (n numeral, ok bool) {
+	const longest = 64
+	cell = strings.TrimPrefix(cell, "+")
+	if cell == "" || len(cell) > longest || cell[0] < '0' || cell[0] > '9' {
+		return n, false
+	}
+	if whole, err := strconv.ParseUint(cell, 10, 64); err == nil {
+		return numeral{value: float64(whole)}, true
+	}
+	mantissa, exponent, scientific := strings.Cut(strings.ToLower(cell), "e")
+	var groups []string
+	var between []rune
+	start := 0
+	for i, r := range mantissa {
+		if r >= '0' && r <= '9' {
+			continue
+		}
+		if !strings.ContainsRune(".,'’_", r) && !unicode.IsSpace(r) {
+			return n, false
+		}
+		groups, between, start = append(groups, mantissa[start:i]), append(between, r), i+len(string(r))
+	}
+	groups = append(groups, mantissa[start:])
+	fraction := ""
+	if k := len(between) - 1; k >= 0 && (between[k] == '.' || between[k] == ',') && (k == 0 || between[k-1] != between[k]) {
+		mark := between[k]
+		fraction, groups, between = groups[k+1], groups[:k+1], between[:k]
+		if k == 0 && len(fraction) == 3 && len(groups[0]) <= 3 && groups[0][0] != '0' && !scientific {
+			n.doubtful = mark
+		} else {
+			n.decimal = mark
+		}
+	}
+	for i, mark := range between {
+		// Indian grouping has pairs before the last three digits.
+		size := len(groups[i+1])
+		if mark != between[0] || len(groups[0]) > 3 || size != 3 && (size != 2 || i == len(between)-1) {
+			return n, false
+		}
+		n.grouping = mark
+	}
+	plain := strings.Join(groups, "") + "." + fraction
+	if scientific {
+		plain += "e" + exponent
+	}
+	var err error
+	n.value, err = strconv.ParseFloat(plain, 64)
+	return n, err == nil && n.value < largest
+}
+
+// marks is what a file's numbers prove about its dots and commas.
+type marks struct {
+	dotGroups, commaGroups, dotDecimal, commaDecimal bool
+}
+
+func (m *marks) learn(cell string) {
+	if n, ok := parseNumeral(cell); ok {
+		m.dotGroups, m.commaGroups = m.dotGroups || n.grouping == '.', m.commaGroups || n.grouping == ','
+		m.dotDecimal, m.commaDecimal = m.dotDecimal || n.decimal == '.', m.commaDecimal || n.decimal == ','
+	}
+}
+
+// whole reads a number of events. Those have no decimals, so 1,234 is grouped
+// unless the file has decimal commas, and 1.234 where the file shows the custom.
+func (m marks) whole(cell string) (float64, error) {
+	n, ok := parseNumeral(cell)
+	switch {
+	case !ok:
+		return 0, fmt.Errorf("%.40q is not a number of 0 or more", cell)
+	case n.doubtful == 0:
+		return n.value, nil
+	case n.doubtful == ',' && (m.commaGroups || !m.commaDecimal && !m.dotGroups),
+		n.doubtful == '.' && (m.dotGroups || m.commaDecimal && !m.commaGroups):
+		return math.Round(n.value * 1000), nil
+	}
+	return 0, fmt.Errorf("%s is ambiguous: its %q may group digits or start decimals; write it as %.0f, or with another number of decimals",
+		cell, string(n.doubtful), n.value*1000)
+}
+
+// fractional reads a time, a ratio or a percentage, whose only mark is the decimal one.
+func fractional(cell string) (float64, bool) {
+	n, ok := parseNumeral(strings.TrimSpace(strings.TrimSuffix(cell, "%")))
+	return n.value, ok
+}

@@ -1,0 +1,183 @@
+package foreign
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/hwprof/hwprof/internal/counts"
+)
+
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var (
+	perfRuns    = pattern(`\((\d+) runs\)`)
+	perfSeconds = pattern(`^([\d.,]+)\s+(?:\+-\s+[\d.,]+\s+)?seconds\s+(time elapsed|user|sys)`)
+	perfSpread  = pattern(`\(\s*\+-\s*([\d.,]+)\s*%\s*\)`)
+	perfShare   = pattern(`[(\[]\s*([\d.,]+)\s*%\s*[)\]]$`)
+	// A CPU, a socket, die, cluster, cache or core, a node, or a thread.
+	perfPlace = pattern(`(?i)^(CPU\d+|S\d+(-[A-Z]+\d+)*|N\d+|.+-\d+|summary)$`)
+)
+
+// perfRemark reads the lines of perf's text that hold no count.
+func (s *sheet) perfRemark(line string) bool {
+	lower := strings.ToLower(line)
+	switch {
+	case strings.Contains(lower, "performance counter stats for"):
+		if s.titled && len(s.rows) > 0 {
+			s.fail("a second result of perf stat starts here; check one at a time")
+		} else if len(s.rows) == 0 || !s.rows[0].timed {
+			s.restart()
+		}
+		s.titled, s.origin, s.header = true, counts.PerfStat, nil
+		if m := perfRuns().FindStringSubmatch(lower); m != nil {
+			s.runs, _ = strconv.Atoi(m[1])
+		}
+	case strings.Contains(lower, "seconds") && perfSeconds().MatchString(lower):
+		m := perfSeconds().FindStringSubmatch(lower)
+		s.marks.learn(m[1])
+		if seconds, _ := fractional(m[1]); m[2] == "time elapsed" {
+			s.elapsed = seconds
+		} else {
+			s.userAndSystemTime += seconds
+		}
+	case line[0] == '#' && len(s.rows) > 0 && s.origin == counts.PerfStat:
+		// An event with two metrics has its percentages after the second.
+		s.rows[len(s.rows)-1].percentages(line)
+	default:
+		return false
+	}
+	return true
+}
+
+func (r *row) percentages(line string) {
+	if !strings.Contains(line, "%") {
+		return
+	}
+	if m := perfSpread().FindStringSubmatch(line); m != nil {
+		r.spread = m[1]
+	}
+	if m := perfShare().FindStringSubmatch(line); m != nil {
+		r.share = m[1]
+	}
+}
+
+// perfRow reads [time] [place [CPUs]] count [unit] event, and what follows it.
+func (s *sheet) perfRow(line string, cells []string) bool {
+	var r row
+	if len(cells) > 2 && isTimestamp(cells[0]) {
+		r.timed, r.part = true, cells[0]
+		seconds, _ := fractional(cells[0])
+		s.marks.learn(cells[0])
+		s.elapsed, cells = max(s.elapsed, seconds), cells[1:]
+	}
+	if len(cells) > 2 && !isValue(cells[0]) && isValue(cells[1]) && perfPlace().MatchString(cells[0]) {
+		r.part, cells = r.part+" "+cells[0], cells[1:]
+		if isDigits(cells[0]) && cells[1] != "" && isValue(cells[1]) {
+			cells = cells[1:]
+		}
+	}
+	if len(cells) < 2 || cells[0] == "" || cells[0] == "-" || isName(cells[0]) {
+		return false
+	}
+	value, rest := cells[0], cells[1:]
+	if len(rest) > 1 && isName(rest[1]) && (rest[0] == "" || isUnit(rest[0])) {
+		r.unit, rest = rest[0], rest[1:]
+	}
+	switch {
+	case s.sep == ',' && isDigits(value) && isDigits(rest[0]) && slices.ContainsFunc(rest, isSurelyEvent):
+		s.fail("commas stand both between the columns and inside a number; run perf stat with -x';' or with LC_ALL=C")
+		return true
+	case !isName(rest[0]), !isSurelyEvent(rest[0]) && (!isValue(value) || isProse(rest[1:])):
+		return false
+	case !isValue(value) && !strings.ContainsAny(value, "0123456789"):
+		return false
+	}
+	// perf does not quote the commas in pmu/term,term/.
+	n := 1
+	for slashes := strings.Count(rest[0], "/"); s.sep == ',' && slashes == 1 && n < len(rest) && !isValue(rest[n]) && !strings.HasPrefix(rest[0], "mem:"); n++ {
+		slashes += strings.Count(rest[n], "/")
+	}
+	r.name, r.values, rest = strings.Join(rest[:n], ","), []string{value}, rest[n:]
+	s.perfTail(&r, line, rest)
+	s.origin = counts.PerfStat
+	s.add(r)
+	return true
+}
+
+// isProse tells "3 runs of the solver" from a count of an event with a plain name.
+func isProse(rest []string) bool { return len(rest) > 0 && isName(rest[0]) }
+
+// perfTail reads what follows the event: [cgroup] [spread] time share with -x,
+// and in text a comment and percentages.
+func (s *sheet) perfTail(r *row, line string, rest []string) {
+	if len(rest) > 0 && (isName(rest[0]) || strings.HasPrefix(rest[0], "/")) {
+		r.part, rest = r.part+" "+rest[0], rest[1:]
+	}
+	switch {
+	case len(rest) == 1 && strings.HasSuffix(rest[0], "%"):
+		r.share = rest[0]
+	case s.sep == blanks && len(rest) == 2 && rest[1] == "%":
+		r.share = rest[0]
+	case s.sep == blanks:
+		r.percentages(line)
+	case len(rest) > 2 && strings.HasSuffix(rest[0], "%"):
+		r.spread, r.share = rest[0], rest[2]
+	case len(rest) > 1:
+		r.share = rest[1]
+	}
+	s.marks.learn(strings.TrimSuffix(r.share, "%"))
+}
+
+// isTimestamp accepts the seconds of -I, which have nine decimals.
+func isTimestamp(cell string) bool {
+	mark := strings.IndexAny(cell, ".,")
+	return mark > 0 && len(cell)-mark == 10 && isDigits(cell[:mark]) && isDigits(cell[mark+1:])
+}
+
+func isUnit(cell string) bool {
+	return slices.Contains([]string{"msec", "ms", "ns", "us", "s", "joules", "mib", "mb", "kb", "bytes", "c", "mwatts", "watts", "mhz", "rpm"}, strings.ToLower(cell))
+}
+
+// A jsonText is a value that one version of perf quotes and another does not.
+type jsonText string
+
+func (t *jsonText) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		*t = jsonText(data)
+		return nil
+	}
+	return json.Unmarshal(data, (*string)(t))
+}
+
+func (s *sheet) perfJSON(line string) {
+	var fields struct {
+		Value                                                        jsonText `json:"counter-value"`
+		Share                                                        jsonText `json:"pcnt-running"`
+		Event, Unit, Variance, Interval                              jsonText
+		CPU, Core, Cache, Cluster, Die, Socket, Node, Thread, Cgroup jsonText
+	}
+	if err := json.Unmarshal([]byte(line), &fields); err != nil {
+		if strings.Contains(line, "counter-value") || s.origin == counts.PerfStat {
+			s.fail("it is not the JSON that perf stat -j writes (%v); run that again, with LC_ALL=C", err)
+		}
+		return
+	}
+	if fields.Event == "" { // a further metric of the event before
+		return
+	}
+	s.origin = counts.PerfStat
+	if seconds, ok := fractional(string(fields.Interval)); ok {
+		s.elapsed = max(s.elapsed, seconds)
+	}
+	s.add(row{
+		name: string(fields.Event), unit: string(fields.Unit), values: []string{string(fields.Value)},
+		part:  string(fields.Interval + " " + fields.CPU + fields.Core + fields.Cache + fields.Cluster + fields.Die + fields.Socket + fields.Node + fields.Thread + fields.Cgroup),
+		timed: fields.Interval != "", share: string(fields.Share), spread: string(fields.Variance),
+	})
+}
