@@ -58,6 +58,9 @@ func (c *Count) identifyPrinted(m *event.Machine) {
 		if id.Config != 0 {
 			c.Encoding = fmt.Sprintf("%#x", id.Config)
 		}
+		if id.Hardware && rawCode().MatchString(id.Event) && len(id.Aliases) == 0 {
+			c.Event = ""
+		}
 	case c.Unit == Nanoseconds && strings.HasSuffix(c.Name, "_time"): // perf's own timers
 		c.Event = c.Name
 	default:
@@ -102,6 +105,7 @@ type printedName struct {
 
 var (
 	hint       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(did you mean [^?]*\?\)`) })
+	rawCode    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^r[[:xdigit:]]+$|/.*=`) })
 	namedInPMU = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(cpu|cpu_core|cpu_atom|armv\d\w*)/([^=/,]+)/(\w*)$`)
 	})
