@@ -35,9 +35,10 @@ type Event struct {
 	Unattributed float64
 	// Weight is what one more sample would stand for.
 	Weight float64
+	// Exact is set when every run has an exact count of the event.
+	Exact bool
 
 	column, samplesColumn int
-	exact                 bool // Total is an exact count
 }
 
 // Events lists the sample types of p, the default one first, without the
@@ -101,13 +102,13 @@ func (e *Event) describe(runs []profile.Run) {
 	if e.Attributed.Samples > 0 {
 		e.Weight = max(e.Weight, e.Attributed.Value/float64(e.Attributed.Samples))
 	}
-	e.exact = listed && exact
+	e.Exact = listed && exact
 	switch {
 	case listed && !measured:
 		e.Kind = NotMeasured
-	case simulated, e.exact && e.Total() == 0:
+	case simulated, e.Exact && e.Total() == 0:
 		e.Kind = Whole
-	case e.Kind == Sampled && e.Weight == 0 && !e.exact:
+	case e.Kind == Sampled && e.Weight == 0 && !e.Exact:
 		e.Kind = Plain // nothing says what a sample would have stood for
 	}
 }
@@ -146,7 +147,7 @@ func (e *Event) Bounds(part interval.Estimate) (low, high float64) {
 	}
 	low, high = part.Bounds(e.Weight)
 	high += e.Unattributed
-	if part.Samples == 0 && e.exact && (e.Weight == 0 || high > e.Total()) {
+	if part.Samples == 0 && e.Exact && (e.Weight == 0 || high > e.Total()) {
 		high = e.Total() + 1
 	}
 	return low, high
