@@ -1,0 +1,210 @@
+package perfdata
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+const (
+	loadLatency = "LOAD_LATENCY"
+
+	softwareDummy = 9
+	// fewestCounters is how many events any CPU of ours can count at once.
+	fewestCounters = 4
+)
+
+// A planner rebuilds the plan that would have led to a file's attrs.
+type planner struct {
+	features *features
+	machine  *event.Machine // nil for a CPU that we do not know
+	plan     event.Plan
+	hybrid   map[string]int // events that other core types may join, by name
+	uses     map[string]int // of each name
+}
+
+func newPlan(attrs []*attr, f *features) (*event.Plan, error) {
+	// Sample types end in "samples", so no event may have that name.
+	p := planner{features: f, hybrid: map[string]int{}, uses: map[string]int{"samples": 1}}
+	p.machine, _ = event.ForCPU(f.cpu, f.smt != nil && *f.smt)
+	groupReads := slices.ContainsFunc(attrs, func(a *attr) bool { return a.SampleType&sampleRead != 0 && a.rate != 0 })
+	var traces []string
+	for i, a := range attrs {
+		planned, n := p.describe(a)
+		switch {
+		case isTrace(planned.PMU):
+			traces = append(traces, planned.PMU)
+			planned.Auxiliary = true
+		case a.rate == 0 && !groupReads && !strings.HasPrefix(planned.PMU, "ibs_"):
+			planned.Auxiliary = true // it only counts
+		}
+		p.plan.Attrs = append(p.plan.Attrs, planned)
+		if !planned.Auxiliary {
+			p.addEvents(i, a, n)
+		}
+	}
+
+	if len(traces) > 0 {
+		advice := fmt.Sprintf("a hardware trace (%s), which hwprof does not decode; make samples of it with perf inject --itrace", traces[0])
+		if len(p.plan.Events) == 0 {
+			return nil, errors.New("it holds only " + advice)
+		}
+		p.note("trace-skipped", "the recording also holds "+advice)
+	}
+	if len(p.plan.Events) == 0 {
+		return nil, errors.New("it has no sampled event; record with perf record, and give the output of perf stat to hwprof check")
+	}
+	p.noteMultiplexing(attrs)
+	return &p.plan, nil
+}
+
+func isTrace(pmu string) bool {
+	return slices.ContainsFunc([]string{"intel_pt", "intel_bts", "cs_etm", "arm_spe", "hisi_ptt"},
+		func(trace string) bool { return strings.HasPrefix(pmu, trace) })
+}
+
+func (p *planner) pmuOf(a *attr, perfName string) string {
+	kind := a.kind
+	if kind == pmuHardware || kind == pmuCache {
+		if kind = uint32(a.config >> 32); kind == 0 { // only a hybrid CPU's events name their PMU
+			return "cpu"
+		}
+	}
+	if pmu := p.features.pmus[kind]; pmu != "" {
+		return pmu
+	}
+	if pmu, _, ok := strings.Cut(perfName, "/"); ok && kind >= pmuRaw && kind != pmuBreakpoint {
+		return pmu
+	}
+	return ""
+}
+
+func (p *planner) describe(a *attr) (event.Attr, name) {
+	perfName := p.features.nameOf(a)
+	pmu := p.pmuOf(a, perfName)
+	n := parseName(perfName)
+	if n.base == "" {
+		n = nameFromAttr(a, pmu)
+	}
+	planned := event.Attr{
+		Name: n.String(), Event: n.base, PMU: pmu, Type: a.kind,
+		Config: a.config, Config1: a.config1, Config2: a.config2, BreakpointType: a.breakpoint,
+		Precise: a.precise(), MinPrecise: a.precise(),
+		User: !a.has(bitExcludeUser), Kernel: !a.has(bitExcludeKernel),
+		Hardware: a.kind != pmuSoftware && a.kind != pmuTracepoint && a.kind != pmuBreakpoint && !strings.HasSuffix(pmu, "probe"),
+		Clock:    a.kind == pmuSoftware && a.config <= 1,
+		CoreType: coreType(pmu),
+	}
+	switch {
+	case a.has(bitFreq):
+		planned.Freq = a.rate
+	case a.SampleType&sampleRead == 0: // else samples weigh what the counter rose by
+		planned.Period = a.rate
+	}
+	// perf asks for the data source with every DWARF stack, so that alone says nothing.
+	onCore := a.kind == pmuRaw || a.kind == pmuCache || a.kind > pmuBreakpoint && isCorePMU(pmu)
+	if onCore && a.precise() > 0 && a.SampleType&(sampleDataSource|sampleWeight) != 0 {
+		planned.Ops = record.OpMemory
+	}
+	planned.Auxiliary = a.kind == pmuSoftware && a.config == softwareDummy || onCore && p.isIntel() && a.config == configMemLoadsAux
+	if generic := event.GenericName(a.kind, a.config); generic != "" {
+		planned.Event = generic
+	} else if onCore && p.machine != nil {
+		// The code says what was counted, whatever the user called it.
+		spec := fmt.Sprintf("%s/config=%#x,config1=%#x/", cmp.Or(pmu, "cpu"), a.config, a.config1)
+		if identity, err := p.machine.Identify(spec); err == nil && !strings.Contains(identity.Event, "/") {
+			planned.Event = identity.Event
+		}
+	}
+	return planned, n
+}
+
+// Intel's load latency events: of big cores, E-cores, and Nehalem; and the leader that some need.
+var latencyConfigs = []uint64{0x1cd, 0x5d0, 0x100b}
+
+const configMemLoadsAux = 0x8203
+
+func (p *planner) isIntel() bool { return strings.HasPrefix(p.features.cpu, "GenuineIntel") }
+
+func (p *planner) addEvents(i int, a *attr, n name) {
+	planned := &p.plan.Attrs[i]
+	if strings.HasPrefix(planned.PMU, "ibs_") {
+		p.addIBSEvents(i, a, n)
+		return
+	}
+	e := event.Event{Name: n.String(), Event: planned.Event, Unit: "count"}
+	if planned.Clock {
+		e.Unit = "nanoseconds"
+	}
+	// A file that has lost its description does not name its CPU.
+	maybeIntel := p.isIntel() || p.features.cpu == ""
+	if planned.Ops == record.OpMemory && a.SampleType&sampleWeight != 0 && maybeIntel && slices.Contains(latencyConfigs, a.config&0xffff) {
+		e.Name, e.Latency = name{loadLatency, n.scope}.String(), true
+	}
+	if p.joinOtherCoreType(i, e.Name) {
+		return
+	}
+	planned.Name = p.add(i, e)
+	if planned.CoreType != "" {
+		p.hybrid[e.Name] = len(p.plan.Events) - 1
+	}
+	if e.Latency {
+		p.note("load-latency", fmt.Sprintf("%s counts the loads that the CPU chose to track and that took over %d cycles, not all loads; its means and shares hold",
+			planned.Name, a.config1&0xffff), planned.Name)
+	}
+}
+
+// joinOtherCoreType sums an attr with the same event of a hybrid CPU's other cores.
+func (p *planner) joinOtherCoreType(i int, name string) bool {
+	planned := &p.plan.Attrs[i]
+	known, ok := p.hybrid[name]
+	if !ok || planned.CoreType == "" {
+		return false
+	}
+	e := &p.plan.Events[known]
+	if slices.ContainsFunc(e.Attrs, func(j int) bool { return p.plan.Attrs[j].CoreType == planned.CoreType }) {
+		return false
+	}
+	e.Attrs, planned.Name = append(e.Attrs, i), e.Name
+	return true
+}
+
+// add adds an event of attr i, under a name that no other has, and returns that name.
+func (p *planner) add(i int, e event.Event) string {
+	wanted := e.Name
+	for p.uses[e.Name] > 0 {
+		p.uses[wanted]++
+		e.Name = fmt.Sprintf("%s#%d", wanted, p.uses[wanted])
+	}
+	p.uses[e.Name]++
+	e.Attrs = []int{i}
+	p.plan.Events = append(p.plan.Events, e)
+	return e.Name
+}
+
+func (p *planner) note(rule, message string, events ...string) {
+	p.plan.Notes = append(p.plan.Notes, event.Note{Rule: rule, Events: events, Message: message})
+}
+
+func (p *planner) noteMultiplexing(attrs []*attr) {
+	byPMU := map[string][]string{}
+	var crowded []string
+	for i, a := range p.plan.Attrs {
+		// Cycles and instructions have counters of their own on Intel.
+		fixed := p.isIntel() && a.Type == pmuHardware && uint32(a.Config) <= 1
+		if a.Hardware && !a.Auxiliary && !fixed && attrs[i].SampleType&sampleRead == 0 {
+			if byPMU[a.PMU] = append(byPMU[a.PMU], a.Name); len(byPMU[a.PMU]) > max(len(crowded), fewestCounters) {
+				crowded = byPMU[a.PMU]
+			}
+		}
+	}
+	if crowded != nil {
+		p.note("maybe-multiplexed", fmt.Sprintf("%d events may have had to share counters, and perf.data does not say for how long each ran, so the estimates "+
+			"are not scaled and may be low; hwprof record measures the scale", len(crowded)), crowded...)
+	}
+}

@@ -1,0 +1,219 @@
+package perfdata
+
+import (
+	"bufio"
+	"errors"
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// Record types. Those from typeAttr on are perf's, not the kernel's.
+const (
+	typeSample      = 9
+	typeAttr        = 64
+	typeEventType   = 65
+	typeTracingData = 66
+	typeBuildID     = 67
+	typeRound       = 68
+	typeAuxTrace    = 71
+	typeEventUpdate = 78
+	typeFeature     = 80
+	typeCompressed  = 81
+	typeCompressed2 = 83
+)
+
+const (
+	recordHeaderSize = 8
+	streamBufferSize = 256 << 10
+	// maxZstdWindow is what perf's highest compression level needs.
+	maxZstdWindow = 128 << 20
+)
+
+const errRecordCut = damageError("it ends in the middle of a record")
+
+func recordType(raw []byte) uint32 { return le.Uint32(raw) }
+
+// A framer splits a stream into records.
+type framer struct{ in *bufio.Reader }
+
+func newFramer(in io.Reader) framer { return framer{bufio.NewReaderSize(in, streamBufferSize)} }
+
+// next returns a record that is valid until the next call, or io.EOF.
+func (f framer) next() ([]byte, error) {
+	header, err := f.in.Peek(recordHeaderSize)
+	if err != nil {
+		return nil, cutIfEOF(err, len(header) > 0)
+	}
+	kind, size := recordType(header), int(le.Uint16(header[6:]))
+	if size < recordHeaderSize || kind == 0 || kind > 0xffff {
+		return nil, damagef("a record is damaged (type %d, size %d), which hides all those after it", kind, size)
+	}
+	raw, err := f.in.Peek(size)
+	if err != nil {
+		return nil, cutIfEOF(err, true)
+	}
+	_, _ = f.in.Discard(size) // they have been peeked at
+	return raw, nil
+}
+
+func (f framer) skip(n uint64) error {
+	_, err := io.CopyN(io.Discard, f.in, int64(min(n, 1<<63-1)))
+	return cutIfEOF(err, true)
+}
+
+func cutIfEOF(err error, inRecord bool) error {
+	if inRecord && errors.Is(err, io.EOF) {
+		return errRecordCut
+	}
+	return err
+}
+
+// readRecords reads a stream to its end.
+func (r *reader) readRecords(in io.Reader) error {
+	outer := &compressedBytes{reader: r, records: newFramer(in)}
+	if outer.advance(); outer.err != nil {
+		return outer.end()
+	}
+	r.rounds.compressed = true
+	// One decoder reads no further than the block that it needs, which keeps
+	// the records inside in step with those between the compressed ones.
+	inflated, err := zstd.NewReader(outer, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+	if err != nil {
+		return err
+	}
+	defer inflated.Close()
+	inner := newFramer(inflated)
+	for {
+		raw, err := inner.next()
+		switch {
+		case err == nil:
+			if err := r.handle(raw, inner); err != nil {
+				return err
+			}
+		case outer.err == nil:
+			return damagef("its compressed records are damaged (%v)", err)
+		case outer.end() == nil && inner.in.Buffered() > 0:
+			return errRecordCut
+		default: // perf never closes the zstd frame, so running dry is its end
+			return outer.end()
+		}
+	}
+}
+
+// compressedBytes yields the one zstd stream that runs through all compressed
+// records, and handles the records between them on its way.
+type compressedBytes struct {
+	reader  *reader
+	records framer
+	payload []byte
+	err     error
+}
+
+func (c *compressedBytes) Read(p []byte) (int, error) {
+	if c.advance(); c.err != nil {
+		return 0, c.err
+	}
+	n := copy(p, c.payload)
+	c.payload = c.payload[n:]
+	return n, nil
+}
+
+// advance handles records until there is a payload or an error.
+func (c *compressedBytes) advance() {
+	for len(c.payload) == 0 && c.err == nil {
+		var raw []byte
+		if raw, c.err = c.records.next(); c.err != nil {
+			return
+		}
+		switch recordType(raw) {
+		case typeCompressed:
+			c.payload = raw[recordHeaderSize:]
+		case typeCompressed2:
+			body := fields{rest: raw[recordHeaderSize:]}
+			if c.payload = body.bytes(body.u64()); body.short {
+				c.err = damageError("a compressed record is shorter than it claims")
+			}
+		default:
+			c.err = c.reader.handle(raw, c.records)
+		}
+	}
+}
+
+func (c *compressedBytes) end() error {
+	if errors.Is(c.err, io.EOF) {
+		return nil
+	}
+	return c.err
+}
+
+// handle acts on one record that is not compressed, and skips unknown types.
+func (r *reader) handle(raw []byte, from framer) error {
+	kind := recordType(raw)
+	if kind < typeAttr {
+		return r.enqueue(raw)
+	}
+	body := &fields{rest: raw[recordHeaderSize:]}
+	switch kind {
+	case typeRound:
+		return r.queue.release(r.rounds.finish())
+	case typeTracingData: // these two are followed by bytes that their size leaves out
+		return from.skip(body.u32())
+	case typeAuxTrace:
+		return from.skip(body.u64())
+	case typeAttr:
+		return r.readAttrRecord(body)
+	case typeBuildID:
+		r.features.readBuildIDs(&fields{rest: raw})
+	case typeFeature:
+		if parse := r.featureParser(body.u64()); parse != nil {
+			parse(body)
+		}
+	case typeEventUpdate:
+		const updateName = 2
+		if what, id := body.u64(), body.u64(); what == updateName {
+			r.features.nameByID(id, untilZero(body.rest))
+		}
+	case typeEventType:
+		config := body.u64()
+		for _, a := range r.attrs {
+			if a.kind == pmuTracepoint && a.config == config {
+				a.name = untilZero(body.rest)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reader) readAttrRecord(body *fields) error {
+	peek := *body
+	peek.u32() // type
+	size := max(peek.u32(), minAttrSize)
+	a := parseAttr(body.bytes(size))
+	if body.short {
+		return damageError("the description of an event is damaged")
+	}
+	if r.decoder != nil { // too late for the profile: its samples will count as undecodable
+		return nil
+	}
+	a.ids = body.words(uint64(len(body.rest) / 8))
+	return r.addAttr(a)
+}
+
+// rounds works out how far the records are complete. In each round perf drains
+// every ring once, so no later record is older than the newest of the round before.
+type rounds struct {
+	newest     uint64
+	before     [2]uint64 // newest at the end of the last two rounds
+	compressed bool      // the compressor may hold a round's end back until the next
+}
+
+// finish ends a round, and returns the time up to which records can be released.
+func (r *rounds) finish() uint64 {
+	limit := r.before[0]
+	if r.compressed {
+		limit = r.before[1]
+	}
+	r.before = [2]uint64{r.newest, r.before[0]}
+	return limit
+}
