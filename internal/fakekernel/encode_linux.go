@@ -119,7 +119,7 @@ func encodeSample(attr *unix.PerfEventAttr, id uint64, s *record.Sample) []byte 
 		when(t, unix.PERF_SAMPLE_STREAM_ID, filler).when(t, unix.PERF_SAMPLE_CPU, pair(s.CPU, 0)).
 		when(t, unix.PERF_SAMPLE_PERIOD, s.Period)
 	if t&unix.PERF_SAMPLE_READ != 0 {
-		b = b.readings(attr.Read_format, filler, filler, s.Readings)
+		b = b.readings(attr.Read_format, filler, filler, filler, s.Readings)
 	}
 	b = b.when(t, unix.PERF_SAMPLE_CALLCHAIN, uint64(len(s.Callchain))).when(t, unix.PERF_SAMPLE_CALLCHAIN, s.Callchain...)
 	if t&unix.PERF_SAMPLE_RAW != 0 {
@@ -159,13 +159,13 @@ func encodeSample(attr *unix.PerfEventAttr, id uint64, s *record.Sample) []byte 
 }
 
 // readings appends a struct read_format, as a sample and read(2) both give it.
-func (b Buffer) readings(format, enabled, running uint64, readings []record.Reading) Buffer {
+func (b Buffer) readings(format, enabled, running, lost uint64, readings []record.Reading) Buffer {
 	times := Buffer{}.when(format, unix.PERF_FORMAT_TOTAL_TIME_ENABLED, enabled).when(format, unix.PERF_FORMAT_TOTAL_TIME_RUNNING, running)
 	if format&unix.PERF_FORMAT_GROUP != 0 {
 		b, times = append(b.U64(uint64(len(readings))), times...), nil
 	}
 	for _, r := range readings {
-		b = append(b.U64(r.Value), times...).when(format, unix.PERF_FORMAT_ID, r.ID).when(format, unix.PERF_FORMAT_LOST, 0)
+		b = append(b.U64(r.Value), times...).when(format, unix.PERF_FORMAT_ID, r.ID).when(format, unix.PERF_FORMAT_LOST, lost)
 	}
 	return b
 }
