@@ -16,6 +16,7 @@ import (
 	"github.com/google/pprof/driver"
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/source"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -24,6 +25,8 @@ type Options struct {
 	Port    uint16 // 0 for any free one
 	Browser bool   // open the page in the user's browser
 	Log     io.Writer
+	// SourceMap tells the Source page where the files are.
+	SourceMap source.Map
 }
 
 // Serve serves p on the loopback address until ctx ends.
@@ -36,6 +39,11 @@ func Serve(ctx context.Context, p *profile.Profile, opts Options) error {
 	shown, err := pprof.Parse(&stored)
 	if err != nil {
 		return err
+	}
+	for _, function := range shown.Function {
+		if function.Filename != "" {
+			function.Filename = opts.SourceMap.Local(function.Filename)
+		}
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(int(opts.Port)))
 	if err != nil {
