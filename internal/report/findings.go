@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/hwprof/hwprof/profile"
 )
@@ -15,11 +16,20 @@ import (
 func WriteFindings(w io.Writer, findings []profile.Finding) error {
 	out := bufio.NewWriter(w)
 	for _, f := range ranked(findings) {
-		paragraph(out, fmt.Sprintf("%s (%s): ", f.Severity, f.Rule), f.Message)
+		paragraph(out, fmt.Sprintf("%s (%s): ", f.Severity, f.Rule), breakCommand(f.Message))
 	}
 	return out.Flush()
 }
 
+// breakCommand puts the command that ends a message on a line of its own.
+func breakCommand(message string) string {
+	if i := strings.LastIndex(message, ": hwprof "); i >= 0 && !strings.Contains(message, "\n") {
+		return message[:i] + ":\n" + message[i+2:]
+	}
+	return message
+}
+
+// ranked returns the distinct findings, the gravest first.
 func ranked(findings []profile.Finding) []profile.Finding {
 	distinct := []profile.Finding{}
 	said := map[[2]string]bool{}

@@ -1,4 +1,3 @@
-// Package report presents a profile: as text, JSON, CSV and a web page.
 package report
 
 import (
@@ -6,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strconv"
 
 	"github.com/hwprof/hwprof/internal/interval"
 	"github.com/hwprof/hwprof/internal/tally"
@@ -40,7 +40,7 @@ func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 	return out.Flush()
 }
 
-var fewLegend = fmt.Sprintf("%s rests on fewer than %d samples: trust the interval, not the rank.", fewMark, interval.FewSamples)
+var fewLegend = fewMark + " rests on fewer than " + strconv.Itoa(interval.FewSamples) + " samples, so it is rough."
 
 func figureColumns(group string) []column {
 	return []column{{title: "share", group: group}, {title: "estimate"}, {title: "95% interval"}, {title: "samples "}}
@@ -48,11 +48,15 @@ func figureColumns(group string) []column {
 
 func figureCells(e *tally.Event, part interval.Estimate, total float64) []string {
 	f := describe(e, part)
-	share := " "
-	if part.Value != 0 && total > 0 {
-		share = percent(part.Value / total)
+	return []string{shareCell(part.Value, total), f.estimate, f.interval, f.markedSamples()}
+}
+
+// shareCell is blank for nothing, but keeps its column.
+func shareCell(part, total float64) string {
+	if part == 0 || total <= 0 {
+		return " "
 	}
-	return []string{share, f.estimate, f.interval, f.markedSamples()}
+	return percent(part / total)
 }
 
 // A locator names files briefly: with their folder only where two share a name.

@@ -27,9 +27,16 @@ const (
 // An Event is one sample type of a profile.
 type Event struct {
 	Name, Unit string
-	Kind       Kind
 	// Derived is set for the top-down types, which are computed from others.
 	Derived bool
+	Account
+
+	column, samplesColumn int
+}
+
+// An Account is what a whole profile says of an event.
+type Account struct {
+	Kind Kind
 	// Attributed is the sum over all code, and Unattributed the rest of the count.
 	Attributed   interval.Estimate
 	Unattributed float64
@@ -37,8 +44,6 @@ type Event struct {
 	Weight float64
 	// Exact is set when every run has an exact count of the event.
 	Exact bool
-
-	column, samplesColumn int
 }
 
 // Events lists the sample types of p, the default one first, without the
@@ -51,7 +56,7 @@ func Events(p *profile.Profile) []Event {
 		if column == samplesColumn && len(types) > 1 {
 			continue
 		}
-		e := Event{Name: t.Type, Unit: t.Unit, Kind: Sampled, column: column, samplesColumn: samplesColumn}
+		e := Event{Name: t.Type, Unit: t.Unit, Account: Account{Kind: Sampled}, column: column, samplesColumn: samplesColumn}
 		e.Derived = strings.HasPrefix(e.Name, schema.Topdown+".")
 		if e.Derived || samplesColumn < 0 {
 			e.Kind = Plain

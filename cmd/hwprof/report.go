@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/report"
+	"github.com/hwprof/hwprof/internal/tally"
+	"github.com/hwprof/hwprof/internal/text"
+)
+
+func init() { commands = append(commands, newReportCommand) }
+
+type reportFlags struct {
+	opts          report.Options
+	input         profileFlags
+	machine       machineFlags
+	metrics       metricFlags
+	html          string
+	asJSON, asCSV bool
+}
+
+func newReportCommand() *cobra.Command {
+	var f reportFlags
+	cmd := &cobra.Command{
+		Use:   "report [flags] [PROFILE…]",
+		Short: "Show the lines and functions behind a profile's events",
+		Long: `Report shows where a profile's events happened. Every estimate stands beside
+its number of samples and its 95% interval; * marks one that rests on few.
+Several profiles are summed; the default is ` + defaultProfile + `. Profiles
+from Go's runtime/pprof work too.`,
+		Example: `  hwprof report
+  hwprof report --by function --cum
+  hwprof report --source -e L1_MISS
+  hwprof report --topdown --time 3.3s:3.35s
+  hwprof report --html report.html run.*.pb.gz`,
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&f.opts.By), "by", string(tally.ByLine), "one row for each `line|function|address`")
+	flags.BoolVar(&f.opts.Cumulative, "cum", false, "include in each row all that it calls")
+	flags.StringSliceVarP(&f.opts.Events, "event", "e", nil, "show these `EVENT`s, ordered by the first")
+	flags.FuncP("rows", "n", "show `N` rows, or all (default: 20; 5 functions with --source; all in JSON and CSV)", f.setLimit)
+	flags.Func("time", "only the span `FROM:TO` of a --timeline recording, such as 1s:2.5s", func(span string) error {
+		window, err := report.ParseWindow(span)
+		f.opts.Window = &window
+		return err
+	})
+	flags.BoolVar(&f.opts.Source, "source", false, "show the hot functions' source, with all events beside each line")
+	flags.BoolVar(&f.opts.Topdown, "topdown", false, "show the top-down tree of a --topdown recording")
+	flags.StringArrayVar(&f.opts.SymbolDirs, "symbols", nil, "with --by address, look for binaries in `DIR` too")
+	flags.BoolVar(&f.asJSON, "json", false, "write JSON")
+	flags.BoolVar(&f.asCSV, "csv", false, "write the rows as CSV")
+	flags.StringVar(&f.html, "html", "", "write a web page that needs no network to `FILE`")
+	f.input.register(cmd)
+	f.metrics.register(cmd)
+	f.machine.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("json", "csv", "html")
+	cmd.MarkFlagsMutuallyExclusive("csv", "source")
+	cmd.MarkFlagsMutuallyExclusive("by", "source")
+	cmd.MarkFlagsMutuallyExclusive("by", "html")
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function", "address"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (f *reportFlags) setLimit(rows string) (err error) {
+	if rows == "all" {
+		f.opts.Limit = -1
+	} else if f.opts.Limit, err = strconv.Atoi(rows); err != nil || f.opts.Limit < 1 {
+		return errors.New("give a number from 1, or all")
+	}
+	return nil
+}
+
+func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
+	p, sourceMap, err := f.input.read(paths)
+	if err != nil {
+		return err
+	}
+	f.opts.SourceMap = sourceMap
+	if f.opts.Machine, err = f.machine.machineFor(report.RecordedOn(p)); err != nil {
+		return err
+	}
+	if f.opts.Metrics, err = f.metrics.metrics(f.opts.Machine); err != nil {
+		return err
+	}
+	r, err := report.New(p, f.opts)
+	if err != nil {
+		return err
+	}
+	switch out := cmd.OutOrStdout(); {
+	case f.asJSON:
+		return writeJSON(out, r.Data())
+	case f.asCSV:
+		return r.WriteCSV(out)
+	case !cmd.Flags().Changed("html"):
+		return r.WriteText(out)
+	}
+	page, err := r.Page(paths)
+	if err != nil {
+		return err
+	}
+	if err := page.WriteFile(f.html); err != nil {
+		return fmt.Errorf("cannot write the page: %w; give --html a file in a folder that you can write to", err)
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; open it in a browser.\n", text.Safe(f.html))
+	return nil
+}

@@ -1,0 +1,103 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// A Window is a span of a recording, from its start. To is not part of it.
+type Window struct{ From, To time.Duration }
+
+const openEnd = time.Duration(math.MaxInt64)
+
+// ParseWindow reads FROM:TO, where either may be left out.
+func ParseWindow(span string) (Window, error) {
+	w := Window{To: openEnd}
+	from, to, ok := strings.Cut(span, ":")
+	var errFrom, errTo error
+	if from != "" {
+		w.From, errFrom = time.ParseDuration(from)
+	}
+	if to != "" {
+		w.To, errTo = time.ParseDuration(to)
+	}
+	switch {
+	case !ok || errFrom != nil || errTo != nil || w.From < 0:
+		return w, errors.New("it is not a span of time; write FROM:TO with units, such as 1s:2.5s, 300ms: or :2s")
+	case w.To <= w.From:
+		return w, errors.New("it does not end after it starts; write FROM:TO, such as 1s:2.5s")
+	}
+	return w, nil
+}
+
+// String is the form that ParseWindow reads.
+func (w Window) String() string {
+	if w.To == openEnd {
+		return w.From.String() + ":"
+	}
+	return w.From.String() + ":" + w.To.String()
+}
+
+// timelineStep is the coarsest step among the runs, or 0 if one has no timeline.
+func timelineStep(runs []profile.Run) time.Duration {
+	var step time.Duration
+	for _, run := range runs {
+		if run.Timeline <= 0 || run.Timeline > openEnd.Milliseconds() {
+			return 0
+		}
+		step = max(step, time.Duration(run.Timeline)*time.Millisecond)
+	}
+	return step
+}
+
+// cut returns the samples in the window, which it widens to whole steps.
+func (w *Window) cut(p *profile.Profile) ([]*pprof.Sample, error) {
+	step := timelineStep(p.Runs)
+	if step == 0 {
+		return nil, errors.New("--time needs a timeline, and this profile has none; record with --timeline 10ms")
+	}
+	w.From = w.From.Truncate(step)
+	if w.To < openEnd-step {
+		w.To = (w.To + step - 1).Truncate(step)
+	}
+	var end time.Duration
+	for _, run := range p.Runs {
+		end = max(end, time.Duration(run.Elapsed))
+	}
+	var inside []*pprof.Sample
+	for _, s := range p.Pprof.Sample {
+		if at, ok := numLabel(s, schema.LabelTime); ok && at >= w.From.Milliseconds() && at < w.To.Milliseconds() {
+			inside = append(inside, s)
+		}
+	}
+	if len(inside) == 0 && end > 0 && w.From >= end {
+		return nil, fmt.Errorf("--time starts at %s, and the recording ends at %s; give an earlier span", w.From, end.Round(time.Millisecond))
+	}
+	return inside, nil
+}
+
+func numLabel(s *pprof.Sample, key string) (int64, bool) {
+	if values := s.NumLabel[key]; len(values) > 0 {
+		return values[0], true
+	}
+	return 0, false
+}
+
+// groupBy splits the samples that have a key.
+func groupBy[K comparable](samples []*pprof.Sample, key func(*pprof.Sample) (K, bool)) map[K][]*pprof.Sample {
+	groups := map[K][]*pprof.Sample{}
+	for _, s := range samples {
+		if k, ok := key(s); ok {
+			groups[k] = append(groups[k], s)
+		}
+	}
+	return groups
+}
