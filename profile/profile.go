@@ -66,9 +66,7 @@ func (p *Profile) comments() ([]string, error) {
 			}
 		}
 		run.Format = formatVersion
-		if run.Findings == nil {
-			run.Findings = []Finding{}
-		}
+		run.Command, run.Findings = append([]string{}, run.Command...), append([]Finding{}, run.Findings...)
 		encoded, err := json.Marshal(run)
 		if err != nil {
 			return nil, err

@@ -1,5 +1,7 @@
 package profile
 
+import "encoding/json"
+
 // formatVersion is the version of the metadata that this release writes.
 const formatVersion = 1
 
@@ -29,6 +31,12 @@ type Run struct {
 	// when unknown.
 	Elapsed int64 `json:"elapsed_ns,omitempty"`
 	CPUTime int64 `json:"cpu_time_ns,omitempty"`
+
+	// Threads and CPUs are how many the target was seen to use, or 0 when
+	// unknown. Each thread may leave up to one SAV unsampled on each CPU.
+	// Where whole CPUs were measured, Threads is 1.
+	Threads int `json:"threads,omitempty"`
+	CPUs    int `json:"cpus,omitempty"`
 
 	CallGraph string `json:"call_graph,omitempty"`
 	// Timeline is the step of the time label in milliseconds, or 0.
@@ -114,4 +122,11 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Events   []string `json:"events"`
 	Message  string   `json:"message"`
+}
+
+// MarshalJSON writes a finding that concerns no event with an empty list, not null.
+func (f Finding) MarshalJSON() ([]byte, error) {
+	type plain Finding
+	f.Events = append([]string{}, f.Events...)
+	return json.Marshal(plain(f))
 }

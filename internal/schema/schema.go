@@ -19,6 +19,7 @@ const (
 	LabelData     = "data"
 	LabelCoreType = "core_type"
 	LabelHost     = "host"
+	LabelRun      = "run" // the run's id, in a recording of several runs
 )
 
 // Labels that hold a number. Each has a unit, or pprof would drop a 0.
