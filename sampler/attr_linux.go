@@ -1,0 +1,121 @@
+package sampler
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hwprof/hwprof/internal/unwind"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+const (
+	bitBuildID = 1 << 34 // perf_event_attr.build_id
+	// identity is what every record carries.
+	identity = unix.PERF_SAMPLE_IDENTIFIER | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME
+)
+
+// features are the parts of perf_event that older kernels lack.
+type features struct {
+	buildID   bool // Linux 5.12
+	lostCount bool // Linux 6.0
+}
+
+// dummyAttr describes an event that counts nothing and needs no privilege.
+// All attrs start from it, because events that share a ring share a clock.
+func (f features) dummyAttr() unix.PerfEventAttr {
+	attr := unix.PerfEventAttr{
+		Type:        unix.PERF_TYPE_SOFTWARE,
+		Size:        uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+		Config:      unix.PERF_COUNT_SW_DUMMY,
+		Read_format: unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING,
+		Bits:        unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitUseClockID,
+		Clockid:     unix.CLOCK_MONOTONIC,
+	}
+	if f.lostCount {
+		attr.Read_format |= unix.PERF_FORMAT_LOST
+	}
+	return attr
+}
+
+// trackerAttr describes the event that reports mappings, names, forks and exits.
+func (f features) trackerAttr(cfg *Config) unix.PerfEventAttr {
+	attr := f.dummyAttr()
+	attr.Sample_type = identity
+	attr.Bits |= unix.PerfBitSampleIDAll | unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask
+	if f.buildID {
+		attr.Bits |= bitBuildID
+	}
+	if cfg.wantsData() {
+		attr.Bits |= unix.PerfBitMmapData
+	}
+	return attr
+}
+
+// eventAttr translates one attr of the plan.
+func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
+	attr := f.dummyAttr()
+	attr.Type, attr.Config, attr.Ext1, attr.Ext2, attr.Bp_type = a.Type, a.Config, a.Config1, a.Config2, a.BreakpointType
+	attr.Bits &^= unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv
+	if !a.FilterLater && !a.Kernel {
+		attr.Bits |= unix.PerfBitExcludeKernel
+		if a.Ops != record.OpIBS && a.Ops != record.OpIBSFetch { // IBS refuses this bit even where it takes the other
+			attr.Bits |= unix.PerfBitExcludeHv
+		}
+	}
+	if !a.FilterLater && !a.User {
+		attr.Bits |= unix.PerfBitExcludeUser
+	}
+	attr.Bits |= uint64(a.Precise) * unix.PerfBitPreciseIPBit1
+	if a.Period == 0 && a.Freq == 0 || a.Auxiliary {
+		return attr
+	}
+
+	attr.Bits |= unix.PerfBitSampleIDAll
+	attr.Sample_type = identity | unix.PERF_SAMPLE_IP
+	// With a fixed period, asking for the period makes a software event sample every occurrence.
+	if attr.Sample = a.Period; a.Freq != 0 {
+		attr.Sample = a.Freq
+		attr.Bits |= unix.PerfBitFreq
+		attr.Sample_type |= unix.PERF_SAMPLE_PERIOD
+	}
+	switch a.Ops {
+	case record.OpMemory:
+		attr.Sample_type |= unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_DATA_SRC | unix.PERF_SAMPLE_WEIGHT
+	case record.OpIBS, record.OpIBSFetch:
+		attr.Sample_type |= unix.PERF_SAMPLE_RAW | unix.PERF_SAMPLE_DATA_SRC
+	}
+	askForStacks(&attr, cfg, a)
+	return attr
+}
+
+func askForStacks(attr *unix.PerfEventAttr, cfg *Config, a *event.Attr) {
+	if cfg.CallGraph == NoCallGraph {
+		return
+	}
+	attr.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
+	if !a.Kernel {
+		attr.Bits |= unix.PerfBitExcludeCallchainKernel
+	}
+	if cfg.CallGraph == LBR {
+		attr.Sample_type |= unix.PERF_SAMPLE_BRANCH_STACK
+		attr.Branch_sample_type = unix.PERF_SAMPLE_BRANCH_USER | unix.PERF_SAMPLE_BRANCH_CALL_STACK |
+			unix.PERF_SAMPLE_BRANCH_NO_CYCLES | unix.PERF_SAMPLE_BRANCH_NO_FLAGS
+		return
+	}
+	attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
+	attr.Sample_regs_user = unwind.RegsMask(cfg.Machine.Arch)
+	attr.Sample_stack_user = uint32(cfg.stackSize())
+}
+
+func layoutOf(attr *unix.PerfEventAttr) record.Layout {
+	return record.Layout{
+		SampleType:       attr.Sample_type,
+		ReadFormat:       attr.Read_format,
+		BranchSampleType: attr.Branch_sample_type,
+		RegsUser:         attr.Sample_regs_user,
+		Period:           attr.Sample,
+		SampleIDAll:      true,
+	}
+}

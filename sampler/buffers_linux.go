@@ -1,0 +1,104 @@
+package sampler
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hwprof/hwprof/sampler/event"
+)
+
+// Each CPU has two rings. Mappings and forks have their own, so that a flood
+// of samples cannot push them out, and so that they wake us at once, while
+// the mapped file can still be opened.
+type buffers struct{ samples, tracking *ring }
+
+const maxTrackingRing = 256 << 10
+
+// preferredRingSize spreads a memory budget over the CPUs.
+func preferredRingSize(cfg *Config, cpus int) int {
+	budget, least, most := 16<<20, 512<<10, 4<<20
+	if cfg.CallGraph == DWARF {
+		budget, least, most = 64<<20, 2<<20, 16<<20
+	}
+	return min(max(1<<(bits.Len(uint(budget/cpus))-1), least), most)
+}
+
+// mapRings maps the largest rings that the limit on locked memory allows.
+func (s *Session) mapRings() error {
+	// The old limit returns before the program starts, since it would inherit ours.
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil {
+		_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: limit.Max, Max: limit.Max})
+		defer func() { _ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &limit) }()
+	}
+	size := s.cfg.RingSize
+	if size == 0 {
+		size = preferredRingSize(&s.cfg, len(s.trackedCPUs()))
+	}
+	for ; size >= s.cfg.smallestRing(); size /= 2 {
+		err := s.mapRingsOf(size)
+		if err == nil && size < s.cfg.RingSize {
+			s.plan.Notes = append(s.plan.Notes, event.Note{Rule: "ring-size", Message: fmt.Sprintf(
+				"The limit on locked memory allows rings of %dK, not %dK. Raise it with ulimit -l.", size>>10, s.cfg.RingSize>>10)})
+		}
+		if !errors.Is(err, errLockedMemory) {
+			return err
+		}
+		s.unmapRings()
+	}
+	return errLockedMemory
+}
+
+var errLockedMemory = errors.New("the limit on locked memory leaves no room for the sample rings; " +
+	"raise it with ulimit -l or sysctl kernel.perf_event_mlock_kb, or end this user's other profilers")
+
+func (s *Session) mapRingsOf(size int) error {
+	s.buffers = map[int]buffers{}
+	for _, cpu := range s.trackedCPUs() {
+		tracking, err := s.mapRing(cpu, min(max(size/2, 4*os.Getpagesize()), maxTrackingRing), 1)
+		if err != nil {
+			return err
+		}
+		samples, err := s.mapRing(cpu, size, size/4)
+		if err != nil {
+			return err
+		}
+		s.buffers[cpu] = buffers{samples, tracking}
+	}
+	return nil
+}
+
+// mapRing gives the ring an owner in our own process. One owned by a thread of
+// the target would report a hang-up on every poll once that thread ended.
+func (s *Session) mapRing(cpu, size, wakeAt int) (*ring, error) {
+	attr := s.features.dummyAttr()
+	attr.Bits |= unix.PerfBitWatermark
+	attr.Wakeup = uint32(wakeAt)
+	fd, err := s.kernel.Open(&attr, os.Getpid(), cpu, -1, 0)
+	if err != nil {
+		return nil, s.explain(err, nil, site{})
+	}
+	memory, err := s.kernel.Map(fd, os.Getpagesize()+size)
+	if err != nil {
+		_ = s.kernel.Close(fd)
+		if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOMEM) {
+			return nil, errLockedMemory
+		}
+		return nil, fmt.Errorf("cannot map a sample ring: %w", err)
+	}
+	r := newRing(fd, cpu, memory)
+	s.merger.rings = append(s.merger.rings, r)
+	return r, nil
+}
+
+func (s *Session) unmapRings() {
+	for _, r := range s.merger.rings {
+		_ = s.kernel.Unmap(r.memory)
+		_ = s.kernel.Close(r.fd)
+	}
+	s.merger.rings = nil
+}

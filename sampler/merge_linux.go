@@ -1,0 +1,82 @@
+package sampler
+
+import (
+	"container/heap"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// A merger reads all rings in time order.
+type merger struct {
+	rings   []*ring
+	decoder *record.Decoder
+	pending ringHeap
+}
+
+// drain yields the records that are safe to order now.
+//
+// It looks at the rings twice. Whatever caused a record of the first look (the
+// mapping that a sample lies in, the fork of its thread) was written before
+// that record, so the second look sees it, on whichever CPU. Records newer
+// than the first look wait in their ring.
+func (m *merger) drain(yield func(r record.Record, cpu int)) error {
+	var horizon uint64
+	for _, r := range m.rings {
+		r.refresh()
+		if last := r.last(); last != nil {
+			horizon = max(horizon, m.decoder.Time(last))
+		}
+	}
+	return m.drainTo(horizon, yield)
+}
+
+func (m *merger) drainTo(horizon uint64, yield func(r record.Record, cpu int)) error {
+	m.pending = m.pending[:0]
+	for _, r := range m.rings {
+		if r.refresh(); m.load(r, horizon) {
+			m.pending = append(m.pending, r)
+		}
+	}
+	heap.Init(&m.pending)
+	for len(m.pending) > 0 {
+		r := m.pending[0]
+		decoded, err := m.decoder.Decode(r.next)
+		if decoded != nil && err == nil {
+			yield(decoded, r.cpu)
+		}
+		r.skip(r.next)
+		if err != nil {
+			return err
+		}
+		switch {
+		case !m.load(r, horizon):
+			r.release()
+			heap.Pop(&m.pending)
+		case len(m.pending) > 1:
+			heap.Fix(&m.pending, 0)
+		}
+	}
+	return nil
+}
+
+// load finds a ring's next record, and reports whether its turn comes in this drain.
+func (m *merger) load(r *ring, horizon uint64) bool {
+	if r.position >= r.end {
+		return false
+	}
+	r.next = r.at(r.position)
+	r.nextTime = m.decoder.Time(r.next)
+	return r.nextTime <= horizon
+}
+
+type ringHeap []*ring
+
+func (h ringHeap) Len() int           { return len(h) }
+func (h ringHeap) Less(i, j int) bool { return h[i].nextTime < h[j].nextTime }
+func (h ringHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *ringHeap) Push(r any)        { *h = append(*h, r.(*ring)) }
+func (h *ringHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,208 @@
+package sampler
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hwprof/hwprof/sampler/event"
+)
+
+// A site is where events are opened: a thread, a CPU, or a thread on a CPU.
+type site struct {
+	pid, cpu int // -1 for any; with PERF_FLAG_PID_CGROUP, pid is a directory
+	flags    int
+	inherit  bool // threads and children get copies
+	onExec   bool // it starts at exec
+}
+
+// Descriptors that measure no attr of the plan.
+const (
+	tracker = -1
+	// A reference runs whenever the target does, and never waits for a
+	// counter. Comparing with it gives the multiplex scale; an event's own
+	// enabled time also grows while the target is on other CPUs.
+	reference = -2
+)
+
+type descriptor struct {
+	fd, cpu int
+	attr    int // index into the plan, tracker or reference
+}
+
+// probe finds the features that this kernel has.
+func (s *Session) probe() (err error) {
+	for _, s.features = range []features{{buildID: true, lostCount: true}, {buildID: true}, {}} {
+		attr := s.features.trackerAttr(&s.cfg)
+		var fd int
+		if fd, err = s.kernel.Open(&attr, 0, -1, -1, 0); err == nil {
+			return s.kernel.Close(fd)
+		}
+		if !errors.Is(err, unix.EINVAL) {
+			break
+		}
+	}
+	return s.explain(err, nil, site{})
+}
+
+// measuredCPUs lists the CPUs to open events on. An inherited event can only
+// have a ring if it is tied to a CPU, while a plain count needs no such tie.
+func (s *Session) measuredCPUs() []int {
+	tied := func(a event.Attr) bool { return a.CPUs != nil && !a.SystemWide }
+	switch {
+	case len(s.cfg.CPUs) > 0:
+		return slices.Compact(slices.Sorted(slices.Values(s.cfg.CPUs)))
+	case s.cfg.sampling() || s.cfg.cpuWide() || s.cfg.PerCPU || slices.ContainsFunc(s.plan.Attrs, tied):
+		return s.cfg.Machine.CPUs
+	}
+	return []int{-1}
+}
+
+// trackedCPUs is all of them, since a process may map its code on any.
+func (s *Session) trackedCPUs() []int {
+	if !s.cfg.sampling() {
+		return nil
+	}
+	return s.cfg.Machine.CPUs
+}
+
+// openAll opens every descriptor for one thread, or for whole CPUs. trackAt
+// may be wider than at.
+func (s *Session) openAll(at, trackAt site) error {
+	for _, trackAt.cpu = range s.trackedCPUs() {
+		attr := s.features.trackerAttr(&s.cfg)
+		fd, err := s.open(&attr, tracker, trackAt, -1)
+		if err != nil {
+			return s.explain(err, nil, trackAt)
+		}
+		if err := s.redirect(fd, len(s.plan.Attrs), s.buffers[trackAt.cpu].tracking); err != nil {
+			return err
+		}
+	}
+	for _, at.cpu = range s.measuredCPUs() {
+		attr := s.features.dummyAttr()
+		if _, err := s.open(&attr, reference, at, -1); err != nil {
+			return s.explain(err, nil, at)
+		}
+		if err := s.openEvents(at, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openSystemWide opens the events that belong to no process, such as a memory controller's.
+func (s *Session) openSystemWide() error {
+	if !slices.ContainsFunc(s.plan.Attrs, func(a event.Attr) bool { return a.SystemWide }) {
+		return nil
+	}
+	for _, cpu := range s.cfg.Machine.CPUs {
+		if err := s.openEvents(site{pid: -1, cpu: cpu}, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) openEvents(at site, systemWide bool) error {
+	leader := -1
+	for i := range s.plan.Attrs {
+		a := &s.plan.Attrs[i]
+		if a.SystemWide != systemWide || a.CPUs != nil && !slices.Contains(a.CPUs, at.cpu) {
+			continue
+		}
+		if !a.Follows {
+			leader = -1
+		}
+		fd, err := s.openEvent(i, at, leader)
+		if err != nil {
+			return s.explain(err, a, at)
+		}
+		if !a.Follows {
+			leader = fd
+		}
+		if s.cfg.sampling() && !a.Auxiliary {
+			if err := s.redirect(fd, i, s.buffers[at.cpu].samples); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// openEvent steps the precision down as far as the plan allows, and notes it.
+func (s *Session) openEvent(i int, at site, leader int) (int, error) {
+	a := &s.plan.Attrs[i]
+	for asked := a.Precise; ; a.Precise-- {
+		attr := s.features.eventAttr(&s.cfg, a)
+		fd, err := s.open(&attr, i, at, leader)
+		if err == nil && a.Precise < asked {
+			s.plan.Notes = append(s.plan.Notes, event.Note{Rule: "precision", Events: []string{a.Name}, Message: fmt.Sprintf(
+				"%s is sampled at precise level %d, because the kernel refused level %d, as it does in most virtual machines. "+
+					"Samples may land a few instructions after their cause. Add :p to refuse instead.", a.Name, a.Precise, asked)})
+		}
+		if a.Precise <= a.MinPrecise || !errors.Is(err, unix.EOPNOTSUPP) && !errors.Is(err, unix.EINVAL) {
+			if err != nil {
+				a.Precise = asked
+			}
+			return fd, err
+		}
+	}
+}
+
+func (s *Session) open(attr *unix.PerfEventAttr, role int, at site, leader int) (int, error) {
+	if at.inherit {
+		attr.Bits |= unix.PerfBitInherit
+	}
+	switch {
+	case leader >= 0:
+		attr.Bits &^= unix.PerfBitDisabled // it runs whenever its leader does
+	case at.onExec:
+		attr.Bits |= unix.PerfBitEnableOnExec
+	}
+	fd, err := s.kernel.Open(attr, at.pid, at.cpu, leader, at.flags)
+	if err == nil {
+		s.descriptors = append(s.descriptors, descriptor{fd: fd, cpu: at.cpu, attr: role})
+	}
+	return fd, err
+}
+
+// redirect sends an event's records to a ring.
+func (s *Session) redirect(fd, layout int, to *ring) error {
+	id, err := s.kernel.ID(fd)
+	if err == nil {
+		s.merger.decoder.AddID(id, layout)
+		err = s.kernel.Ioctl(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, to.fd)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot connect an event to its ring: %w", err)
+	}
+	return nil
+}
+
+// closeFrom closes the descriptors from an index on.
+func (s *Session) closeFrom(first int) {
+	for _, d := range s.descriptors[first:] {
+		_ = s.kernel.Close(d.fd)
+	}
+	s.descriptors = s.descriptors[:first]
+}
+
+// control sends ENABLE or DISABLE to the descriptors that match.
+func (s *Session) control(request uint, match func(descriptor) bool) error {
+	for _, d := range s.descriptors {
+		if !match(d) || d.attr >= 0 && s.plan.Attrs[d.attr].Follows {
+			continue
+		}
+		if err := s.kernel.Ioctl(d.fd, request, 0); err != nil {
+			return fmt.Errorf("cannot start or stop an event: %w", err)
+		}
+	}
+	return nil
+}
+
+func isEvent(d descriptor) bool     { return d.attr >= 0 }
+func isReference(d descriptor) bool { return d.attr == reference }
+func isTracker(d descriptor) bool   { return d.attr == tracker }

@@ -1,0 +1,201 @@
+package sampler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hwprof/hwprof/internal/perfsys"
+	"github.com/hwprof/hwprof/internal/procfs"
+	"github.com/hwprof/hwprof/internal/program"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// A Session is a set of open events. Pause, Resume and Done may be called from
+// any goroutine until Close; the other methods belong to one.
+type Session struct {
+	cfg      Config
+	plan     event.Plan
+	kernel   perfsys.Kernel
+	proc     procfs.FS
+	features features
+
+	descriptors []descriptor
+	buffers     map[int]buffers // by CPU
+	merger      merger
+	wake        *os.File // an eventfd that interrupts a poll
+
+	pids   []int
+	pidfds []*os.File
+	done   chan struct{}
+
+	existing  []record.Record // what ran before us, until the first Read
+	refreshed map[int32]bool  // processes described since mappings were last lost
+	flushed   []record.Count
+	// Lost tracking records: how many we have reported, and how many the rings have announced.
+	lostReported, lostAnnounced uint64
+}
+
+// Start opens the events and starts the command, if there is one. Whatever
+// cannot be measured is refused before the command starts.
+func Start(ctx context.Context, cfg Config) (*Session, error) {
+	if err := cfg.validate(); err != nil {
+		return nil, err
+	}
+	s := &Session{
+		cfg:     cfg,
+		plan:    *cfg.Plan,
+		kernel:  perfsys.From(ctx),
+		proc:    procfs.FS{FS: os.DirFS("/proc")},
+		done:    make(chan struct{}),
+		flushed: make([]record.Count, len(cfg.Plan.Attrs)),
+	}
+	s.plan.Attrs, s.plan.Notes = slices.Clone(s.plan.Attrs), slices.Clone(s.plan.Notes)
+	if err := s.start(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	go s.awaitEnd()
+	return s, nil
+}
+
+func (s *Session) start() error {
+	if err := s.probe(); err != nil {
+		return err
+	}
+	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return s.explain(err, nil, site{})
+	}
+	s.wake = os.NewFile(uintptr(wake), "eventfd")
+	if s.cfg.sampling() {
+		s.merger.decoder = record.NewDecoder(s.layouts())
+		if err := s.mapRings(); err != nil {
+			return err
+		}
+	}
+	if err := s.openSystemWide(); err != nil {
+		return err
+	}
+	switch {
+	case s.cfg.cpuWide():
+		err = s.openCPUs()
+	case len(s.cfg.PIDs) > 0:
+		err = s.attachAll()
+	default:
+		return s.launch()
+	}
+	if err != nil {
+		return err
+	}
+	return s.join()
+}
+
+// join starts events on work that is already running.
+func (s *Session) join() error {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // cannot fail for this clock
+	if err := s.twice(func() error { return s.control(unix.PERF_EVENT_IOC_ENABLE, isTracker) }); err != nil {
+		return err
+	}
+	if s.cfg.sampling() {
+		s.describeExisting(uint64(now.Nano()))
+	}
+	if !s.cfg.Paused {
+		if err := s.Resume(); err != nil {
+			return err
+		}
+	}
+	if s.cfg.Command != nil {
+		return program.Start(s.cfg.Command)
+	}
+	return nil
+}
+
+// layouts has one entry per attr of the plan, then the tracker's.
+func (s *Session) layouts() (layouts []record.Layout) {
+	for i := range s.plan.Attrs {
+		attr := s.features.eventAttr(&s.cfg, &s.plan.Attrs[i])
+		attr.Sample_type |= identity // an auxiliary leader has no records, but must not look different
+		layouts = append(layouts, layoutOf(&attr))
+	}
+	attr := s.features.trackerAttr(&s.cfg)
+	return append(layouts, layoutOf(&attr))
+}
+
+func (s *Session) awaitEnd() {
+	switch {
+	case s.cfg.Command != nil:
+		_ = s.cfg.Command.Wait() // the caller reads ProcessState
+	case len(s.pidfds) > 0:
+		for _, pidfd := range s.pidfds {
+			awaitExit(pidfd)
+		}
+	default:
+		return
+	}
+	close(s.done)
+}
+
+// Plan returns the plan as it was opened: its precision may be lower than was
+// asked, with a note that says so. Give this one to the profile builder.
+func (s *Session) Plan() *event.Plan { return &s.plan }
+
+// Done is closed when the command, whose ProcessState is then set, or all the
+// attached processes have ended.
+func (s *Session) Done() <-chan struct{} { return s.done }
+
+// Pause stops counting and sampling.
+func (s *Session) Pause() error {
+	// References stop first and start last, so that only multiplexing can make one outrun an event.
+	return s.twice(func() error {
+		return errors.Join(s.control(unix.PERF_EVENT_IOC_DISABLE, isReference), s.control(unix.PERF_EVENT_IOC_DISABLE, isEvent))
+	})
+}
+
+// Resume starts counting and sampling.
+func (s *Session) Resume() error {
+	return s.twice(func() error {
+		return errors.Join(s.control(unix.PERF_EVENT_IOC_ENABLE, isEvent), s.control(unix.PERF_EVENT_IOC_ENABLE, isReference))
+	})
+}
+
+// twice repeats a switch, which can miss a thread that is being born.
+func (s *Session) twice(flip func() error) error {
+	if err := flip(); err != nil || s.cfg.cpuWide() {
+		return err
+	}
+	return flip()
+}
+
+// Run yields records until the target ends or ctx is done. It then stops the
+// events, and yields what is left and the counts.
+func (s *Session) Run(ctx context.Context, yield func(record.Record)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.done:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	if err := errors.Join(s.Read(ctx, yield), s.Pause(), s.Flush(yield)); err != nil {
+		return fmt.Errorf("reading samples: %w", err)
+	}
+	return nil
+}
+
+// Close releases the events. It does not end the command.
+func (s *Session) Close() {
+	s.closeFrom(0)
+	s.unmapRings()
+	for _, f := range append(s.pidfds, s.wake) {
+		_ = f.Close() // nil if Start failed early, which Close allows
+	}
+}
