@@ -87,9 +87,12 @@ func ParseJSON(data []byte, standard *Table) ([]Event, error) {
 
 func (raw jsonEvent) event(standard *Table) (Event, error) {
 	var err error
-	// number reads the first of a list: an offcore event has two equal codes.
+	// number reads the first of a hexadecimal list: an offcore event has two equal codes.
 	number := func(name string, f field, bits int) uint64 {
-		text, _, _ := strings.Cut(strings.ToLower(string(cmp.Or(f, "0"))), ",")
+		text := strings.ToLower(string(cmp.Or(f, "0")))
+		if strings.HasPrefix(text, "0x") {
+			text, _, _ = strings.Cut(text, ",")
+		}
 		hex, isHex := strings.CutPrefix(text, "0x")
 		n, bad := strconv.ParseUint(text, 10, bits)
 		if isHex {
@@ -111,7 +114,9 @@ func (raw jsonEvent) event(standard *Table) (Event, error) {
 	if raw.Errata.set() {
 		e.Errata = errataIDs(string(raw.Errata))
 	}
-	e.Counters, e.Fixed = parseCounters(string(raw.Counter))
+	if e.Counters, e.Fixed = parseCounters(string(raw.Counter)); e.Counters == nil && !e.Fixed && raw.Counter != "" {
+		return e, fmt.Errorf("its Counter is %.40q, which is not a list such as 0,1,2,3", raw.Counter)
+	}
 	switch {
 	case standard != nil && raw.ArchStdEvent != "":
 		known, ok := standard.Find(string(raw.ArchStdEvent))
@@ -131,8 +136,12 @@ func (raw jsonEvent) event(standard *Table) (Event, error) {
 		}
 		e.Config |= number("EdgeDetect", raw.EdgeDetect, 1)<<18 | number("AnyThread", raw.AnyThread, 1)<<21 |
 			number("Invert", raw.Invert, 1)<<23 | number("CounterMask", raw.CounterMask, 8)<<24
-		if number("MSRIndex", raw.MSRIndex, 32) != 0 {
+		switch number("MSRIndex", raw.MSRIndex, 32) {
+		case 0:
+		case 0x1a6, 0x1a7, 0x3f6, 0x3f7: // offcore response, load latency and front end
 			e.Config1 = number("MSRValue", raw.MSRValue, 64)
+		default:
+			return e, fmt.Errorf("the kernel cannot set the register of MSRIndex %s", raw.MSRIndex)
 		}
 	}
 	if e.Name == "" || len(e.Name) > 200 || strings.ContainsFunc(e.Name, func(r rune) bool {
@@ -164,11 +173,17 @@ func parseCounters(list string) (counters []int, fixed bool) {
 			counters = append(counters, int(n))
 		}
 	}
-	return counters, false
+	slices.Sort(counters)
+	return slices.Compact(counters), false
 }
 
 // errataIDs keeps ids such as HSD29 or AC03_CPU_41 out of what may be prose.
 func errataIDs(text string) []string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	return slices.DeleteFunc(words, func(word string) bool { return !strings.ContainsAny(word, "0123456789") })
+	var ids []string
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		if strings.ContainsAny(word, "0123456789") {
+			ids = append(ids, word)
+		}
+	}
+	return ids
 }

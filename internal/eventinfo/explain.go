@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/metric"
@@ -83,8 +84,10 @@ func explainEvent(m *event.Machine, spec event.Spec) (Event, error) {
 		e.Name, e.Event = plan.Events[0].Name, plan.Events[0].Event
 		e.Attrs, e.Notes, e.Perf = described.Events, described.Notes, described.Perf
 	}
+	// The other names are those of a counter's event, which IBS does not count.
+	onIBS := len(e.Attrs) > 0 && strings.HasPrefix(e.Attrs[0].PMU, "ibs_")
 	for _, name := range append([]string{id.Event}, id.Aliases...) {
-		if !strings.EqualFold(name, e.Name) && name != e.Event {
+		if !onIBS && !slices.ContainsFunc(append([]string{e.Name, e.Event}, e.Aliases...), func(other string) bool { return strings.EqualFold(name, other) }) {
 			e.Aliases = append(e.Aliases, name)
 		}
 	}

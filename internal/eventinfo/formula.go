@@ -51,6 +51,13 @@ func findFormulas(m *event.Machine, metrics []metric.Metric, name string) ([]For
 	if lower == "topdown" {
 		node = root
 	}
+	if node == nil && explicit {
+		var names []string
+		for node := range root.All() {
+			names = append(names, node.Name)
+		}
+		return nil, fmt.Errorf("the %s has no category %s; it has %s", model.Title, name, strings.Join(names, ", "))
+	}
 	if node == nil {
 		return nil, nil
 	}

@@ -36,10 +36,27 @@ type Entry struct {
 	CoreTypes []string `json:"core_types,omitempty"`
 }
 
+// kinds has the title of each kind of entry.
+var kinds = [][2]string{
+	{"alias", "Portable aliases"}, {"software", "Software events"}, {"generic", "The kernel's generic hardware events"},
+	{"vendor", "This CPU's own events"}, {"pmu", "Events named in sysfs"}, {"tracepoint", "Tracepoints"},
+	{"metric", "Metrics"}, {"topdown", "Top-down categories"},
+}
+
+func (e Entry) has(word string) bool {
+	fold := func(s string) string { return separators.Replace(strings.ToLower(s)) }
+	// "topdown" is also a part of many events' names.
+	if word = fold(word); word != "topdown" && slices.ContainsFunc(kinds, func(kind [2]string) bool { return kind[0] == word }) {
+		return e.Kind == word
+	}
+	return strings.Contains(fold(e.Name+" "+e.Event+" "+e.About), word)
+}
+
+var separators = strings.NewReplacer("-", "_", ".", "_", ":", "_")
+
 // Search lists the events whose name, meaning or kind has every one of words.
 func Search(m *event.Machine, words []string) List {
 	list := List{CPU: m.CPU, CPUName: m.Name, Counters: m.HasCounters(), Events: []Entry{}, searched: len(words) > 0}
-	fold := strings.NewReplacer("-", "_", ".", "_", ":", "_").Replace
 	var names []string
 	var entries []Entry
 	for _, e := range m.List() {
@@ -47,8 +64,7 @@ func Search(m *event.Machine, words []string) List {
 	}
 	for _, e := range append(entries, formulaEntries(m, metric.Builtin(m))...) {
 		names = append(names, e.Name)
-		all := fold(strings.ToLower(strings.Join([]string{e.Name, e.Event, e.About, e.Kind}, " ")))
-		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(all, fold(strings.ToLower(word))) }) {
+		if !slices.ContainsFunc(words, func(word string) bool { return !e.has(word) }) {
 			list.Events = append(list.Events, e)
 		}
 	}
@@ -66,11 +82,7 @@ func (l List) Write(w io.Writer) error {
 	if !l.Counters {
 		fmt.Fprintln(t, "This machine has no hardware counters.")
 	}
-	for _, kind := range [][2]string{
-		{"alias", "Portable aliases"}, {"software", "Software events"}, {"generic", "The kernel's generic hardware events"},
-		{"vendor", "This CPU's own events"}, {"pmu", "Events named in sysfs"}, {"tracepoint", "Tracepoints"},
-		{"metric", "Metrics"}, {"topdown", "Top-down categories"},
-	} {
+	for _, kind := range kinds {
 		entries := slices.DeleteFunc(slices.Clone(l.Events), func(e Entry) bool { return e.Kind != kind[0] })
 		switch {
 		case len(entries) == 0:

@@ -35,7 +35,7 @@ var aliases = [...]alias{
 	{name: "REF_CYCLES", about: "cycles at the fixed reference rate while not halted", generic: "ref-cycles", exact: true, closest: "CYCLES"},
 	{name: "INSTRUCTIONS", about: "instructions retired", precise: "INST_RETIRED.PREC_DIST", generic: "instructions", exact: true},
 	{name: "BRANCHES", about: "branches retired", outcome: record.BranchOp, generic: "branches", exact: true,
-		precise: "BR_INST_RETIRED.ALL_BRANCHES_PEBS BR_INST_RETIRED.ALL_BRANCHES", rough: "ex_ret_brn BR_RETIRED BRANCHES"},
+		precise: "BR_INST_RETIRED.ALL_BRANCHES_PEBS BR_INST_RETIRED.ALL_BRANCHES", rough: "ex_ret_brn BR_RETIRED"},
 	{name: "BRANCH_MISS", about: "mispredicted branches", outcome: record.BranchMiss, generic: "branch-misses", exact: true,
 		precise: "BR_MISP_RETIRED.ALL_BRANCHES_PEBS BR_MISP_RETIRED.ALL_BRANCHES BR_INST_RETIRED.MISPRED", rough: "ex_ret_brn_misp BR_MIS_PRED_RETIRED"},
 	{name: "LOADS", about: "loads retired", outcome: record.Load, generic: "L1-dcache-loads",
@@ -56,7 +56,7 @@ var aliases = [...]alias{
 	{name: "L3_HIT", about: "loads that missed level 2 and hit the level 3 cache", outcome: record.L3Hit, closest: "L2_MISS L3_MISS",
 		precise: "MEM_LOAD_RETIRED.L3_HIT MEM_LOAD_UOPS_RETIRED.L3_HIT MEM_LOAD_UOPS_RETIRED.LLC_HIT",
 		rough:   "MEM_LOAD_RETIRED.LLC_UNSHARED_HIT ls_dmnd_fills_from_sys&02 ls_refills_from_sys&02"},
-	{name: "L3_MISS", about: "loads that missed the last-level cache; also LLC_MISS", outcome: record.L3Miss, generic: "LLC-load-misses", closest: "L2_MISS L1_MISS",
+	{name: "L3_MISS", about: "loads that missed the last-level cache", outcome: record.L3Miss, generic: "LLC-load-misses", closest: "L2_MISS L1_MISS",
 		precise: "MEM_LOAD_RETIRED.L3_MISS MEM_LOAD_UOPS_RETIRED.L3_MISS MEM_LOAD_UOPS_RETIRED.LLC_MISS MEM_LOAD_UOPS_MISC_RETIRED.LLC_MISS MEM_LOAD_RETIRED.LLC_MISS MEM_LOAD_UOPS_RETIRED.DRAM_HIT",
 		rough:   "ls_dmnd_fills_from_sys&fc ls_refills_from_sys&fc LL_CACHE_MISS_RD"},
 	{name: "DTLB_MISS", about: "loads that missed every level of the data TLB", outcome: record.DTLBMiss, generic: "dTLB-load-misses",
@@ -127,7 +127,7 @@ func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, e
 		return t, nil
 	}
 	// IBS can tell what the counters cannot. Sampling decides on that by the modifiers.
-	if a.outcome != 0 && m.device("ibs_op") != nil && use != counting {
+	if a.outcome != 0 && m.device("ibs_op") != nil && use != counting && m.beyondIBS(a) == nil {
 		t.sources, t.lacking = []source{m.ibsSource(a)}, nil
 		return t, nil
 	}
@@ -153,6 +153,9 @@ func (m *Machine) closest(a *alias) string {
 // alias picks the event for an alias: a precise one, then the CPU's nearest,
 // then the kernel's generic one.
 func (c *core) alias(a *alias, use purpose) (source, bool) {
+	if s, ok := c.vendor(a.name); ok && strings.EqualFold(s.Event, a.name) {
+		return s, true // a user's file may define the alias itself
+	}
 	for name := range strings.FieldsSeq(a.precise) {
 		if s, ok := c.vendor(name); ok && !c.betterAsGeneric(s, use) {
 			return s, true

@@ -64,12 +64,14 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 		a = &alias{name: "ops"}
 	case a == nil || a.name == "REF_CYCLES":
 		return errors.New("on AMD only IBS is precise, and it does not tell this event; leave out p, or use an alias such as L1_MISS:p")
-	case a.outcome&(record.L2Hit|record.L2Miss|record.L3Hit|record.L3Miss) != 0 && m.Name != "" && m.cores[0].Zen < 2:
-		return errors.New("IBS tells the level 2 and 3 caches apart from Zen 2 on; use L1_MISS:p")
-	case a.outcome == record.ICacheMiss && m.hasFetchErratum():
-		return errors.New("on this CPU the instruction cache bit of IBS is wrong (erratum 1238); leave out p")
+	}
+	if err := m.beyondIBS(a); err != nil {
+		return err
 	}
 	s := m.ibsSource(a)
+	if a.outcome != 0 {
+		s.stream, s.Event = s.Event, s.Event+"."+a.name
+	}
 	if spec.Period != 0 && (a.outcome != 0 || a.name == "INSTRUCTIONS") {
 		return fmt.Errorf("sa= counts the event, but IBS picks among all ops; give its period as ops=N, or use %s", m.withoutIBS(a, spec.Period))
 	}
@@ -85,11 +87,33 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 	return nil
 }
 
-// hasFetchErratum holds for family 0x19, models 0 to 0xF.
-func (m *Machine) hasFetchErratum() bool {
+// decodeIBS adds, for a bare ibs_op or ibs_fetch, every event that its samples tell of.
+func (p *planner) decodeIBS(specs []Spec) {
+	for _, spec := range specs {
+		pmu := strings.ToLower(spec.Name)
+		if p.use != sampling || ibsAbout[pmu] == "" || p.device(pmu) == nil {
+			continue
+		}
+		for i := range aliases {
+			if a := &aliases[i]; a.outcome != 0 && p.ibsSource(a).PMU == pmu {
+				// What is refused here was named already, or is beyond this CPU's IBS.
+				_ = p.add(Spec{Name: a.name, Precise: 1, User: spec.User, Kernel: spec.Kernel})
+			}
+		}
+	}
+}
+
+// beyondIBS says why this CPU's IBS cannot tell an alias that others can.
+func (m *Machine) beyondIBS(a *alias) error {
 	var model int
-	_, err := fmt.Sscanf(m.CPU, "AuthenticAMD-25-%X", &model)
-	return err == nil && model <= 0xf
+	_, otherFamily := fmt.Sscanf(m.CPU, "AuthenticAMD-25-%X", &model)
+	switch {
+	case a.outcome&(record.L2Hit|record.L2Miss|record.L3Hit|record.L3Miss) != 0 && m.Name != "" && m.cores[0].Zen < 2:
+		return errors.New("IBS tells the level 2 and 3 caches apart from Zen 2 on; use L1_MISS:p")
+	case a.outcome == record.ICacheMiss && otherFamily == nil && model <= 0xf:
+		return errors.New("on this CPU the instruction cache bit of IBS is wrong (erratum 1238); leave out p")
+	}
+	return nil
 }
 
 // withoutIBS names a spec that needs neither IBS nor privilege.

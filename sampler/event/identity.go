@@ -96,7 +96,7 @@ func (m *Machine) identity(t target) Identity {
 		id.Event, names = t.name, nil // one stream tells many events
 	}
 	for _, name := range names {
-		if _, repeated := findFold(append(id.Aliases, id.Event), name); !repeated {
+		if name != id.Event && !slices.Contains(id.Aliases, name) {
 			id.Aliases = append(id.Aliases, name)
 		}
 	}

@@ -55,6 +55,9 @@ func (m *Machine) entries() []Entry {
 	for i := range aliases {
 		t, _ := m.resolveAlias(&aliases[i], aliases[i].name, sampling)
 		add(aliases[i].name, "alias", aliases[i].about, t)
+		if aliases[i].name == "L3_MISS" {
+			add("LLC_MISS", "alias", "the same as L3_MISS", t)
+		}
 	}
 	for _, g := range generics() {
 		if g.typ == typeSoftware {

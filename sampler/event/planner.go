@@ -69,6 +69,7 @@ func (p *planner) plan(specs []Spec) (*Plan, error) {
 	if len(needCounters) > 0 {
 		errs = append(errs, fmt.Errorf("%s: %w", strings.Join(needCounters, ", "), ErrNoCounters))
 	}
+	p.decodeIBS(specs)
 	if err := errors.Join(append(errs, p.yieldToLatency(), p.checkWatchpoints())...); err != nil {
 		return nil, err
 	}
@@ -209,6 +210,7 @@ func (p *planner) finish() *Plan {
 		if p.use == sampling && s.Period == 0 && s.Freq == 0 {
 			s.Period = p.defaultPeriod(s)
 		}
+		s.Event = cmp.Or(s.stream, s.Event)
 		s.Follows, position[i] = follows, len(sources)
 		sources = append(sources, s)
 	}

@@ -27,6 +27,7 @@ type source struct {
 	sav      uint64        // the default
 	unit     string
 	rough    string // what it counts, when it stands in for an alias
+	stream   string // the name of its attr, when that feeds other events too
 	pebs     bool   // it is precise unless told otherwise
 	inKernel bool   // it never happens in user space
 }

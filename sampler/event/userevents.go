@@ -31,18 +31,23 @@ func (m *Machine) LoadEvents(path string) error {
 			}
 		}
 	}
+	var events []catalog.Event
 	for _, path := range paths {
-		events, err := m.readEvents(path)
+		more, err := m.readEvents(path)
 		if err != nil && (!info.IsDir() || !errors.Is(err, catalog.ErrNoEvents)) {
 			return fmt.Errorf("reading events from %s: %w", path, err)
 		}
-		for _, c := range m.cores {
-			base := c.table
-			c.table = sync.OnceValue(func() *catalog.Table {
-				base().Add(events, c.name)
-				return base()
-			})
-		}
+		events = append(events, more...)
+	}
+	if len(events) == 0 {
+		return fmt.Errorf("reading events from %s: %w", path, catalog.ErrNoEvents)
+	}
+	for _, c := range m.cores {
+		base := c.table
+		c.table = sync.OnceValue(func() *catalog.Table {
+			base().Add(events, c.name)
+			return base()
+		})
 	}
 	return nil
 }
@@ -79,7 +84,7 @@ func (m *Machine) LoadConfig(dir string) error {
 	}
 	for _, folder := range folders {
 		if info, err := os.Stat(filepath.Join(dir, folder)); err == nil && info.IsDir() {
-			if err := m.LoadEvents(filepath.Join(dir, folder)); err != nil {
+			if err := m.LoadEvents(filepath.Join(dir, folder)); err != nil && !errors.Is(err, catalog.ErrNoEvents) {
 				return err
 			}
 		}
