@@ -27,6 +27,7 @@ type Result struct {
 	Events  []Event `json:"events"`
 	CPU     string  `json:"cpu,omitempty"`
 	Runs    int     `json:"runs,omitempty"`
+	Passes  int     `json:"passes,omitempty"`
 	Elapsed float64 `json:"elapsed_seconds,omitempty"`
 	CPUTime float64 `json:"cpu_seconds,omitempty"`
 
@@ -69,7 +70,7 @@ type evaluated struct {
 func Of(t *counts.Table, m *event.Machine, chosen []metric.Metric, notes []profile.Finding) *Result {
 	r := &Result{
 		Counts: countsOf(t), Topdown: Figures{}, Findings: append(audit.Check(t, m), notes...), Events: []Event{},
-		CPU: m.CPU, Runs: t.Runs, Elapsed: t.Elapsed, CPUTime: t.CPUTime,
+		CPU: m.CPU, Runs: t.Runs, Passes: t.Passes, Elapsed: t.Elapsed, CPUTime: t.CPUTime,
 		table: t, machine: m,
 	}
 	audit.Sort(r.Findings)

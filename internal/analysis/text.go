@@ -57,6 +57,9 @@ func (r *Result) title() string {
 	if t.Runs > 1 {
 		title += fmt.Sprintf(", mean of %d runs", t.Runs)
 	}
+	if t.Passes > 1 {
+		title += fmt.Sprintf(", in %d passes", t.Passes)
+	}
 	var times []string
 	if t.Elapsed > 0 {
 		elapsed := fmt.Sprintf("%.3f s", t.Elapsed)

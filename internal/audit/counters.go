@@ -33,7 +33,7 @@ func (a *audit) alwaysZero() {
 		case c.Scope == "u" && slices.Contains([]string{"context-switches", "cpu-migrations"}, c.Event):
 			a.add("always-zero", profile.Warning, about,
 				"%s is always 0, because it happens in the kernel and only user space was counted. Try: %s", c.Name, a.next("stat", "-e", c.Event))
-		case c.Hardware:
+		case c.Hardware && (a.table.Origin != counts.Stat || a.table.CPUTime > 0): // a target that slept throughout does count 0
 			encoding := "Its encoding is not known; name the CPU with --cpu to see it."
 			if c.Encoding != "" {
 				encoding = "Its encoding is " + c.Encoding + a.fields(c) + ": compare that with what was programmed."

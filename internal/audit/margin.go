@@ -12,6 +12,9 @@ import (
 // gives a few dozen, so a healthy one stays far below 1% false errors.
 const widening = 2
 
+// betweenRuns is the relative margin of a count that comes from another run than its neighbours.
+const betweenRuns = 0.05
+
 // timeSlice is how long the kernel leaves a multiplexed event on a counter, in seconds.
 const timeSlice = 0.004
 
@@ -36,6 +39,9 @@ func (a *audit) figure(c counts.Count) figure {
 		share = 1 / max(s.Scale, 1)
 	}
 	other := math.Hypot(c.Value*a.multiplexError(share), 1.96*c.Spread)
+	if a.table.Passes > 1 {
+		other = math.Hypot(other, c.Value*betweenRuns)
+	}
 	f.below, f.above = math.Hypot(f.below, other), math.Hypot(f.above, other)
 	return f
 }

@@ -3,6 +3,7 @@ package counts
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -46,6 +47,7 @@ func FromRuns(runs []profile.Run, m *event.Machine) *Table {
 	// Passes repeat one piece of work with other events.
 	if most > 0 {
 		repeats := float64(len(runs)) / float64(most)
+		t.Passes = int(math.Ceil(repeats))
 		t.Elapsed, t.CPUTime = t.Elapsed/repeats, t.CPUTime/repeats
 	}
 	t.Identify(m)

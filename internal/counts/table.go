@@ -88,6 +88,8 @@ type Table struct {
 	Command []string // what was measured, where hwprof ran it
 	// Runs is the number of runs that the counts are means of, or 0.
 	Runs int
+	// Passes is above 1 where the events were counted in separate runs.
+	Passes int
 	// ElapsedSpread is the standard error of Elapsed over the runs.
 	ElapsedSpread float64
 	// Printed holds the ratios that another tool printed beside its counts.

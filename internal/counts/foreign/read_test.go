@@ -1,0 +1,248 @@
+package foreign
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
+
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/testenv"
+)
+
+// digest spells out all that was read.
+func digest(t *counts.Table) string {
+	var parts []string
+	for _, c := range t.Counts {
+		part := c.Name + "=" + strconv.FormatFloat(c.Value, 'f', -1, 64) + c.Unit
+		switch {
+		case c.Unsupported:
+			part = c.Name + " unsupported"
+		case !c.Measured:
+			part = c.Name + " not measured"
+		}
+		if c.Share > 0 {
+			part += fmt.Sprintf(" @%.4g", c.Share)
+		}
+		if c.Spread > 0 {
+			part += fmt.Sprintf(" ±%.4g", c.Spread)
+		}
+		if s := c.Sampling; s != nil {
+			part += fmt.Sprintf(" %d×%d×%.4g", s.Estimate.Samples, s.SAV, s.Scale)
+		}
+		parts = append(parts, part)
+	}
+	for _, ratio := range t.Printed {
+		parts = append(parts, fmt.Sprint("printed ", ratio.Name, " ", ratio.Value))
+	}
+	if t.Elapsed > 0 {
+		parts = append(parts, fmt.Sprint("elapsed ", t.Elapsed))
+	}
+	if t.CPUTime > 0 {
+		parts = append(parts, fmt.Sprint("cpu ", t.CPUTime))
+	}
+	return strings.Join(parts, "; ")
+}
+
+var layouts = []struct{ name, text, want string }{
+	{"perf text, after the program's output", `step 1 took 12 ms
+12 items.done
+ Performance counter stats for './app' (3 runs):
+
+          1,250.00 msec task-clock                #    0.998 CPUs utilized            ( +-  2.00% )
+         2,000,000      cycles:u                  #    0.002 GHz                      ( +-  1.00% )  (50.00%)
+         1,000,000      instructions:u            #    0.50  insn per cycle
+                                                  #    0.25  stalled cycles per insn  (25.00%)
+     <not counted>      r08d1                                                         (0.00%)
+   <not supported>      LLC-loads
+             12.50 Joules power/energy-pkg/
+             1,234      cpu/event=0xd1,umask=0x08/u
+
+           1.25300 +- 0.00477 seconds time elapsed  ( +-  0.38% )
+
+Some events weren't counted. Try disabling the NMI watchdog:
+	echo 0 > /proc/sys/kernel/nmi_watchdog
+`, "task-clock=1250000000nanoseconds ±2.5e+07; cycles:u=2000000 @0.5 ±2e+04; instructions:u=1000000 @0.25; r08d1 not measured; " +
+		"LLC-loads unsupported; power/energy-pkg/=12.5Joules; cpu/event=0xd1,umask=0x08/u=1234; elapsed 1.253; cpu 1.25"},
+	{"perf text in German", "  1.234   page-faults  [49,50%]\n  2,500000000 seconds time elapsed\n 1,5 seconds user\n 0,5 seconds sys",
+		"page-faults=1234 @0.495; elapsed 2.5; cpu 2"},
+	{"perf text in French", "1\u202f234\u202f567   cycles\n 12 345   instructions   49,97%", "cycles=1234567; instructions=12345 @0.4997"},
+	{"perf text by interval and CPU", `#           time CPU                    counts unit events
+     0.100000000 CPU0                        5      page-faults    #   49.184 /sec
+     0.100000000 CPU1                       77      page-faults    #  722.636 /sec
+     0.200000000 CPU0            <not counted>      page-faults
+     0.200000000 CPU1                      100      page-faults
+ Performance counter stats for 'system wide':
+CPU0                        5      page-faults
+CPU1                      177      page-faults
+`, "page-faults=182; elapsed 0.2"},
+	{"perf text by core", "S0-D0-C0     2     770   cycles\nS0-D0-C1     2     30   cycles", "cycles=800"},
+	{"perf text by thread", "  app-101   770   cycles\n  app-102   30   cycles", "cycles=800"},
+	{"perf counting one event in two groups", "100 cycles (25.00%)\n120 cycles (75.00%)", "cycles=120 @0.75"},
+	{"perf -x", "# started on Fri\n\n1.25,msec,task-clock,1250000,100.00,0.729,CPUs utilized\n49,,software/config=2,period=1/,1204619,50.00,,\n" +
+		"<not counted>,,cycles,0,0.00,,\n,,,,,0.25,stalled cycles per insn",
+		"task-clock=1250000nanoseconds; software/config=2,period=1/=49 @0.5; cycles not measured; cpu 0.00125"},
+	{"perf -x with -r and cores", "S0-C0;1;100;;cycles;3,00%;1425;80,00;;\nS0-C1;1;100;;cycles;4,00%;1414;80,00;;", "cycles=200 @0.8 ±5"},
+	{"perf -x by interval", "  1.000100000,30,,cycles,1000,100.00,,\n  2.000200000,12,,cycles,1000,100.00,,\n  summary,42,,cycles,2000,100.00,,", "cycles=42; elapsed 2.0002"},
+	{"perf -j", `{"interval" : 0.5, "cpu" : "0", "counter-value" : "79.000000", "unit" : "", "event" : "cycles", "pcnt-running" : 50.00}
+{"interval" : 0.5, "cpu" : "1", "counter-value" : 21, "unit" : "", "event" : "cycles", "variance" : 10.00, "pcnt-running" : 50.00}
+{"metric-value" : 0.25, "metric-unit" : "stalled cycles per insn"}
+{"interval" : 0.5, "cpu" : "0", "counter-value" : "<not supported>", "unit" : "", "event" : "branches", "pcnt-running" : 100.00}`,
+		"cycles=100 @0.5 ±2.1; branches unsupported; elapsed 0.5"},
+	{"VTune's summary as CSV", "Hierarchy Level,Metric Name,Metric Value\n0,Elapsed Time,2.5\n1,CPU Time,2.25\n" +
+		"1,Hardware Event Type,Hardware Event Count:Self,Hardware Event Sample Count:Self,Events Per Sample,Precise\n" +
+		"1,A.B,\"24,036\",6,2003,True\n1,C.D,0,0,100007,False\n0,Collection and Platform Info\n1,Frequency,2500000000",
+		"A.B=24036 6×2003×2; C.D=0 0×100007×2; elapsed 2.5; cpu 2.25"},
+	{"VTune pasted with single spaces", "Hardware Event Type Hardware Event Count Hardware Event Sample Count Events Per Sample\nA.B 4,000,006 2 2000003",
+		"A.B=4000006 2×2000003×1"},
+	{"VTune by function", "Function,Hardware Event Count:A.B,Hardware Event Count:C.D,Module\nmain,10,1,app\n\"f(int, int)\",20,2,app", "A.B=30; C.D=3"},
+	{"likwid by core, then summed", `|   Event   | Counter | HWThread 0 | HWThread 1 |
++-----------+---------+------------+------------+
+| A_B       |  FIXC0  |   1234567  |      1     |
+| CAS_COUNT | MBOX0C0 |     10     |      -     |
+| CAS_COUNT | MBOX1C0 |     20     |      -     |
+| PWR_PKG_ENERGY | PWR0 | 123.456  |      0     |
+|   Event   | Counter |     Sum     | Min | Max | Avg |
+| A_B STAT  |  FIXC0  | 1.23457e+06 |  1  |  2  |  3  |
+|        Metric       | HWThread 0 | HWThread 1 |
+| Runtime (RDTSC) [s] |    1.5     |    1.5     |
+|         CPI         |    0.5     |    0.7     |
+|         Metric           | Sum | Min | Max | Avg |
+| Runtime (RDTSC) [s] STAT |  3  | 1.5 | 1.5 | 1.5 |
+|        CPI STAT          | 1.2 | 0.5 | 0.7 | 0.6 |`, "A_B=1234568; CAS_COUNT=30; PWR_PKG_ENERGY=123.456Joules; printed CPI 1.2; elapsed 1.5"},
+	{"likwid as CSV", "STRUCT,Info,3,,\nCPU clock:,2.5 GHz,,,\nTABLE,Group 1 Raw,CPI,1,\nEvent,Counter,Core 0,Core 1,\nA_B,PMC0,3,4,\n" +
+		"TABLE,Group 1 Metric,CPI,1,\nMetric,Core 0,Core 1,,\nClock [MHz],2500,2500,,", "A_B=7"},
+	{"likwid's sums alone", "A_B STAT   2.06153e+12\nCPI STAT    22.5519", "A_B=2061530000000; printed CPI 22.5519"},
+	{"plain, with a header", "Run 3\nCOUNT;Event;note\n1.234.567;cycles;x\n;;\n1.234;L1 misses\n;A.B;gone", "cycles=1234567; L1 misses=1234; A.B not measured"},
+	{"plain, with remarks", "Results of run 3\n\ncycles: 1,234\nbogus 5\nA.B = 2.5E+3\nC.D n/a\ntask-clock 1.250 ms\nTotal 3739\n",
+		"cycles=1234; bogus=5; A.B=2500; C.D not measured; task-clock=1250000nanoseconds; cpu 0.00125"},
+	{"Markdown", "| event | count |\n|:--|--:|\n| cycles | 12,34,567 |", "cycles=1234567"},
+}
+
+func TestLayouts(t *testing.T) {
+	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	for _, test := range layouts {
+		wide, _ := utf16.String(test.text)
+		for form, text := range map[string]string{
+			"as is": test.text, "UTF-16": wide, "with a BOM and CRLF": "\ufeff" + strings.ReplaceAll(test.text, "\n", "\r\n"),
+		} {
+			table, err := Read(strings.NewReader(text))
+			if err != nil {
+				t.Errorf("%s, %s: %v", test.name, form, err)
+			} else if got := digest(table); got != test.want {
+				t.Errorf("%s, %s:\n got %s\nwant %s", test.name, form, got, test.want)
+			}
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                   "holds no counts",
+		"Dear reader,\nthere is nothing.":    "holds no counts",
+		"\x7fELF\x00\x00":                    "neither a profile nor text",
+		"cycles 1.234":                       "line 1: 1.234 is ambiguous",
+		"cycles;1,234\nbranches;2,5":         "line 1: 1,234 is ambiguous",
+		"cycles 5\nbranches 12x4":            `line 2: the count of branches is "12x4"`,
+		"cycles 5\nbranches -7":              `line 2: the count of branches is "-7"`,
+		"5 cycles\n1,23,4 branches":          `line 2: the count of branches is "1,23,4"`,
+		"cycles 1e400":                       "not a number",
+		"cycles 12 M":                        "has the suffix M",
+		"cycles 5\ncycles 6":                 "lines 1 and 2 give different counts",
+		"cycles,1,234,567":                   "may separate columns or group digits",
+		"event,count\ncycles,1,234":          "has 3 columns and its header 2",
+		"event,count,samples,sav\nA.B,5,1":   "has 3 columns and its header 4",
+		"A.B 4000 2":                         "has 2 numbers",
+		"1,20,msec,task-clock,120,100,00":    "-x';'",
+		`{"counter-value" : "5", "event" : `: "not the JSON that perf stat -j writes",
+		strings.Repeat("Performance counter stats for 'x':\n5 cycles\n", 2): "line 3: a second result",
+		strings.Repeat("x", maxName+1) + ".y 5":                             "longer than 512 bytes",
+		strings.Repeat("x", maxLine+1):                                      "longer than 1 MiB",
+	} {
+		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q: got error %v, want %q", text, err, want)
+		}
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestLimits(t *testing.T) {
+	var many strings.Builder
+	for i := range maxEvents + 1 {
+		fmt.Fprintf(&many, "event.%d 1\n", i)
+	}
+	for want, r := range map[string]io.Reader{"64 MiB": endless{}, "4096 events": strings.NewReader(many.String())} {
+		if _, err := Read(r); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got error %v, want %q", err, want)
+		}
+	}
+}
+
+func grouped(n uint64, mark string) string {
+	digits := strconv.FormatUint(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + mark + digits[i:]
+	}
+	return digits
+}
+
+// Whatever the grouping and the separator, a table gives its counts or says that it is ambiguous.
+func TestGroupingNeverMisleads(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		mark := rapid.SampledFrom([]string{"", ",", ".", " ", "\u00a0", "\u202f", "'"}).Draw(t, "mark")
+		format := rapid.SampledFrom([]string{
+			"%s   %s", "%s\t%s", "%s;%s", `%s,"%s"`, "| %s | %s |", "%20[2]s      %[1]s", "%[2]s;;%[1]s;1000;100,00;;",
+		}).Draw(t, "format")
+		values := rapid.SliceOfN(rapid.Uint64Max(1<<53), 1, 5).Draw(t, "values")
+		var text strings.Builder
+		for i, value := range values {
+			fmt.Fprintf(&text, format+"\n", fmt.Sprint("EVENT.N", i), grouped(value, mark))
+		}
+		table, err := Read(strings.NewReader(text.String()))
+		if err != nil {
+			if mark == "" || !strings.Contains(err.Error(), "ambiguous") {
+				t.Fatalf("%v in\n%s", err, &text)
+			}
+			return
+		}
+		for i, value := range values {
+			if len(table.Counts) != len(values) || table.Counts[i].Value != float64(value) {
+				t.Fatalf("read %s from\n%s", digest(table), &text)
+			}
+		}
+	})
+}
+
+func FuzzRead(f *testing.F) {
+	for _, test := range layouts {
+		f.Add(test.text)
+	}
+	files, _ := filepath.Glob(testenv.Root("testdata", "counts", "*"))
+	for _, file := range files {
+		content, _ := os.ReadFile(file)
+		f.Add(string(content))
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		table, err := Read(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		for _, c := range table.Counts {
+			for _, v := range []float64{c.Value, c.Share, c.Spread, table.Elapsed, table.CPUTime} {
+				if !(v >= 0) || math.IsInf(v, 0) || c.Name == "" {
+					t.Fatalf("read %s", digest(table))
+				}
+			}
+		}
+	})
+}
