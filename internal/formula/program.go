@@ -1,6 +1,9 @@
 package formula
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Program is a formula ready to evaluate. It is safe for concurrent use.
 type Program struct {
@@ -54,8 +57,15 @@ func (p *Program) run(inputs, values []float64) []float64 {
 
 // Missing returns the inputs that are NaN and keep Eval from a result.
 // Stand-ins and the inputs of a branch not taken are left out.
-func (p *Program) Missing(inputs []float64) []string {
-	values := p.run(inputs, nil)
+func (p *Program) Missing(inputs []float64) []string { return p.blame(p.run(inputs, nil)) }
+
+// Needs returns the inputs to measure: all but the stand-ins.
+func (p *Program) Needs() []string {
+	return p.blame(slices.Repeat([]float64{math.NaN()}, len(p.steps)))
+}
+
+// blame follows NaN back from the result, through the values of the steps.
+func (p *Program) blame(values []float64) []string {
 	wanted := make([]bool, len(p.steps))
 	wanted[p.result] = true
 	for i := p.result; i >= 0; i-- {
@@ -71,20 +81,11 @@ func (p *Program) Missing(inputs []float64) []string {
 			wanted[s.args[1]] = true
 		}
 	}
-	var missing []string
+	var names []string
 	for i, s := range p.steps {
 		if wanted[i] && s.op == opName {
-			missing = append(missing, p.inputs[s.args[0]])
+			names = append(names, p.inputs[s.args[0]])
 		}
 	}
-	return missing
-}
-
-// Needs returns the inputs to measure: all but the stand-ins.
-func (p *Program) Needs() []string {
-	none := make([]float64, len(p.inputs))
-	for i := range none {
-		none[i] = math.NaN()
-	}
-	return p.Missing(none)
+	return names
 }

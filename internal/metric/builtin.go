@@ -11,7 +11,7 @@ import (
 type builtin struct {
 	name, group, unit, about string
 	formulas                 []string
-	// portable offers the first formula where no other fits, since tables and
+	// portable offers the last formula where no other fits, since tables and
 	// simulations hold its events under these names whatever the CPU.
 	portable bool
 }
@@ -26,32 +26,32 @@ func Builtin(m *event.Machine) []Metric {
 }
 
 func builtinDefinitions(m *event.Machine) []*definition {
+	known := map[string]bool{}
+	lacks := func(name string) bool {
+		if _, asked := known[name]; !asked {
+			known[name] = has(m, name)
+		}
+		return !known[name]
+	}
 	var definitions []*definition
-	l := newLibrary(m, nil)
 	for _, b := range builtins() {
-		var best *definition
 		for i, source := range b.formulas {
-			d := b.define(source, l)
-			if !slices.ContainsFunc(d.Events(), func(name string) bool { return !has(m, name) }) {
-				best = d
+			d := b.define(source)
+			if b.portable && i == len(b.formulas)-1 || !slices.ContainsFunc(d.Events(), lacks) {
+				definitions = append(definitions, d)
 				break
 			}
-			if i == 0 && b.portable {
-				best = d
-			}
-		}
-		if best != nil {
-			definitions = append(definitions, best)
 		}
 	}
 	return definitions
 }
 
-func (b builtin) define(source string, l *library) *definition {
+// define needs no machine: the formulas use names that every identified table has.
+func (b builtin) define(source string) *definition {
 	d, err := define(Metric{Name: b.name, Formula: source, Unit: b.unit, About: b.about})
 	if err == nil {
 		d.groups = []string{b.group}
-		d.Metric, err = l.prepare(d)
+		d.Metric, err = newLibrary(nil, nil).prepare(d)
 	}
 	if err != nil {
 		panic(err)

@@ -21,6 +21,7 @@ const maxFileSize = 4 << 20
 // A fileEntry is one object of perf's metric JSON. Entries without a metric's fields are events.
 type fileEntry struct {
 	MetricName, MetricExpr, MetricGroup string
+	ArchStdEvent                        string // in Arm's files, the name of a metric that the architecture defines
 	BriefDescription, ScaleUnit, Unit   string
 }
 
@@ -81,7 +82,7 @@ func describeJSONError(data []byte, err error) string {
 }
 
 func (e fileEntry) definition() (*definition, error) {
-	name := strings.TrimSpace(e.MetricName)
+	name := strings.TrimSpace(cmp.Or(e.MetricName, e.ArchStdEvent))
 	if name == "" || e.MetricExpr == "" {
 		return nil, errors.New("a metric needs both MetricName and MetricExpr")
 	}

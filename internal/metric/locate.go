@@ -113,7 +113,9 @@ func Locate(t *counts.Table, inputs []Input) (columns []int, kind Kind) {
 			found.others = append(found.others, bare)
 		}
 		candidates = append(candidates, found)
-		if !slices.Contains(kinds, found.kind) {
+		// In cycles:k / cycles, the second name cannot mean the kernel's too.
+		setApart := func(in Input) bool { return strings.Contains(in.kind.Scope, "k") && in.kind.Scope == found.kind.Scope }
+		if !slices.Contains(kinds, found.kind) && !slices.ContainsFunc(inputs, setApart) {
 			kinds = append(kinds, found.kind)
 		}
 	}
