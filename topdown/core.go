@@ -109,6 +109,8 @@ func (f *compiled) eval(counts []float64) float64 {
 	return f.Eval(f.gather(counts, small[:0]))
 }
 
+func (f *compiled) missing(counts []float64) []string { return f.Missing(f.gather(counts, nil)) }
+
 // applyStandIns changes counts in place.
 func (c *core) applyStandIns(counts []float64) {
 	for _, s := range c.replace {

@@ -98,7 +98,7 @@ func (r *reading) missing(i int) []string {
 		names = r.missing(r.shape[i].parent)
 	}
 	if f := r.formulas[i]; f != nil {
-		names = appendNew(names, r.specs(f.Missing(f.gather(r.counts, nil)))...)
+		names = appendNew(names, r.specs(f.missing(r.counts))...)
 	}
 	return names
 }

@@ -2,6 +2,7 @@ package topdown
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"slices"
 	"strings"
@@ -82,10 +83,11 @@ func (noCounters) Unwrap() error { return event.ErrNoCounters }
 // needs returns the events of all nodes down to a level, the clock first.
 func (c *core) needs(level int) []string {
 	names := []string{c.clock}
+	none := slices.Repeat([]float64{math.NaN()}, len(c.events))
 	for depth := range level + 1 {
 		for i, p := range c.shape {
 			if p.level == depth && c.formulas[i] != nil {
-				names = appendNew(names, c.formulas[i].Needs()...)
+				names = appendNew(names, c.formulas[i].missing(none)...)
 			}
 		}
 	}
@@ -114,7 +116,7 @@ func (c *core) highestRate(name string) float64 {
 	switch {
 	case has("FB_HIT", "L1_MISS", "L2_HIT", "FB_FULL_PERIODS"):
 		return 0.5
-	case has("MEM_LOAD_", "BR_MIS", "brn_misp", "CLEARS", "resync"):
+	case has("MEM_LOAD_", "BR_MISP_", "BR_MIS_", "brn_misp", "CLEARS", "resync"):
 		return 0.1
 	case has("REF_XCLK", "ONE_THREAD_ACTIVE"): // at most 100 MHz
 		return 0.02
