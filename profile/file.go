@@ -8,9 +8,10 @@ import (
 	"io"
 	"os"
 
-	pprof "github.com/google/pprof/profile"
 	"github.com/google/renameio/v2/maybe"
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/hwprof/hwprof/internal/wire"
 )
 
 // maxUnpacked bounds what a small, highly compressed file can make us allocate.
@@ -41,10 +42,7 @@ func Read(r io.Reader) (*Profile, error) {
 	if len(data) > maxUnpacked {
 		return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB; record with fewer labels or a coarser --timeline", maxUnpacked>>20)
 	}
-	p, err := pprof.ParseUncompressed(data)
-	if err == nil {
-		err = p.CheckValid()
-	}
+	p, err := wire.Parse(data)
 	if err != nil {
 		return nil, damaged(err)
 	}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/merge"
+	"github.com/hwprof/hwprof/internal/report"
+	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+func init() { commands = append(commands, newMergeCommand) }
+
+func newMergeCommand() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:   "merge -o OUT PROFILE…",
+		Short: "Sum the profiles of ranks, hosts or repeats",
+		Long: `Merge sums profiles into one. Their events and sample-after values may differ.
+Each run keeps its exact counts and findings, and each sample its labels.`,
+		Example: `  hwprof merge -o job.pb.gz run.*.pb.gz`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if output == "" || len(paths) == 0 {
+				return errors.New("name the result and the profiles to sum: hwprof merge -o OUT PROFILE…")
+			}
+			sum, err := merge.Files(paths)
+			if err != nil {
+				return err
+			}
+			if err := writeProfile(sum, output); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s, the sum of %s.\n", text.Safe(output), text.Plural(len(paths), "profile"))
+			return report.WriteFindings(cmd.ErrOrStderr(), merge.Findings(sum))
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the sum to `FILE`")
+	return cmd
+}
+
+func writeProfile(p *profile.Profile, path string) error {
+	if err := p.WriteFile(path); err != nil {
+		return fmt.Errorf("cannot write %s: %w; give -o a file in a folder that you can write to", path, err)
+	}
+	return nil
+}
