@@ -1,136 +1,146 @@
 // Package symbolize turns addresses into functions, source lines and inlined
-// callers.
+// callers. It reads ELF symbols, DWARF 2 to 5 wherever it is kept, Go's own
+// tables, the kernel's symbols and the maps of JIT compilers.
+//
+// A file is known by its build id, or by its inode where it has none. Code
+// whose file cannot be shown to be the right one is left without names.
+//
+// If DEBUGINFOD_URLS is set, missing debug files are downloaded from there.
 package symbolize
 
 import (
-	"debug/dwarf"
-	"debug/elf"
-	"encoding/hex"
+	"strings"
 	"sync"
 
-	"github.com/ianlancetaylor/demangle"
+	"github.com/hwprof/hwprof/internal/filesearch"
+	"github.com/hwprof/hwprof/internal/symtab"
 )
 
 // Options configure a Symbolizer.
 type Options struct {
-	// SymbolDirs are searched for programs and their debug files.
+	// SymbolDirs are searched, with their subfolders, for programs and their debug files.
 	SymbolDirs []string
-	// Live says that mappings are of this machine, now.
+	// Live says that mappings are of this machine, now. Files are then reached
+	// through their processes, and the vDSO, the kernel and JIT code get names.
 	Live bool
+	// Signatures keeps parameters, template arguments and clone suffixes in
+	// Frame.Function, as c++filt does.
+	Signatures bool
 }
 
-// A Symbolizer finds and holds the files behind mappings.
+// A Symbolizer finds and holds the files behind mappings. It and its Files are
+// safe for concurrent use.
 type Symbolizer struct {
+	options  Options
+	store    *filesearch.Store
+	kallsyms func() (*symtab.Kernel, error)
+	vdso     func() (*filesearch.Image, error)
+
 	mu    sync.Mutex
-	files map[string]*File
+	files map[fileKey]*File
+	held  map[string]*filesearch.Image // by build id
+
+	// inUse keeps Close from unmapping what is being read.
+	inUse  sync.RWMutex
+	closed bool
+}
+
+type fileKey struct {
+	path, buildID  string
+	inode          uint64
+	pid            int
+	kernel, narrow bool
 }
 
 // New returns a Symbolizer, which the caller must close.
-func New(Options) *Symbolizer { return &Symbolizer{files: map[string]*File{}} }
-
-// Close releases every file.
-func (s *Symbolizer) Close() error {
-	for _, f := range s.files {
-		if f.err == nil {
-			_ = f.elf.Close()
-		}
+func New(options Options) *Symbolizer {
+	s := &Symbolizer{
+		options: options, store: filesearch.NewStore(options.SymbolDirs),
+		files: map[fileKey]*File{}, held: map[string]*filesearch.Image{},
 	}
+	s.kallsyms = sync.OnceValues(s.readKallsyms)
+	s.vdso = sync.OnceValues(readOwnVDSO)
+	return s
+}
+
+// Close releases every file. Frames and names stay valid; sections do not.
+func (s *Symbolizer) Close() error {
+	s.store.Interrupt()
+	s.inUse.Lock()
+	defer s.inUse.Unlock()
+	s.closed = true
+	s.store.Close()
 	return nil
 }
 
-// Open gets hold of the file behind a mapping. It never returns nil.
+// using runs read unless the Symbolizer is closed.
+func (s *Symbolizer) using(read func()) {
+	s.inUse.RLock()
+	defer s.inUse.RUnlock()
+	if !s.closed {
+		read()
+	}
+}
+
+// Open gets hold of the file behind an executable mapping, and reads only its
+// headers. Call it while the process lives: the file then stays available even
+// if it is deleted or replaced. It uses no descriptor.
+//
+// Mappings of one file give the same File. Open never returns nil: a File that
+// was not found names nothing, and its Problem says why.
 func (s *Symbolizer) Open(m Mapping) *File {
+	m.Path = strings.TrimSuffix(m.Path, " (deleted)")
+	key := fileKey{path: m.Path, buildID: m.BuildID, kernel: m.Kernel}
+	switch {
+	case m.isGenerated():
+		key = fileKey{path: anonymous, pid: m.PID}
+	case m.Path == vdsoPath:
+		key.narrow = m.isNarrow()
+	case m.BuildID == "":
+		key.inode = m.Inode
+	}
+	s.mu.Lock()
+	known := s.files[key]
+	s.mu.Unlock()
+	if known != nil && !s.mayBeOutdated(known) {
+		return known
+	}
+	f := newFile(s, m)
+	s.using(f.hold)
+	if known = s.adopt(key, f); known != f {
+		if f.program != nil && m.isFile() {
+			s.using(func() { s.store.Release(f.program) })
+		}
+	} else if f.program != nil && f.program.Foreign() {
+		// A container's debug files go with it.
+		s.using(func() { f.localDebug() })
+	}
+	return known
+}
+
+// adopt returns the File for key: f, unless as good a one is known.
+func (s *Symbolizer) adopt(key fileKey, f *File) *File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := m.Path + "\x00" + m.BuildID
-	if s.files[key] == nil {
-		f := &File{}
-		if f.elf, f.err = elf.Open(m.Path); f.err != nil {
-			f.elf = &elf.File{}
-		}
-		s.files[key] = f
+	if known := s.files[key]; known != nil && !f.supersedes(known) {
+		return known
 	}
-	return s.files[key]
-}
-
-// A File names the addresses of one program or library.
-type File struct {
-	elf *elf.File
-	err error
-}
-
-// BuildID returns the GNU build id in hex, or "".
-func (f *File) BuildID() string {
-	note, _ := f.Section(".note.gnu.build-id")
-	return hex.EncodeToString(note[min(16, len(note)):])
-}
-
-// Address converts an address in a mapping of this file to the file's own.
-func (f *File) Address(m Mapping, runtimeAddr uint64) uint64 {
-	offset := runtimeAddr - m.Start + m.Offset
-	for _, p := range f.elf.Progs {
-		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
-			return offset - p.Off + p.Vaddr
-		}
+	s.files[key] = f
+	if f.program != nil && f.program.ID != "" {
+		s.held[f.program.ID] = f.program
 	}
-	return offset
+	return f
 }
 
-// Frames returns the frames at each address, innermost first.
-func (f *File) Frames(addrs []uint64) [][]Frame {
-	frames := make([][]Frame, len(addrs))
-	if f.err != nil {
-		return frames
-	}
-	symbols, _ := f.elf.Symbols()
-	dynamic, _ := f.elf.DynamicSymbols()
-	symbols = append(symbols, dynamic...)
-	data, err := f.elf.DWARF()
-	for i, addr := range addrs {
-		for _, s := range symbols {
-			if addr-s.Value < s.Size {
-				frames[i] = []Frame{{Function: demangle.Filter(s.Name, demangle.NoParams), SystemName: s.Name}}
-				break
-			}
-		}
-		if err != nil || frames[i] == nil {
-			continue
-		}
-		if unit, err := data.Reader().SeekPC(addr); err == nil {
-			var row dwarf.LineEntry
-			if lines, _ := data.LineReader(unit); lines != nil && lines.SeekPC(addr, &row) == nil {
-				frames[i][0].File, frames[i][0].Line = row.File.Name, row.Line
-			}
-		}
-	}
-	return frames
+// mayBeOutdated reports whether another process could lead to a better file:
+// the first one ended too soon, or the inode is all that identifies the file.
+func (s *Symbolizer) mayBeOutdated(f *File) bool {
+	return s.options.Live && f.mapping.isFile() && (f.program == nil || f.mapping.BuildID == "")
 }
 
-// Prefetch starts to load debug information in the background.
-func (f *File) Prefetch() {}
-
-// Variable returns the global variable at an address.
-func (f *File) Variable(addr uint64) (name string, ok bool) {
-	if frames := f.Frames([]uint64{addr})[0]; frames != nil {
-		return frames[0].Function, true
-	}
-	return "", false
+// heldWithID returns a file that another mapping led to, or nil.
+func (s *Symbolizer) heldWithID(id string) *filesearch.Image {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.held[id]
 }
-
-// Section returns a section's inflated content and its address.
-func (f *File) Section(name string) (data []byte, addr uint64) {
-	s := f.elf.Section(name)
-	if s == nil {
-		return nil, 0
-	}
-	data, _ = s.Data()
-	return data, s.Addr
-}
-
-// Arch returns "amd64", "arm64" or "".
-func (f *File) Arch() string {
-	return map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}[f.elf.Machine]
-}
-
-// Problem says why names or lines are missing.
-func (f *File) Problem() error { return f.err }

@@ -1,0 +1,218 @@
+// Package dwarf finds the source lines and inlined calls at addresses, in
+// DWARF 2 to 5. It reads mapped bytes, decodes only the units that the
+// addresses are in, and keeps no tables of lines or functions: it matches the
+// sorted addresses as it passes through a unit.
+package dwarf
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hwprof/hwprof/internal/elffile"
+	"github.com/hwprof/hwprof/internal/mapped"
+)
+
+// A Place is what is known of an address. Any part may be missing.
+type Place struct {
+	Call *Call // the innermost
+	File string
+	Line int
+}
+
+// A Call is a function's own body, or a copy of it inlined in another.
+type Call struct {
+	Function *Function
+	// Caller is nil for a function's own body. Otherwise File and Line are of the call.
+	Caller *Call
+	File   string
+	Line   int
+}
+
+// A Function is a function of the source.
+type Function struct {
+	Name string // the linkage name, if it has one
+	Line int    // of its declaration
+	// Path is the namespaces and classes of a C++ function without a linkage
+	// name, and then its name. gcc gives none to what is local to a unit.
+	Path []string
+}
+
+// Links finds the other files that DWARF can be spread over.
+type Links interface {
+	// Supplement returns dwz's file of shared entries, or nil.
+	Supplement(path, id string) *elffile.File
+	// SplitFiles yields the .dwp and .dwo files that might have a unit's entries.
+	SplitFiles(compDir, name string) iter.Seq[*elffile.File]
+}
+
+// A MissingError says that part of the DWARF is in a file that was not found.
+type MissingError struct{ what string }
+
+func (e *MissingError) Error() string { return e.what + " is missing or of another build" }
+
+type sections struct {
+	info, abbrev, line, lineStr, str, strOffsets, addr, ranges, rnglists, aranges []byte
+}
+
+// load inflates the sections in parallel, the largest first.
+func (s *sections) load(f *elffile.File, suffix string) error {
+	parts := []struct {
+		name string
+		data *[]byte
+	}{
+		{"info", &s.info}, {"line", &s.line}, {"str", &s.str}, {"abbrev", &s.abbrev}, {"ranges", &s.ranges}, {"rnglists", &s.rnglists},
+		{"str_offsets", &s.strOffsets}, {"addr", &s.addr}, {"line_str", &s.lineStr}, {"aranges", &s.aranges},
+	}
+	return mapped.Each(len(parts), func(i int) (err error) {
+		*parts[i].data, err = f.Data(".debug_" + parts[i].name + suffix)
+		return err
+	})
+}
+
+// Data is the DWARF of one file. It is safe for concurrent use.
+type Data struct {
+	sections
+	code       span
+	links      Links
+	supplement *Data
+	skeleton   *unit // in the main file, if this is split DWARF
+	incomplete error
+
+	listed        map[uint64]bool
+	listedIndex   index
+	unlistedIndex func() (index, error)
+	unitOffsets   func() []uint64
+	units         memo[uint64, *unit]
+	abbrevs       memo[abbrevKey, []abbrev]
+	abbrevBytes   atomic.Int64
+	splitFiles    memo[*elffile.File, *splitSections]
+}
+
+func newData(s sections, code span) *Data {
+	d := &Data{sections: s, code: code}
+	d.unitOffsets = sync.OnceValue(d.listUnits)
+	d.unlistedIndex = sync.OnceValues(d.indexUnlisted)
+	return d
+}
+
+// Present reports whether a file has DWARF that describes code.
+func Present(f *elffile.File) bool {
+	return f.Section(".debug_info") != nil && f.Section(".debug_line") != nil
+}
+
+// Open inflates a file's DWARF and indexes its units. It and Lookup must run
+// under mapped.Guard if the file is mapped.
+func Open(f *elffile.File, links Links) (*Data, error) {
+	start, end := f.Code()
+	d := newData(sections{}, span{start, end})
+	d.links = links
+	if err := d.load(f, ""); err != nil {
+		return nil, err
+	}
+	if path, id := f.SupplementLink(); path != "" {
+		if shared := links.Supplement(path, id); shared == nil {
+			d.incomplete = &MissingError{"its shared DWARF " + path}
+		} else {
+			d.supplement = newData(sections{}, span{})
+			d.incomplete = d.supplement.load(shared, "")
+		}
+	}
+	d.readAranges()
+	return d, nil
+}
+
+// A batch is the addresses in one unit, as runs of the caller's.
+type batch struct {
+	unit  uint64
+	runs  [][2]int
+	count int
+}
+
+// Lookup returns the place of each address, which must be sorted. With paths
+// it fills Function.Path. A damaged unit costs only its own addresses, and the
+// error is that of one such unit.
+func (d *Data) Lookup(addrs []uint64, paths bool) ([]Place, error) {
+	batches, indexErr := d.divide(addrs)
+	places := make([]Place, len(addrs))
+	err := mapped.Each(len(batches), func(i int) error {
+		b := batches[i]
+		u, err := d.unitAt(b.unit)
+		if err != nil {
+			return err
+		}
+		if len(b.runs) == 1 {
+			from, to := b.runs[0][0], b.runs[0][1]
+			return u.lookup(addrs[from:to], places[from:to], paths)
+		}
+		own, found := make([]uint64, 0, b.count), make([]Place, b.count)
+		for _, run := range b.runs {
+			own = append(own, addrs[run[0]:run[1]]...)
+		}
+		err = u.lookup(own, found, paths)
+		for _, run := range b.runs {
+			found = found[copy(places[run[0]:run[1]], found):]
+		}
+		return err
+	})
+	return places, cmp.Or(err, indexErr, d.incomplete)
+}
+
+// divide groups addresses by unit, the largest group first.
+func (d *Data) divide(addrs []uint64) (batches []*batch, err error) {
+	byUnit := map[uint64]*batch{}
+	for i := 0; i < len(addrs); {
+		s, found := d.listedIndex.find(addrs[i])
+		if !found && d.isCode(addrs[i]) {
+			var unlisted index
+			unlisted, err = d.unlistedIndex()
+			s, found = unlisted.find(addrs[i])
+		}
+		if !found {
+			i++
+			continue
+		}
+		b := byUnit[s.unit]
+		if b == nil {
+			b = &batch{unit: s.unit}
+			byUnit[s.unit] = b
+			batches = append(batches, b)
+		}
+		n := firstAtOrAfter(addrs[i:], s.end)
+		if last := len(b.runs) - 1; last >= 0 && b.runs[last][1] == i {
+			b.runs[last][1] += n
+		} else {
+			b.runs = append(b.runs, [2]int{i, i + n})
+		}
+		b.count += n
+		i += n
+	}
+	slices.SortStableFunc(batches, func(a, b *batch) int { return b.count - a.count })
+	return batches, err
+}
+
+// lookup fills the places of sorted addresses. What comes from a damaged
+// table is dropped: its earlier rows cannot be trusted either.
+func (u *unit) lookup(addrs []uint64, places []Place, paths bool) (err error) {
+	w := walker{unit: u, addrs: addrs, places: places, functions: map[value]*Function{}}
+	if u.root.has(fieldStmtList) {
+		if w.lines, err = u.lineTable(); err == nil {
+			err = w.lines.fill(addrs, places)
+		}
+	}
+	if err == nil && u.root.has(fieldDwoName) {
+		if w.unit, err = u.split(); err != nil {
+			return err // the lines are still right
+		}
+	}
+	if err == nil {
+		w.qualify = paths && w.unit.isCPlusPlus()
+		err = w.run()
+	}
+	if err != nil {
+		clear(places)
+	}
+	return err
+}

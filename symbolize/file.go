@@ -1,0 +1,149 @@
+package symbolize
+
+import (
+	"cmp"
+	"debug/elf"
+	"strings"
+	"sync"
+
+	"github.com/hwprof/hwprof/internal/dwarf"
+	"github.com/hwprof/hwprof/internal/filesearch"
+	"github.com/hwprof/hwprof/internal/gotable"
+	"github.com/hwprof/hwprof/internal/mapped"
+	"github.com/hwprof/hwprof/internal/symtab"
+)
+
+// A File names the addresses of one program, library, kernel or JIT compiler.
+// Each part of it is found and read when it is first needed.
+type File struct {
+	owner   *Symbolizer
+	mapping Mapping // the first one
+
+	// What Open got hold of, or why it did not.
+	program *filesearch.Image
+	jit     *filesearch.JITMap
+	openErr error
+
+	image      func() *filesearch.Image // program, a copy, or only its debug file
+	localDebug func() *filesearch.Image
+	debug      func() *filesearch.Image // the file with the DWARF, wherever from
+	dwarf      func() *dwarf.Data
+	goTable    func() *gotable.Table
+	functions  func() *symtab.Table
+	variables  func() *symtab.Table
+	kernel     func() *symtab.Kernel
+	prefetch   sync.Once
+
+	mu      sync.Mutex
+	trouble trouble
+	links   *filesearch.Links
+	used    []*filesearch.Image // all that names were taken from
+	marks   map[string]uint64   // see kernelMark
+}
+
+func newFile(s *Symbolizer, m Mapping) *File {
+	f := &File{owner: s, mapping: m}
+	f.image = lazy(f, f.findImage)
+	f.localDebug = lazy(f, f.findLocalDebug)
+	f.debug = lazy(f, f.findDebug)
+	f.dwarf = lazy(f, f.readDWARF)
+	f.goTable = lazy(f, f.readGoTable)
+	f.functions = lazy(f, f.readFunctions)
+	f.variables = lazy(f, f.readVariables)
+	f.kernel = lazy(f, f.readKernel)
+	return f
+}
+
+// lazy reads a part once. If that fails, the part is nil and Problem says why.
+func lazy[T any](f *File, read func() (*T, error)) func() *T {
+	return sync.OnceValue(func() (part *T) {
+		f.note(mapped.Guard(func() (err error) {
+			part, err = read()
+			return err
+		}))
+		return part
+	})
+}
+
+// BuildID returns the GNU build id in hex, or "".
+func (f *File) BuildID() string {
+	if f.program != nil {
+		return cmp.Or(f.mapping.BuildID, f.program.ID)
+	}
+	return f.mapping.BuildID
+}
+
+// Arch returns "amd64", "arm64", or "" for other code and unknown files.
+func (f *File) Arch() (arch string) {
+	f.owner.using(func() {
+		switch image := f.image(); {
+		case image == nil:
+		case image.Machine == elf.EM_X86_64:
+			arch = "amd64"
+		case image.Machine == elf.EM_AARCH64:
+			arch = "arm64"
+		}
+	})
+	return arch
+}
+
+// Address converts an address in a mapping of this file to the file's own, the
+// one that its linker gave. The two differ by a constant for each mapping.
+func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
+	addr = runtimeAddr
+	f.owner.using(func() {
+		if m.Kernel {
+			addr += f.kernelBias(m)
+		} else if image := f.image(); image != nil {
+			addr += m.bias(image)
+		} else if !m.isGenerated() {
+			addr += m.Offset - m.Start
+		}
+	})
+	return addr
+}
+
+// Prefetch starts to load the file's tables in the background, so that a later
+// Frames is quick.
+func (f *File) Prefetch() {
+	f.prefetch.Do(func() {
+		go f.owner.using(func() {
+			if f.kernel(); f.goTable() == nil {
+				f.loadNative()
+			}
+		})
+	})
+}
+
+// Variable returns the global variable that covers one of the file's own addresses.
+func (f *File) Variable(addr uint64) (name string, ok bool) {
+	f.owner.using(func() {
+		if table := f.variables(); table != nil {
+			name = f.displayName(table.Find(addr).Name(""))
+		}
+	})
+	return name, name != ""
+}
+
+// Section returns the inflated content and the address of a section of the
+// file or of its debug file, or nil. It downloads no debug file.
+//
+// The bytes may be mapped from the file. They are read-only, end at Close, and
+// fault if the file is cut short: see runtime/debug.SetPanicOnFault.
+func (f *File) Section(name string) (data []byte, addr uint64) {
+	f.owner.using(func() {
+		image := f.image()
+		if image != nil && image.Section(name) == nil && strings.HasPrefix(name, ".debug") {
+			image = f.localDebug()
+		}
+		if image == nil || image.Section(name) == nil {
+			return
+		}
+		addr = image.Section(name).Addr
+		f.note(mapped.Guard(func() (err error) {
+			data, err = image.Data(name)
+			return err
+		}))
+	})
+	return data, addr
+}
