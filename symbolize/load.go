@@ -16,7 +16,7 @@ import (
 )
 
 func (f *File) wanted() filesearch.Wanted {
-	return filesearch.Wanted{Path: f.mapping.Path, ID: f.BuildID(), Inode: f.mapping.Inode}
+	return filesearch.Wanted{Path: f.mapping.Path, ID: f.BuildID(), Inode: f.mapping.Inode, Time: f.mapping.Time}
 }
 
 // hold takes what may be gone later.

@@ -3,6 +3,7 @@ package symbolize
 import (
 	"debug/elf"
 	"strings"
+	"time"
 
 	"github.com/hwprof/hwprof/internal/elffile"
 	"github.com/hwprof/hwprof/internal/filesearch"
@@ -19,6 +20,9 @@ type Mapping struct {
 	// Inode tells the right file from another at the same path.
 	BuildID string
 	Inode   uint64
+	// Time is when the file was mapped, if that is known. Inode numbers are
+	// reused, so without a BuildID a file that was written later is refused.
+	Time time.Time
 	// The file from Offset on is at the addresses [Start, Start+Len).
 	Start, Len, Offset uint64
 	// Kernel marks the kernel and its modules. As in perf, the Path

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // A Wanted describes the program or library behind a mapping.
@@ -16,6 +17,8 @@ type Wanted struct {
 	// ID is the build id. Where it is "", a non-zero Inode must match.
 	ID    string
 	Inode uint64
+	// Without an ID, the file may not have been written after a non-zero Time.
+	Time time.Time
 }
 
 // ErrOtherBuild is the error for a file that is not the one that was recorded.
@@ -26,7 +29,7 @@ func (w Wanted) Accept(image *Image) error {
 	switch {
 	case w.ID != "" && !SameID(w.ID, image.ID):
 		return fmt.Errorf("%w (build id %s, not %s)", ErrOtherBuild, cmp.Or(image.ID, "none"), w.ID)
-	case w.ID == "" && w.Inode != 0 && w.Inode != Inode(image.Info):
+	case w.ID == "" && (w.Inode != 0 && w.Inode != Inode(image.Info) || !w.Time.IsZero() && image.Info.ModTime().After(w.Time)):
 		return fmt.Errorf("%w, or nothing shows that it is: no build id was recorded", ErrOtherBuild)
 	}
 	return nil
@@ -81,7 +84,7 @@ func (s *Store) Stored(w Wanted) *Image {
 	for _, dir := range s.dirs {
 		paths = append(paths, filepath.Join(dir, filepath.Clean("/"+w.Path)), filepath.Join(dir, filepath.Base(w.Path)))
 	}
-	w.Inode = 0
+	w.Inode, w.Time = 0, time.Time{}
 	accept := func(image *Image) error {
 		if !image.HasCode() {
 			return fs.ErrNotExist

@@ -1,0 +1,70 @@
+// Package addr2line answers for the addresses of one file, as binutils' addr2line does.
+package addr2line
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/hwprof/hwprof/internal/filesearch"
+	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/symbolize"
+)
+
+// Options configure Run.
+type Options struct {
+	Exe        string
+	SymbolDirs []string
+	JSON       bool
+	// Log gets the warning about missing names or lines.
+	Log io.Writer
+}
+
+// Run reads hex addresses and writes their frames.
+func Run(in io.Reader, out io.Writer, opts Options) error {
+	path, err := filepath.Abs(opts.Exe)
+	if err != nil {
+		return err
+	}
+	wordSize, err := wordSizeOf(path)
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w; --exe takes a Linux program, library or debug file", opts.Exe, err)
+	}
+	symbolizer := symbolize.New(symbolize.Options{SymbolDirs: opts.SymbolDirs, Signatures: true})
+	defer symbolizer.Close()
+	file := symbolizer.Open(symbolize.Mapping{Path: path})
+	file.Prefetch()
+
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	var list printer = &plainPrinter{out: buffered, digits: 2 * wordSize}
+	if opts.JSON {
+		list = &jsonPrinter{out: buffered}
+	}
+	for addrs, err := range batches(in) {
+		if err != nil {
+			return err
+		}
+		for i, frames := range file.Frames(addrs) {
+			list.print(addrs[i], frames)
+		}
+		if err := buffered.Flush(); err != nil {
+			return err
+		}
+	}
+	list.end()
+	if problem := file.Problem(); problem != nil {
+		fmt.Fprintln(opts.Log, "warning:", text.Safe(problem.Error()))
+	}
+	return buffered.Flush()
+}
+
+func wordSizeOf(path string) (int, error) {
+	store := filesearch.NewStore(nil)
+	defer store.Close()
+	image, err := store.Open(filesearch.View{}, path, func(*filesearch.Image) error { return nil })
+	if err != nil {
+		return 0, err
+	}
+	return image.WordSize(), nil
+}
