@@ -47,6 +47,8 @@ type Event struct {
 	Event string   `json:"event"`
 	Unit  string   `json:"unit"`
 	Count *float64 `json:"count"`
+	// Scope is "u", "k" or "uk", where the privilege levels are known.
+	Scope string `json:"scope,omitempty"`
 	// OnCounter is the share of the time that it was counted, where that is known.
 	OnCounter *float64 `json:"on_counter,omitempty"`
 	// Spread is the standard error of a mean of runs.
@@ -120,6 +122,13 @@ func describe(c counts.Count, t *counts.Table) Event {
 	e := Event{Name: c.Name, Event: c.Event, Unit: c.Unit, Count: rounded(c), Spread: optional(c.Spread, c.Measured && (t.Runs > 1 || c.Spread > 0))}
 	if e.Unit == "" {
 		e.Unit = "count"
+	}
+	switch ours := t.Origin == counts.Stat || t.Origin == counts.Recorded; {
+	case c.Unit != "" && c.Unit != counts.Nanoseconds: // energy and the like belong to no level
+	case c.Unit == "" && c.Levels() != "":
+		e.Scope = c.Levels()
+	case ours: // a clock counts both, whatever it samples
+		e.Scope = "uk"
 	}
 	switch {
 	case c.Share > 0:

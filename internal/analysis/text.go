@@ -46,10 +46,10 @@ func (r *Result) title() string {
 	t := r.table
 	title := "Counts from " + string(t.Origin)
 	switch command := text.Command(t.Command...); {
-	case command != "":
-		title = "Counts of " + command
-	case t.Origin == counts.Stat:
-		title = "Counts"
+	case t.Target != "" && command != "":
+		title = "Counts of " + text.Safe(t.Target) + " during " + command
+	case t.Target != "" || command != "":
+		title = "Counts of " + text.Safe(t.Target) + command
 	}
 	if name := cmp.Or(r.machine.Name, r.machine.CPU); name != "" && t.Origin != counts.Stat {
 		title += " on " + text.Safe(name)
@@ -97,8 +97,10 @@ func formatValue(c counts.Count) string {
 	return fmt.Sprintf("%.2f %s", c.Value, text.Safe(c.Unit))
 }
 
+var levelNames = map[string]string{"u": "user", "k": "kernel", "uk": "user+kernel"}
+
 func (r *Result) writeCounts(w io.Writer) {
-	rows := [][]string{{"event", "count", "spread", "on a counter", "samples", "SAV", "scale", "95% interval", "stands for"}}
+	rows := [][]string{{"event", "count", "spread", "on a counter", "samples", "SAV", "scale", "95% interval", "counted in", "stands for"}}
 	for i, c := range r.table.Counts {
 		e := r.Events[i]
 		row := make([]string, len(rows[0]))
@@ -121,8 +123,11 @@ func (r *Result) writeCounts(w io.Writer) {
 				row[7] = fmt.Sprintf("± %.1f%%", 100*(*e.High-c.Value)/c.Value)
 			}
 		}
+		if r.table.Origin == counts.Stat || r.table.Origin == counts.Recorded {
+			row[8] = levelNames[e.Scope]
+		}
 		if !strings.HasPrefix(strings.ToUpper(c.Name), strings.ToUpper(c.Event)) {
-			row[8] = c.Event
+			row[9] = c.Event
 		}
 		rows = append(rows, row)
 	}

@@ -32,7 +32,14 @@ var Rules = []string{
 // machine m. The gravest findings come first.
 func Check(t *counts.Table, m *event.Machine) []profile.Finding {
 	a := &audit{table: t, machine: m, findings: []profile.Finding{}}
-	for _, part := range t.Scopes() {
+	a.checkCounts()
+	a.topdownGaps()
+	Sort(a.findings)
+	return a.findings
+}
+
+func (a *audit) checkCounts() {
+	for _, part := range a.table.Scopes() {
 		s := newScope(a, part)
 		s.implausible()
 		s.subsets()
@@ -40,7 +47,6 @@ func Check(t *counts.Table, m *event.Machine) []profile.Finding {
 		s.overlaps()
 		s.summedRatios()
 	}
-	a.topdownGaps()
 	a.neverRan()
 	a.alwaysZero()
 	for _, c := range a.where(sampled) {
@@ -54,8 +60,6 @@ func Check(t *counts.Table, m *event.Machine) []profile.Finding {
 	a.resonance()
 	a.skid()
 	a.unchecked()
-	Sort(a.findings)
-	return a.findings
 }
 
 // Sort puts the gravest findings first.
@@ -84,10 +88,13 @@ func sampled(c counts.Count) bool { return c.Measured && c.Sampling != nil }
 
 // next returns the hwprof command that repeats the table's work with other flags.
 func (a *audit) next(words ...string) string {
-	command := text.Command(append([]string{"hwprof"}, words...)...)
+	command := text.Command(slices.Concat([]string{"hwprof"}, words, a.table.TargetFlags)...)
 	program := text.Command(a.table.Command...)
-	const longest = 60
-	if program == "" || len(program) > longest {
+	const longest = 100
+	switch {
+	case program == "" && a.table.TargetFlags != nil:
+		return command
+	case program == "" || len(program) > longest:
 		program = "COMMAND"
 	}
 	return command + " " + program

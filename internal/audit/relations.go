@@ -103,7 +103,7 @@ func (c chain) on(list ...string) chain { return chain{list, c.events} }
 // latencyThresholds relates tracked loads to each other alone: the hardware
 // tags a random few, so they are no part of any other count of loads.
 func latencyThresholds() (events []string) {
-	for threshold := range strings.FieldsSeq("4 8 16 32 64 128 256 512 1024 2048") {
+	for threshold := range strings.FieldsSeq("4 8 16 32 64 128 256 512 1024") {
 		events = append(events, "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_"+threshold+"|MEM_UOPS_RETIRED.LOAD_LATENCY_GT_"+threshold)
 	}
 	return events

@@ -31,7 +31,8 @@ func Topdown(t *counts.Table, m *event.Machine) (*topdown.Node, *topdown.Model) 
 		return nil, nil
 	}
 	root := model.Evaluate(measured)
-	if !IsSplit(root) {
+	// A model may take a part for 0 without any event, as Zen's does for a core without SMT.
+	if !slices.ContainsFunc(root.Children, func(n *topdown.Node) bool { return n.Measured && !n.Unattributed && n.Share > 0 }) {
 		return nil, nil
 	}
 	return root, model

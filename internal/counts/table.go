@@ -43,6 +43,14 @@ type Count struct {
 	Sampling *Sampling
 }
 
+// Levels returns "u" or "k" for a count of one privilege level, and else "".
+func (c Count) Levels() string {
+	if levels, _, _ := strings.Cut(c.Scope, " "); levels == "u" || levels == "k" {
+		return levels
+	}
+	return ""
+}
+
 // Sampling tells how an event was sampled.
 type Sampling struct {
 	Estimate interval.Estimate
@@ -86,6 +94,10 @@ type Table struct {
 
 	Origin  Origin
 	Command []string // what was measured, where hwprof ran it
+	// Target is what was measured instead, such as "process 12", and
+	// TargetFlags are the flags that ask for it.
+	Target      string
+	TargetFlags []string
 	// Runs is the number of runs that the counts are means of, or 0.
 	Runs int
 	// Passes is above 1 where the events were counted in separate runs.
