@@ -19,6 +19,8 @@ type PMU struct {
 	MaxPrecise int
 	// Taken says that another user's pinned events hold every counter.
 	Taken bool
+	// Counters is how many events run at once, each on its own; 0 for any number.
+	Counters int
 
 	events        map[uint64]filter // by config
 	latency       uint64            // the config of the load latency event

@@ -39,7 +39,9 @@ type Step struct {
 	CPU   int
 	IP    uint64
 	// Skid is where the program has got to when an interrupt stops it.
-	Skid     uint64
+	Skid uint64
+	// Untraced says that PEBS cannot find its way back from Skid, as happens before Haswell.
+	Untraced bool
 	Callers  []uint64
 	InKernel bool
 
@@ -48,6 +50,15 @@ type Step struct {
 	Addr, Latency uint64
 	Mispredicted  bool // it is a branch, and goes wrong
 	ICacheMiss    bool
+
+	// Tallies scripts events of the core outright, by their raw config.
+	Tallies map[uint64]Tally
+}
+
+// A Tally is what one event sees of a step.
+type Tally struct {
+	Count uint64 // in one run of the step
+	Skid  uint64 // takes the place of the step's
 }
 
 func (s *Step) cycles() uint64 { return 1 + s.Latency }
@@ -62,14 +73,30 @@ func (k *Kernel) run() {
 		m.Time, m.PID, m.TID = k.tick(), pid, pid
 		k.announce(cmp.Or(flag[uint64](m.Executable, unix.PerfBitMmap), unix.PerfBitMmapData), &m)
 	}
-	for _, step := range k.Program.Steps {
+	for turn, step := range k.Program.Steps {
+		waiting := k.waiting(step.CPU, turn)
 		for _, e := range k.events {
 			if e.follows() {
-				k.observe(e, &step)
+				k.observe(e, step, slices.Contains(waiting, e))
 			}
 		}
 	}
 	k.announce(unix.PerfBitTask, &record.Exit{Time: k.tick(), PID: pid, TID: pid})
+}
+
+// waiting returns the events that find no counter on a CPU. The list rotates with every step.
+func (k *Kernel) waiting(cpu, turn int) []*perfEvent {
+	var rivals []*perfEvent
+	for _, e := range k.events {
+		if e.core != nil && e.core.Counters > 0 && e.follows() && (e.cpu == cpu || e.cpu == -1) {
+			rivals = append(rivals, e)
+		}
+	}
+	if len(rivals) == 0 || len(rivals) <= rivals[0].core.Counters {
+		return nil
+	}
+	first := turn % len(rivals)
+	return slices.Concat(rivals[first:], rivals[:first])[rivals[0].core.Counters:]
 }
 
 func (k *Kernel) tick() uint64 {
@@ -91,9 +118,9 @@ func (k *Kernel) announce(bit uint64, r record.Record) {
 }
 
 // observe counts a step on one event, and writes the samples that fall in it.
-func (k *Kernel) observe(e *perfEvent, s *Step) {
+func (k *Kernel) observe(e *perfEvent, s Step, waits bool) {
 	e.enabledFor += s.Times * s.cycles()
-	if e.cpu != -1 && e.cpu != s.CPU || e.core != nil && (e.core.Taken || e.core.CPUs != nil && !slices.Contains(e.core.CPUs, s.CPU)) {
+	if waits || e.cpu != -1 && e.cpu != s.CPU || e.core != nil && (e.core.Taken || e.core.CPUs != nil && !slices.Contains(e.core.CPUs, s.CPU)) {
 		return
 	}
 	e.ranFor += s.Times * s.cycles()
@@ -101,13 +128,17 @@ func (k *Kernel) observe(e *perfEvent, s *Step) {
 	if excluded && !e.ibs { // IBS counts everywhere, and its filter only drops samples
 		return
 	}
+	tally, scripted := s.Tallies[e.attr.Config]
+	if !scripted || e.core == nil {
+		tally = Tally{e.occurrences(&s), s.Skid}
+	}
 	before := e.count
-	e.count += s.Times * e.occurrences(s)
+	e.count, s.Skid = before+s.Times*tally.Count, tally.Skid
 	if e.period == 0 || excluded {
 		return
 	}
 	for range e.count/e.period - before/e.period {
-		e.write(e.sample(s, k.tick()))
+		e.write(e.sample(&s, k.tick()))
 	}
 }
 
@@ -148,7 +179,7 @@ func (e *perfEvent) sample(s *Step, time uint64) *record.Sample {
 			sample.Callchain = append([]uint64{record.ContextKernel, s.Skid}, sample.Callchain...)
 		}
 	}
-	if e.ibs || e.precise() >= 2 {
+	if e.ibs || e.precise() >= 2 && !s.Untraced {
 		sample.IP, sample.Exact = s.IP, true
 	}
 	switch {
