@@ -16,10 +16,25 @@ type core struct {
 	kind   string // empty unless the CPU is hybrid
 	absent bool   // the kernel has no driver for it, as in most virtual machines
 	table  func() *catalog.Table
+	// aliasForms has the forms of each alias. Every name that is identified is compared with them all.
+	aliasForms func() [][]source
 }
 
 func newCore(p *pmu, model catalog.CPU, unit string) *core {
-	return &core{pmu: p, Design: model.Design(unit), table: sync.OnceValue(func() *catalog.Table { return model.Table(unit) })}
+	c := &core{pmu: p, Design: model.Design(unit)}
+	c.setTable(func() *catalog.Table { return model.Table(unit) })
+	return c
+}
+
+// setTable says how to load the core's events, once they are needed.
+func (c *core) setTable(load func() *catalog.Table) {
+	c.table = sync.OnceValue(load)
+	c.aliasForms = sync.OnceValue(func() (forms [][]source) {
+		for i := range aliases {
+			forms = append(forms, c.forms(&aliases[i]))
+		}
+		return forms
+	})
 }
 
 func (c *core) coreType() CoreType { return CoreType{c.kind, c.cpus} }

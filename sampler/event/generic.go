@@ -97,16 +97,19 @@ var generics = sync.OnceValue(func() []generic {
 	return all
 })
 
-func findGeneric(name string) (generic, bool) {
-	name = strings.ReplaceAll(name, "_", "-")
+var genericsByName = sync.OnceValue(func() map[string]generic {
+	byName := map[string]generic{}
 	for _, g := range generics() {
-		for other := range strings.FieldsSeq(g.names) {
-			if strings.EqualFold(other, name) {
-				return g, true
-			}
+		for name := range strings.FieldsSeq(strings.ToLower(g.names)) {
+			byName[name] = g
 		}
 	}
-	return generic{}, false
+	return byName
+})
+
+func findGeneric(name string) (generic, bool) {
+	g, ok := genericsByName()[strings.ToLower(strings.ReplaceAll(name, "_", "-"))]
+	return g, ok
 }
 
 func (g generic) software() source {

@@ -142,7 +142,7 @@ func (c *core) forms(a *alias) []source {
 // aliasOf returns the alias that a source is, or nil.
 func (m *Machine) aliasOf(s source) *alias {
 	for i := range aliases {
-		if c := s.core; c != nil && slices.ContainsFunc(c.forms(&aliases[i]), func(form source) bool { return c.same(form, s) }) {
+		if c := s.core; c != nil && slices.ContainsFunc(c.aliasForms()[i], func(form source) bool { return c.same(form, s) }) {
 			return &aliases[i]
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/hwprof/hwprof/internal/catalog"
 )
@@ -44,7 +43,7 @@ func (m *Machine) LoadEvents(path string) error {
 	}
 	for _, c := range m.cores {
 		base := c.table
-		c.table = sync.OnceValue(func() *catalog.Table {
+		c.setTable(func() *catalog.Table {
 			base().Add(events, c.name)
 			return base()
 		})
