@@ -9,7 +9,6 @@ func About(name string) string {
 		return about
 	}
 	for _, part := range [][2]string{
-		{"DISPATCH_STALL", "cycles in which dispatch was stalled; the causes overlap"},
 		{"_CACHE_REFILL", "lines brought into that cache"},
 		{"_CACHE_WB", "lines written back from that cache"},
 		{"_TLB_REFILL", "misses of that TLB"},
@@ -106,6 +105,18 @@ var families = map[string]string{
 	"LS_NOT_HALTED_CYC":       "cycles while not halted",
 	"LS_REFILLS_FROM_SYS":     "lines brought into the level 1 data cache on demand, by source",
 	"LS_SW_PF_DC_FILLS":       "lines that software prefetched into level 1, by source",
+
+	// AMD K10
+	"DISPATCH_STALLS":                             "cycles in which dispatch was stalled; its causes overlap, and may add up to more",
+	"DISPATCH_STALL_FOR_BRANCH_ABORT":             "cycles in which dispatch waited for a mispredicted branch to retire",
+	"DISPATCH_STALL_FOR_SERIALIZATION":            "cycles in which dispatch waited for a serializing instruction",
+	"DISPATCH_STALL_FOR_SEGMENT_LOAD":             "cycles in which dispatch waited for a segment register to load",
+	"DISPATCH_STALL_FOR_REORDER_BUFFER_FULL":      "cycles in which dispatch waited for room in the reorder buffer",
+	"DISPATCH_STALL_FOR_RESERVATION_STATION_FULL": "cycles in which dispatch waited for room in an integer scheduler",
+	"DISPATCH_STALL_FOR_FPU_FULL":                 "cycles in which dispatch waited for room in the floating-point scheduler",
+	"DISPATCH_STALL_FOR_LS_FULL":                  "cycles in which dispatch waited for room in the load-store unit",
+	"DISPATCH_STALL_WAITING_FOR_ALL_QUIET":        "cycles in which dispatch waited for all pending requests to end",
+	"DISPATCH_STALL_FOR_FAR_TRANSFER_OR_RSYNC":    "cycles in which dispatch waited for a far transfer or a pipeline restart to retire",
 
 	// Arm
 	"BR_MIS_PRED":         "mispredicted branches, on wrong paths too",

@@ -55,7 +55,7 @@ func (x *Explanation) addEvents(m *event.Machine, metrics []metric.Metric, list 
 	errs := []error{err}
 	for _, spec := range specs {
 		e, err := explainEvent(m, spec)
-		if _, unknown := m.Identify(spec.Name); unknown != nil {
+		if _, unknown := m.Identify(spec.Name); unknown != nil && !isListed(m, spec.Name) {
 			if nearest := suggest.Nearest(spec.Name, formulaNames(m, metrics)); len(nearest) > 0 {
 				err = fmt.Errorf("%w; or did you mean the metric %s?", err, strings.Join(nearest, " or "))
 			}
@@ -63,6 +63,11 @@ func (x *Explanation) addEvents(m *event.Machine, metrics []metric.Metric, list 
 		x.Events, errs = append(x.Events, e), append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+// isListed is also true of an alias that this CPU lacks.
+func isListed(m *event.Machine, name string) bool {
+	return slices.ContainsFunc(m.List(), func(e event.Entry) bool { return strings.EqualFold(e.Name, name) })
 }
 
 func explainEvent(m *event.Machine, spec event.Spec) (Event, error) {
@@ -135,6 +140,9 @@ func (e Event) write(w io.Writer) {
 			row(w, "leader", a.Event)
 		}
 		a.writeRows(w)
+		if len(a.Feeds) > 1 {
+			row(w, "yields", strings.Join(a.Feeds[1:], ", "))
+		}
 	}
 	for _, n := range e.Notes {
 		row(w, "note", n.Message)

@@ -19,6 +19,9 @@ func perfCommand(plan *event.Plan) string {
 	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops == record.OpMemory || a.Ops == record.OpIBS }) {
 		words = append(words, "-d", "-W")
 	}
+	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops == record.OpIBS || a.Ops == record.OpIBSFetch }) {
+		words = append(words, "--raw-samples")
+	}
 	// perf's watchpoints take their rate from the command line.
 	if i := slices.IndexFunc(plan.Attrs, func(a event.Attr) bool { return a.BreakpointType != 0 }); i >= 0 {
 		if a := plan.Attrs[i]; a.Period != 0 {
