@@ -80,6 +80,7 @@ func (a *assembly) account(e *event.Event, sum eventSum) Event {
 	if samples > 0 && (out.Precise > 0 || first.Ops != record.OpNone) {
 		out.ExactShare = new(float64(exact) / float64(samples))
 	}
+	starved = starved || a.shareElsewhere(e, out.Wanted) > 0
 	if out.NeverRan = starved && out.Running == 0; out.NeverRan || !hasCount {
 		return out
 	}
@@ -91,9 +92,9 @@ func (a *assembly) account(e *event.Event, sum eventSum) Event {
 	case multiplexed:
 		out.CountKind = Scaled
 	}
-	if first.Clock && !first.Kernel {
-		// Each thread leaves under one period unsampled on each CPU. The rest
-		// of a user-only clock's gap passed in the kernel.
+	if isIBS := first.Ops == record.OpIBS || first.Ops == record.OpIBSFetch; (first.Clock || isIBS && !first.FilterLater) && !first.Kernel {
+		// Each thread leaves under one period unsampled on each CPU. The rest of
+		// the gap passed in the kernel, where clocks and IBS go on counting.
 		explained := out.Attributed + unseen.Lost + a.remainders*a.attrs[e.Attrs[0]].meanPeriod(first)
 		unseen.KernelTime = counted - min(counted, explained)
 	}

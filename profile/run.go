@@ -55,7 +55,7 @@ type CountKind string
 const (
 	Exact      CountKind = "exact"
 	Scaled     CountKind = "scaled"      // multiplexed
-	LowerBound CountKind = "lower_bound" // throttled, which stops the counter too
+	LowerBound CountKind = "lower_bound" // throttled, which stops the counter too, or not counted on every core
 )
 
 // An Event is the account of one event in one run.

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // A refusal is an errno from perf_event_open, with its cause and the way out.
@@ -95,10 +97,12 @@ func (s *Session) unsupportedCause(errno unix.Errno, a *event.Attr) string {
 	switch {
 	case s.cfg.CallGraph == LBR:
 		return "LBR call stacks need a hardware event on an Intel CPU from Haswell on, and few virtual machines offer them; use --call-graph fp or dwarf"
-	case a.MinPrecise > 0 && a.Ops == 0:
-		return fmt.Sprintf("the kernel refuses precise level %d, as it does in most virtual machines; leave out :p", a.MinPrecise)
-	case a.MinPrecise > 0:
+	case a.MinPrecise > 0 && slices.ContainsFunc(s.plan.Events, func(e event.Event) bool { return e.Latency && e.Name == a.Name }):
 		return "it needs precise sampling, which the kernel refuses, as it does in most virtual machines; L1_MISS works without it"
+	case a.MinPrecise > 0:
+		return fmt.Sprintf("the kernel refuses precise level %d, as it does in most virtual machines; leave out :p", a.MinPrecise)
+	case (a.Ops == record.OpIBS || a.Ops == record.OpIBSFetch) && !s.cfg.cpuWide():
+		return fmt.Sprintf("the kernel refuses it (%v); before Linux 6.2, IBS cannot follow a process, and needs -a or -C", errno)
 	case a.Type == unix.PERF_TYPE_BREAKPOINT:
 		return "the CPU cannot watch that address in that way; align the address to the length, and use :w or :rw"
 	case a.Follows:

@@ -1,0 +1,140 @@
+//go:build linux
+
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	pprofile "github.com/google/pprof/profile"
+	"golang.org/x/sys/unix"
+
+	"github.com/hwprof/hwprof/internal/fakekernel"
+	"github.com/hwprof/hwprof/internal/fakemachine"
+)
+
+func preciseLevel(attr unix.PerfEventAttr) uint64 { return attr.Bits / unix.PerfBitPreciseIPBit1 & 3 }
+
+func TestScriptedPEBS(t *testing.T) {
+	program := chaseScript(t)
+	haswell := func() scriptedMachine { return scripted(fakekernel.HaswellX(), fakemachine.HaswellX(), program) }
+
+	t.Run("misses land on their own lines", func(t *testing.T) {
+		m := haswell()
+		r := m.record(t, "L1_MISS:sa=2000")
+		if attrs := m.Accepted(0); len(attrs) != 1 || attrs[0].Config != 0x8d1 || attrs[0].Sample != 2000 || preciseLevel(attrs[0]) != 2 {
+			t.Errorf("opened %+v", attrs)
+		}
+		chaseLines(t, r, map[string]int64{"chase": 100_000, "visit": 20_000, "call": 50_000})
+		if e := r.event(t, "L1_MISS"); e.Precise != 2 || *e.ExactShare != 1 || e.Samples != 85 || *e.Counted != 170_000 || r.found("precision") {
+			t.Errorf("got %+v\n%s", e, r.summary)
+		}
+		near(t, "misses under main", r.sum(t, "L1_MISS", under("main")), 70_000, 0)
+		byTextLabel(t, r, "L1_MISS", "data", map[string]int64{"visits": 20_000, "[anon]": 100_000})
+	})
+
+	t.Run("share of exact addresses", func(t *testing.T) {
+		m := haswell()
+		m.Program.Steps[2].Untraced = true
+		r := m.record(t, "L1_MISS:sa=1000")
+		near(t, "exact share", *r.event(t, "L1_MISS").ExactShare, 150.0/170, 1e-9)
+		near(t, "misses that skidded", r.sum(t, "L1_MISS", at(t, "chase.c", "elsewhere")), 20_000, 0)
+	})
+
+	t.Run("stepping down", func(t *testing.T) {
+		for level, words := range []string{"precise level 0", "precise level 1"} {
+			m := haswell()
+			m.CPU.Cores[0].MaxPrecise = level
+			r := m.record(t, "L1_MISS:sa=2000")
+			contains(t, r.summary, words)
+			if e := r.event(t, "L1_MISS"); e.Precise != level || e.ExactShare != nil && *e.ExactShare != 0 {
+				t.Errorf("got %+v", e)
+			}
+			near(t, "misses that skidded", r.sum(t, "L1_MISS", at(t, "chase.c", "elsewhere")), 170_000, 0)
+		}
+	})
+
+	t.Run("no stepping down where precision is needed", func(t *testing.T) {
+		m := haswell()
+		m.CPU.Cores[0].MaxPrecise = 0
+		m.refuses(t, "L1_MISS:sa=2000:p", "L1_MISS", "virtual machines", "leave out :p")
+		m.refuses(t, "LOAD_LATENCY", "LOAD_LATENCY", "virtual machines", "L1_MISS works without it")
+	})
+
+	t.Run("load latency", func(t *testing.T) {
+		r := haswell().record(t, "LOAD_LATENCY:ldlat=3:sa=100:name=LOAD_LATENCY")
+		// The line "call" has (20,000 × 40 + 30,000 × 14 + 80,000 × 4) ÷ 130,000 = 11.8 cycles a load.
+		chaseLines(t, r, map[string]int64{"chase": 300, "visit": 50, "call": 11}, "-mean")
+		byTextLabel(t, r, "LOAD_LATENCY", "source", map[string]int64{"DRAM": 100_000, "HITM": 20_000, "L3": 20_000, "L2": 30_000, "L1": 80_000})
+		byTextLabel(t, r, "LOAD_LATENCY", "data",
+			map[string]int64{"[anon]": 100_000, "visits": 20_000, "[heap]": 10_000, "/data/table": 10_000, "[stack]": 110_000})
+		chaseLines(t, r, map[string]int64{"visit": 20_000}, "-sample_index=LOAD_LATENCY", "-tagfocus=source=HITM")
+		slow := func(s *pprofile.Sample) bool { return slices.Equal(s.NumLabel["latency"], []int64{300}) }
+		near(t, "cycles of the loads that took 300", r.sum(t, "LOAD_LATENCY.cycles", slow), 100_000*300, 0)
+		contains(t, r.summary, "random subset")
+	})
+
+	t.Run("two thresholds", func(t *testing.T) {
+		m := haswell()
+		r := m.record(t, "LOAD_LATENCY_GT_64,LOAD_LATENCY_GT_32:sa=100")
+		if attrs := m.Accepted(0); len(attrs) != 1 || attrs[0].Config != 0x1cd || attrs[0].Ext1 != 32 {
+			t.Errorf("opened %+v", attrs)
+		}
+		near(t, "loads over 32 cycles", r.sum(t, "LOAD_LATENCY_GT_32", everywhere), 140_000, 0)
+		near(t, "loads over 64 cycles", r.sum(t, "LOAD_LATENCY_GT_64", everywhere), 100_000, 0)
+		if r.event(t, "LOAD_LATENCY_GT_64").Counted != nil || *r.event(t, "LOAD_LATENCY_GT_32").Counted != 140_000 {
+			t.Errorf("got %+v", r.Runs[0].Events)
+		}
+		chaseLines(t, r, map[string]int64{"chase": 300}, "-mean")
+	})
+
+	t.Run("auxiliary leader", func(t *testing.T) {
+		m := scripted(fakekernel.SapphireRapids(), fakemachine.SapphireRapids(), program)
+		r := m.record(t, "cycles:sa=100003,LOAD_LATENCY:sa=100")
+		if attrs := m.Accepted(0); len(attrs) != 3 || attrs[1].Config != 0x8203 || attrs[1].Sample != 0 || attrs[2].Config != 0x1cd {
+			t.Errorf("opened %+v", attrs)
+		}
+		chaseLines(t, r, map[string]int64{"chase": 300, "visit": 50, "call": 40}, "-mean", "-sample_index=LOAD_LATENCY.cycles")
+
+		m = scripted(fakekernel.SapphireRapids(), fakemachine.HaswellX(), program) // its sysfs names no leader
+		m.refuses(t, "LOAD_LATENCY", "mem-loads-aux")
+	})
+
+	t.Run("hybrid", func(t *testing.T) {
+		m := scripted(fakekernel.AlderLake(), fakemachine.AlderLake(), program)
+		m.Program.Steps[2].CPU = 2 // 20,000 × 51 of the 32,840,000 cycles
+		r := m.record(t, "LOADS:sa=1000,L1_MISS:sa=1000,LOAD_LATENCY:sa=100")
+		byTextLabel(t, r, "LOADS", "core_type", map[string]int64{"core": 230_000, "atom": 20_000})
+		byTextLabel(t, r, "L1_MISS", "core_type", map[string]int64{"core": 150_000, "atom": 0})
+		byTextLabel(t, r, "LOAD_LATENCY.cycles", "core_type", map[string]int64{"atom": 20_000 * 50})
+		if e := r.event(t, "LOADS"); *e.Counted != 250_000 || e.Scale != 1 || e.CountKind != "exact" {
+			t.Errorf("got %+v", e)
+		}
+		if e := r.event(t, "L1_MISS"); *e.Counted != 150_000 || e.CountKind != "lower_bound" {
+			t.Errorf("got %+v", e)
+		}
+		contains(t, r.summary, "3.1% of the CPU time passed on the atom cores, which lack L1_MISS")
+	})
+
+	t.Run("hybrid, all on the cores that lack the event", func(t *testing.T) {
+		m := scripted(fakekernel.AlderLake(), fakemachine.AlderLake(), program)
+		for i := range m.Program.Steps {
+			m.Program.Steps[i].CPU = 3
+		}
+		r := m.record(t, "LOADS:sa=1000,L1_MISS:sa=1000")
+		if e := r.event(t, "L1_MISS"); !e.NeverRan || e.Counted != nil || *r.event(t, "LOADS").Counted != 250_000 {
+			t.Errorf("got %+v", e)
+		}
+		contains(t, r.summary, "100.0% of the CPU time passed on the atom cores")
+	})
+
+	t.Run("never ran", func(t *testing.T) {
+		m := haswell()
+		m.CPU.Cores[0].Taken = true
+		r := m.record(t, "L1_MISS:sa=2000,cpu-clock")
+		if e := r.event(t, "L1_MISS"); !e.NeverRan || e.Counted != nil {
+			t.Errorf("got %+v", e)
+		}
+		contains(t, hwprof(t, "", "report", r.path).stdout, "not measured")
+	})
+}

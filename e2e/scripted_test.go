@@ -1,0 +1,206 @@
+//go:build linux
+
+package e2e
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	pprofile "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/fakekernel"
+	"github.com/hwprof/hwprof/internal/perfsys"
+	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler"
+	"github.com/hwprof/hwprof/sampler/event"
+	perfrecord "github.com/hwprof/hwprof/sampler/record"
+	"github.com/hwprof/hwprof/symbolize"
+)
+
+// Where the scripted program has its memory.
+const (
+	programAt = 0x5555_5555_0000
+	heapAt    = 0x5555_6000_0000
+	nodesAt   = 0x7f00_0000_0000
+	tableAt   = 0x7f10_0000_0000
+	stackAt   = 0x7ffc_0000_0000
+)
+
+// chaseScript returns a run of chase.c, with that program's real addresses:
+//
+//	line   times    operation
+//	store   50,000  store to the nodes
+//	chase  100,000  load of a node from DRAM, 300 cycles
+//	visit   20,000  load of "visits" from another core's modified line, 50 cycles
+//	call    10,000  load of the heap from L3, 40 cycles
+//	call    10,000  load of a mapped file from L3, 40 cycles
+//	call    30,000  load of the stack from L2, 14 cycles
+//	call    80,000  load of the stack from L1, 4 cycles
+//
+// Every interrupt arrives late, on the line "elsewhere".
+func chaseScript(t *testing.T) fakekernel.Program {
+	t.Helper()
+	exe := testenv.Build(t, "chase.c", "-pie", "-fPIE", "-fno-reorder-functions")
+	file, err := elf.Open(exe)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	line := func(mark string) uint64 { return programAt + addressOfLine(t, file, testenv.Line(t, "chase.c", mark)) }
+	symbols, _ := file.Symbols()
+	visits := programAt + symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "visits" })].Value
+	code := file.Progs[slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 })]
+	program := fakekernel.Program{
+		Name: "chase",
+		Mappings: []perfrecord.Mmap{
+			{Path: exe, Executable: true, Start: programAt + code.Vaddr, Len: code.Memsz, Offset: code.Off},
+			{Path: "//anon", Start: visits &^ 0xfff, Len: 0x1000}, // .bss
+			{Path: "[heap]", Start: heapAt, Len: 1 << 20},
+			{Path: "//anon", Start: nodesAt, Len: 256 << 20},
+			{Path: "/data/table", Start: tableAt, Len: 1 << 20},
+			{Path: "[stack]", Start: stackAt, Len: 1 << 20},
+		},
+		Steps: []fakekernel.Step{
+			{IP: line("store"), Times: 50_000, Store: true, Addr: nodesAt},
+			{IP: line("chase"), Times: 100_000, Served: fakekernel.DRAM, Latency: 300, Addr: nodesAt + 64},
+			{IP: line("visit"), Times: 20_000, Served: fakekernel.Modified, Latency: 50, Addr: visits, Callers: []uint64{line("call") + 1}},
+			{IP: line("call"), Times: 10_000, Served: fakekernel.L3, Latency: 40, Addr: heapAt},
+			{IP: line("call"), Times: 10_000, Served: fakekernel.L3, Latency: 40, Addr: tableAt},
+			{IP: line("call"), Times: 30_000, Served: fakekernel.L2, Latency: 14, Addr: stackAt},
+			{IP: line("call"), Times: 80_000, Served: fakekernel.L1, Latency: 4, Addr: stackAt},
+		},
+	}
+	for i := range program.Steps {
+		program.Steps[i].Skid = line("elsewhere")
+	}
+	return program
+}
+
+// addressOfLine finds an instruction of a source line with Go's own DWARF reader.
+func addressOfLine(t *testing.T, file *elf.File, line int) uint64 {
+	t.Helper()
+	data, err := file.DWARF()
+	if err != nil {
+		t.Fatal(err)
+	}
+	unit, _ := data.Reader().Next()
+	rows, err := data.LineReader(unit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for row, next := (dwarf.LineEntry{}), (dwarf.LineEntry{}); rows.Next(&next) == nil; row = next {
+		if row.Line == line && !row.EndSequence && next.Address > row.Address && filepath.Base(row.File.Name) == "chase.c" {
+			return row.Address
+		}
+	}
+	t.Fatalf("line %d has no code", line)
+	return 0
+}
+
+// A scriptedMachine is a scripted kernel with the sysfs that goes with it.
+type scriptedMachine struct {
+	*fakekernel.Kernel
+	tree fstest.MapFS
+}
+
+func scripted(cpu fakekernel.CPU, tree fstest.MapFS, program fakekernel.Program) scriptedMachine {
+	program.Steps = slices.Clone(program.Steps)
+	return scriptedMachine{&fakekernel.Kernel{CPU: cpu, Paranoid: 2, Program: program}, tree}
+}
+
+// try records through everything that hwprof record uses, but for the system calls.
+func (m scriptedMachine) try(t *testing.T, events string) (recording, error) {
+	t.Helper()
+	machine, err := event.Describe(m.tree)
+	if err != nil {
+		t.Fatal(err)
+	}
+	specs, err := machine.Parse(events)
+	if err != nil {
+		return recording{}, err
+	}
+	plan, err := machine.Plan(specs)
+	if err != nil {
+		return recording{}, err
+	}
+	defer func() {
+		if n := m.StillOpen(); n > 0 {
+			t.Errorf("%d events were left open", n)
+		}
+	}()
+	ctx := perfsys.With(t.Context(), m.Kernel)
+	session, err := sampler.Start(ctx, sampler.Config{Machine: machine, Plan: plan, Command: exec.Command("true")})
+	if err != nil {
+		return recording{}, err
+	}
+	defer session.Close()
+	symbols := symbolize.New(symbolize.Options{})
+	defer symbols.Close()
+	builder := profile.NewBuilder(session.Plan(), profile.Options{Symbols: symbols})
+	if err := session.Run(ctx, builder.Add); err != nil {
+		return recording{}, err
+	}
+	cpuTime, _ := session.CPUTime()
+	path := filepath.Join(t.TempDir(), "p.pb.gz")
+	if err := builder.Finish(profile.Run{CPUTime: int64(cpuTime)}).WriteFile(path); err != nil {
+		t.Fatal(err)
+	}
+	r := open(t, path, "")
+	for _, f := range r.Runs[0].Findings {
+		r.summary += f.Message + "\n"
+	}
+	return r, nil
+}
+
+func (m scriptedMachine) record(t *testing.T, events string) recording {
+	t.Helper()
+	r, err := m.try(t, events)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func (m scriptedMachine) refuses(t *testing.T, events string, parts ...string) {
+	t.Helper()
+	if _, err := m.try(t, events); err == nil {
+		t.Errorf("%s was accepted", events)
+	} else {
+		contains(t, err.Error(), parts...)
+	}
+}
+
+// chaseLines checks the flat values that go tool pprof -lines shows for the
+// marked lines of chase.c. A line that is not in want must have none.
+func chaseLines(t *testing.T, r recording, want map[string]int64, flags ...string) {
+	t.Helper()
+	top := pprof(t, append(flags, "-top", "-lines", "-nodefraction=0", "-symbolize=none", r.path)...)
+	for mark := range strings.FieldsSeq("store chase visit call elsewhere") {
+		var got int64
+		row := regexp.MustCompile(`(?m)^ *(\d+)\w* .*chase\.c:` + strconv.Itoa(testenv.Line(t, "chase.c", mark)) + `\b`)
+		if match := row.FindStringSubmatch(top); match != nil {
+			got, _ = strconv.ParseInt(match[1], 10, 64)
+		}
+		if got != want[mark] {
+			t.Errorf("pprof %s shows %d on the line %q, want %d:\n%s", flags, got, mark, want[mark], top)
+		}
+	}
+}
+
+// byTextLabel checks how a sample type divides among the values of a label.
+func byTextLabel(t *testing.T, r recording, sampleType, label string, want map[string]int64) {
+	t.Helper()
+	for value, total := range want {
+		got := r.sum(t, sampleType, func(s *pprofile.Sample) bool { return s.HasLabel(label, value) })
+		near(t, sampleType+" with "+label+"="+value, got, total, 0)
+	}
+}
