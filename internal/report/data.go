@@ -43,6 +43,7 @@ type Row struct {
 	Function    string `json:"function"`
 	File        string `json:"file"`
 	Line        int64  `json:"line"`
+	InlinedIn   string `json:"inlined_in,omitempty"`
 	Object      string `json:"object,omitempty"`
 	Address     string `json:"address,omitempty"`
 	Instruction string `json:"instruction,omitempty"`
@@ -87,7 +88,7 @@ func (r *Report) Data() Data {
 		d.Time = r.opts.Window.String()
 	}
 	d.Metrics = map[string]*float64{}
-	for _, m := range r.metrics {
+	for _, m := range r.metrics.ofRun() {
 		d.Metrics[m.name] = m.total.number()
 	}
 	if r.tree != nil {
@@ -120,7 +121,7 @@ func (r *Report) dataRows() []Row {
 	data := make([]Row, len(rows))
 	for n, row := range rows {
 		data[n] = Row{
-			Function: row.Function, File: row.File, Line: row.Line, Object: row.Object,
+			Function: row.Function, File: row.File, Line: row.Line, InlinedIn: row.InlinedIn, Object: row.Object,
 			Address: instructions[n].address, Instruction: instructions[n].text,
 			Values: r.values(row.Values()), Metrics: map[string]*float64{},
 		}
@@ -156,6 +157,10 @@ func newValue(e *tally.Event, part interval.Estimate) *Value {
 		return nil
 	case tally.Plain:
 		return &Value{Estimate: part.Value}
+	case tally.Whole:
+		if e.Total() > 0 { // simulated: there are no samples to count
+			return &Value{Estimate: part.Value, Low: &part.Value, High: &part.Value}
+		}
 	}
 	low, high := e.Bounds(part)
 	return &Value{part.Value, &part.Samples, new(math.Floor(low)), new(math.Ceil(high)), e.Few(part)}
@@ -174,6 +179,9 @@ func (r *Report) WriteCSV(w io.Writer) error {
 			events = append(events, e.Name)
 			name := csvText(e.Name)
 			header = append(header, name, name+" samples", name+" low", name+" high")
+			if r.opts.Cumulative {
+				header = append(header, name+" own")
+			}
 		}
 	}
 	metrics := r.metrics.ofPlaces()
@@ -191,6 +199,9 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		}
 		for _, name := range events {
 			record = append(record, row.Values[name].cells()...)
+			if r.opts.Cumulative {
+				record = append(record, row.Own[name].cells()[0])
+			}
 		}
 		for _, m := range metrics {
 			record = append(record, csvNumber(row.Metrics[m.name]))
@@ -206,7 +217,7 @@ func (v *Value) cells() []string {
 	case v == nil:
 		return []string{notMeasured, "", "", ""}
 	case v.Samples == nil:
-		return []string{csvNumber(&v.Estimate), "", "", ""}
+		return []string{csvNumber(&v.Estimate), "", csvNumber(v.Low), csvNumber(v.High)}
 	}
 	cells := []string{csvNumber(&v.Estimate), strconv.FormatUint(*v.Samples, 10), csvNumber(v.Low), csvNumber(v.High)}
 	if v.Estimate == 0 && *v.High > 0 {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/schema"
@@ -34,6 +35,9 @@ func writeAccounts(w io.Writer, accounts []account, events []tally.Event) {
 		{title: "event", left: true}, {title: "samples"}, {title: "× SAV"}, {title: "× scale"}, {title: "= estimate"},
 		{title: "counted"}, {left: true}, {title: "unattributed", left: true},
 	}}
+	if !slices.ContainsFunc(accounts, func(a account) bool { return !a.plain }) {
+		g.columns[4].title = "total"
+	}
 	for _, a := range accounts {
 		for _, l := range a.lines() {
 			g.add(l.Name, l.Samples, l.SAV, l.Scale, l.Estimate, l.Counted, l.Kind, l.Unattributed)

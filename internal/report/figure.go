@@ -47,6 +47,25 @@ func describe(e *tally.Event, part interval.Estimate) figure {
 	}
 }
 
+// compact is describe for narrow columns: "60.0k" and "±9%", with the longer
+// arm of the interval, or with both arms where they differ much.
+func compact(e *tally.Event, part interval.Estimate) figure {
+	f := describe(e, part)
+	low, high := e.Bounds(part)
+	switch {
+	case e.Kind != tally.Sampled:
+		return f
+	case part.Samples == 0:
+		return figure{estimate: "<" + brief(high, e.Unit, math.Ceil)}
+	}
+	down, up := math.Ceil(100*ratio(part.Value-low, part.Value)), math.Ceil(100*ratio(high-part.Value, part.Value))
+	f.estimate, f.interval = brief(part.Value, e.Unit, math.Round), "±"+text.Count(max(down, up))+"%"
+	if up > 1.5*down && up > down+2 {
+		f.interval = "−" + text.Count(down) + "+" + text.Count(up) + "%"
+	}
+	return f
+}
+
 // markedSamples is the count of samples with room for the mark after it.
 func (f figure) markedSamples() string {
 	switch {

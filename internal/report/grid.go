@@ -17,7 +17,8 @@ const wrapWidth = 80
 type column struct {
 	title string
 	left  bool   // text; numbers align to the right
-	group string // a title above this column and those after it
+	group string // a title above this column and the numbers after it
+	apart bool   // ends the group before it
 }
 
 // A grid is a table for a terminal. Unlike text/tabwriter it aligns each
@@ -70,32 +71,28 @@ func (g *grid) write(w io.Writer) {
 // a group whose title would run into the next.
 func (g *grid) groupTitles(widths []int) string {
 	var line strings.Builder
-	indent := 0
-	for i, c := range g.columns {
-		if c.group == "" {
-			if line.Len() == 0 && widths[i] > 0 {
-				indent += widths[i] + 2
+	for i := 0; i < len(widths); {
+		first, span := i, 0
+		for ; i == first || i < len(widths) && g.columns[first].group != "" && g.columns[i].joins(); i++ {
+			if widths[i] > 0 {
+				span += widths[i] + 2
 			}
+		}
+		if g.columns[first].group == "" {
+			line.WriteString(strings.Repeat(" ", span))
 			continue
 		}
-		span := 0
-		for j := i; j < len(widths) && (j == i || g.columns[j].group == "" && !g.columns[j].left); j++ {
-			if widths[j] > 0 {
-				span += widths[j] + 2
-			}
-		}
-		title := text.Safe(c.group) + " "
+		title := text.Safe(g.columns[first].group) + " "
 		spare := span - 2 - utf8.RuneCountInString(title)
 		if spare < 0 {
-			widths[i] -= spare
+			widths[first] -= spare
 		}
 		line.WriteString("  " + title + strings.Repeat("─", max(spare, 0)))
 	}
-	if line.Len() == 0 {
-		return ""
-	}
-	return strings.TrimRight(strings.Repeat(" ", indent)+line.String(), " ")
+	return strings.TrimRight(line.String(), " ")
 }
+
+func (c column) joins() bool { return c.group == "" && !c.left && !c.apart }
 
 // paragraph writes a sentence after a prefix, wrapped with a hanging indent.
 // Lines that the sentence breaks itself are commands to copy, and stay whole.

@@ -32,9 +32,9 @@ type pageView struct {
 	Cumulative  bool
 	Memory      []memoryView
 	Spreads     []spreadLine
-	Columns     []string // of every listing
+	Columns     []columnView // of every listing
 	Listings    []listingView
-	Legend      struct{ Few, Listings, Imbalance string }
+	Legend      struct{ Few, Unattributed, Listings, Imbalance string }
 	ViewCommand string
 }
 
@@ -65,14 +65,15 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 		Findings: r.findings, Remarks: remarks(r.accounts, r.events), Cumulative: r.opts.Cumulative,
 		ViewCommand: clip(text.Command(append([]string{"hwprof", "view"}, paths...)...), 500),
 	}
-	v.Legend.Few, v.Legend.Listings, v.Legend.Imbalance = fewLegend, r.compactLegend(), imbalanceRemark
+	v.Legend.Few, v.Legend.Unattributed = fewLegend, unattributedRemark(r.events[:r.leading])
+	v.Legend.Listings, v.Legend.Imbalance = blankLegend(r.events[:r.leading]), imbalanceRemark
 	for _, a := range r.accounts {
 		v.Accounts = append(v.Accounts, a.lines()...)
 	}
 	if r.opts.Window != nil {
 		v.Remarks = append(v.Remarks, r.windowTitle()+". "+windowRemark)
 	}
-	for _, m := range r.metrics {
+	for _, m := range r.metrics.ofRun() {
 		v.Metrics = append(v.Metrics, metricView{m.name, m.total.text, m.about})
 	}
 	for _, spread := range r.spreads() {
@@ -83,7 +84,7 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	r.addCharts(v.Events)
 
 	body := template.Must(template.New("report").Funcs(template.FuncMap{
-		"safe": text.Safe, "safeLines": text.SafeLines, "percent": percent, "breakCommand": breakCommand,
+		"safe": text.Safe, "safeLines": text.SafeLines, "percent": percent, "breakCommand": breakCommand, "breakable": breakable,
 		"hundredths": func(share float64) string { return fmt.Sprintf("%.1f", 100*min(max(share, 0), 1)) },
 	}).Parse(pageBody))
 	var html strings.Builder
@@ -93,6 +94,11 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 		Title: title, Subtitle: about,
 		Body: template.HTML(html.String()), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 	}, err
+}
+
+// breakable lets a long title wrap after its dots and underscores.
+func breakable(title string) template.HTML {
+	return template.HTML(strings.NewReplacer(".", ".<wbr>", "_", "_<wbr>").Replace(template.HTMLEscapeString(text.Safe(title))))
 }
 
 func (r *Report) addCharts(events []eventView) {

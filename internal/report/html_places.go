@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/hwprof/hwprof/internal/interval"
@@ -27,7 +28,7 @@ type tableView struct {
 }
 
 type rowView struct {
-	Where, File, Function, Link string
+	Where, File, Function, Name, InlinedIn, Link string
 	figureView
 	Others []cellView
 }
@@ -41,8 +42,26 @@ type figureView struct {
 }
 
 type cellView struct {
-	Text, Tip   string
-	Value, Heat float64
+	Text, Detail, Tip string
+	Value, Heat       float64
+	Few, Aside        bool
+}
+
+// A columnView is a column of the listings. One that is Aside shows only while its event is picked.
+type columnView struct {
+	Title string
+	Aside bool
+}
+
+func (r *Report) cellView(event int, part interval.Estimate) cellView {
+	e := &r.events[event]
+	short, full := compact(e, part), describe(e, part)
+	cell := cellView{Text: short.estimate, Tip: full.estimate, Value: part.Value, Few: short.few}
+	if short.interval != "" {
+		cell.Detail = short.interval + " (" + short.samples + ")"
+		cell.Tip += "; 95% interval " + full.interval + "; samples: " + full.samples
+	}
+	return cell
 }
 
 type listingView struct {
@@ -110,7 +129,7 @@ func (r *Report) tableView(event int, by tally.Grain, rows []tally.Row, where lo
 	}
 	var others []int
 	for i := range r.shown {
-		if i != event && len(others) < usualEvents-1 {
+		if i != event && i < r.leading && len(others) < usualEvents-1 {
 			others = append(others, i)
 			t.Others = append(t.Others, r.events[i].Name)
 		}
@@ -124,25 +143,32 @@ func (r *Report) tableView(event int, by tally.Grain, rows []tally.Row, where lo
 	}
 	for _, row := range rows[:n] {
 		view := rowView{
-			Where: clip(where.of(row.Place), maxNameWidth), File: clip(row.File, maxNameWidth), Function: clip(row.Function, maxNameWidth),
+			Where: clip(where.of(row.Place), maxNameWidth), File: clip(row.File, maxNameWidth),
+			Function: shortName(row.Function), Name: clip(row.Function, maxNameWidth), InlinedIn: shortName(row.InlinedIn),
 			Link: links[row.Place], figureView: r.figureView(event, row.Values()[event]),
 		}
 		for _, i := range others {
-			view.Others = append(view.Others, cellView{Text: compact(&r.events[i], row.Values()[i]), Value: row.Values()[i].Value})
+			view.Others = append(view.Others, r.cellView(i, row.Values()[i]))
 		}
 		if own := row.Own[event].Value; r.opts.Cumulative {
 			view.Others = append(view.Others, cellView{Text: shareCell(own, r.total(event)), Value: own})
 		}
-		view.Others = append(view.Others, metricViews(metrics, row.Values())...)
+		view.Others = append(view.Others, r.metricViews(metrics, row.Values())...)
 		t.Rows = append(t.Rows, view)
 	}
 	return t
 }
 
-func metricViews(metrics metricSet, parts []interval.Estimate) (cells []cellView) {
+// metricViews gives a top-down category the heat of its share of all slots.
+func (r *Report) metricViews(metrics metricSet, parts []interval.Estimate) (cells []cellView) {
 	for _, m := range metrics {
 		cell := m.of(parts)
-		cells = append(cells, cellView{Text: cell.marked(), Value: cell.value})
+		view := cellView{Text: cell.text, Value: cell.value, Few: cell.few}
+		if m.category != nil {
+			share := ratio(parts[*m.category].Value, r.tree.root.Value)
+			view.Heat, view.Tip = math.Sqrt(share), percent(share)+" "+m.about
+		}
+		cells = append(cells, view)
 	}
 	return cells
 }
@@ -150,11 +176,11 @@ func metricViews(metrics metricSet, parts []interval.Estimate) (cells []cellView
 // addListings returns the id of each function and line that it put on the page.
 func (r *Report) addListings(v *pageView, listings []listing, where locator) map[tally.Place]string {
 	metrics := r.metrics.ofPlaces()
-	for _, e := range r.events[:r.shown] {
-		v.Columns = append(v.Columns, e.Name)
+	for i, e := range r.events[:r.shown] {
+		v.Columns = append(v.Columns, columnView{e.Name, i >= r.leading})
 	}
 	for _, m := range metrics {
-		v.Columns = append(v.Columns, m.name)
+		v.Columns = append(v.Columns, columnView{Title: m.name})
 	}
 	// Heat is against the hottest line of all, so that it compares between functions.
 	hottest := make([]float64, r.shown)
@@ -173,7 +199,7 @@ func (r *Report) addListings(v *pageView, listings []listing, where locator) map
 		}
 		place := l.function.Place
 		view := listingView{
-			ID: fmt.Sprint("f", n), Function: clip(place.Function, maxNameWidth), Where: clip(where.of(place), maxNameWidth),
+			ID: fmt.Sprint("f", n), Function: functionTitle(l.function), Where: clip(where.of(place), maxNameWidth),
 			Shares: r.shares(l.function.Values()), Problem: l.problem,
 		}
 		links[place] = view.ID
@@ -184,10 +210,13 @@ func (r *Report) addListings(v *pageView, listings []listing, where locator) map
 				place.Line = line.number
 				links[place] = listed.ID
 				for i, part := range line.values[:r.shown] {
-					f := describe(&r.events[i], part)
-					listed.Cells[i] = cellView{Text: compact(&r.events[i], part), Tip: f.interval, Heat: ratio(part.Value, hottest[i])}
+					listed.Cells[i] = r.cellView(i, part)
+					listed.Cells[i].Heat = ratio(part.Value, hottest[i])
 				}
-				copy(listed.Cells[r.shown:], metricViews(metrics, line.values))
+				copy(listed.Cells[r.shown:], r.metricViews(metrics, line.values))
+			}
+			for i, c := range v.Columns {
+				listed.Cells[i].Aside = c.Aside
 			}
 			view.Lines = append(view.Lines, listed)
 		}

@@ -120,6 +120,10 @@ func TestPageInChromium(t *testing.T) {
 	}
 	click("[id='topdown.bad_speculation'] a")
 	shows("a line behind a node", "tr:target td:last-child", "if (a[i] < b[i]) n++;")
+	const columns = "details:has(tr:target) th"
+	shows("top-down source", columns, "CPU_CLK_UNHALTED.THREAD", "retiring", "bad_speculation", "frontend_bound", "backend_bound", "line", "")
+	click("[name=event][value='2']")
+	shows("an input picked", columns, "CPU_CLK_UNHALTED.THREAD", "UOPS_ISSUED.ANY", "retiring", "bad_speculation", "frontend_bound", "backend_bound", "line", "")
 }
 
 func TestPageStaysSmall(t *testing.T) {

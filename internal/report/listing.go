@@ -3,17 +3,13 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/interval"
 	"github.com/hwprof/hwprof/internal/source"
 	"github.com/hwprof/hwprof/internal/tally"
-	"github.com/hwprof/hwprof/internal/text"
 )
 
 const (
@@ -81,13 +77,20 @@ func newListing(function tally.Row, hot []tally.Row, file source.File) listing {
 	want(start, start)
 	for _, row := range hot[:min(len(hot), maxHotLines)] {
 		if row.Line >= start {
-			want(max(row.Line-contextLines, start), row.Line+contextLines)
+			want(max(row.Line-contextLines, start), contextEnd(file.Lines, row.Line))
 		}
 		want(row.Line, row.Line)
 		if row.Line > int64(len(file.Lines)) && l.problem == "" {
 			l.problem = fmt.Sprintf("%s has changed since the build: it has no line %d", function.File, row.Line)
 		}
 		byNumber[row.Line] = nil
+	}
+	// A mark for a gap takes a line itself, so the shortest gaps are filled.
+	numbers := slices.Sorted(maps.Keys(byNumber))
+	for i := 1; i < len(numbers); i++ {
+		if numbers[i-1] > 0 && numbers[i]-numbers[i-1] <= contextLines {
+			want(numbers[i-1], numbers[i])
+		}
 	}
 	for _, row := range hot {
 		if _, ok := byNumber[row.Line]; ok {
@@ -105,6 +108,22 @@ func newListing(function tally.Row, hot []tally.Row, file source.File) listing {
 		l.lines = append(l.lines, line)
 	}
 	return l
+}
+
+// contextEnd is the last line to show after a hot one. A brace in the first
+// column ends the function, and blank lines add nothing.
+func contextEnd(lines []string, hot int64) int64 {
+	end := hot
+	for number := hot; number > 0 && number-hot <= contextLines && number <= int64(len(lines)); number++ {
+		line := lines[number-1]
+		if strings.TrimSpace(line) != "" {
+			end = number
+		}
+		if strings.HasPrefix(line, "}") {
+			break
+		}
+	}
+	return end
 }
 
 // startLine is where the function is declared, or 0.
@@ -130,97 +149,5 @@ func expandTabs(line string) string {
 }
 
 func (r *Report) hotListings() []listing {
-	return r.listings(r.hottest(r.rows(tally.ByFunction), usualListings, r.shown), r.rows(tally.ByLine))
-}
-
-func (r *Report) writeSource(w io.Writer) {
-	listings := r.hotListings()
-	if len(listings) == 0 {
-		section(w, "There are no samples to show.")
-		return
-	}
-	metrics := r.metrics.ofPlaces()
-	few := false
-	for _, l := range listings {
-		section(w, strings.TrimSpace(l.function.Function+"  "+l.function.File))
-		if l.problem != "" {
-			paragraph(w, "  ", l.problem+".")
-		}
-		var g grid
-		for _, e := range r.events[:r.shown] {
-			g.columns = append(g.columns, column{title: e.Name + " "})
-		}
-		for _, m := range metrics {
-			g.columns = append(g.columns, column{title: m.name + " "})
-		}
-		g.columns = append(g.columns, column{title: "line"}, column{left: true})
-		add := func(values []interval.Estimate, number, code string) {
-			cells := make([]string, r.shown+len(metrics))
-			if values != nil {
-				for i, part := range values[:r.shown] {
-					few = few || part.Samples > 0 && r.events[i].Few(part)
-					cells[i] = compact(&r.events[i], part)
-				}
-				for i, m := range metrics {
-					cells[r.shown+i] = m.of(values).marked()
-				}
-			}
-			g.add(append(cells, number, code)...)
-		}
-		add(l.function.Values(), "all", "│ "+r.shares(l.function.Values()))
-		for _, line := range l.lines {
-			if line.afterGap {
-				add(nil, "…", "│")
-			}
-			add(line.values, strconv.FormatInt(line.number, 10), "│ "+line.text)
-		}
-		g.write(w)
-	}
-	fmt.Fprintln(w)
-	paragraph(w, "  ", r.compactLegend())
-	if few {
-		paragraph(w, "  ", fewLegend)
-	}
-}
-
-// shares says how much of each shown event the values hold.
-func (r *Report) shares(values []interval.Estimate) string {
-	var shares []string
-	for i, part := range values[:min(r.shown, usualEvents)] {
-		if part.Value > 0 && r.total(i) > 0 {
-			shares = append(shares, percent(part.Value/r.total(i))+" of "+r.events[i].Name)
-		}
-	}
-	return strings.Join(shares, ", ")
-}
-
-// compact writes a figure in one cell: "60.0k ±9% (600)", with the longer arm of the interval.
-func compact(e *tally.Event, part interval.Estimate) string {
-	low, high := e.Bounds(part)
-	switch {
-	case e.Kind != tally.Sampled:
-		return describe(e, part).estimate + " "
-	case part.Samples == 0:
-		return "<" + brief(high, e.Unit, math.Ceil) + " "
-	}
-	arm := math.Ceil(100 * max(high-part.Value, part.Value-low) / part.Value)
-	cell := fmt.Sprintf("%s ±%s%% (%s)", brief(part.Value, e.Unit, math.Round), text.Count(arm), text.Count(part.Samples))
-	if e.Few(part) {
-		return cell + fewMark
-	}
-	return cell + " "
-}
-
-// compactLegend says what the cells of a listing mean, the blank ones too.
-func (r *Report) compactLegend() string {
-	var bounds []string
-	for i := range r.shown {
-		if e := &r.events[i]; e.Kind == tally.Sampled {
-			bounds = append(bounds, describe(e, interval.Estimate{}).estimate+" "+e.Name)
-		}
-	}
-	if len(bounds) == 0 {
-		return "A line without figures had no events."
-	}
-	return "Each figure is an estimate ± its 95% interval (samples). A line without samples had " + strings.Join(bounds, ", ") + "."
+	return r.listings(r.hottest(r.rows(tally.ByFunction), usualListings, r.leading), r.rows(tally.ByLine))
 }

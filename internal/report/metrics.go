@@ -25,6 +25,8 @@ type boundMetric struct {
 	format func(float64) string
 	events []tally.Event
 	inputs []int // nil if single places have no value
+	// category is the event of a top-down category, whose total the tree shows.
+	category *int
 }
 
 type metricSet []boundMetric
@@ -49,7 +51,7 @@ func (r *Report) newMetricSet() metricSet {
 	if !chosen {
 		ofPlace.Elapsed, ofPlace.CPUTime = 0, 0
 	}
-	set := r.meanLatencies()
+	set := append(r.categories(), r.meanLatencies()...)
 	for _, m := range metrics {
 		total := m.Eval(table)
 		if !total.Measured && !chosen {
@@ -142,6 +144,11 @@ func (set metricSet) ofPlaces() metricSet {
 	return slices.DeleteFunc(slices.Clone(set), func(m boundMetric) bool { return m.inputs == nil })
 }
 
+// ofRun returns the metrics whose totals the top-down tree does not give.
+func (set metricSet) ofRun() metricSet {
+	return slices.DeleteFunc(slices.Clone(set), func(m boundMetric) bool { return m.category != nil })
+}
+
 // of evaluates the metric on a place's sums. An input without samples there is
 // unknown, not zero.
 func (m *boundMetric) of(parts []interval.Estimate) metricCell {
@@ -155,7 +162,8 @@ func (m *boundMetric) of(parts []interval.Estimate) metricCell {
 	if !ok {
 		return metricCell{text: "-"}
 	}
-	few := slices.ContainsFunc(m.inputs, func(i int) bool { return m.events[i].Few(parts[i]) })
+	// The clock of a hybrid CPU's other core type may have no samples here.
+	few := slices.ContainsFunc(m.inputs, func(i int) bool { return parts[i].Samples > 0 && m.events[i].Few(parts[i]) })
 	return metricCell{m.format(value), value, true, few}
 }
 
@@ -174,12 +182,16 @@ func (c metricCell) number() *float64 {
 }
 
 func (r *Report) writeMetrics(w io.Writer) {
-	if len(r.metrics) == 0 {
+	metrics := r.metrics
+	if r.opts.Topdown {
+		metrics = metrics.ofRun()
+	}
+	if len(metrics) == 0 {
 		return
 	}
 	section(w, "Metrics:")
 	g := grid{columns: []column{{left: true}, {left: true}, {left: true}}}
-	for _, m := range r.metrics {
+	for _, m := range metrics {
 		g.add(m.name, m.total.text, m.about)
 	}
 	g.write(w)

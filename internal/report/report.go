@@ -50,6 +50,9 @@ type Report struct {
 	// events has the shown ones first. The rest feed metrics and top-down.
 	events []tally.Event
 	shown  int
+	// leading is how many of the shown events stand side by side: all but the
+	// inputs of top-down, whose categories say more in less room.
+	leading int
 	// totals holds each event's attributed sum over samples.
 	totals []interval.Estimate
 
@@ -102,9 +105,12 @@ func RecordedOn(p *profile.Profile) (cpu string, smt *bool) {
 
 // choose moves the events to show to the front.
 func (r *Report) choose(names []string) error {
+	var inputs []string
 	if len(names) == 0 {
 		for _, e := range r.events {
-			if !e.Derived {
+			if r.tree.onlyFeeds(e.Name) {
+				inputs = append(inputs, e.Name)
+			} else if !e.Derived {
 				names = append(names, e.Name)
 			}
 		}
@@ -113,7 +119,7 @@ func (r *Report) choose(names []string) error {
 	if r.tree != nil && slices.ContainsFunc(names, func(name string) bool { return topdown.IsDerived(strings.ToLower(name)) }) {
 		names = slices.Concat(names, r.tree.root.Events)
 	}
-	for _, name := range names {
+	for _, name := range slices.Concat(names, inputs) {
 		i := findEvent(r.events, name)
 		if i < 0 {
 			return r.noSuchEvent(name)
@@ -126,6 +132,7 @@ func (r *Report) choose(names []string) error {
 	if r.shown == 0 {
 		r.shown = len(r.events)
 	}
+	r.leading = max(r.shown-len(inputs), 1)
 	return nil
 }
 

@@ -1,7 +1,10 @@
 const controls = document.querySelector(".controls");
+const pickedColumn = document.head.appendChild(document.createElement("style"));
 
 function showChoice() {
   const { event, by, filter } = controls.elements;
+  const column = `#source tr > :nth-child(${Number(event.value) + 1})`;
+  pickedColumn.textContent = `${column} { display: table-cell; } ${column} small { display: inline; }`;
   for (const part of document.querySelectorAll("[data-event]")) part.hidden = part.dataset.event !== event.value;
   for (const part of document.querySelectorAll("[data-by]")) part.hidden = part.dataset.by !== by.value;
   const wanted = filter.value.toLowerCase();
@@ -9,6 +12,7 @@ function showChoice() {
     row.hidden = !`${row.cells[0].textContent} ${row.cells[1].textContent}`.toLowerCase().includes(wanted);
   }
 }
+showChoice();
 controls.addEventListener("input", showChoice);
 controls.addEventListener("submit", (event) => event.preventDefault());
 

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	pprof "github.com/google/pprof/profile"
+
 	"github.com/hwprof/hwprof/internal/metric"
 	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/tally"
@@ -155,15 +157,56 @@ func TestSource(t *testing.T) {
 	f.add("L1_MISS", 20, f.at("stripped", 0))
 	says(t, asText(t, f.Profile, Options{Source: true}),
 		"1 │ void walk(void) { … │ 7 │ cold();",
-		"60.0k ±9% (600) <369 10 │ sum += a[j][i];",
-		"<369 1.00k ±84% (10)* 25 │ b[i] = 0;",
+		"60.0k ±9% 600 <369 10 │ sum += a[j][i];",
+		"<369 1.00k −53+84% 10* 25 │ b[i] = 0;",
 		"has changed since the build: it has no line 99",
-		"/moved/away.c is missing; if it has moved, give --source-map", "3.00k ±43% (30) <369 5 │",
+		"/moved/away.c is missing; if it has moved, give --source-map", "3.00k ±43% 30 <369 5 │",
 		"has no source lines; build it with -g",
 		"A line without samples had fewer than 369 L1_MISS")
 	if listed := newReport(t, f.Profile, Options{Source: true}).Data().Source[0]; listed.Lines[4].Line != 10 || listed.Lines[4].Values["L1_MISS"].Estimate != 60000 {
 		t.Errorf("listing = %+v", listed)
 	}
+}
+
+func TestInlinedCodeNamesItsHost(t *testing.T) {
+	f := newFixture(sampled("cycles", 100)).withSource(t, "int dot(void) {", "\treturn a * b;", "}", "void solve(void) { dot(); }", "void check(void) { dot(); }")
+	inlined := func(host string, line int64) *pprof.Location {
+		lines := slices.Concat(f.at("dot", 2).Line, f.at(host, line).Line)
+		f.Pprof.Location = append(f.Pprof.Location, &pprof.Location{ID: uint64(len(f.Pprof.Location) + 1), Line: lines})
+		return f.Pprof.Location[len(f.Pprof.Location)-1]
+	}
+	f.add("cycles", 100, inlined("solve", 4))
+	says(t, asText(t, f.Profile, Options{}), "app.c:2 dot (inlined in solve)")
+	out := asText(t, f.Profile, Options{Source: true})
+	says(t, out, "3 │ }", "--cum adds it")
+	lacks(t, out, "void solve")
+	f.add("cycles", 100, inlined("check", 5))
+	lacks(t, asText(t, f.Profile, Options{}), "inlined")
+}
+
+func TestLongNamesLoseTheirArguments(t *testing.T) {
+	const str = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+	for name, want := range map[string]string{
+		"std::vector<int>::push_back":                                              "std::vector<int>::push_back",
+		"std::less<" + str + " >::operator()":                                      "std::less<std::basic_string<…> >::operator()",
+		"std::map<" + str + ", " + str + ", " + str + " >::operator[]":             "std::map<…>::operator[]",
+		"std::pair<" + str + ", " + str + ", " + str + " >::operator<":             "std::pair<…>::operator<",
+		"<core::slice::iter::Iter<some::long::Item> as iter::Iterator>::next":      "<core::slice::iter::Iter<…> as iter::Iterator>::next",
+		"slices.SortFunc[go.shape.[]example.com/a.Row,go.shape.example.com/a.Row]": "slices.SortFunc[…]",
+		"unpaired<" + str: "unpaired<" + str,
+	} {
+		if got := shortName(name); got != want {
+			t.Errorf("%s became %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestUnattributedIsExplained(t *testing.T) {
+	f := faults()
+	lacks(t, asText(t, f.Profile, Options{}), "Unattributed:")
+	f.leaveOver("page-faults", 91000-57)
+	says(t, asText(t, f.Profile, Options{}), "60,000 55.2k–156k", "Unattributed: 50.0% of page-faults")
+	says(t, asText(t, f.Profile, Options{Source: true}), "60.0k −8+160% 600", "Unattributed: 50.0% of page-faults")
 }
 
 func TestLatencyBySourceAndVariable(t *testing.T) {
@@ -257,5 +300,9 @@ func TestGoHeapProfileHasNoIntervals(t *testing.T) {
 	if i < 0 || rows[i].Values["alloc_space"].Estimate < 64<<20 || rows[i].Values["alloc_space"].Low != nil {
 		t.Errorf("rows = %+v", rows)
 	}
-	lacks(t, asText(t, p, Options{}), "95%")
+	lacks(t, asText(t, p, Options{}), "95%", "estimate\n")
+	p.Pprof.DefaultSampleType = ""
+	if first := newReport(t, p, Options{}).Data().Events[0].Name; first != "inuse_space" {
+		t.Errorf("without a default, %s comes first", first)
+	}
 }

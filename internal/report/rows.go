@@ -29,7 +29,7 @@ func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 		few := false
 		for _, row := range rows {
 			few = few || e.Few(row.Own[0])
-			g.add(append(figureCells(&e, row.Own[0], e.Total()), where.of(row.Place), row.Function)...)
+			g.add(append(figureCells(&e, row.Own[0], e.Total()), where.of(row.Place), functionTitle(row))...)
 		}
 		g.write(out)
 		if few {

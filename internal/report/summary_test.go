@@ -82,6 +82,9 @@ func TestSimulatedFiguresAreWhole(t *testing.T) {
 	out := asText(t, f.Profile, Options{})
 	says(t, out, "L1_MISS.simulated 12 simulated", "Caches: L1 32 KiB", "100.0% 12 0 app.c:1 load")
 	lacks(t, out, "95%", "fewer than", "SAV")
+	if v := newReport(t, f.Profile, Options{}).Data().Rows[0].Values["L1_MISS.simulated"]; v.Samples != nil || *v.Low != 12 || *v.High != 12 {
+		t.Errorf("value = %+v", v)
+	}
 }
 
 func TestLoadLatencySaysWhatItCounts(t *testing.T) {

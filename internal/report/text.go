@@ -42,7 +42,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	}
 	if !r.opts.Topdown && !r.opts.Source {
 		if r.tree != nil {
-			section(out, "This profile has a top-down tree; --topdown shows it.")
+			paragraph(out, "  ", "This profile has a top-down tree; --topdown shows it.")
 		}
 		r.writeRows(out)
 		r.writeMemory(out)
@@ -121,7 +121,7 @@ func (r *Report) writeWindow(w io.Writer) {
 
 // writeRows writes the main table, with the events side by side.
 func (r *Report) writeRows(w io.Writer) {
-	events := r.shown
+	events := r.leading
 	if len(r.opts.Events) == 0 {
 		events = min(events, usualEvents)
 	}
@@ -164,7 +164,7 @@ func (r *Report) writeRows(w io.Writer) {
 		for _, m := range metrics {
 			cells = append(cells, m.of(row.Values()).marked())
 		}
-		g.add(append(cells, instructions[n].address, instructions[n].text, where.of(row.Place), row.Function)...)
+		g.add(append(cells, instructions[n].address, instructions[n].text, where.of(row.Place), functionTitle(row))...)
 	}
 	title := "By " + string(r.opts.By)
 	if r.opts.Cumulative {
@@ -176,15 +176,40 @@ func (r *Report) writeRows(w io.Writer) {
 	if len(rows) < len(all) {
 		paragraph(w, "  ", fmt.Sprintf("%s more; -n all shows them.", text.Count(len(all)-len(rows))))
 	}
+	r.writeLegend(w, events, few)
+	for _, problem := range problems {
+		paragraph(w, "  ", problem+".")
+	}
+}
+
+// writeLegend explains a table or listing of the first events.
+func (r *Report) writeLegend(w io.Writer, events int, few bool) {
 	if events < r.shown {
 		paragraph(w, "  ", fmt.Sprintf("%s not shown; -e picks the columns.", text.Plural(r.shown-events, "event")))
 	}
 	if few {
 		paragraph(w, "  ", fewLegend)
 	}
-	for _, problem := range problems {
-		paragraph(w, "  ", problem+".")
+	if remark := unattributedRemark(r.events[:events]); remark != "" {
+		paragraph(w, "  ", remark)
 	}
+}
+
+// noticeable is the unattributed share from which the intervals look lopsided.
+const noticeable = 0.01
+
+// unattributedRemark says why shares fall short of 100% and upper ends are high.
+func unattributedRemark(events []tally.Event) string {
+	var parts []string
+	for _, e := range events {
+		if share := ratio(e.Unattributed, e.Total()); share >= noticeable && e.Kind == tally.Sampled {
+			parts = append(parts, percent(share)+" of "+e.Name)
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "Unattributed: " + strings.Join(parts, ", ") + ". It may belong to any line, so every upper end allows for it."
 }
 
 func placeTitle(by tally.Grain) string {

@@ -25,7 +25,8 @@ const (
 // A tree is the top-down tree of the samples in the window.
 type tree struct {
 	*topdown.Model
-	root *topdown.Node
+	root   *topdown.Node
+	inputs []string // the sample types that its formulas read
 }
 
 // A branch is a node of the tree with the places behind it.
@@ -76,13 +77,43 @@ func (r *Report) deriveTopdown() error {
 	}
 	// The intervals of the inputs still depend on the whole run.
 	whole := r.events
-	r.tree, r.samples, r.events = &tree{model, root}, p.Pprof.Sample, tally.Events(p)
+	r.tree, r.samples, r.events = &tree{model, root, r.treeInputs(root)}, p.Pprof.Sample, tally.Events(p)
 	for i := range r.events {
 		if e, n := &r.events[i], findEvent(whole, r.events[i].Name); n >= 0 && !e.Derived {
 			e.Account = whole[n].Account
 		}
 	}
 	return nil
+}
+
+// onlyFeeds reports whether an event is an input of the tree other than its clock. t may be nil.
+func (t *tree) onlyFeeds(event string) bool {
+	return t != nil && !slices.Contains(t.root.Events, event) && slices.Contains(t.inputs, event)
+}
+
+// categories gives each category of level 1 as a metric: its part of a place's own slots.
+func (r *Report) categories() (set metricSet) {
+	if r.tree == nil {
+		return nil
+	}
+	slots := findEvent(r.events, r.tree.root.Name)
+	var clocks []int
+	for _, name := range r.tree.root.Events {
+		clocks = append(clocks, findEvent(r.events, name))
+	}
+	for _, node := range r.tree.root.Children {
+		part := findEvent(r.events, node.Name)
+		if part < 0 || node.Unattributed && node.Share < listedShare {
+			continue
+		}
+		m := boundMetric{
+			name: node.Key(), about: "of all " + r.tree.Unit, events: r.events, inputs: clocks, category: &part, format: percent,
+			eval: func(values []float64) (float64, bool) { return values[part] / values[slots], values[slots] > 0 },
+		}
+		m.total = m.of(r.totals)
+		set = append(set, m)
+	}
+	return set
 }
 
 // shares returns each node's share of the slots, or nil where it was not measured.
@@ -99,6 +130,21 @@ func (t *tree) shares() map[string]*float64 {
 	return shares
 }
 
+// treeInputs returns the recorded events that the measured nodes name.
+func (r *Report) treeInputs(root *topdown.Node) (inputs []string) {
+	for _, a := range r.accounts {
+		for node := range root.All() {
+			if slices.ContainsFunc(node.Events, func(input string) bool {
+				return strings.EqualFold(input, a.Name) || strings.EqualFold(input, a.Event.Event)
+			}) {
+				inputs = append(inputs, a.Name)
+				break
+			}
+		}
+	}
+	return inputs
+}
+
 // branches returns the tree with the hottest of rows behind each node. links may be nil.
 func (r *Report) branches(rows []tally.Row, links map[tally.Place]string) branch {
 	slots, where := findEvent(r.events, r.tree.root.Name), newLocator(rows)
@@ -113,7 +159,7 @@ func (r *Report) branches(rows []tally.Row, links map[tally.Place]string) branch
 					break
 				}
 				b.Places = append(b.Places, branchPlace{
-					Where: clip(where.of(row.Place), maxNameWidth), Function: clip(row.Function, maxNameWidth), Link: links[row.Place],
+					Where: clip(where.of(row.Place), maxNameWidth), Function: functionTitle(row), Link: links[row.Place],
 					Share: ratio(value, r.tree.root.Value), OfPlace: ratio(value, row.Values()[slots].Value),
 					Samples: samples, Few: samples < interval.FewSamples,
 				})

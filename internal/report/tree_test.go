@@ -58,8 +58,9 @@ func TestTree(t *testing.T) {
 	says(t, out, "Retiring 40.0%", "Bad speculation 16.7%", "Front-end bound 10.0%", "Back-end bound 33.3%", "Memory bound not measured",
 		"improve locality first", "30.0% 90.0% 250 app.c:1 chase", "16.7% 50.0% 250 app.c:3 guess", "26.7% 80.0% 250 app.c:2 sum")
 	says(t, asText(t, pipelined(t).Profile, Options{Topdown: true, Window: &Window{200 * time.Millisecond, openEnd}}), "too few to trust", "5* app.c:4 setup")
-	says(t, asText(t, pipelined(t).Profile, Options{}), "--topdown shows it", "2 events not shown")
-	says(t, asText(t, pipelined(t).Profile, Options{Events: []string{"topdown.backend_bound"}}), "90,002,700 33.1%", "5* app.c:4 setup")
+	says(t, asText(t, pipelined(t).Profile, Options{}), "--topdown shows it", "4 events not shown",
+		"250 10.0% 0.0% 0.0% 90.0% app.c:1 chase", "250 30.0% 50.0% 20.0% 0.0% app.c:3 guess")
+	says(t, asText(t, pipelined(t).Profile, Options{Events: []string{"topdown.backend_bound"}}), "90,002,700 33.1%", "50.0%* app.c:4 setup")
 }
 
 func TestTreeIsRecomputed(t *testing.T) {

@@ -51,6 +51,10 @@ type Account struct {
 func Events(p *profile.Profile) []Event {
 	types := p.Pprof.SampleType
 	samplesColumn := slices.IndexFunc(types, func(t *pprof.ValueType) bool { return t.Type == schema.Samples })
+	first := p.Pprof.DefaultSampleType
+	if first == "" && len(p.Runs) == 0 && len(types) > 0 {
+		first = types[len(types)-1].Type // as in pprof: a heap profile's inuse_space
+	}
 	var events []Event
 	for column, t := range types {
 		if column == samplesColumn && len(types) > 1 {
@@ -61,7 +65,7 @@ func Events(p *profile.Profile) []Event {
 		if e.Derived || samplesColumn < 0 {
 			e.Kind = Plain
 		}
-		if e.Name == p.Pprof.DefaultSampleType {
+		if e.Name == first {
 			events = slices.Insert(events, 0, e)
 		} else {
 			events = append(events, e)

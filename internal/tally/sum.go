@@ -39,7 +39,10 @@ type Row struct {
 	Place
 	// Location is one of those that the row sums; nil for samples without a stack.
 	Location *pprof.Location
-	Own      []interval.Estimate
+	// InlinedIn is the function whose machine code holds the place, if it was
+	// inlined and always into that one.
+	InlinedIn string
+	Own       []interval.Estimate
 	// Cum includes what the place called. It is nil unless asked for.
 	Cum []interval.Estimate
 }
@@ -127,10 +130,14 @@ func (t *table) rowsAt(location *pprof.Location) []int {
 	for frame := range frames {
 		place := placeOf(location, frame, t.by)
 		row, ok := t.byPlace[place]
+		host := hostOf(location, frame)
+		if ok && t.rows[row].InlinedIn != host {
+			t.rows[row].InlinedIn = ""
+		}
 		if !ok {
 			row = len(t.rows)
 			t.byPlace[place] = row
-			t.rows = append(t.rows, Row{Place: place, Location: location, Own: make([]interval.Estimate, t.width)})
+			t.rows = append(t.rows, Row{Place: place, Location: location, InlinedIn: host, Own: make([]interval.Estimate, t.width)})
 			t.lastSample = append(t.lastSample, -1)
 			if t.cumulative {
 				t.rows[row].Cum = make([]interval.Estimate, t.width)
@@ -140,6 +147,17 @@ func (t *table) rowsAt(location *pprof.Location) []int {
 	}
 	t.byLocation[location] = rows
 	return rows
+}
+
+// hostOf returns the function that a frame was inlined into, or "".
+func hostOf(location *pprof.Location, frame int) string {
+	if location == nil || frame >= len(location.Line)-1 {
+		return ""
+	}
+	if host := location.Line[len(location.Line)-1].Function; host != nil {
+		return cmp.Or(host.Name, host.SystemName)
+	}
+	return ""
 }
 
 func placeOf(location *pprof.Location, frame int, by Grain) Place {
