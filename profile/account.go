@@ -114,6 +114,14 @@ func (a *attrSum) meanPeriod(attr *event.Attr) uint64 {
 	return 0
 }
 
+// holdBack takes out of the count what so many counters may still turn into samples.
+func (a *attrSum) holdBack(attr *event.Attr, counters uint64) *record.Count {
+	sampled := a.period + a.filtered + a.lostSamples()*a.meanPeriod(attr)
+	held := min(a.count.Value-min(a.count.Value, sampled), counters*a.meanPeriod(attr))
+	a.count.Value -= held
+	return &record.Count{Value: held, LostKnown: a.count.LostKnown}
+}
+
 // splitGap gives the known causes their share of a gap, and the rest to the remainders below the SAV.
 func splitGap(gap uint64, known Unattributed) (u Unattributed) {
 	u.Lost = min(gap, known.Lost)

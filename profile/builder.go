@@ -37,17 +37,17 @@ type Builder struct {
 	callers   callStacks
 	thread    *addrspace.Thread // that of the last sample
 	origin    uint64            // the time of the first record
+	cpus      uint64            // marks those that have had samples
 	sums      *sums
 }
 
 // sums is everything that was added since the last cut.
 type sums struct {
-	stacks stackTable
-	rows   rowTable
-	attrs  []attrSum
-	// threadCPUs counts the pairs of thread and CPU that have samples, and cpus marks those CPUs.
-	threadCPUs, cpus uint64
-	lostRecords      uint64 // of no known attr
+	stacks      stackTable
+	rows        rowTable
+	attrs       []attrSum
+	threadCPUs  uint64 // the pairs of thread and CPU that have samples
+	lostRecords uint64 // of no known attr
 }
 
 // An attrSum is what the records say of one attr.
@@ -174,7 +174,7 @@ func (b *Builder) threadOf(s *record.Sample) *addrspace.Thread {
 	}
 	if cpu := uint64(1) << (s.CPU & 63); thread.CPUs&cpu == 0 {
 		thread.CPUs |= cpu
-		b.sums.cpus |= cpu
+		b.cpus |= cpu
 		b.sums.threadCPUs++
 	}
 	return thread
@@ -219,21 +219,33 @@ func roundTo(n uint64, digits int) uint64 {
 // Running lists the processes that the records so far leave alive.
 func (b *Builder) Running() []int { return b.processes.Running() }
 
-// Finish returns the profile of the records added since the last Cut or Finish. run
+// Finish returns the profile of the records added since the last Cut. run
 // describes the recording; Finish adds its events and findings.
-func (b *Builder) Finish(run Run) *Profile { return b.Cut(run)() }
+func (b *Builder) Finish(run Run) *Profile { return b.cut(run, false)() }
 
-// Cut is Finish in two steps. It returns at once, and the builder goes on with
-// the next profile while the function, which may take long, makes this one.
-func (b *Builder) Cut(run Run) func() *Profile {
+// Cut ends one profile of a recording that goes on. It returns at once, and the
+// builder takes the next profile's records while the function, which may take
+// long, makes this one.
+//
+// What a thread has counted towards its next sample belongs to the profile that
+// will have that sample, so the profiles add up to the count of the whole recording.
+func (b *Builder) Cut(run Run) func() *Profile { return b.cut(run, true) }
+
+func (b *Builder) cut(run Run, goesOn bool) func() *Profile {
 	census := b.processes.TakeCensus()
 	a := &assembly{plan: b.plan, opts: b.opts, sums: b.sums, dropped: census.Dropped}
+	run.Threads, run.CPUs = census.Threads, max(run.CPUs, bits.OnesCount64(b.cpus))
 	a.remainders = max(b.sums.threadCPUs, uint64(census.Threads))
-	run.Threads, run.CPUs = census.Threads, max(run.CPUs, bits.OnesCount64(b.sums.cpus))
+	counters := uint64(census.Alive * max(run.CPUs, 1))
 	if b.opts.CPUWide {
-		a.remainders, run.Threads = uint64(run.CPUs), 1
+		a.remainders, counters, run.Threads = uint64(run.CPUs), uint64(run.CPUs), 1
 	}
 	a.stackFindings = b.callers.takeFindings(run)
 	b.reset()
+	for i := range a.attrs {
+		if goesOn && a.attrs[i].count != nil {
+			b.sums.attrs[i].addCount(a.attrs[i].holdBack(&b.plan.Attrs[i], counters))
+		}
+	}
 	return func() *Profile { return a.profile(run) }
 }

@@ -20,14 +20,18 @@ type merger struct {
 // that record, so the second look sees it, on whichever CPU. Records newer
 // than the first look wait in their ring.
 func (m *merger) drain(yield func(r record.Record, cpu int)) error {
-	var horizon uint64
+	return m.drainTo(m.newest(), yield)
+}
+
+// newest is the first look: the time of the last record in any ring.
+func (m *merger) newest() (horizon uint64) {
 	for _, r := range m.rings {
 		r.refresh()
 		if last := r.last(); last != nil {
 			horizon = max(horizon, m.decoder.Time(last))
 		}
 	}
-	return m.drainTo(horizon, yield)
+	return horizon
 }
 
 func (m *merger) drainTo(horizon uint64, yield func(r record.Record, cpu int)) error {

@@ -9,12 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hwprof/hwprof/internal/pipeline"
 	"github.com/hwprof/hwprof/internal/text"
 )
 
 const (
-	defaultProfile  = "hwprof.pb.gz"
-	previousProfile = "hwprof.old.pb.gz"
+	defaultProfile  = pipeline.DefaultProfile
+	previousProfile = pipeline.PreviousProfile
 )
 
 // commands is filled by the file of each command, so that those which need

@@ -219,7 +219,8 @@ func (t *Table) Running() (pids []int) {
 
 // A Census covers the time since the one before it.
 type Census struct {
-	Threads int
+	Threads int // all that were seen
+	Alive   int // those that have not ended
 	// Dropped names the programs whose events ended between exec and their
 	// first mapping, which is what the kernel does to a setuid program.
 	Dropped []string
@@ -239,5 +240,6 @@ func (t *Table) TakeCensus() Census {
 	for _, process := range t.processes {
 		process.Stacks = nil
 	}
+	census.Alive = t.created
 	return census
 }

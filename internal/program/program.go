@@ -78,3 +78,19 @@ func Status(state *os.ProcessState) int {
 	}
 	return state.ExitCode()
 }
+
+// End returns the exit status of a started program, whose end closes done. One
+// that still runs gets SIGTERM first, and then ending by that signal is success.
+func End(cmd *exec.Cmd, done <-chan struct{}) int {
+	select {
+	case <-done:
+		return Status(cmd.ProcessState)
+	default:
+	}
+	_ = cmd.Process.Signal(syscall.SIGTERM) // it may just have ended
+	<-done
+	if status := Status(cmd.ProcessState); status != 128+int(syscall.SIGTERM) {
+		return status
+	}
+	return 0
+}

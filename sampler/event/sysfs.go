@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hwprof/hwprof/internal/cpulist"
 )
 
 const (
 	devicesDir = "sys/bus/event_source/devices"
-	maxCPU     = 1 << 16
 )
 
 // A pmu is one source of events, as sysfs describes it.
@@ -73,21 +74,7 @@ func readPMU(root fs.FS, name string) *pmu {
 
 // parseRanges reads the kernel's lists of CPUs or bits, such as "0-3,8".
 func parseRanges(list string) []int {
-	var numbers []int
-	for part := range strings.SplitSeq(list, ",") {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, err1 := strconv.Atoi(from)
-		last, err2 := strconv.Atoi(to)
-		if err1 != nil || err2 != nil || last > maxCPU {
-			return nil
-		}
-		for n := first; n <= last; n++ {
-			numbers = append(numbers, n)
-		}
-	}
+	numbers, _ := cpulist.Parse(list) // nil for a file that is absent
 	return numbers
 }
 

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/cpulist"
+	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/sampler"
+	"github.com/hwprof/hwprof/sampler/event"
+)
+
+// targetFlags say what record and stat measure, and when.
+type targetFlags struct {
+	config          sampler.Config // PIDs, CPUs, AllCPUs and Cgroup
+	delay, duration time.Duration
+}
+
+// register also ends hwprof's flags at the first argument, which starts the program's.
+func (f *targetFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.IntSliceVarP(&f.config.PIDs, "pid", "p", nil, "attach to the running process `PID` (may be a list)")
+	flags.FuncP("cpus", "C", "measure all that runs on these `CPUS`, such as 0-3,8", func(list string) (err error) {
+		f.config.CPUs, err = cpulist.Parse(list)
+		return err
+	})
+	flags.BoolVarP(&f.config.AllCPUs, "all-cpus", "a", false, "measure all that runs on every CPU")
+	flags.StringVar(&f.config.Cgroup, "cgroup", "", "measure the control group in `DIR`, such as a container's")
+	flags.Func("delay", "start to measure after this `TIME`, such as 2s", timeSetter(&f.delay))
+	flags.Func("duration", "stop after measuring for this `TIME`; a program that still runs gets SIGTERM", timeSetter(&f.duration))
+}
+
+func timeSetter(value *time.Duration) func(string) error {
+	return func(s string) (err error) {
+		if *value, err = time.ParseDuration(s); err != nil || *value < 0 {
+			return errors.New("give a time with its unit, such as 500ms, 2s or 1m30s")
+		}
+		return nil
+	}
+}
+
+// offerSimulation adds the user's own command with --simulate to a refusal for lack of counters.
+func offerSimulation(cmd *cobra.Command, program []string, err error) error {
+	if !errors.Is(err, event.ErrNoCounters) || len(program) == 0 || cmd.Flags().Changed("topdown") {
+		return err
+	}
+	words := slices.Insert(slices.Clone(os.Args), slices.Index(os.Args, cmd.Name())+1, "--simulate")
+	return fmt.Errorf("%w\nCache and branch events can be simulated on any machine:\n  %s", err, text.Command(words...))
+}
+
+// exitAs ends hwprof with the program's status, unless hwprof itself failed.
+func exitAs(status int, err error) error {
+	if err == nil && status != 0 {
+		return exitStatus(status)
+	}
+	return err
+}

@@ -1,0 +1,42 @@
+// Package pipeline wires a source of records, the profile builder, top-down
+// and the audit into one run, and saves and sums up its profile.
+package pipeline
+
+import (
+	"github.com/hwprof/hwprof/internal/audit"
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/fingerprint"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/topdown"
+)
+
+// FinishOptions say how to complete a profile.
+type FinishOptions struct {
+	Machine *event.Machine // the one that it was recorded on
+	Topdown bool
+	// Sources opens source files, to fingerprint them for diff; nil for our own rights.
+	Sources fingerprint.Opener
+}
+
+// Finish adds what a builder leaves out: the top-down tree, the audit's
+// findings and the fingerprints of the source. A tree that cannot be derived
+// is a finding, since the samples are worth keeping without it.
+func Finish(p *profile.Profile, o FinishOptions) {
+	run := &p.Runs[0]
+	if o.Topdown {
+		model, err := topdown.For(o.Machine)
+		if err == nil {
+			_, err = model.Derive(p)
+		}
+		if err != nil {
+			run.Findings = append(run.Findings, profile.Finding{Rule: "topdown", Severity: profile.Warning, Message: "Top-down is not measured: " + err.Error()})
+		}
+	}
+	run.Findings = append(run.Findings, audit.Check(counts.FromRuns(p.Runs, o.Machine), o.Machine)...)
+	audit.Sort(run.Findings)
+	if o.Sources == nil {
+		o.Sources = fingerprint.Open
+	}
+	fingerprint.Attach(p, o.Sources)
+}

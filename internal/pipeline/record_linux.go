@@ -1,0 +1,217 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/hwprof/hwprof/internal/merge"
+	"github.com/hwprof/hwprof/internal/planning"
+	"github.com/hwprof/hwprof/internal/program"
+	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/symbolize"
+)
+
+// RecordOptions say what to record, and where it goes.
+type RecordOptions struct {
+	planning.Request
+	Command []string
+	// Sampler has the target, call graph, sizes and Paused. Record fills in the rest.
+	Sampler    sampler.Config
+	Labels     profile.Labels
+	Timeline   time.Duration
+	SymbolDirs []string
+
+	Repeat                 int
+	Delay, Duration, Every time.Duration
+	Control, ControlAck    string // FIFOs
+
+	Output string // may have placeholders
+	// Log takes the summary, and the status line if it is a terminal. It is nil for neither.
+	Log io.Writer
+}
+
+const shortestPeriod = 100 * time.Millisecond
+
+func (o *RecordOptions) validate() error {
+	switch again := o.Repeat > 1 || o.Passes; {
+	case o.Repeat < 1:
+		return fmt.Errorf("-r %d makes no run; give 1 or more", o.Repeat)
+	case o.Timeline < 0 || o.Timeline%time.Millisecond != 0:
+		return fmt.Errorf("--timeline %v is not a whole number of milliseconds; give a step such as 10ms", o.Timeline)
+	case o.Every != 0 && o.Every < shortestPeriod:
+		return fmt.Errorf("--every %v is too short; give %v or more, or use --timeline", o.Every, shortestPeriod)
+	case again && o.Every > 0:
+		return errors.New("--every follows one run, so it cannot be combined with -r or --passes; leave one out")
+	case again && len(o.Command) == 0 && o.Duration == 0:
+		return errors.New("-r and --passes need runs that end; name a program, or give --duration")
+	case o.Control == "" && (o.Sampler.Paused || o.ControlAck != ""):
+		return errors.New("--paused and --control-ack need --control FIFO; add it, or use --delay")
+	}
+	return nil
+}
+
+// A recorder makes the runs of one command line.
+type recorder struct {
+	RecordOptions
+	name    namePattern
+	symbols *symbolize.Symbolizer
+	relay   *program.Relay
+	control *control // nil without --control
+	finish  FinishOptions
+
+	status int // the program's, in its first run to fail
+}
+
+// Record records, saves and sums up. It returns the program's exit status:
+// that of its first run to fail, if any did.
+func Record(ctx context.Context, o RecordOptions) (status int, err error) {
+	if err := o.validate(); err != nil {
+		return 0, err
+	}
+	r := &recorder{RecordOptions: o, finish: FinishOptions{Machine: o.Machine, Topdown: o.Topdown > 0}}
+	r.Labels.Run = o.Repeat > 1
+	if r.Log == nil {
+		r.Log = io.Discard
+	}
+	passes, err := r.livePasses(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if r.name, err = newNamePattern(o.Output, findRank(), o.Every); err != nil {
+		return 0, err
+	}
+	output := Output(r.name.at(time.Now()))
+	if err := output.Check(); err != nil {
+		return 0, err
+	}
+	r.relay = program.NewRelay()
+	if o.Control != "" {
+		if r.control, err = openControl(o.Control, o.ControlAck, r.Log); err != nil {
+			return 0, err
+		}
+		defer r.control.close()
+	}
+	r.symbols = symbolize.New(symbolize.Options{SymbolDirs: o.SymbolDirs, Live: true})
+	defer r.symbols.Close()
+	err = r.repeat(passes, output)
+	return r.status, err
+}
+
+// A pass runs the target once. It hands its profile to keep, unless it has
+// saved its own, and only then waits for a program that still runs.
+type pass func(keep func(*profile.Profile)) error
+
+// livePasses returns a pass for each plan that the request needs.
+func (r *recorder) livePasses(ctx context.Context) (passes []pass, err error) {
+	plans, err := r.Plans()
+	if err != nil {
+		return nil, err
+	}
+	for i, plan := range plans {
+		if i > 0 { // a later pass must not be refused after the program has run
+			if err := r.try(ctx, plan); err != nil {
+				return nil, err
+			}
+		}
+		passes = append(passes, func(keep func(*profile.Profile)) error { return r.sample(ctx, plan, keep) })
+	}
+	return passes, nil
+}
+
+// try opens a plan on ourselves, and closes it again.
+func (r *recorder) try(ctx context.Context, plan *event.Plan) error {
+	session, err := sampler.Start(ctx, sampler.Config{
+		Machine: r.Machine, Plan: plan, CallGraph: r.Sampler.CallGraph, PIDs: []int{os.Getpid()}, Paused: true,
+	})
+	if err == nil {
+		session.Close()
+	}
+	return err
+}
+
+// repeat makes every pass of every run, until a signal or a failure, and saves their sum.
+func (r *recorder) repeat(passes []pass, output Output) error {
+	var (
+		made             []*profile.Profile
+		runErr, saveErr  error
+		total, isWritten = r.Repeat * len(passes), false
+	)
+	for i := 0; i < total && runErr == nil && (i == 0 || !r.interrupted()); i++ {
+		runErr = passes[i%len(passes)](func(p *profile.Profile) {
+			if made = append(made, p); len(made) == total {
+				saveErr, isWritten = r.saveSum(made, output), true
+			}
+		})
+	}
+	if len(made) > 0 && !isWritten {
+		run := &made[0].Runs[0]
+		run.Findings = append(run.Findings, profile.Finding{Rule: "interrupted", Severity: profile.Warning,
+			Message: fmt.Sprintf("The recording ended after %d of its %d runs.", len(made), total)})
+		saveErr = r.saveSum(made, output)
+	}
+	return errors.Join(runErr, saveErr)
+}
+
+func (r *recorder) interrupted() bool {
+	select {
+	case <-r.relay.Asked():
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *recorder) saveSum(made []*profile.Profile, output Output) (err error) {
+	p := made[0]
+	if len(made) > 1 {
+		if p, err = merge.Profiles(made...); err != nil {
+			return err
+		}
+	}
+	Finish(p, r.finish)
+	if err := output.Save(p); err != nil {
+		return err
+	}
+	if number := r.name.rank.number; number != nil && *number > 0 {
+		r.announce(p, output) // a job's log needs one summary, not a thousand
+	} else {
+		Summarize(r.Log, p, string(output))
+	}
+	return nil
+}
+
+// announce is the summary in one line.
+func (r *recorder) announce(p *profile.Profile, output Output) {
+	var samples, grave uint64
+	for _, run := range p.Runs {
+		for _, e := range run.Events {
+			samples += e.Samples
+		}
+		for _, f := range run.Findings {
+			if f.Severity != profile.Note {
+				grave++
+			}
+		}
+	}
+	line := fmt.Sprintf("hwprof: wrote %s: %s", text.Safe(string(output)), text.Plural(samples, "sample"))
+	if grave > 0 {
+		line += fmt.Sprintf(", %s that hwprof check shows", text.Plural(grave, "finding"))
+	}
+	fmt.Fprintln(r.Log, line)
+}
+
+// newRun describes a run on this machine.
+func (r *recorder) newRun(source profile.Source) profile.Run {
+	return profile.Run{
+		Source: source, Command: r.Command, CPU: r.Machine.CPU, SMT: &r.Machine.SMT, Host: hostName(), Rank: r.name.rank.number,
+		CallGraph: string(cmp.Or(r.Sampler.CallGraph, sampler.FramePointers)),
+	}
+}
