@@ -1,11 +1,10 @@
 package profile
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/naming"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/symbolize"
 )
@@ -40,37 +39,20 @@ func (a *assembly) trackingFindings() (findings []Finding) {
 	return findings
 }
 
-const (
-	// hotShare of the samples makes a file's missing lines worth a warning.
-	hotShare = 0.02
-	// Imports can name hundreds of absent files; the hottest tell the story.
-	mostFileWarnings = 5
-)
-
 // symbolFindings say why hot code has no names or lines.
 func (a *assembly) symbolFindings(byRegion []uint64) (findings []Finding) {
 	byFile := map[*symbolize.File]uint64{}
-	var files []*symbolize.File
-	var total uint64
-	for i, samples := range byRegion {
-		total += samples
-		if i < len(a.stacks.mappings) {
-			file := a.stacks.mappings[i].File
-			if _, seen := byFile[file]; !seen {
-				files = append(files, file)
-			}
-			byFile[file] += samples
-		}
+	unmapped := byRegion[len(byRegion)-1]
+	total := unmapped
+	for i, mapping := range a.stacks.mappings {
+		byFile[mapping.File] += byRegion[i]
+		total += byRegion[i]
 	}
-	slices.SortStableFunc(files, func(x, y *symbolize.File) int { return cmp.Compare(byFile[y], byFile[x]) })
-	share := func(samples uint64) float64 { return float64(samples) / float64(max(total, 1)) }
-	for _, file := range files {
-		if err := file.Problem(); err != nil && share(byFile[file]) >= hotShare && len(findings) < mostFileWarnings {
-			findings = append(findings, warning("symbols", "%.0f%% of the samples: %v", 100*share(byFile[file]), err))
-		}
+	for _, message := range naming.Warnings(byFile, total) {
+		findings = append(findings, warning(naming.Rule, "%s", message))
 	}
-	if unmapped := byRegion[len(byRegion)-1]; share(unmapped) >= hotShare {
-		findings = append(findings, warning("unmapped", "%.0f%% of the samples lie in no known mapping, and stay bare addresses.", 100*share(unmapped)))
+	if share := float64(unmapped) / float64(max(total, 1)); share >= naming.HotShare {
+		findings = append(findings, warning("unmapped", "%.0f%% of the samples lie in no known mapping, and stay bare addresses.", 100*share))
 	}
 	return findings
 }

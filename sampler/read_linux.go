@@ -112,6 +112,8 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 				s.refreshed[r.PID] = true
 				s.proc.Describe(int(r.PID), s.cfg.wantsData(), yield)
 			}
+		case *record.Mmap:
+			r.Date = time.Now().Add(time.Duration(r.Time - monotonicNow()))
 		case *record.Lost:
 			if r.Samples = r.Attr >= 0 && r.Attr < len(s.plan.Attrs); !r.Samples {
 				// Mappings went missing: ask /proc about each process at its next sample.
@@ -143,4 +145,11 @@ func (s *Session) describeExisting(since uint64) {
 			s.existing = append(s.existing, r)
 		})
 	}
+}
+
+// monotonicNow reads the clock of the records.
+func monotonicNow() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // cannot fail for this clock
+	return uint64(now.Nano())
 }

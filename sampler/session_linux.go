@@ -98,13 +98,12 @@ func (s *Session) start() error {
 
 // join starts events on work that is already running.
 func (s *Session) join() error {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // cannot fail for this clock
+	since := monotonicNow()
 	if err := s.twice(func() error { return s.control(unix.PERF_EVENT_IOC_ENABLE, isTracker) }); err != nil {
 		return err
 	}
 	if s.cfg.sampling() {
-		s.describeExisting(uint64(now.Nano()))
+		s.describeExisting(since)
 	}
 	if !s.cfg.Paused {
 		if err := s.Resume(); err != nil {

@@ -2,14 +2,12 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/pipeline"
-	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
 )
 
@@ -66,7 +64,7 @@ func (f *recordFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&config.Paused, "paused", false, "start paused, until --control says resume")
 	flags.Func("ring-size", "`SIZE` of each CPU's sample buffer, such as 8M", sizeSetter(&config.RingSize))
 	flags.Func("stack-size", "`SIZE` of the stack that --call-graph dwarf reads, up to 64K (default 16K)", sizeSetter(&config.StackSize))
-	flags.StringArrayVar(&o.SymbolDirs, "symbols", nil, "also look for debug files in `DIR`")
+	addSymbolsFlag(cmd, &o.SymbolDirs)
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary and no status line")
 	_ = cmd.RegisterFlagCompletionFunc("call-graph", cobra.FixedCompletions([]string{"fp", "dwarf", "lbr", "none"}, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -91,19 +89,6 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (err error) {
 		o.Log = cmd.ErrOrStderr()
 	}
 	return exitAs(pipeline.Record(cmd.Context(), o))
-}
-
-func labelSetter(labels *profile.Labels) func(string) error {
-	return func(list string) error {
-		for name := range strings.SplitSeq(strings.ToLower(list), ",") {
-			label := map[string]*bool{"pid": &labels.PID, "tid": &labels.TID, "cpu": &labels.CPU}[strings.TrimSpace(name)]
-			if label == nil {
-				return fmt.Errorf("there is no label %q; use pid, tid or cpu", name)
-			}
-			*label = true
-		}
-		return nil
-	}
 }
 
 func sizeSetter(size *int) func(string) error {

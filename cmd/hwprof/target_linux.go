@@ -36,15 +36,6 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.Func("duration", "stop after measuring for this `TIME`; a program that still runs gets SIGTERM", timeSetter(&f.duration))
 }
 
-func timeSetter(value *time.Duration) func(string) error {
-	return func(s string) (err error) {
-		if *value, err = time.ParseDuration(s); err != nil || *value < 0 {
-			return errors.New("give a time with its unit, such as 500ms, 2s or 1m30s")
-		}
-		return nil
-	}
-}
-
 // offerSimulation adds the user's own command with --simulate to a refusal for lack of counters.
 func offerSimulation(cmd *cobra.Command, program []string, err error) error {
 	if !errors.Is(err, event.ErrNoCounters) || len(program) == 0 || cmd.Flags().Changed("topdown") {

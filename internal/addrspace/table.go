@@ -131,7 +131,7 @@ func (t *Table) changed(space *Space) {
 
 func (t *Table) mmap(r *record.Mmap) {
 	m := &Mapping{Start: r.Start, End: r.Start + r.Len, Origin: symbolize.Mapping{
-		PID: max(int(r.PID), 0), Path: r.Path, BuildID: r.BuildID, Inode: r.Inode,
+		PID: max(int(r.PID), 0), Path: r.Path, BuildID: r.BuildID, Inode: r.Inode, Time: r.Date,
 		Start: r.Start, Len: r.Len, Offset: r.Offset, Kernel: r.Kernel,
 	}}
 	if m.End < m.Start {

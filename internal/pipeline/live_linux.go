@@ -32,7 +32,8 @@ type live struct {
 	command []string // ours, or that of the first attached process
 	samples uint64
 	periods periods
-	spent   spent // by the profiles before this one
+	// The time that the profiles before this one have covered.
+	elapsed, cpuTime time.Duration
 }
 
 // sample is one pass with the kernel's events.
@@ -152,13 +153,24 @@ func (l *live) survivors() []int {
 	return slices.DeleteFunc(l.builder.Running(), func(pid int) bool { return !l.proc.Running(pid) })
 }
 
+// describe returns the metadata of the time since it was last called.
+func (l *live) describe() (profile.Run, error) {
+	elapsed := l.gate.timeOn()
+	cpuTime, err := l.session.CPUTime()
+	run := l.newRun(profile.Live)
+	run.Command, run.CPUs = l.command, l.wholeCPUs()
+	run.Elapsed, run.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
+	l.elapsed, l.cpuTime = elapsed, cpuTime
+	return run, err
+}
+
 // conclude makes the last profile of the run.
 func (l *live) conclude(keep func(*profile.Profile)) error {
 	run, err := l.describe()
 	if err != nil {
 		return err
 	}
-	if l.spent.elapsed == 0 {
+	if l.elapsed == 0 {
 		return errors.New("the run ended before --delay was over or --control had resumed it, so nothing was measured and no profile is written; " +
 			"give a shorter delay, or write resume to the FIFO")
 	}
@@ -185,7 +197,7 @@ func (l *live) endFindings() []profile.Finding {
 	default:
 		if l.cfg.Command != nil {
 			return []profile.Finding{{Rule: "duration", Severity: profile.Note, Message: fmt.Sprintf(
-				"The program still ran when the recording ended, and was then sent SIGTERM. This profile covers %v of it.", l.spent.elapsed.Round(time.Millisecond))}}
+				"The program still ran when the recording ended, and was then sent SIGTERM. This profile covers %v of it.", l.elapsed.Round(time.Millisecond))}}
 		}
 	}
 	return nil

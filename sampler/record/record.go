@@ -3,6 +3,8 @@
 // and the decoder for the kernel's binary form of them.
 package record
 
+import "time"
+
 // A Record is a *Sample, *Mmap, *Comm, *Fork, *Exit, *Lost, *Throttle or
 // *Count. Sources reuse records and the slices in them, so a receiver copies
 // what it keeps. Receivers ignore types that they do not know.
@@ -76,6 +78,8 @@ type Mmap struct {
 	Path       string
 	BuildID    string // lower-case hex; empty when unknown
 	Inode      uint64 // 0 when unknown
+	// Date is Time by the wall clock, or zero when unknown.
+	Date time.Time
 }
 
 // A Comm names a thread.

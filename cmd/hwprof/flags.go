@@ -1,0 +1,32 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hwprof/hwprof/profile"
+)
+
+func labelSetter(labels *profile.Labels) func(string) error {
+	return func(list string) error {
+		for name := range strings.SplitSeq(strings.ToLower(list), ",") {
+			label := map[string]*bool{"pid": &labels.PID, "tid": &labels.TID, "cpu": &labels.CPU}[strings.TrimSpace(name)]
+			if label == nil {
+				return fmt.Errorf("there is no label %q; use pid, tid or cpu", name)
+			}
+			*label = true
+		}
+		return nil
+	}
+}
+
+func timeSetter(value *time.Duration) func(string) error {
+	return func(s string) (err error) {
+		if *value, err = time.ParseDuration(s); err != nil || *value < 0 {
+			return errors.New("give a time with its unit, such as 500ms, 2s or 1m30s")
+		}
+		return nil
+	}
+}
