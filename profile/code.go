@@ -8,6 +8,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/naming"
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/unwind"
 	"github.com/hwprof/hwprof/symbolize"
 )
 
@@ -42,8 +43,11 @@ func newCodeTable(out *pprof.Profile, stacks *stackTable) *codeTable {
 	naming.Fill(out, func(m *pprof.Mapping) (*symbolize.File, symbolize.Mapping) {
 		return stacks.mappings[m.ID-1].File, stacks.mappings[m.ID-1].Origin
 	})
-	if i, ok := stacks.places.indexes[place{noRegion, truncatedFrame}]; ok {
+	if i, ok := stacks.places.indexes[place{noRegion, unwind.Truncated}]; ok {
 		c.name(c.locations[i], schema.Truncated)
+	}
+	if i, ok := stacks.places.indexes[place{noRegion, unwind.Gap}]; ok {
+		c.name(c.locations[i], schema.MissingCallers)
 	}
 	return c
 }

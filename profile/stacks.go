@@ -11,9 +11,6 @@ import (
 // first. A caller's address lies inside its call instruction.
 type rawStack []uint64
 
-// truncatedFrame ends a rawStack that was cut short.
-const truncatedFrame = 1<<64 - 1
-
 // A region is a mapping without its load address, so that the processes of one
 // program share their locations.
 type region struct {

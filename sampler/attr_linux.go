@@ -105,7 +105,7 @@ func askForStacks(attr *unix.PerfEventAttr, cfg *Config, a *event.Attr) {
 		return
 	}
 	attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
-	attr.Sample_regs_user = unwind.RegsMask(cfg.Machine.Arch)
+	attr.Sample_regs_user = unwind.RegsMask(cfg.Machine.Arch, cfg.CallGraph == DWARF)
 	attr.Sample_stack_user = uint32(cfg.stackSize())
 }
 

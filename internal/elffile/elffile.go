@@ -160,6 +160,9 @@ func CString(table []byte, offset uint64) []byte {
 	return s
 }
 
+// Bytes returns the whole file.
+func (f *File) Bytes() []byte { return f.data }
+
 // WordSize returns the bytes in an address.
 func (f *File) WordSize() int { return f.word }
 

@@ -2,7 +2,6 @@ package gotable
 
 import (
 	"encoding/binary"
-	"sort"
 
 	"github.com/hwprof/hwprof/internal/elffile"
 )
@@ -100,10 +99,9 @@ func (r *Reader) Frames(addr uint64) (frames []Frame, isGo bool, err error) {
 // enter makes the function at addr the current one, if there is one.
 func (r *Reader) enter(addr uint64) error {
 	t := r.table
-	entry := func(i int) uint64 { return t.text + uint64(le.Uint32(t.functions[8*i:])) }
 	r.start, r.end = 0, 0
-	i := sort.Search(t.count+1, func(i int) bool { return entry(i) > addr }) - 1
-	if i < 0 || i == t.count {
+	i, ok := t.FunctionAt(addr)
+	if !ok {
 		return nil
 	}
 	size := funcSize118
@@ -119,7 +117,7 @@ func (r *Reader) enter(addr uint64) error {
 	if tables+dataCount > len(offsets)/4 {
 		return errDamaged
 	}
-	r.start, r.end, r.header, r.tree = entry(i), entry(i+1), header, nil
+	r.start, r.end, r.header, r.tree = t.entry(i), t.entry(i+1), header, nil
 	r.decode(&r.files, le.Uint32(header[funcFileTable:]))
 	r.decode(&r.lines, le.Uint32(header[funcLineTable:]))
 	r.decode(&r.inlining, 0)

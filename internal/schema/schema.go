@@ -35,9 +35,10 @@ const (
 
 // Frames that stand for no code. They have no mapping, file or line.
 const (
-	Unattributed = "[unattributed]" // the root above the next three
-	BelowSAV     = "[below SAV]"
-	Lost         = "[lost]"
-	KernelTime   = "[kernel time]"
-	Truncated    = "[truncated]" // the root of a stack that was cut short
+	Unattributed   = "[unattributed]" // the root above the next three
+	BelowSAV       = "[below SAV]"
+	Lost           = "[lost]"
+	KernelTime     = "[kernel time]"
+	Truncated      = "[truncated]"       // the root of a stack that was cut short
+	MissingCallers = "[missing callers]" // inside a stack, where a frame-pointer chain skips some
 )

@@ -1,26 +1,102 @@
 // Package unwind turns a sample's registers, stack copy and frame-pointer
-// chain into a call stack, using the unwind tables of the files on it.
+// chain into a call stack, using the unwind tables of the files on it:
+// .eh_frame, .debug_frame and Go's pclntab.
+//
+// A table is read one function at a time, when a sample first hits that
+// function, and is reduced to small rules that are cached by address.
 package unwind
+
+import (
+	"debug/elf"
+	"math/bits"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
 
 // LeafStackSize is how many bytes of stack a frame-pointer recording copies
 // with each sample: enough to find the return address of a leaf that saves
 // every register and has a few locals.
 const LeafStackSize = 128
 
-// Register numbers of perf_event (asm/perf_regs.h).
-const (
-	perfAMD64BX, perfAMD64BP, perfAMD64SP, perfAMD64IP = 1, 6, 7, 8
-	perfARM64FP, perfARM64LR, perfARM64SP, perfARM64PC = 29, 30, 31, 32
+// An arch holds what differs between the architectures.
+type arch struct {
+	name    string
+	machine elf.Machine
+	// perf numbers registers as asm/perf_regs.h does, and dwarf as the psABI does.
+	perf, dwarf registerNumbers
+	// linked is set where a call leaves its return address in a register.
+	linked bool
+	// addressMask removes the authentication code from a return address.
+	addressMask uint64
+	// sigreturn is the code that a signal handler returns to, and signal says
+	// where the kernel saved the interrupted registers, from sp at that point.
+	sigreturn string
+	signal    registerNumbers
+}
+
+// registerNumbers has a number for each register that unwinding follows.
+// Beside fp, amd64's bx is one, since the dynamic linker keeps its frame there.
+type registerNumbers struct{ pc, sp, fp, lr, bx uint64 }
+
+// absent is the number of a register that an architecture lacks.
+const absent = 1<<64 - 1
+
+var (
+	amd64 = arch{
+		name:        "amd64",
+		machine:     elf.EM_X86_64,
+		addressMask: 1<<64 - 1,
+		perf:        registerNumbers{pc: 8, sp: 7, fp: 6, lr: absent, bx: 1},
+		dwarf:       registerNumbers{sp: 7, fp: 6, bx: 3},
+		sigreturn:   "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", // mov $15, %rax; syscall
+		signal:      registerNumbers{pc: 168, sp: 160, fp: 120, bx: 128},
+	}
+	arm64 = arch{
+		name:        "arm64",
+		machine:     elf.EM_AARCH64,
+		addressMask: 1<<48 - 1,
+		perf:        registerNumbers{pc: 32, sp: 31, fp: 29, lr: 30, bx: absent},
+		dwarf:       registerNumbers{sp: 31, fp: 29, bx: absent},
+		linked:      true,
+		sigreturn:   "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
+		signal:      registerNumbers{pc: 568, sp: 560, fp: 544, lr: 552},
+	}
 )
 
-// RegsMask returns the sample_regs_user that unwinding needs on "amd64" or
-// "arm64", and 0 for any other architecture.
-func RegsMask(arch string) uint64 {
-	switch arch {
-	case "amd64":
-		return 1<<perfAMD64BX | 1<<perfAMD64BP | 1<<perfAMD64SP | 1<<perfAMD64IP
-	case "arm64":
-		return 1<<perfARM64FP | 1<<perfARM64LR | 1<<perfARM64SP | 1<<perfARM64PC
+var archs = [...]*arch{&amd64, &arm64}
+
+// RegsMask returns the sample_regs_user for "amd64" or "arm64", and 0 for any
+// other architecture. whole asks for what unwinding a whole stack needs. A
+// frame-pointer chain needs less, and brings its own pc.
+func RegsMask(name string, whole bool) (mask uint64) {
+	for _, a := range archs {
+		if a.name == name {
+			if mask = a.frameRegs(); whole {
+				mask |= 1<<a.perf.pc | 1<<a.perf.bx
+			}
+		}
+	}
+	return mask
+}
+
+func (a *arch) frameRegs() uint64 { return 1<<a.perf.sp | 1<<a.perf.fp | 1<<a.perf.lr }
+
+// archOf tells the architecture from a sample's registers, since a perf.data
+// file may not name it. amd64 has no register with the number of arm64's lr.
+func archOf(s *record.Sample) *arch {
+	if has(s, 1<<arm64.perf.lr) {
+		return &arm64
+	}
+	return &amd64
+}
+
+func has(s *record.Sample, mask uint64) bool { return s.RegsMask&mask == mask }
+
+// register returns a user register of a sample, or 0 if it was not recorded.
+func register(s *record.Sample, number uint64) uint64 {
+	bit := uint64(1) << number
+	if i := bits.OnesCount64(s.RegsMask & (bit - 1)); s.RegsMask&bit != 0 && i < len(s.Regs) {
+		return s.Regs[i]
 	}
 	return 0
 }

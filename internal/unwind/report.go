@@ -1,0 +1,119 @@
+package unwind
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Cause is why a stack ends in Truncated.
+type Cause int
+
+// The causes.
+const (
+	none        Cause = iota
+	StackSize         // the copy was too small
+	OtherStack        // the callers are in memory that the kernel did not copy
+	NoTable           // nothing describes the code, or the description led nowhere
+	KernelLimit       // the kernel walks no more frames
+	BranchLimit       // the branch record holds no more calls
+	causes
+)
+
+// A Report covers the stacks since the one before it.
+type Report struct {
+	Stacks uint64
+	Cut    [causes]uint64
+	// Frameless estimates the frame-pointer stacks that run through code
+	// without frame pointers. Undescribed counts those cut for NoTable.
+	Frameless, Undescribed Blame
+	Damaged                []Damage
+}
+
+// A Blame is a number of stacks, and the files at fault, the worst first.
+type Blame struct {
+	Stacks uint64
+	Paths  []string
+}
+
+// A Damage is the first fault found in the unwind tables of a file.
+type Damage struct {
+	Path string
+	Err  error
+}
+
+type tally struct {
+	stacks                 uint64
+	cut                    [causes]uint64
+	frameless, undescribed stacksByTable
+}
+
+type stacksByTable map[*table]uint64
+
+func (s *stacksByTable) add(t *table, stacks uint64) {
+	if *s == nil {
+		*s = stacksByTable{}
+	}
+	(*s)[t] += stacks
+}
+
+// blame leaves out the files that have less than a tenth of the stacks.
+func (s stacksByTable) blame(tables []*table) (b Blame) {
+	for _, stacks := range s {
+		b.Stacks += stacks
+	}
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return s[t] <= b.Stacks/10 })
+	slices.SortStableFunc(tables, func(x, y *table) int { return cmp.Compare(s[y], s[x]) })
+	for _, t := range tables {
+		b.Paths = append(b.Paths, t.path)
+	}
+	return b
+}
+
+// TakeReport returns the report, and starts the next.
+func (u *Unwinder) TakeReport() Report {
+	tables := u.cache.tables
+	r := Report{Stacks: u.tally.stacks, Cut: u.tally.cut, Frameless: u.tally.frameless.blame(tables), Undescribed: u.tally.undescribed.blame(tables)}
+	r.Frameless.Stacks = min(r.Frameless.Stacks, r.Stacks)
+	for _, t := range tables {
+		if t.err != nil {
+			r.Damaged = append(r.Damaged, Damage{t.path, t.err})
+		}
+	}
+	u.tally = tally{}
+	return r
+}
+
+// checkFramePointers looks for code that the frame-pointer chain cannot cross.
+// That takes a table for every frame, so after the first stacks it looks at only some.
+func (u *Unwinder) checkFramePointers(stack []uint64) {
+	const first, stride = 512, 61
+	weight := uint64(1)
+	if u.tally.stacks >= first {
+		if weight = stride; u.tally.stacks%stride != 0 {
+			return
+		}
+	}
+	if t := u.framelessCaller(stack); t != nil {
+		u.tally.frameless.add(t, weight)
+	}
+}
+
+// framelessCaller returns the file of the outermost code that breaks a stack's chain, or nil.
+func (u *Unwinder) framelessCaller(stack []uint64) (culprit *table) {
+	leaf := u.cache.at(stack[0])
+	if last := stack[len(stack)-1]; last != Truncated && !slices.Contains(stack, Gap) {
+		// Nothing is known to be lost at the leaf. A chain that ends in the C
+		// library has reached the code that starts the program or the thread.
+		for len(stack) > 1 && u.cache.at(stack[len(stack)-1]).inLibc() {
+			stack = stack[:len(stack)-1]
+		}
+	} else if leaf.skipsChain() {
+		culprit = leaf.table
+	}
+	for _, addr := range stack[1:] {
+		if at := u.cache.at(addr); at.skipsChain() && (culprit == nil || !at.inLibc()) {
+			culprit = at.table
+		}
+	}
+	return culprit
+}

@@ -1,0 +1,123 @@
+package unwind
+
+import "encoding/binary"
+
+// registers are those of one frame.
+type registers struct{ pc, sp, fp, lr, bx uint64 }
+
+// A walker steps from frame to frame through a stack copy. It also keeps its
+// place in the kernel's frame-pointer chain, so that the chain can take over.
+type walker struct {
+	registers
+	arch *arch
+	// interrupted says that pc is the next instruction to run, not a return address.
+	interrupted bool
+
+	base   uint64 // the address of the copy
+	memory []byte
+	// missed is the last address that a step wanted and the copy lacks, or 0.
+	missed uint64
+
+	// chain has the return addresses that the kernel found from chainFP on.
+	chain   []uint64
+	chainFP uint64
+}
+
+// address returns an address inside the frame's current instruction.
+func (w *walker) address() uint64 {
+	if w.interrupted {
+		return w.pc
+	}
+	return w.pc - 1
+}
+
+func (w *walker) load(addr uint64) uint64 {
+	if offset := addr - w.base; offset < uint64(len(w.memory)) && uint64(len(w.memory))-offset >= 8 {
+		return binary.LittleEndian.Uint64(w.memory[offset:])
+	}
+	w.missed = max(addr, 1)
+	return 0
+}
+
+func plus(addr uint64, offset int32) uint64 { return addr + uint64(offset) }
+
+func (w *walker) cfa(r *rule) uint64 {
+	switch r.kind {
+	case fromSP:
+		return plus(w.sp, r.offset)
+	case fromFP:
+		return plus(w.fp, r.offset)
+	case fromBX:
+		return plus(w.bx, r.offset)
+	case loadSP:
+		return plus(w.load(plus(w.sp, r.offset)), int32(r.add))
+	}
+	return plus(w.load(plus(w.fp, r.offset)), int32(r.add))
+}
+
+// linked reports whether fp points at this frame's own record, so that a walk
+// from fp gives its caller. That is not so in a function without a frame
+// record, nor in any function's first and last instructions.
+func (w *walker) linked(r *rule) bool {
+	return r.flags&realigned != 0 || r.kind <= fromFP && r.ra != 0 && plus(w.cfa(r), r.ra) == w.fp+8
+}
+
+// inStep reports whether the rest of the kernel's chain is a walk from fp.
+func (w *walker) inStep() bool { return w.fp == w.chainFP }
+
+// step moves to the caller. If it fails, the registers are as they were.
+func (w *walker) step(r *rule) bool {
+	w.missed = 0
+	var next registers
+	var linked bool
+	switch {
+	case r.kind == signal:
+		at := &w.arch.signal
+		next = registers{pc: w.load(w.sp + at.pc), sp: w.load(w.sp + at.sp), fp: w.load(w.sp + at.fp), lr: w.load(w.sp + at.lr), bx: w.load(w.sp + at.bx)}
+		linked = w.arch.linked // arm64's kernel adds a frame record of its own
+	case r.described():
+		linked = w.linked(r)
+		next = w.restore(r, linked)
+	case w.fp >= w.sp && w.fp%8 == 0:
+		// On arm64 the record may lie anywhere in the frame, so this sp is only a lower bound.
+		next, linked = registers{pc: w.load(w.fp+8) & w.arch.addressMask, sp: w.fp + 16, fp: w.load(w.fp)}, true
+	default:
+		return false
+	}
+	// Only a function that was interrupted can have no frame at all.
+	if w.missed != 0 || r.kind != signal && (next.sp < w.sp || next.sp == w.sp && !w.interrupted) {
+		return false
+	}
+	if linked && w.inStep() {
+		w.chain, w.chainFP = w.chain[min(1, len(w.chain)):], next.fp
+	}
+	w.registers, w.interrupted = next, r.kind == signal
+	return true
+}
+
+// restore returns the caller's registers.
+func (w *walker) restore(r *rule, linked bool) registers {
+	cfa := w.cfa(r)
+	next := registers{pc: w.lr, sp: cfa, fp: w.fp, bx: w.bx}
+	if w.missed != 0 {
+		return next
+	}
+	if r.ra != 0 {
+		next.pc = w.load(plus(cfa, r.ra))
+	}
+	next.pc &= w.arch.addressMask
+	// A slot below sp has been popped already: compilers do not say so on amd64.
+	if slot := plus(cfa, r.bx); r.bx != 0 && slot >= w.sp {
+		next.bx = w.load(slot)
+	}
+	switch slot := plus(cfa, r.fp); {
+	case r.flags&realigned != 0:
+		next.fp = w.load(w.fp)
+	case r.fp == 0 || r.flags&goCode != 0 && !linked:
+	case r.flags&goCode != 0 && slot < w.base:
+		next.fp = cfa - 8 // on arm64 each Go function keeps its record just below sp
+	case slot >= w.sp || r.flags&goCode != 0:
+		next.fp = w.load(slot)
+	}
+	return next
+}
