@@ -135,6 +135,7 @@ func TestScriptedPEBS(t *testing.T) {
 		if e := r.event(t, "L1_MISS"); !e.NeverRan || e.Counted != nil {
 			t.Errorf("got %+v", e)
 		}
+		contains(t, r.summary, "not measured")
 		contains(t, hwprof(t, "", "report", r.path).stdout, "not measured")
 	})
 }

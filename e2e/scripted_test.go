@@ -5,7 +5,7 @@ package e2e
 import (
 	"debug/dwarf"
 	"debug/elf"
-	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,12 +18,11 @@ import (
 
 	"github.com/hwprof/hwprof/internal/fakekernel"
 	"github.com/hwprof/hwprof/internal/perfsys"
+	"github.com/hwprof/hwprof/internal/pipeline"
+	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/profile"
-	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
 	perfrecord "github.com/hwprof/hwprof/sampler/record"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // Where the scripted program has its memory.
@@ -49,7 +48,7 @@ const (
 // Every interrupt arrives late, on the line "elsewhere".
 func chaseScript(t *testing.T) fakekernel.Program {
 	t.Helper()
-	exe := testenv.Build(t, "chase.c", "-pie", "-fPIE", "-fno-reorder-functions")
+	exe := testenv.Build(t, "chase.c", "-pie", "-fPIE")
 	file, err := elf.Open(exe)
 	if err != nil {
 		t.Fatal(err)
@@ -124,41 +123,21 @@ func (m scriptedMachine) try(t *testing.T, events string) (recording, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	specs, err := machine.Parse(events)
+	defer signal.Reset() // Record keeps the signals that would end a test
+	path := filepath.Join(t.TempDir(), "scripted.pb.gz")
+	var summary strings.Builder
+	_, err = pipeline.Record(perfsys.With(t.Context(), m.Kernel), pipeline.RecordOptions{
+		Request: planning.Request{Machine: machine, Events: []string{events}},
+		Command: []string{"true"}, Repeat: 1, Output: strings.ReplaceAll(path, "%", "%%"), Log: &summary,
+	})
+	if n := m.StillOpen(); n > 0 {
+		t.Errorf("%d events were left open", n)
+	}
 	if err != nil {
 		return recording{}, err
 	}
-	plan, err := machine.Plan(specs)
-	if err != nil {
-		return recording{}, err
-	}
-	defer func() {
-		if n := m.StillOpen(); n > 0 {
-			t.Errorf("%d events were left open", n)
-		}
-	}()
-	ctx := perfsys.With(t.Context(), m.Kernel)
-	session, err := sampler.Start(ctx, sampler.Config{Machine: machine, Plan: plan, Command: exec.Command("true")})
-	if err != nil {
-		return recording{}, err
-	}
-	defer session.Close()
-	symbols := symbolize.New(symbolize.Options{})
-	defer symbols.Close()
-	builder := profile.NewBuilder(session.Plan(), profile.Options{Symbols: symbols})
-	if err := session.Run(ctx, builder.Add); err != nil {
-		return recording{}, err
-	}
-	cpuTime, _ := session.CPUTime()
-	path := filepath.Join(t.TempDir(), "p.pb.gz")
-	if err := builder.Finish(profile.Run{CPUTime: int64(cpuTime)}).WriteFile(path); err != nil {
-		t.Fatal(err)
-	}
-	r := open(t, path, "")
-	for _, f := range r.Runs[0].Findings {
-		r.summary += f.Message + "\n"
-	}
-	return r, nil
+	t.Log(summary.String())
+	return open(t, path, strings.Join(strings.Fields(summary.String()), " ")), nil
 }
 
 func (m scriptedMachine) record(t *testing.T, events string) recording {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -28,9 +29,9 @@ type attrTally struct {
 	sources                  map[string]int
 }
 
-func (t *tally) receive(h Header) (func(record.Record), error) {
+func (t *tally) receive(h Header) func(record.Record) {
 	t.Header, t.attrs = h, make([]attrTally, len(h.Plan.Attrs))
-	return t.add, nil
+	return t.add
 }
 
 func (t *tally) add(r record.Record) {
@@ -64,6 +65,13 @@ func (t *tally) names() string {
 	return strings.Join(names, " ")
 }
 
+func machineOf(cpu string, _ *bool) (*event.Machine, error) {
+	if m, err := event.ForCPU(cpu, false); err == nil {
+		return m, nil
+	}
+	return event.ForCPU("", false)
+}
+
 func readPath(t *testing.T, path string) *tally {
 	t.Helper()
 	file, err := os.Open(path)
@@ -72,7 +80,7 @@ func readPath(t *testing.T, path string) *tally {
 	}
 	defer file.Close()
 	got := &tally{}
-	if got.Summary, err = Read(file, got.receive); err != nil {
+	if got.Summary, err = Read(file, machineOf, got.receive); err != nil {
 		t.Fatal(err)
 	}
 	return got

@@ -25,8 +25,8 @@ const (
 // Read streams a recording to a receiver. input may be a file, a pipe, or the
 // folder that perf record --threads or --kcore makes. Damage is an error only
 // when it leaves no sample; otherwise the summary warns of it.
-func Read(input *os.File, receiver Receiver) (*Summary, error) {
-	r := newReader(receiver)
+func Read(input *os.File, findMachine MachineFinder, receiver Receiver) (*Summary, error) {
+	r := newReader(findMachine, receiver)
 	defer r.queue.close()
 	if err := r.readAny(input); err != nil {
 		return nil, err

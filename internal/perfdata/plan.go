@@ -22,16 +22,15 @@ const (
 // A planner rebuilds the plan that would have led to a file's attrs.
 type planner struct {
 	features *features
-	machine  *event.Machine // nil for a CPU that we do not know
+	machine  *event.Machine
 	plan     event.Plan
 	hybrid   map[string]int // events that other core types may join, by name
 	uses     map[string]int // of each name
 }
 
-func newPlan(attrs []*attr, f *features) (*event.Plan, error) {
+func newPlan(attrs []*attr, f *features, machine *event.Machine) (*event.Plan, error) {
 	// Sample types end in "samples", so no event may have that name.
-	p := planner{features: f, hybrid: map[string]int{}, uses: map[string]int{"samples": 1}}
-	p.machine, _ = event.ForCPU(f.cpu, f.smt != nil && *f.smt)
+	p := planner{features: f, machine: machine, hybrid: map[string]int{}, uses: map[string]int{"samples": 1}}
 	groupReads := slices.ContainsFunc(attrs, func(a *attr) bool { return a.SampleType&sampleRead != 0 && a.rate != 0 })
 	var traces []string
 	for i, a := range attrs {
@@ -114,7 +113,7 @@ func (p *planner) describe(a *attr) (event.Attr, name) {
 	planned.Auxiliary = a.kind == pmuSoftware && a.config == softwareDummy || onCore && p.isIntel() && a.config == configMemLoadsAux
 	if generic := event.GenericName(a.kind, a.config); generic != "" {
 		planned.Event = generic
-	} else if onCore && p.machine != nil {
+	} else if onCore {
 		// The code says what was counted, whatever the user called it.
 		spec := fmt.Sprintf("%s/config=%#x,config1=%#x/", cmp.Or(pmu, "cpu"), a.config, a.config1)
 		if identity, err := p.machine.Identify(spec); err == nil && !strings.Contains(identity.Event, "/") {

@@ -3,6 +3,7 @@
 package perfdata
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -15,9 +16,10 @@ import (
 // A Header is what is known of a recording before its first record.
 type Header struct {
 	Plan      *event.Plan // has one attr for each of the file's, in order
-	CPU       string      // in perf's form; empty when unknown
-	Arch      string      // "amd64", "arm64", or as the file has it
-	SMT       *bool       // nil when unknown
+	Machine   *event.Machine
+	CPU       string // in perf's form; empty when unknown
+	Arch      string // "amd64", "arm64", or as the file has it
+	SMT       *bool  // nil when unknown
 	Host      string
 	CallGraph string // "fp", "dwarf", "lbr" or "none"
 }
@@ -31,7 +33,11 @@ type Summary struct {
 }
 
 // A Receiver is told the header once, and returns the function that takes the records.
-type Receiver func(Header) (add func(record.Record), err error)
+type Receiver func(Header) (add func(record.Record))
+
+// A MachineFinder returns the machine for the CPU that a recording names, which
+// may be none. smt is nil when unknown. The user may know better than the file.
+type MachineFinder func(cpu string, smt *bool) (*event.Machine, error)
 
 // A reader holds the state of one recording, from its bytes to the receiver.
 type reader struct {
@@ -42,16 +48,17 @@ type reader struct {
 	rounds   rounds
 	lastTime uint64
 
-	receiver Receiver
-	out      *emitter // nil until the receiver has the header
+	findMachine MachineFinder
+	receiver    Receiver
+	out         *emitter // nil until the receiver has the header
 
 	damage     []string // why part of the recording is missing
 	skipped    uint64   // records that did not decode
 	skipReason error
 }
 
-func newReader(receiver Receiver) *reader {
-	r := &reader{receiver: receiver}
+func newReader(findMachine MachineFinder, receiver Receiver) *reader {
+	r := &reader{findMachine: findMachine, receiver: receiver}
 	r.queue = sorter{budget: sortBudget, emit: r.emit}
 	return r
 }
@@ -113,15 +120,17 @@ func (r *reader) emit(raw []byte) error {
 // begin waits for the first record to leave the queue, because a pipe names
 // its events only after it has sent some mappings.
 func (r *reader) begin() error {
-	plan, err := newPlan(r.attrs, &r.features)
-	if err != nil {
-		return err
-	}
 	f := &r.features
-	add, err := r.receiver(Header{Plan: plan, CPU: f.cpu, Arch: f.arch, SMT: f.smt, Host: f.host, CallGraph: callGraph(r.attrs)})
+	machine, err := r.findMachine(f.cpu, f.smt)
 	if err != nil {
 		return err
 	}
+	f.cpu = cmp.Or(machine.CPU, f.cpu)
+	plan, err := newPlan(r.attrs, f, machine)
+	if err != nil {
+		return err
+	}
+	add := r.receiver(Header{Plan: plan, Machine: machine, CPU: f.cpu, Arch: f.arch, SMT: f.smt, Host: f.host, CallGraph: callGraph(r.attrs)})
 	r.out = &emitter{add: add, attrs: r.attrs, plan: plan, features: f, totals: map[counter]uint64{}, ringLost: make([]uint64, len(r.attrs))}
 	return nil
 }

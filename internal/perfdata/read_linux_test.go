@@ -41,7 +41,7 @@ func faults(samples int) *fakekernel.PerfData {
 
 func readBytes(content []byte) (*tally, error) {
 	got := &tally{}
-	r := newReader(got.receive)
+	r := newReader(machineOf, got.receive)
 	defer r.queue.close()
 	err := r.readFile(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
 	if err == nil {

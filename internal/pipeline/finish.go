@@ -11,6 +11,9 @@ import (
 	"github.com/hwprof/hwprof/topdown"
 )
 
+// ruleTopdown is the finding that a tree could not be derived.
+const ruleTopdown = "topdown"
+
 // FinishOptions say how to complete a profile.
 type FinishOptions struct {
 	Machine *event.Machine // the one that it was recorded on
@@ -30,7 +33,7 @@ func Finish(p *profile.Profile, o FinishOptions) {
 			_, err = model.Derive(p)
 		}
 		if err != nil {
-			run.Findings = append(run.Findings, profile.Finding{Rule: "topdown", Severity: profile.Warning, Message: "Top-down is not measured: " + err.Error()})
+			run.Findings = append(run.Findings, profile.Finding{Rule: ruleTopdown, Severity: profile.Warning, Message: "Top-down is not measured: " + err.Error()})
 		}
 	}
 	run.Findings = append(run.Findings, audit.Check(counts.FromRuns(p.Runs, o.Machine), o.Machine)...)

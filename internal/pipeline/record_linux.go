@@ -44,8 +44,6 @@ func (o *RecordOptions) validate() error {
 	switch again := o.Repeat > 1 || o.Passes; {
 	case o.Repeat < 1:
 		return fmt.Errorf("-r %d makes no run; give 1 or more", o.Repeat)
-	case o.Timeline < 0 || o.Timeline%time.Millisecond != 0:
-		return fmt.Errorf("--timeline %v is not a whole number of milliseconds; give a step such as 10ms", o.Timeline)
 	case o.Every != 0 && o.Every < shortestPeriod:
 		return fmt.Errorf("--every %v is too short; give %v or more, or use --timeline", o.Every, shortestPeriod)
 	case again && o.Every > 0:
@@ -55,7 +53,7 @@ func (o *RecordOptions) validate() error {
 	case o.Control == "" && (o.Sampler.Paused || o.ControlAck != ""):
 		return errors.New("--paused and --control-ack need --control FIFO; add it, or use --delay")
 	}
-	return nil
+	return checkTimeline(o.Timeline)
 }
 
 // A recorder makes the runs of one command line.

@@ -1,0 +1,88 @@
+//go:build linux
+
+package e2e
+
+import (
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hwprof/hwprof/internal/fakekernel"
+	"github.com/hwprof/hwprof/profile"
+	perfrecord "github.com/hwprof/hwprof/sampler/record"
+)
+
+func scriptedAttr(pmu uint32, config, period, fields uint64) unix.PerfEventAttr {
+	return unix.PerfEventAttr{
+		Type: pmu, Config: config, Sample: period, Bits: unix.PerfBitSampleIDAll | unix.PerfBitMmap2,
+		Sample_type: unix.PERF_SAMPLE_IDENTIFIER | unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | fields,
+	}
+}
+
+// writePerfData adds the program to a recording, and saves it as perf.data in a
+// new directory. samples says how many an attr takes in a step.
+func writePerfData(t *testing.T, data fakekernel.PerfData, program fakekernel.Program, samples func(attr int, s *fakekernel.Step) uint64) (dir string) {
+	t.Helper()
+	for _, m := range program.Mappings {
+		data.Add(0, &m)
+	}
+	for i, s := range program.Steps {
+		for attr := range data.Attrs {
+			for range samples(attr, &s) {
+				data.Add(attr, &perfrecord.Sample{
+					Time: uint64(1 + i), Mode: perfrecord.ModeUser, Exact: true, IP: s.IP,
+					Addr: s.Addr, Latency: s.Latency, DataSource: s.DataSource(), Raw: s.IBSOpRegisters(),
+				})
+			}
+		}
+	}
+	dir = t.TempDir()
+	putFile(t, filepath.Join(dir, "perf.data"), data.File())
+	return dir
+}
+
+func TestImportScripted(t *testing.T) {
+	program := chaseScript(t)
+
+	t.Run("IBS", func(t *testing.T) {
+		data := fakekernel.PerfData{
+			Attrs: []unix.PerfEventAttr{scriptedAttr(11, 1<<19, 410, unix.PERF_SAMPLE_RAW)},
+			Names: []string{"ibs_op/cnt_ctl=1/"}, CPU: "AuthenticAMD,25,17,1", PMUs: map[uint32]string{11: "ibs_op"},
+		}
+		r := imported(t, writePerfData(t, data, program, func(_ int, s *fakekernel.Step) uint64 { return s.Times / 400 }))
+		near(t, "L1_MISS", r.sum(t, "L1_MISS", everywhere), 170_000, 0)
+		chaseLines(t, r, map[string]int64{"chase": 300, "visit": 50, "call": 24}, "-mean", "-sample_index=LOAD_LATENCY.cycles")
+		byTextLabel(t, r, "LOADS", "source", map[string]int64{"DRAM": 100_000, "HITM": 20_000, "L1": 80_000})
+		byTextLabel(t, r, "LOADS", "data", map[string]int64{"visits": 20_000, "[heap]": 10_000})
+	})
+
+	t.Run("top-down", func(t *testing.T) {
+		// On Skylake, 1,000 cycles are 4,000 slots: 1,000 retire, 200 + 4 × 50 are
+		// wrong guesses, 600 wait for the front end, and the other 2,000 for the back end.
+		data := fakekernel.PerfData{CPU: "GenuineIntel,6,85,4"}
+		counts := []uint64{1000, 1000, 1200, 50, 600}
+		for _, config := range []uint64{0x3c, 0x2c2, 0x10e, 0x10d, 0x19c} {
+			data.Attrs = append(data.Attrs, scriptedAttr(unix.PERF_TYPE_RAW, config, 1_000_003, 0))
+		}
+		oneStep := fakekernel.Program{Mappings: program.Mappings, Steps: program.Steps[1:2]}
+		samples := func(attr int, _ *fakekernel.Step) uint64 { return counts[attr] }
+		check := func(r recording) {
+			t.Helper()
+			for name, slots := range map[string]int64{"slots": 4000, "retiring": 1000, "bad_speculation": 400, "frontend_bound": 600, "backend_bound": 2000} {
+				near(t, name, r.sum(t, "topdown."+name, at(t, "chase.c", "chase")), slots*1_000_003, 2)
+			}
+		}
+		check(imported(t, writePerfData(t, data, oneStep, samples), "--topdown"))
+
+		data.CPU = ""
+		dir := writePerfData(t, data, oneStep, samples)
+		check(imported(t, dir, "--topdown", "--cpu", "skylakex", "--smt", "off"))
+
+		out := finish(t, command(t, dir, "import", "--topdown", "--json"))
+		near(t, "status without a CPU", out.status, 2, 0)
+		contains(t, out.stderr, "has only the samples", "--cpu")
+		near(t, "samples in the JSON", decode[profile.Run](t, out.stdout).Events[2].Samples, 1200, 0)
+		open(t, filepath.Join(dir, "hwprof.pb.gz"), out.stderr)
+	})
+}
