@@ -21,8 +21,8 @@ import (
 const (
 	// chartSeries is how many series have a colour of their own. The rest are "other".
 	chartSeries = 6
-	maxBars     = 120
-	maxTicks    = 10
+	maxBars     = 150
+	maxTicks    = 12
 )
 
 // A chart is a row of stacked bars.
@@ -63,7 +63,7 @@ func newChart(title, unit string, bars []chartBar, order func(a, b string) int) 
 	if len(sums) > len(series) {
 		c.Legend = append(c.Legend, "other")
 	}
-	tickEvery := (len(bars) + maxTicks - 1) / maxTicks
+	tickEvery := int(roundUp(int64(len(bars)+maxTicks-1) / maxTicks))
 	for i := range bars {
 		b := &bars[i]
 		b.Heights = make([]float64, len(c.Legend))
@@ -79,6 +79,17 @@ func newChart(title, unit string, bars []chartBar, order func(a, b string) int) 
 		}
 	}
 	return c
+}
+
+// roundUp returns the first of 1, 2, 5, 10, 20… that is n or more.
+func roundUp(n int64) int64 {
+	for power := int64(1); ; power *= 10 {
+		for _, digit := range []int64{1, 2, 5} {
+			if digit*power >= n {
+				return digit * power
+			}
+		}
+	}
 }
 
 // functionBar splits some samples of one event by function.
@@ -108,7 +119,8 @@ func (r *Report) timeline() (spans []Window, samples [][]*pprof.Sample) {
 		return nil, nil
 	}
 	first, last := slots[0], slots[len(slots)-1]
-	perBar := (last-first)/maxBars + 1
+	perBar := roundUp((last-first)/(maxBars-1) + 1)
+	first -= first % perBar
 	samples = make([][]*pprof.Sample, (last-first)/perBar+1)
 	for _, slot := range slots {
 		samples[(slot-first)/perBar] = append(samples[(slot-first)/perBar], bySlot[slot]...)

@@ -74,6 +74,7 @@ type Listing struct {
 // A SourceLine has values only if it has samples.
 type SourceLine struct {
 	Line   int64             `json:"line"`
+	File   string            `json:"file,omitempty"` // set if not the function's own
 	Text   string            `json:"text"`
 	Values map[string]*Value `json:"values,omitempty"`
 }
@@ -106,7 +107,7 @@ func (r *Report) Data() Data {
 	for _, l := range r.hotListings() {
 		listed := Listing{Function: l.function.Function, File: l.function.File, Problem: l.problem, Lines: []SourceLine{}}
 		for _, line := range l.lines {
-			listed.Lines = append(listed.Lines, SourceLine{line.number, line.text, r.values(line.values)})
+			listed.Lines = append(listed.Lines, SourceLine{line.number, line.file, line.text, r.values(line.values)})
 		}
 		d.Source = append(d.Source, listed)
 	}

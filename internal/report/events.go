@@ -133,7 +133,7 @@ func (a account) gap() string {
 	for _, cause := range []struct {
 		name  string
 		count uint64
-	}{{schema.BelowSAV, a.Unattributed.BelowSAV}, {schema.Lost, a.Unattributed.Lost}, {schema.KernelTime, a.Unattributed.KernelTime}} {
+	}{{schema.Lost, a.Unattributed.Lost}, {schema.KernelTime, a.Unattributed.KernelTime}, {schema.BelowSAV, a.Unattributed.BelowSAV}} {
 		if cause.count > 0 {
 			causes = append(causes, text.Count(cause.count)+" "+strings.Trim(cause.name, "[]"))
 		}

@@ -48,7 +48,7 @@ func describe(e *tally.Event, part interval.Estimate) figure {
 }
 
 // compact is describe for narrow columns: "60.0k" and "±9%", with the longer
-// arm of the interval, or with both arms where they differ much.
+// arm of the interval, or with its ends where the arms differ much.
 func compact(e *tally.Event, part interval.Estimate) figure {
 	f := describe(e, part)
 	low, high := e.Bounds(part)
@@ -61,7 +61,7 @@ func compact(e *tally.Event, part interval.Estimate) figure {
 	down, up := math.Ceil(100*ratio(part.Value-low, part.Value)), math.Ceil(100*ratio(high-part.Value, part.Value))
 	f.estimate, f.interval = brief(part.Value, e.Unit, math.Round), "±"+text.Count(max(down, up))+"%"
 	if up > 1.5*down && up > down+2 {
-		f.interval = "−" + text.Count(down) + "+" + text.Count(up) + "%"
+		f.interval = rounded(low, e.Unit, 2, math.Floor) + "–" + rounded(high, e.Unit, 2, math.Ceil)
 	}
 	return f
 }
@@ -91,11 +91,15 @@ func amount(value float64, unit string) string {
 
 // brief writes three digits of a bound, rounded away from the estimate: 55.2k, 3.69ms.
 func brief(value float64, unit string, round func(float64) float64) string {
+	return rounded(value, unit, 3, round)
+}
+
+func rounded(value float64, unit string, digits int, round func(float64) float64) string {
 	suffixes := []string{"", "k", "M", "G", "T", "P"}
 	if unit == nanoseconds {
 		suffixes = []string{"ns", "µs", "ms", "s"}
 	}
-	step := math.Pow(10, max(math.Floor(math.Log10(value))-2, 0))
+	step := math.Pow(10, max(math.Floor(math.Log10(value))+1-float64(digits), 0))
 	value = round(value/step) * step
 	power := 0
 	for ; value >= 1000 && power < len(suffixes)-1; power++ {
@@ -103,7 +107,7 @@ func brief(value float64, unit string, round func(float64) float64) string {
 	}
 	decimals := 0
 	if power > 0 {
-		decimals = max(2-int(math.Log10(value)), 0)
+		decimals = max(digits-1-int(math.Log10(value)), 0)
 	}
 	return strconv.FormatFloat(value, 'f', decimals, 64) + suffixes[power]
 }

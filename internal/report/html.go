@@ -98,7 +98,11 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 
 // breakable lets a long title wrap after its dots and underscores.
 func breakable(title string) template.HTML {
-	return template.HTML(strings.NewReplacer(".", ".<wbr>", "_", "_<wbr>").Replace(template.HTMLEscapeString(text.Safe(title))))
+	escaped := template.HTMLEscapeString(text.Safe(title))
+	if len(title) > 12 {
+		escaped = strings.NewReplacer(".", ".<wbr>", "_", "_<wbr>").Replace(escaped)
+	}
+	return template.HTML(escaped)
 }
 
 func (r *Report) addCharts(events []eventView) {

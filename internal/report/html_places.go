@@ -13,10 +13,10 @@ import (
 
 // These keep the page small, however large the profile. The events share each budget.
 const (
-	pageRows, pageRowsPerTable = 1200, 200
-	pageListings               = 40
-	pageListingCells           = 40000
-	maxNameWidth               = 200
+	pageRows, pageRowsPerTable  = 1200, 200
+	pageListings, pageOpenLines = 40, 30
+	pageListingCells            = 40000
+	maxNameWidth                = 200
 )
 
 type tableView struct {
@@ -42,21 +42,21 @@ type figureView struct {
 }
 
 type cellView struct {
-	Text, Detail, Tip string
-	Value, Heat       float64
-	Few, Aside        bool
+	Text, Detail, Tip   string
+	Value, Heat         float64
+	Few, Aside, Sampled bool
 }
 
 // A columnView is a column of the listings. One that is Aside shows only while its event is picked.
 type columnView struct {
-	Title string
-	Aside bool
+	Title          string
+	Aside, Sampled bool
 }
 
 func (r *Report) cellView(event int, part interval.Estimate) cellView {
 	e := &r.events[event]
 	short, full := compact(e, part), describe(e, part)
-	cell := cellView{Text: short.estimate, Tip: full.estimate, Value: part.Value, Few: short.few}
+	cell := cellView{Text: short.estimate, Tip: full.estimate, Value: part.Value, Few: short.few, Sampled: e.Kind == tally.Sampled}
 	if short.interval != "" {
 		cell.Detail = short.interval + " (" + short.samples + ")"
 		cell.Tip += "; 95% interval " + full.interval + "; samples: " + full.samples
@@ -66,6 +66,7 @@ func (r *Report) cellView(event int, part interval.Estimate) cellView {
 
 type listingView struct {
 	ID, Function, Where, Shares, Problem string
+	Open                                 bool
 	Lines                                []lineView
 }
 
@@ -105,7 +106,7 @@ func (r *Report) addPlaces(v *pageView) {
 			}
 		}
 	}
-	where := newLocator(functions)
+	where := newLocator(lines)
 	links := r.addListings(v, r.listings(listed, lines), where)
 
 	for i := range r.shown {
@@ -177,7 +178,7 @@ func (r *Report) metricViews(metrics metricSet, parts []interval.Estimate) (cell
 func (r *Report) addListings(v *pageView, listings []listing, where locator) map[tally.Place]string {
 	metrics := r.metrics.ofPlaces()
 	for i, e := range r.events[:r.shown] {
-		v.Columns = append(v.Columns, columnView{e.Name, i >= r.leading})
+		v.Columns = append(v.Columns, columnView{e.Name, i >= r.leading, e.Kind == tally.Sampled})
 	}
 	for _, m := range metrics {
 		v.Columns = append(v.Columns, columnView{Title: m.name})
@@ -192,7 +193,7 @@ func (r *Report) addListings(v *pageView, listings []listing, where locator) map
 		}
 	}
 	links := map[tally.Place]string{}
-	budget := pageListingCells
+	budget, openLines := pageListingCells, 0
 	for n, l := range listings {
 		if budget -= len(l.lines) * (len(v.Columns) + 2); budget < 0 && n > 0 {
 			break
@@ -202,12 +203,18 @@ func (r *Report) addListings(v *pageView, listings []listing, where locator) map
 			ID: fmt.Sprint("f", n), Function: functionTitle(l.function), Where: clip(where.of(place), maxNameWidth),
 			Shares: r.shares(l.function.Values()), Problem: l.problem,
 		}
+		if view.Open = l.hasText && openLines < pageOpenLines; view.Open {
+			openLines += len(l.lines) + 3
+		}
 		links[place] = view.ID
 		for _, line := range l.lines {
 			listed := lineView{Text: line.text, Number: line.number, AfterGap: line.afterGap, Cells: make([]cellView, len(v.Columns))}
 			if line.values != nil {
 				listed.ID = fmt.Sprintf("%s-%d", view.ID, line.number)
-				place.Line = line.number
+				if line.file != "" {
+					listed.ID += fmt.Sprint("-", len(view.Lines))
+				}
+				place.File, place.Line = cmp.Or(line.file, l.function.File), line.number
 				links[place] = listed.ID
 				for i, part := range line.values[:r.shown] {
 					listed.Cells[i] = r.cellView(i, part)

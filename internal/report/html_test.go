@@ -88,6 +88,8 @@ func TestPageInChromium(t *testing.T) {
 	shows("filtered", "#places tbody td:nth-child(2)", "walk")
 
 	b.Do(chromedp.Reload())
+	shows("source open at first", "#f1-5 td:last-child", markup)
+	press("#f1 summary", kb.Enter)
 	shows("source closed", "#f1-5 td:last-child")
 	click(firstTable + "a[href='#f1-5']")
 	shows("source opened", "tr:target td:last-child", markup)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,7 +19,8 @@ const (
 	maxHotLines  = 100
 	contextLines = 3
 	maxLineWidth = 200
-	tabWidth     = 4
+	// Without their text, a few lines say enough.
+	maxBareLines = 8
 )
 
 // A listing is the source of one function beside its figures.
@@ -26,10 +28,12 @@ type listing struct {
 	function tally.Row
 	lines    []listedLine
 	problem  string
+	hasText  bool
 }
 
 type listedLine struct {
-	number   int64 // 0 for code that the compiler gave no line
+	number   int64  // 0 for code that the compiler gave no line
+	file     string // set if not the function's own
 	text     string
 	values   []interval.Estimate // nil without samples
 	afterGap bool
@@ -42,8 +46,8 @@ func (r *Report) listings(functions, lines []tally.Row) []listing {
 		hot[function.Place] = nil
 	}
 	for _, line := range lines {
-		if rows, ok := hot[functionOf(line.Place)]; ok {
-			hot[functionOf(line.Place)] = append(rows, line)
+		if rows, ok := hot[functionOf(line)]; ok {
+			hot[functionOf(line)] = append(rows, line)
 		}
 	}
 	files := source.NewReader(r.profile, r.opts.SourceMap)
@@ -53,18 +57,29 @@ func (r *Report) listings(functions, lines []tally.Row) []listing {
 			listings[i] = listing{function: function, problem: cmp.Or(function.Object, "this code") + " has no source lines; build it with -g, or install its debug package"}
 			continue
 		}
-		listings[i] = newListing(function, hot[function.Place], files.Read(function.File))
+		var own []tally.Row
+		var elsewhere []listedLine
+		for _, row := range hot[function.Place] {
+			if row.File == function.File {
+				own = append(own, row)
+			} else if len(elsewhere) < maxBareLines {
+				elsewhere = append(elsewhere, listedLine{
+					number: row.Line, file: row.File, text: "(in " + path.Base(row.File) + ")", values: row.Values(), afterGap: len(elsewhere) == 0,
+				})
+			}
+		}
+		listings[i] = newListing(function, own, files.Read(function.File))
+		listings[i].lines = append(listings[i].lines, elsewhere...)
 	}
 	return listings
 }
 
-func functionOf(line tally.Place) tally.Place {
-	line.Line = 0
-	return line
+func functionOf(line tally.Row) tally.Place {
+	return tally.Place{Function: line.Function, File: line.Home, Object: line.Object}
 }
 
 func newListing(function tally.Row, hot []tally.Row, file source.File) listing {
-	l := listing{function: function, problem: file.Problem}
+	l := listing{function: function, problem: file.Problem, hasText: file.Lines != nil}
 	byNumber := map[int64][]interval.Estimate{}
 	want := func(from, to int64) {
 		for number := max(from, 1); number <= min(to, int64(len(file.Lines))); number++ {
@@ -73,7 +88,10 @@ func newListing(function tally.Row, hot []tally.Row, file source.File) listing {
 			}
 		}
 	}
-	start := startLine(function)
+	if file.Lines == nil {
+		hot = hot[:min(len(hot), maxBareLines)]
+	}
+	start, tabWidth := startLine(function), tabWidthOf(file.Lines)
 	want(start, start)
 	for _, row := range hot[:min(len(hot), maxHotLines)] {
 		if row.Line >= start {
@@ -100,11 +118,11 @@ func newListing(function tally.Row, hot []tally.Row, file source.File) listing {
 	for _, number := range slices.Sorted(maps.Keys(byNumber)) {
 		line := listedLine{number: number, values: byNumber[number]}
 		if number > 0 && number <= int64(len(file.Lines)) {
-			line.text = expandTabs(clip(file.Lines[number-1], maxLineWidth))
+			line.text = expandTabs(clip(file.Lines[number-1], maxLineWidth), tabWidth)
 		} else if number <= 0 {
 			line.text = "(code without a line)"
 		}
-		line.afterGap = len(l.lines) > 0 && l.lines[len(l.lines)-1].number != number-1
+		line.afterGap = l.hasText && len(l.lines) > 0 && l.lines[len(l.lines)-1].number != number-1
 		l.lines = append(l.lines, line)
 	}
 	return l
@@ -136,7 +154,15 @@ func startLine(function tally.Row) int64 {
 	return 0
 }
 
-func expandTabs(line string) string {
+// tabWidthOf is narrow unless the file also indents with spaces, as GNU's style does.
+func tabWidthOf(lines []string) int {
+	if slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "      ") }) {
+		return 8
+	}
+	return 4
+}
+
+func expandTabs(line string, tabWidth int) string {
 	var expanded []rune
 	for _, c := range line {
 		if c == '\t' {

@@ -158,7 +158,7 @@ func TestSource(t *testing.T) {
 	says(t, asText(t, f.Profile, Options{Source: true}),
 		"1 │ void walk(void) { … │ 7 │ cold();",
 		"60.0k ±9% 600 <369 10 │ sum += a[j][i];",
-		"<369 1.00k −53+84% 10* 25 │ b[i] = 0;",
+		"<369 1.00k 470–1.9k 10* 25 │ b[i] = 0;",
 		"has changed since the build: it has no line 99",
 		"/moved/away.c is missing; if it has moved, give --source-map", "3.00k ±43% 30 <369 5 │",
 		"has no source lines; build it with -g",
@@ -184,6 +184,24 @@ func TestInlinedCodeNamesItsHost(t *testing.T) {
 	lacks(t, asText(t, f.Profile, Options{}), "inlined")
 }
 
+func TestAFunctionWithLinesInOtherFiles(t *testing.T) {
+	f := newFixture(sampled("cycles", 100))
+	add := func(name, file string, line, samples int64) {
+		function := &pprof.Function{ID: uint64(len(f.Pprof.Function) + 1), Name: name, Filename: file, StartLine: 2}
+		location := &pprof.Location{ID: function.ID, Line: []pprof.Line{{Function: function, Line: line}}}
+		f.Pprof.Function, f.Pprof.Location = append(f.Pprof.Function, function), append(f.Pprof.Location, location)
+		f.add("cycles", samples, location)
+	}
+	add("sieve", "/std/range.rs", 772, 500)
+	add("sieve", "/src/primes.rs", 4, 400)
+	add("helper", "/src/cases.h", 3, 100)
+	add("helper", "/src/a.c", 9, 200)
+	add("helper", "/src/b.c", 9, 50)
+	says(t, asText(t, f.Profile, Options{By: tally.ByFunction}), "900 primes.rs sieve", "300 a.c helper", "50 b.c helper")
+	says(t, asText(t, f.Profile, Options{}), "500 range.rs:772 sieve")
+	says(t, asText(t, f.Profile, Options{Source: true}), "900 all", "400 4 │", "500 772 │ (in range.rs)")
+}
+
 func TestLongNamesLoseTheirArguments(t *testing.T) {
 	const str = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 	for name, want := range map[string]string{
@@ -206,7 +224,7 @@ func TestUnattributedIsExplained(t *testing.T) {
 	lacks(t, asText(t, f.Profile, Options{}), "Unattributed:")
 	f.leaveOver("page-faults", 91000-57)
 	says(t, asText(t, f.Profile, Options{}), "60,000 55.2k–156k", "Unattributed: 50.0% of page-faults")
-	says(t, asText(t, f.Profile, Options{Source: true}), "60.0k −8+160% 600", "Unattributed: 50.0% of page-faults")
+	says(t, asText(t, f.Profile, Options{Source: true}), "60.0k 55k–160k 600", "Unattributed: 50.0% of page-faults")
 }
 
 func TestLatencyBySourceAndVariable(t *testing.T) {

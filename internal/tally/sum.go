@@ -42,7 +42,9 @@ type Row struct {
 	// InlinedIn is the function whose machine code holds the place, if it was
 	// inlined and always into that one.
 	InlinedIn string
-	Own       []interval.Estimate
+	// Home is the file of the function, which is File for most lines.
+	Home string
+	Own  []interval.Estimate
 	// Cum includes what the place called. It is nil unless asked for.
 	Cum []interval.Estimate
 }
@@ -59,7 +61,7 @@ func (r *Row) Values() []interval.Estimate {
 // event, then by the next. Unattributed samples belong to no row. A recursive
 // place counts once for each sample.
 func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []Row {
-	t := table{by: by, width: len(events), cumulative: cumulative, byPlace: map[Place]int{}, byLocation: map[*pprof.Location][]int{}}
+	t := table{by: by, width: len(events), cumulative: cumulative, byPlace: map[Place]int{}, byLocation: map[*pprof.Location][]int{}, homes: homes{}}
 	var held []int // the events that the sample holds
 	for n, s := range samples {
 		held = held[:0]
@@ -94,6 +96,7 @@ func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []R
 			}
 		}
 	}
+	t.settleHomes()
 	slices.SortFunc(t.rows, func(a, b Row) int {
 		larger := func(x, y interval.Estimate) int { return cmp.Compare(y.Value, x.Value) }
 		if order := cmp.Or(slices.CompareFunc(a.Values(), b.Values(), larger), slices.CompareFunc(a.Own, b.Own, larger)); order != 0 {
@@ -114,6 +117,20 @@ type table struct {
 	lastSample []int // for each row, the last sample added to its Cum
 	byPlace    map[Place]int
 	byLocation map[*pprof.Location][]int
+	homes      homes
+	rowHomes   []*home
+}
+
+func (t *table) settleHomes() {
+	for i, h := range t.rowHomes {
+		row := &t.rows[i]
+		if row.Home = row.File; h != nil {
+			row.Home = h.file
+		}
+		if t.by == ByFunction {
+			row.File = row.Home
+		}
+	}
 }
 
 // rowsAt returns the rows of a location's frames, innermost first. Inlined
@@ -129,6 +146,13 @@ func (t *table) rowsAt(location *pprof.Location) []int {
 	}
 	for frame := range frames {
 		place := placeOf(location, frame, t.by)
+		var h *home
+		if location != nil && frame < len(location.Line) {
+			h = t.homes.of(location.Line[frame])
+		}
+		if h != nil && t.by == ByFunction {
+			place.File = h.firstSeen
+		}
 		row, ok := t.byPlace[place]
 		host := hostOf(location, frame)
 		if ok && t.rows[row].InlinedIn != host {
@@ -138,7 +162,7 @@ func (t *table) rowsAt(location *pprof.Location) []int {
 			row = len(t.rows)
 			t.byPlace[place] = row
 			t.rows = append(t.rows, Row{Place: place, Location: location, InlinedIn: host, Own: make([]interval.Estimate, t.width)})
-			t.lastSample = append(t.lastSample, -1)
+			t.lastSample, t.rowHomes = append(t.lastSample, -1), append(t.rowHomes, h)
 			if t.cumulative {
 				t.rows[row].Cum = make([]interval.Estimate, t.width)
 			}
