@@ -33,6 +33,11 @@ func (a *assembly) profile(run Run) *Profile {
 	if run.ID == "" {
 		run.ID = rand.Text()
 	}
+	if run.Source == Simulated { // a simulator's record stands for that many samples at a SAV of 1
+		for i := range a.rows.rows {
+			a.rows.rows[i].samples = a.rows.rows[i].period
+		}
+	}
 	a.run = run
 	a.out = &pprof.Profile{
 		// pprof only compares profiles whose period types are equal.

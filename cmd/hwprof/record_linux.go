@@ -14,10 +14,11 @@ import (
 func init() { commands = append(commands, newRecordCommand) }
 
 type recordFlags struct {
-	options pipeline.RecordOptions
-	events  requestFlags
-	target  targetFlags
-	quiet   bool
+	options  pipeline.RecordOptions
+	events   requestFlags
+	target   targetFlags
+	simulate simulateFlags
+	quiet    bool
 }
 
 func newRecordCommand() *cobra.Command {
@@ -49,6 +50,7 @@ hwprof failed, and 126 or 127 that the program could not be run.`,
 func (f *recordFlags) register(cmd *cobra.Command) {
 	f.events.register(cmd)
 	f.target.register(cmd)
+	f.simulate.register(cmd)
 	flags, o, config := cmd.Flags(), &f.options, &f.target.config
 	flags.StringVarP(&o.Output, "output", "o", defaultProfile, "write to `FILE`, in which %r is the rank, %h the host, %p our process id and %t the time")
 	flags.Func("call-graph", "collect call stacks by `fp|dwarf|lbr|none` (default fp)", func(s string) error {
@@ -73,6 +75,12 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (err error) {
 	o := f.options
 	if o.Request, err = f.events.resolve(cmd); err != nil {
 		return err
+	}
+	if o.Simulator, err = f.simulate.simulator(cmd, o.Request, f.target.config.CallGraph != sampler.NoCallGraph); err != nil {
+		return err
+	}
+	if f.events.dryRun && o.Simulator != nil {
+		return writeEventInfo(cmd.OutOrStdout(), o.Simulator.Describe(args), f.events.asJSON)
 	}
 	if f.events.dryRun {
 		plans, err := o.Plans()

@@ -12,6 +12,7 @@ import (
 	"github.com/hwprof/hwprof/internal/merge"
 	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/internal/program"
+	"github.com/hwprof/hwprof/internal/simulate"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
@@ -23,6 +24,8 @@ import (
 type RecordOptions struct {
 	planning.Request
 	Command []string
+	// Simulator stands in for the kernel, unless it is nil.
+	Simulator *simulate.Simulator
 	// Sampler has the target, call graph, sizes and Paused. Record fills in the rest.
 	Sampler    sampler.Config
 	Labels     profile.Labels
@@ -79,7 +82,7 @@ func Record(ctx context.Context, o RecordOptions) (status int, err error) {
 	if r.Log == nil {
 		r.Log = io.Discard
 	}
-	passes, err := r.livePasses(ctx)
+	passes, err := r.passes(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -107,8 +110,11 @@ func Record(ctx context.Context, o RecordOptions) (status int, err error) {
 // saved its own, and only then waits for a program that still runs.
 type pass func(keep func(*profile.Profile)) error
 
-// livePasses returns a pass for each plan that the request needs.
-func (r *recorder) livePasses(ctx context.Context) (passes []pass, err error) {
+// passes returns a pass for each plan that the request needs.
+func (r *recorder) passes(ctx context.Context) (passes []pass, err error) {
+	if r.Simulator != nil {
+		return r.simulatedPasses()
+	}
 	plans, err := r.Plans()
 	if err != nil {
 		return nil, err

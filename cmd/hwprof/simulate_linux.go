@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/pipeline"
+	"github.com/hwprof/hwprof/internal/planning"
+	"github.com/hwprof/hwprof/internal/simulate"
+)
+
+// simulateFlags are those of record and stat that choose the simulator.
+type simulateFlags struct {
+	on    bool
+	cache string
+}
+
+func (f *simulateFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.on, "simulate", false, "count cache and branch events in valgrind's model, which needs no counters")
+	cmd.Flags().StringVar(&f.cache, "cache", "", "the `CACHES` to simulate, such as L1=32K:8:64,LLC=8M (default: this machine's)")
+}
+
+// notSimulated lists the flags that --simulate refuses, by their reason.
+var notSimulated = []struct {
+	flags  []string
+	reason string
+}{
+	{[]string{"pid", "cpus", "all-cpus", "cgroup"}, "the simulator has to start the program itself"},
+	{[]string{"delay", "duration", "every", "timeline", "interval", "control", "control-ack", "paused"}, "the simulator counts a whole run, and its time is not the program's"},
+	{[]string{"topdown"}, "the simulator has no model of the pipeline"},
+	{[]string{"per-cpu"}, "the simulator has one core"},
+	{[]string{"ring-size", "stack-size"}, "the simulator takes no samples"},
+	{[]string{"cpu", "smt", "events"}, "the simulator has its own events, and takes another machine's caches from --cache"},
+}
+
+// simulator returns nil without --simulate.
+func (f *simulateFlags) simulator(cmd *cobra.Command, r planning.Request, callers bool) (*simulate.Simulator, error) {
+	if !f.on {
+		if cmd.Flags().Changed("cache") {
+			return nil, errors.New("--cache describes the simulator's caches; add --simulate, or leave it out")
+		}
+		return nil, nil
+	}
+	for _, group := range notSimulated {
+		for _, flag := range group.flags {
+			if cmd.Flags().Changed(flag) {
+				return nil, fmt.Errorf("--%s cannot be combined with --simulate: %s; leave one out", flag, group.reason)
+			}
+		}
+	}
+	return pipeline.NewSimulator(r, f.cache, callers)
+}

@@ -1,0 +1,179 @@
+package simulate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// Callgrind copies a process's counts into the children that it forks, and
+// drops them at exec. A dump before each of these functions prevents both.
+var (
+	forkFunctions = []string{"fork", "_Fork", "vfork", "clone", "syscall.rawVforkSyscall.abi0"}
+	execFunctions = []string{"execve", "execveat", "fexecve", "syscall.runtime_BeforeExec"}
+)
+
+// A collector turns the output of one run into records and totals.
+type collector struct {
+	counted []quantity // by attr
+	callers bool
+	yield   func(record.Record) // nil for totals alone
+
+	total      costs
+	callerless costs // left without callers to keep the profile small
+	dumps      int
+	sawGo      bool
+	sawCallers bool
+	// What went wrong, as names of processes or files.
+	unfinished                               []unfinished
+	unseenFork, unseenExec, stopped, changed []string
+}
+
+// An unfinished process has not written its last dump.
+type unfinished struct {
+	pid       int
+	name, why string
+}
+
+func (c *collector) addImage(im *image) error {
+	l := newLayout(im.started)
+	for _, p := range im.processes {
+		for _, file := range p.log.loaded {
+			l.load(file)
+		}
+	}
+	name := cmp.Or(im.processes[0].log.program, "the program")
+	for _, p := range im.processes {
+		if err := c.addProcess(p, name, p.pid != im.pid, l); err != nil {
+			return err
+		}
+	}
+	c.sawGo, c.changed = c.sawGo || l.isGo, append(c.changed, l.changed...)
+	return nil
+}
+
+func (c *collector) addProcess(p *process, name string, forked bool, l *layout) error {
+	if p.log.unknownInstruction {
+		c.stopped = append(c.stopped, name)
+	}
+	ended, atExec := false, false
+	for i, file := range p.dumps {
+		content, err := os.ReadFile(file.path)
+		if err != nil {
+			return fmt.Errorf("cannot read valgrind's output: %w", err)
+		}
+		d, err := readDump(content)
+		if errors.Is(err, errCutShort) {
+			break
+		} else if err != nil {
+			return fmt.Errorf("cannot read callgrind's counts for %s: %w; check that valgrind --version is 3.19 or later", name, err)
+		}
+		ended, atExec = file.part == lastPart, slices.Contains(execFunctions, d.trigger)
+		if forked && i == 0 && !startsAtFork(d) {
+			c.unseenFork = append(c.unseenFork, name)
+			continue
+		}
+		c.dumps++
+		c.total.add(&d.total)
+		if c.yield != nil {
+			c.announce(d, int32(p.pid), name, l)
+			c.emit(d, int32(p.pid), l)
+		}
+	}
+	switch {
+	case ended, p.replaced && atExec:
+	case p.replaced && forked && len(p.dumps) == 0: // Go's children run a few hundred instructions up to exec
+	case p.replaced:
+		c.unseenExec = append(c.unseenExec, name)
+	default:
+		c.unfinished = append(c.unfinished, unfinished{p.pid, name, p.log.why()})
+	}
+	return nil
+}
+
+// startsAtFork reports whether a child's first dump is free of its parent's
+// work, which it is if the fork went through a function that we dump before.
+func startsAtFork(d *dump) bool {
+	return slices.ContainsFunc(d.contexts, func(c *callContext) bool {
+		function, _, _ := strings.Cut(c.function, "@") // a version may follow
+		return slices.Contains(forkFunctions, function)
+	})
+}
+
+// announce describes the process as the kernel's records would.
+func (c *collector) announce(d *dump, pid int32, name string, l *layout) {
+	for _, context := range d.contexts {
+		l.load(loadedFile{context.object, l.spare()})
+	}
+	const longestComm = 15
+	c.yield(&record.Comm{PID: pid, TID: pid, Exec: true, Name: name[:min(len(name), longestComm)]})
+	for _, m := range l.mappings {
+		m.PID, m.TID = pid, pid
+		c.yield(&m)
+	}
+}
+
+// emit yields one sample for each instruction, event and call chain, with the count as its period.
+func (c *collector) emit(d *dump, pid int32, l *layout) {
+	sample := &record.Sample{PID: pid, TID: pid, CPU: -1, Mode: record.ModeUser, Exact: true}
+	yield := func(chain []uint64, n uint64) {
+		sample.IP, sample.Callchain, sample.Period = chain[0], chain, n
+		c.yield(sample)
+	}
+	// After a goroutine switch, callgrind's idea of the stack is wrong.
+	callers := c.callers && !l.isGo
+	c.sawCallers = c.sawCallers || callers
+	chains, buffer := newChainer(d, l.locate), make([]uint64, 0, deepestChain+1)
+	for attr, q := range c.counted {
+		sample.Attr = attr
+		var least, callerless uint64
+		if callers {
+			least = leastWithCallers(d, q)
+		}
+		for _, context := range d.contexts {
+			bias := l.locate(context, 0)
+			for i := range context.code {
+				switch n, chain := context.code[i].costs[q], append(buffer, context.code[i].address+bias); {
+				case n == 0:
+				case !callers:
+					yield(chain, n)
+				case n < least:
+					callerless += n
+					yield(append(chain, truncated), n)
+				default:
+					chains.climb(chains.above(context), q, n, chain, yield)
+				}
+			}
+		}
+		if slices.Index(c.counted, q) == attr {
+			c.callerless[q] += callerless
+		}
+	}
+}
+
+// leastWithCallers returns the count from which an instruction gets its
+// callers. A large program runs millions of pairs of instruction and context,
+// most of them a few times. Keeping the heaviest, and more of them for a longer
+// run, holds our work to a small part of valgrind's.
+func leastWithCallers(d *dump, q quantity) uint64 {
+	const fewest, most, instructionsEach = 10_000, 200_000, 50_000
+	kept := int(min(fewest+d.total[instructions]/instructionsEach, most))
+	var counts []uint64
+	for _, context := range d.contexts {
+		for i := range context.code {
+			if n := context.code[i].costs[q]; n > 0 {
+				counts = append(counts, n)
+			}
+		}
+	}
+	if len(counts) <= kept {
+		return 0
+	}
+	slices.Sort(counts)
+	return counts[len(counts)-kept-1] + 1
+}

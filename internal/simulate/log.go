@@ -1,0 +1,62 @@
+package simulate
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// A log is what valgrind said about one process.
+type log struct {
+	program string // the name that it was started by
+	loaded  []loadedFile
+	// unknownInstruction is set if the program met one that valgrind cannot run.
+	unknownInstruction bool
+	complaint          string // the first sign of valgrind's own failure
+}
+
+// A loadedFile has its code at its own addresses plus bias.
+type loadedFile struct {
+	path string
+	bias uint64
+}
+
+var (
+	logPrefix = regexp.MustCompile(`^(==\d+==|--\d+--) *`)
+	firstWord = regexp.MustCompile(`^(\\.|[^ ])*`) // valgrind escapes spaces
+	failure   = regexp.MustCompile(`^(?i:valgrind|callgrind|vex): |^Error: |out of memory`)
+)
+
+func readLog(content string) (l log) {
+	var path string
+	for line := range strings.Lines(content) {
+		line = strings.TrimSuffix(line[len(logPrefix.FindString(line)):], "\n")
+		if rest, ok := strings.CutPrefix(line, "Reading syms from "); ok {
+			path = rest
+		} else if rest, ok := strings.CutPrefix(line, "Command: "); ok && l.program == "" {
+			l.program = filepath.Base(strings.ReplaceAll(firstWord.FindString(rest), `\`, ""))
+		} else if strings.HasPrefix(line, "svma ") {
+			var own, actual uint64
+			if _, err := fmt.Sscanf(line, "svma 0x%x, avma 0x%x", &own, &actual); err == nil && path != "" {
+				l.loaded = append(l.loaded, loadedFile{path, actual - own})
+			}
+		} else if strings.Contains(line, "unhandled instruction") {
+			l.unknownInstruction = true
+		} else if l.complaint == "" && failure.MatchString(line) {
+			l.complaint = line
+		}
+	}
+	return l
+}
+
+// why words valgrind's failure, with the way out where one is known. It is empty if the log shows none.
+func (l log) why() string {
+	switch {
+	case l.complaint == "":
+		return ""
+	case strings.Contains(l.complaint, "debuginfo reader"):
+		return "valgrind cannot read its debug information; build it with -gdwarf-4, or install valgrind 3.20 or later"
+	}
+	return fmt.Sprintf("valgrind failed with %q", l.complaint)
+}

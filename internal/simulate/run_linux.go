@@ -1,0 +1,96 @@
+package simulate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"time"
+
+	"github.com/hwprof/hwprof/internal/procfs"
+	"github.com/hwprof/hwprof/internal/program"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// A Result is what one run gave besides its records.
+type Result struct {
+	Status  int // the program's, as a shell would give it
+	Elapsed time.Duration
+	// HasCallers is set if any sample has a call chain.
+	HasCallers bool
+	Findings   []profile.Finding // beyond the plan's notes
+	counts     []uint64          // by event of the plan
+}
+
+// ErrNoProgram refuses a simulation without a command.
+var ErrNoProgram = errors.New("nothing to simulate; name a program after the flags")
+
+// Run runs a prepared command under valgrind, passes signals on to it, and then
+// yields its records. With a nil yield it only counts.
+func (s *Simulator) Run(cmd *exec.Cmd, relay *program.Relay, yield func(record.Record)) (Result, error) {
+	if cmd.Err == nil {
+		_, cmd.Err = exec.LookPath(cmd.Path)
+	}
+	if cmd.Err != nil {
+		return Result{}, program.Start(cmd) // fails as in a live run
+	}
+	l, err := newLauncher()
+	if err != nil {
+		return Result{}, err
+	}
+	c := &collector{counted: s.counted, callers: s.callers, yield: yield}
+	defer func() {
+		// A process that lives on needs the directory at its next fork, exec or exit.
+		if !slices.ContainsFunc(c.unfinished, unfinished.running) {
+			_ = os.RemoveAll(l.dir)
+		}
+	}()
+
+	name := cmd.Args[0]
+	cmd.Path, cmd.Args = l.script, l.command(s.arguments(cmd.Path, cmd.Args))
+	start := time.Now()
+	if err := cmd.Start(); err != nil {
+		return Result{}, fmt.Errorf("cannot start valgrind: %w", err)
+	}
+	stop := relay.Pass(cmd.Process)
+	defer stop()
+	_ = cmd.Wait() // ProcessState tells
+	result := Result{Status: program.Status(cmd.ProcessState), Elapsed: time.Since(start)}
+
+	images, err := readOutput(l.dir)
+	for i := 0; i < len(images) && err == nil; i++ {
+		err = c.addImage(images[i])
+	}
+	if err == nil {
+		err = c.failure(name, cmd.Process.Pid, result.Status)
+	}
+	if err != nil {
+		return result, err
+	}
+	for attr, q := range s.counted {
+		if result.counts = append(result.counts, c.total[q]); yield != nil {
+			yield(&record.Count{Attr: attr, Value: c.total[q]})
+		}
+	}
+	result.HasCallers, result.Findings = c.sawCallers, s.findings(c, l.dir, result.Elapsed)
+	return result, nil
+}
+
+func (u unfinished) running() bool { return procfs.FS{FS: os.DirFS("/proc")}.Running(u.pid) }
+
+// failure says why there is no result, if the process that we started has left no last dump.
+func (c *collector) failure(name string, pid, status int) error {
+	i := slices.IndexFunc(c.unfinished, func(u unfinished) bool { return u.pid == pid })
+	switch {
+	case i < 0 && c.dumps > 0:
+		return nil
+	case i >= 0 && c.unfinished[i].why != "":
+		return fmt.Errorf("cannot simulate %s: %s", name, c.unfinished[i].why)
+	case status > 128:
+		return fmt.Errorf("signal %d ended %s before valgrind could write its counts; once it runs, any signal but SIGKILL leaves them whole", status-128, name)
+	}
+	return fmt.Errorf("valgrind ended with status %d and left no counts for %s; see its message above, "+
+		"and check that %s has room and that valgrind --tool=none runs the program", status, name, os.TempDir())
+}
