@@ -36,7 +36,7 @@ func (c *callStacks) collect(s *record.Sample, attr *event.Attr, ip uint64, spac
 	default:
 		stack = append(stack, ip)
 		for _, pc := range kernel[min(1, len(kernel)):] {
-			if pc != 0 {
+			if pc != 0 && pc != unwind.Truncated {
 				stack = append(stack, pc-1)
 			}
 		}
@@ -60,7 +60,7 @@ func splitChain(s *record.Sample) (kernel, user []uint64) {
 			continue
 		}
 		n := 1
-		for n < len(rest) && rest[n] < record.ContextMin {
+		for n < len(rest) && (rest[n] < record.ContextMin || rest[n] == unwind.Truncated) {
 			n++
 		}
 		if inKernel {

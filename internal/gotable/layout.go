@@ -1,6 +1,10 @@
 package gotable
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/hwprof/hwprof/internal/elffile"
+)
 
 // The stack's part of the runtime's _func. Its flags are the third byte from its end.
 const (
@@ -10,6 +14,7 @@ const (
 
 // A Layout says how a function uses the stack.
 type Layout struct {
+	Name       string
 	Start, End uint64
 	// Outermost marks a function that has no caller, and SwitchesStacks one
 	// that moves the stack pointer in a way that Depths does not follow.
@@ -44,6 +49,7 @@ func (t *Table) Layout(index int) (Layout, error) {
 	}
 	flags := header[size-3]
 	layout := Layout{Start: t.entry(index), End: t.entry(index + 1), Outermost: flags&flagTopFrame != 0, SwitchesStacks: flags&flagSPWrite != 0}
+	layout.Name = string(elffile.CString(t.names, uint64(le.Uint32(header[funcName:]))))
 	var depths values
 	(&Reader{table: t, start: layout.Start, end: layout.End}).decode(&depths, le.Uint32(header[funcDepthTable:]))
 	start := layout.Start

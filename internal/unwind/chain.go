@@ -20,7 +20,7 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 	}
 	for at.rule.kind != outermost {
 		r, callee := &at.rule, at.table
-		if w.inStep() && r.kind != signal && (!r.described() || w.linked(r)) {
+		if w.inStep() && r.kind != signal && (!r.described() || w.linked(r) || w.leftC(r)) {
 			return u.endChain(u.splice(stack), s)
 		}
 		if before := *w; !w.step(r) || !u.cache.isCode(w.address()) {
@@ -43,7 +43,7 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 func (u *Unwinder) bridge(stack []uint64, s *record.Sample, r *rule) []uint64 {
 	w := &u.walker
 	// A function that saved fp has probably put something else in it.
-	if w.inStep() && r.fp == 0 && w.fp >= w.sp && len(w.chain) > 0 && u.cache.isCode(w.chain[0]-1) {
+	if w.inStep() && r.fp == 0 && len(w.chain) > 0 && u.cache.isCode(w.chain[0]-1) {
 		return u.endChain(u.splice(append(stack, Gap)), s)
 	}
 	return append(stack, Truncated)
@@ -52,11 +52,16 @@ func (u *Unwinder) bridge(stack []uint64, s *record.Sample, r *rule) []uint64 {
 // splice adds the rest of the kernel's chain. Where code used fp for something
 // else the kernel walked on through data, which is left out.
 func (u *Unwinder) splice(stack []uint64) []uint64 {
+	skipped := false
 	for _, pc := range u.walker.chain {
-		if !u.cache.isCode(pc - 1) {
-			break
+		switch {
+		case u.cache.isCode(pc - 1):
+			stack, skipped = append(stack, pc-1), false
+		case !skipped && u.cache.at(stack[len(stack)-1]).rule.flags&goCode != 0:
+			skipped = true // Go's crosscall2 links a second record, which has no return address
+		default:
+			return stack
 		}
-		stack = append(stack, pc-1)
 	}
 	return stack
 }
@@ -74,7 +79,10 @@ func (u *Unwinder) appendImported(stack []uint64, s *record.Sample, a *arch, cha
 
 func appendCallers(stack, returns []uint64) []uint64 {
 	for _, pc := range returns {
-		if pc != 0 {
+		switch {
+		case pc == Truncated: // the simulator's mark
+			return append(stack, Truncated)
+		case pc != 0 && pc < record.ContextMin:
 			stack = append(stack, pc-1)
 		}
 	}
@@ -91,7 +99,7 @@ func (u *Unwinder) endChain(stack []uint64, s *record.Sample) []uint64 {
 
 func filledChain(s *record.Sample) bool {
 	frames := len(s.Callchain)
-	if frames < kernelDepth {
+	if frames <= kernelDepth { // the kernel adds at least one marker
 		return false
 	}
 	for _, pc := range s.Callchain {

@@ -1,6 +1,10 @@
 package unwind
 
-import "github.com/hwprof/hwprof/sampler/record"
+import (
+	"slices"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
 
 const (
 	// maxFrames is as many as the largest copy can hold. Only signal frames that lead in a circle reach it.
@@ -42,7 +46,7 @@ func (u *Unwinder) walk(stack []uint64, s *record.Sample, a *arch, pc uint64, ch
 	w.bx = register(s, a.perf.bx)
 	for depth := range maxFrames {
 		addr := w.address()
-		r := &u.cache.at(addr).rule
+		r := u.cache.at(addr).rule
 		switch {
 		case r.kind == notCode && depth > 0:
 			return stack, NoTable
@@ -55,8 +59,14 @@ func (u *Unwinder) walk(stack []uint64, s *record.Sample, a *arch, pc uint64, ch
 		if r.kind == outermost || r.kind == switched && w.fp == 0 {
 			return stack, none
 		}
-		if !w.step(r) {
-			return u.leaveCopy(stack, s, r)
+		if w.leftC(&r) {
+			var whole bool
+			if stack, whole = u.crossC(stack); whole {
+				return stack, none
+			}
+		}
+		if !w.step(&r) {
+			return u.leaveCopy(stack, s, &r)
 		}
 		if w.pc == 0 && r.described() && r.ra != 0 {
 			return stack, none // the ABI's other way to end a stack
@@ -75,7 +85,13 @@ func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint6
 		return stack, why
 	}
 	before := len(stack)
-	switch stack = u.splice(stack); {
+	stack = u.splice(stack)
+	for i := before; i < len(stack)-1; i++ {
+		if u.cache.at(stack[i]).skipsChain() {
+			stack = slices.Insert(stack, i+1, Gap)
+		}
+	}
+	switch {
 	case len(stack) == before:
 	case u.isOutermost(stack[len(stack)-1]):
 		why = none
@@ -83,6 +99,26 @@ func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint6
 		why = KernelLimit
 	}
 	return stack, why
+}
+
+// crossC adds the C functions that called back into Go. Their stack is not in
+// the copy, so they are known only as far as they keep frame pointers. Unless
+// that gives the whole stack, the walk goes on with the Go code that called them.
+func (u *Unwinder) crossC(stack []uint64) (_ []uint64, whole bool) {
+	w, before := &u.walker, len(stack)
+	if w.inStep() {
+		stack = u.splice(stack)
+	}
+	for i := before; i < len(stack); i++ {
+		switch at := u.cache.at(stack[i]); {
+		case at.rule.kind == outermost:
+			return stack[:i+1], true
+		case at.skipsChain():
+			stack = stack[:i+1]
+		}
+	}
+	w.chain = nil
+	return append(stack, Gap), false
 }
 
 func (u *Unwinder) whyStuck(r *rule) Cause {

@@ -38,8 +38,11 @@ func (t *goTable) decode(index uint64) (*function, error) {
 		linking = 8
 	}
 	for i, depth := range layout.Depths {
-		f.set(depth.Start, t.rule(depth.Bytes))
-		switch {
+		r := t.rule(depth.Bytes)
+		switch f.set(depth.Start, r); {
+		case layout.Name == "runtime.cgocallback" && depth.Bytes > 0:
+			r.flags |= callback // it keeps a frame of the same size on both stacks
+			f.set(depth.Start, r)
 		case !layout.SwitchesStacks:
 		case len(layout.Depths) == 1 || depth.Bytes > 0 && (i == 0 || layout.Depths[i-1].Bytes > 0):
 			f.set(depth.Start, rule{kind: switched})

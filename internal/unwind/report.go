@@ -100,15 +100,13 @@ func (u *Unwinder) checkFramePointers(stack []uint64) {
 
 // framelessCaller returns the file of the outermost code that breaks a stack's chain, or nil.
 func (u *Unwinder) framelessCaller(stack []uint64) (culprit *table) {
-	leaf := u.cache.at(stack[0])
-	if last := stack[len(stack)-1]; last != Truncated && !slices.Contains(stack, Gap) {
-		// Nothing is known to be lost at the leaf. A chain that ends in the C
-		// library has reached the code that starts the program or the thread.
-		for len(stack) > 1 && u.cache.at(stack[len(stack)-1]).inLibc() {
-			stack = stack[:len(stack)-1]
-		}
-	} else if leaf.skipsChain() {
+	// A leaf needs no frame record, unless its caller was out of reach.
+	if leaf := u.cache.at(stack[0]); len(stack) > 1 && stack[1] >= Gap && leaf.skipsChain() {
 		culprit = leaf.table
+	}
+	// A chain that ends in the C library has reached the code that starts the program or the thread.
+	for len(stack) > 1 && u.cache.at(stack[len(stack)-1]).inLibc() {
+		stack = stack[:len(stack)-1]
 	}
 	for _, addr := range stack[1:] {
 		if at := u.cache.at(addr); at.skipsChain() && (culprit == nil || !at.inLibc()) {

@@ -40,6 +40,8 @@ const (
 	realigned ruleFlags = 1 << iota
 	// goCode: the fp slot may not be written yet, since Go's table only follows sp.
 	goCode
+	// callback: C calls Go here. Its caller by the rule is the Go code that called C.
+	callback
 )
 
 // described reports whether the rule has a CFA and slots.

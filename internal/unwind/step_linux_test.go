@@ -65,16 +65,20 @@ func TestEveryInstructionOnArm64(t *testing.T) {
 	testenv.Tool(t, "qemu-system-aarch64")
 	testenv.Tool(t, "cpio")
 	g := &testenv.Guest{Dir: t.TempDir()}
-	signed := build{"gcc-signed", "steps.c", "-mbranch-protection=standard", true}
-	for _, b := range append(slices.Clone(builds), signed) {
+	builds := []build{ // few, since emulation is slow
+		{"gcc-signed", "steps.c", "-mbranch-protection=standard", true},
+		{"gcc-debug-frame", "steps.c", "-fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables", false},
+		{"go", "gosteps/main.go", "-ldflags=-w", true},
+	}
+	for _, b := range builds {
 		g.Build(t, fmt.Sprintf("step-%s-%t", b.name, b.framePointers), b.source, strings.Fields(b.flags)...)
 	}
 	compile := exec.Command("go", "test", "-c", "-ldflags=-s -w", "-o", filepath.Join(g.Dir, "unwind.test"))
 	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH=arm64")
 	testenv.Run(t, compile)
 	out := g.Run(t, "HWPROF_CI=1 "+guestFolder+"=$PWD ./unwind.test -test.v -test.run '^TestEveryInstruction$'")
-	if got := strings.Count(out, "/dwarf ("); got != len(builds)+1 {
-		t.Errorf("%d of %d programs were stepped through:\n%s", got, len(builds)+1, out)
+	if got := strings.Count(out, "/dwarf ("); got != len(builds) {
+		t.Errorf("%d of %d programs were stepped through:\n%s", got, len(builds), out)
 	}
 }
 

@@ -11,7 +11,9 @@ func (t *table) stubRule(addr uint64) rule {
 		return rule{kind: noTable}
 	case offset >= uint64(len(code)): // the other kinds of PLT only jump
 	case t.arch.linked:
-		if offset >= 4 && offset < 32 { // the header pushes x16 and lr, and leaves lr as it is
+		// The header, which a static binary lacks, pushes x16 and lr, and leaves lr as it is.
+		const push, headerSize = "\xf0\x7b\xbf\xa9", 32
+		if offset < headerSize && bytes.Contains(code[:offset], []byte(push)) {
 			r.offset = 16
 		}
 	case !bytes.HasPrefix(code, []byte("\xff\x35")): // no header that pushes: a static binary's plain jumps

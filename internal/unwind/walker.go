@@ -62,6 +62,10 @@ func (w *walker) linked(r *rule) bool {
 	return r.flags&realigned != 0 || r.kind <= fromFP && r.ra != 0 && plus(w.cfa(r), r.ra) == w.fp+8
 }
 
+// leftC reports whether this is Go's entry from C, seen from the goroutine's
+// stack, while fp still points into the stack that C ran on.
+func (w *walker) leftC(r *rule) bool { return r.flags&callback != 0 && !w.interrupted && !w.linked(r) }
+
 // inStep reports whether the rest of the kernel's chain is a walk from fp.
 func (w *walker) inStep() bool { return w.fp == w.chainFP }
 
@@ -113,7 +117,7 @@ func (w *walker) restore(r *rule, linked bool) registers {
 	switch slot := plus(cfa, r.fp); {
 	case r.flags&realigned != 0:
 		next.fp = w.load(w.fp)
-	case r.fp == 0 || r.flags&goCode != 0 && !linked:
+	case r.fp == 0 || r.flags&goCode != 0 && !linked && w.interrupted:
 	case r.flags&goCode != 0 && slot < w.base:
 		next.fp = cfa - 8 // on arm64 each Go function keeps its record just below sp
 	case slot >= w.sp || r.flags&goCode != 0:
