@@ -1,7 +1,6 @@
 package symbolize
 
 import (
-	"cmp"
 	"sync"
 
 	"github.com/hwprof/hwprof/internal/dwarf"
@@ -13,6 +12,9 @@ import (
 type chainBuilder struct {
 	symbols *symtab.Table
 	names   *nameCache
+	// hideClones names parse.cold as the DWARF does, which is what addr2line
+	// and llvm-symbolizer do in a stripped file.
+	hideClones bool
 
 	// What held at the last address.
 	match symtab.Match
@@ -60,11 +62,18 @@ func (b *chainBuilder) rebuild(moved bool) {
 		if body != nil {
 			b.outer = Frame{SystemName: body.Name, StartLine: body.Line}
 		}
-		b.outer.SystemName = cmp.Or(b.match.Name(b.outer.SystemName), b.outer.SystemName)
+		if symbol := b.match.Name(b.outer.SystemName); symbol != "" && !b.yieldsToDWARF(symbol) {
+			b.outer.SystemName = symbol
+		}
 		b.outer.Function = b.names.get(b.outer.SystemName)
 	}
 	b.outer.File, b.outer.Line = file, line
 	b.chain = append(b.chain, b.outer)
+}
+
+func (b *chainBuilder) yieldsToDWARF(symbol string) bool {
+	return b.hideClones && b.body != nil && b.body.Name != "" && symname.Original(symbol) != symbol &&
+		symname.IsMangled(symbol) == symname.IsMangled(b.body.Name)
 }
 
 // A nameCache demangles each name once: that costs more than finding it.

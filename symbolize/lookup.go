@@ -149,8 +149,9 @@ func (f *File) nameNative(q query) {
 		places = make([]dwarf.Place, len(q.addrs))
 	}
 	names := newNameCache(f.displayName)
+	hideClones := f.owner.options.Signatures && f.debug() != f.image()
 	f.note(q.inParts(func(from, to int, out *frameWriter) error {
-		builder := chainBuilder{symbols: symbols, names: names}
+		builder := chainBuilder{symbols: symbols, names: names, hideClones: hideClones}
 		for i := from; i < to; i++ {
 			out.put(i, builder.frames(q.addrs[i], places[i]))
 		}

@@ -54,8 +54,9 @@ func (w *walker) walk(offset int, hasty bool) error {
 	u, e := w.unit, &w.entry
 	c := cursor{u.info, offset}
 	var (
-		current *Call // what the entries at this depth are part of, if it has an address
-		stack   = make([]*Call, 0, 32)
+		current   *Call // what the entries at this depth are part of, if it has an address
+		stack     = make([]*Call, 0, 32)
+		bodyDepth = -1 // of the outermost open function that has an address
 	)
 	for c.more() {
 		a := u.next(&c)
@@ -64,8 +65,10 @@ func (w *walker) walk(offset int, hasty bool) error {
 				break
 			}
 			current, stack = stack[len(stack)-1], stack[:len(stack)-1]
-			if current == nil && w.left == 0 {
-				break
+			if len(stack) == bodyDepth {
+				if bodyDepth = -1; w.left == 0 {
+					break
+				}
 			}
 			continue
 		}
@@ -99,6 +102,9 @@ func (w *walker) walk(offset int, hasty bool) error {
 		}
 		if len(stack) == maxDepth {
 			return errTooDeep
+		}
+		if inner != nil && bodyDepth < 0 {
+			bodyDepth = len(stack)
 		}
 		stack, current = append(stack, current), inner
 	}

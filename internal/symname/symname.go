@@ -21,13 +21,18 @@ func Full(name string) string { return demangled(name) }
 // Short is the name that reads well in a list: no parameters, template
 // arguments or hash, and one name for all parts and clones of a function.
 func Short(name string) string {
+	return demangled(Original(name), demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams)
+}
+
+// Original returns the function that a part or clone, such as parse.cold, was made from.
+func Original(name string) string {
 	for _, suffix := range []string{".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm.", ".__uniq.", ".specialized.", ".localalias"} {
 		// Not so in main.coldStart.
 		if at := strings.Index(name, suffix); at > 0 && isCloneTail(name[at+len(suffix):]) {
 			name = name[:at]
 		}
 	}
-	return demangled(name, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams)
+	return name
 }
 
 // IsMangled reports whether a name starts as those of C++ and Rust do.
