@@ -1,0 +1,111 @@
+//go:build linux
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/symtest"
+	"github.com/hwprof/hwprof/internal/testenv"
+)
+
+// The released Go compiler has no DWARF for the peers to read, so it is built again.
+var symbolizedPrograms = append(symtest.Native, symtest.Program{Name: "go", Path: func(t testing.TB) string {
+	exe := filepath.Join(t.TempDir(), "compile")
+	testenv.Run(t, exec.Command("go", "build", "-o", exe, "cmd/compile"))
+	return exe
+}})
+
+// lookUp measures a symbolizer that reads addresses from a file.
+func lookUp(b *testing.B, addrs []uint64, runs int, name string, args ...string) cost {
+	b.Helper()
+	path := filepath.Join(b.TempDir(), "addresses")
+	if err := os.WriteFile(path, []byte(symtest.Hex(addrs)), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	return fastest(b, runs, func() *exec.Cmd {
+		in, err := os.Open(path)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Cleanup(func() { _ = in.Close() })
+		cmd := exec.Command(name, args...)
+		cmd.Stdin, cmd.Env = in, append(os.Environ(), "DEBUGINFOD_URLS=")
+		return cmd
+	})
+}
+
+// BenchmarkSymbolize compares time with the faster of llvm-symbolizer and
+// addr2line, and memory with llvm-symbolizer.
+func BenchmarkSymbolize(b *testing.B) {
+	for _, program := range symbolizedPrograms {
+		b.Run(program.Name, func(b *testing.B) {
+			exe := program.Path(b)
+			for _, n := range []int{10000, 100000} {
+				b.Run(fmt.Sprint(n), func(b *testing.B) {
+					addrs := symtest.Pick(symtest.Functions(b, exe), n)
+					ours := lookUp(b, addrs, 5, testenv.Hwprof(b), "symbolize", "--exe", exe)
+					peer := lookUp(b, addrs, 3, testenv.Tool(b, "llvm-symbolizer"), "--obj", exe)
+					if program.Name != "go" { // addr2line gives no lines for Go
+						if binutils := lookUp(b, addrs, 2, testenv.Tool(b, "addr2line"), "-a", "-f", "-i", "-C", "-e", exe); binutils.wall < peer.wall {
+							peer.wall, peer.cpu = binutils.wall, binutils.cpu
+						}
+					}
+					compare(b, ours, peer)
+				})
+			}
+		})
+	}
+}
+
+// BenchmarkSymbolizeAgreement reports how many of 100,000 addresses get llvm-symbolizer's answer.
+func BenchmarkSymbolizeAgreement(b *testing.B) {
+	for _, program := range symbolizedPrograms {
+		b.Run(program.Name, func(b *testing.B) {
+			exe := program.Path(b)
+			share, rest := symtest.Agreement(b, exe, symtest.Pick(symtest.Functions(b, exe), 100000))
+			for kind, difference := range rest {
+				b.Logf("%d × %s, such as %s", difference.Count, kind, difference.Example)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(100*share, "%agree")
+		})
+	}
+}
+
+// BenchmarkSymbolizeTenfold looks up the same 10,000 addresses in a library of
+// 20 units, and in one that has 180 more.
+func BenchmarkSymbolizeTenfold(b *testing.B) {
+	dir := b.TempDir()
+	object := filepath.Join(dir, "unit.o")
+	testenv.Run(b, exec.Command(testenv.Tool(b, "g++"), "-std=c++17", "-O2", "-g", "-fPIC", "-c", "-o", object, testenv.Root("testdata", "symbols", "words.cc")))
+	// Without its groups and global names, the linker keeps every copy.
+	testenv.Run(b, exec.Command(testenv.Tool(b, "objcopy"), "-R", ".group", "--keep-global-symbol=none", object))
+	link := func(units int) string {
+		exe := filepath.Join(dir, fmt.Sprint(units))
+		args := append([]string{"-shared", "-o", exe}, strings.Fields(strings.Repeat("unit.o ", units))...)
+		cmd := exec.Command(testenv.Tool(b, "ld.lld"), args...)
+		cmd.Dir = dir
+		testenv.Run(b, cmd)
+		return exe
+	}
+	const units = 20
+	measureFirstUnits := func(exe string, count int) (cost, float64) {
+		addrs := symtest.Pick(symtest.Functions(b, exe)[:count], 10000)
+		return lookUp(b, addrs, 9, testenv.Hwprof(b), "symbolize", "--exe", exe), float64(len(symtest.Read(b, exe))) / 1e6
+	}
+	smallExe := link(units)
+	count := len(symtest.Functions(b, smallExe))
+	small, smallMB := measureFirstUnits(smallExe, count)
+	large, largeMB := measureFirstUnits(link(10*units), count)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(largeMB, "file-MB")
+	b.ReportMetric(largeMB/smallMB, "x-size")
+	b.ReportMetric(large.wall.Seconds()/small.wall.Seconds(), "x-time")
+	b.ReportMetric(large.peakMB/small.peakMB, "x-memory")
+}
