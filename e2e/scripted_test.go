@@ -21,6 +21,7 @@ import (
 	"github.com/hwprof/hwprof/internal/pipeline"
 	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
 	perfrecord "github.com/hwprof/hwprof/sampler/record"
 )
@@ -108,12 +109,13 @@ func addressOfLine(t *testing.T, file *elf.File, line int) uint64 {
 // A scriptedMachine is a scripted kernel with the sysfs that goes with it.
 type scriptedMachine struct {
 	*fakekernel.Kernel
-	tree fstest.MapFS
+	tree      fstest.MapFS
+	callGraph sampler.CallGraph
 }
 
 func scripted(cpu fakekernel.CPU, tree fstest.MapFS, program fakekernel.Program) scriptedMachine {
 	program.Steps = slices.Clone(program.Steps)
-	return scriptedMachine{&fakekernel.Kernel{CPU: cpu, Paranoid: 2, Program: program}, tree}
+	return scriptedMachine{Kernel: &fakekernel.Kernel{CPU: cpu, Paranoid: 2, Program: program}, tree: tree}
 }
 
 // try records through everything that hwprof record uses, but for the system calls.
@@ -128,6 +130,7 @@ func (m scriptedMachine) try(t *testing.T, events string) (recording, error) {
 	var summary strings.Builder
 	_, err = pipeline.Record(perfsys.With(t.Context(), m.Kernel), pipeline.RecordOptions{
 		Request: planning.Request{Machine: machine, Events: []string{events}},
+		Sampler: sampler.Config{CallGraph: m.callGraph},
 		Command: []string{"true"}, Repeat: 1, Output: strings.ReplaceAll(path, "%", "%%"), Log: &summary,
 	})
 	if n := m.StillOpen(); n > 0 {

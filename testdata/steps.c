@@ -79,12 +79,23 @@ KEEP void walk(int whole) {
 	USE(0);
 }
 
+// gcc needs a third register for this frame on amd64, which no sample has in its first instructions.
+KEEP void realigns(int n) {
+	_Alignas(64) char aligned[64];
+	char *block = alloca(n * 16);
+	USE(aligned);
+	USE(block);
+	USE(frameless(n));
+	USE(block);
+}
+
 int main(int argc, char **argv) {
 	signal(SIGUSR1, handler);
 	// A frame-pointer chain cannot cross the dynamic linker, so it binds memcpy first.
 	if (argc == 1)
 		copies(three);
 	walk(argc > 1);
+	realigns(three);
 	USE(argv);
 	return 0;
 }

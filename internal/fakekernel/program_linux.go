@@ -43,6 +43,7 @@ type Step struct {
 	// Untraced says that PEBS cannot find its way back from Skid, as happens before Haswell.
 	Untraced bool
 	Callers  []uint64
+	Calls    []record.Branch // those in progress, newest first, as the branch record sees them
 	InKernel bool
 
 	Served        Level // set for a load
@@ -178,6 +179,10 @@ func (e *perfEvent) sample(s *Step, time uint64) *record.Sample {
 		if !e.has(unix.PerfBitExcludeCallchainKernel) {
 			sample.Callchain = append([]uint64{record.ContextKernel, s.Skid}, sample.Callchain...)
 		}
+	}
+	if e.attr.Branch_sample_type&unix.PERF_SAMPLE_BRANCH_CALL_STACK != 0 {
+		const entries = 16 // Haswell's
+		sample.Branches = s.Calls[:min(len(s.Calls), entries)]
 	}
 	if e.ibs || e.precise() >= 2 && !s.Untraced {
 		sample.IP, sample.Exact = s.IP, true

@@ -34,7 +34,7 @@ func (s *site) skipsChain() bool {
 		return false
 	}
 	// amd64 code that merely saves rbp first has the same slots.
-	return r.fp == 0 || r.ra != r.fp+8 || !s.table.arch.linked && r.kind != fromFP
+	return !r.savesRecord() || !s.table.arch.linked && r.kind != fromFP
 }
 
 // A siteCache finds sites. Its size is fixed, but for the tables behind it.

@@ -14,7 +14,7 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 		return u.endChain(u.appendImported(stack, s, a, chain), s)
 	}
 	w := u.start(s, a, chain[0], chain)
-	at := u.cache.at(w.pc)
+	at := u.here()
 	if at.rule.kind < noTable {
 		return u.endChain(appendCallers(stack, w.chain), s)
 	}
@@ -29,7 +29,7 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 		}
 		stack = append(stack, w.address())
 		// The C library calls main and each thread's function, and its own callers are no loss.
-		if at = u.cache.at(w.address()); at.inLibc() && !callee.isLibc && at.skipsChain() {
+		if at = u.here(); at.inLibc() && !callee.isLibc && at.skipsChain() {
 			if w.inStep() {
 				stack = u.splice(stack)
 			}

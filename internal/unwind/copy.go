@@ -46,7 +46,7 @@ func (u *Unwinder) walk(stack []uint64, s *record.Sample, a *arch, pc uint64, ch
 	w.bx = register(s, a.perf.bx)
 	for depth := range maxFrames {
 		addr := w.address()
-		r := u.cache.at(addr).rule
+		r := u.here().rule
 		switch {
 		case r.kind == notCode && depth > 0:
 			return stack, NoTable

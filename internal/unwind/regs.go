@@ -28,9 +28,10 @@ type arch struct {
 	linked bool
 	// addressMask removes the authentication code from a return address.
 	addressMask uint64
-	// sigreturn is the code that a signal handler returns to, and signal says
-	// where the kernel saved the interrupted registers, from sp at that point.
+	// sigreturn is the code that a signal handler returns to, with its system
+	// call at syscallAt. signal says where the kernel saved the interrupted registers, from sp at that point.
 	sigreturn string
+	syscallAt uint64
 	signal    registerNumbers
 }
 
@@ -49,6 +50,7 @@ var (
 		perf:        registerNumbers{pc: 8, sp: 7, fp: 6, lr: absent, bx: 1},
 		dwarf:       registerNumbers{sp: 7, fp: 6, bx: 3},
 		sigreturn:   "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", // mov $15, %rax; syscall
+		syscallAt:   7,
 		signal:      registerNumbers{pc: 168, sp: 160, fp: 120, bx: 128},
 	}
 	arm64 = arch{
@@ -59,6 +61,7 @@ var (
 		dwarf:       registerNumbers{sp: 31, fp: 29, bx: absent},
 		linked:      true,
 		sigreturn:   "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
+		syscallAt:   4,
 		signal:      registerNumbers{pc: 568, sp: 560, fp: 544, lr: 552},
 	}
 )

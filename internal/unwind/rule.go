@@ -42,10 +42,15 @@ const (
 	goCode
 	// callback: C calls Go here. Its caller by the rule is the Go code that called C.
 	callback
+	// sizeUnknown: the CFA is only a lower bound.
+	sizeUnknown
 )
 
 // described reports whether the rule has a CFA and slots.
 func (r *rule) described() bool { return r.kind >= fromSP }
+
+// savesRecord reports whether fp is saved with the return address above it.
+func (r *rule) savesRecord() bool { return r.fp != 0 && r.ra == r.fp+8 }
 
 // A function holds the rules of the addresses from start up to end.
 type function struct {

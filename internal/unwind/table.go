@@ -102,7 +102,7 @@ func (t *table) rule(addr uint64) (r rule, start uint64) {
 func (t *table) search(addr uint64) (r rule, start uint64) {
 	// The trampoline is known by its code, since arm64's vDSO, musl and Go do
 	// not describe it. A caller is looked up one byte before its return address.
-	if t.startsSigreturn(addr) || t.startsSigreturn(addr+1) {
+	if t.startsSigreturn(addr) || t.startsSigreturn(addr+1) || t.startsSigreturn(addr-t.arch.syscallAt) {
 		return rule{kind: signal}, 0
 	}
 	for kind := range sourceKinds {

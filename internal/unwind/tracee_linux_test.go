@@ -35,13 +35,6 @@ type tracee struct {
 // A call is over when the program is back at its pc and sp.
 type call struct{ pc, sp uint64 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // trace runs a program, which is not position-independent, up to a function.
 func trace(t *testing.T, function, exe string, args ...string) *tracee {
 	runtime.LockOSThread()
@@ -173,6 +166,14 @@ func (p *tracee) step() bool {
 		p.calls = append(p.calls, p.entered())
 	}
 	return len(p.calls) > 0
+}
+
+func (p *tracee) stepTo(pc uint64) {
+	for p.pc != pc {
+		if !p.step() {
+			p.t.Fatalf("the instruction at %#x never ran", pc)
+		}
+	}
 }
 
 // stack returns the instruction and the return addresses of the calls in progress.

@@ -16,6 +16,7 @@ type Unwinder struct {
 	cache  siteCache
 	walker walker
 	tally  tally
+	guess  site
 	// longestCopy tells a copy that was too small from one that ended at an absent page.
 	longestCopy int
 }
@@ -58,10 +59,36 @@ func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip u
 func (u *Unwinder) start(s *record.Sample, a *arch, pc uint64, chain []uint64) *walker {
 	w := &u.walker
 	w.registers = registers{pc: pc, sp: register(s, a.perf.sp), fp: register(s, a.perf.fp), lr: register(s, a.perf.lr)}
-	w.arch, w.interrupted = a, true
+	w.arch, w.interrupted, w.spUnsure = a, true, false
 	w.base, w.memory, w.missed = w.sp, s.Stack, 0
 	w.chain, w.chainFP = chain[min(1, len(chain)):], w.fp
 	return w
+}
+
+// here returns the site of the walker's frame.
+func (u *Unwinder) here() *site {
+	w := &u.walker
+	at := u.cache.at(w.address())
+	if at.rule.kind == noTable && w.arch.linked && w.interrupted {
+		return u.guessLeaf(at)
+	}
+	return at
+}
+
+// guessLeaf finds the caller of arm64 code that has no table, such as the vDSO.
+// A link register that leads to another file is not left over from a call of
+// the function's own, so it is the return address. It may be in a frame record already.
+func (u *Unwinder) guessLeaf(at *site) *site {
+	w := &u.walker
+	u.guess = *at
+	lr, recorded := w.lr&w.arch.addressMask, w.load(w.fp+8)&w.arch.addressMask
+	if w.inStep() && len(w.chain) > 0 {
+		recorded = w.chain[0]
+	}
+	if caller := u.cache.at(lr - 1).table; lr != recorded && caller != nil && caller != u.guess.table {
+		u.guess.rule = rule{kind: fromSP, flags: sizeUnknown}
+	}
+	return &u.guess
 }
 
 // isOutermost reports whether nothing calls the code at an address.

@@ -12,6 +12,8 @@ type walker struct {
 	arch *arch
 	// interrupted says that pc is the next instruction to run, not a return address.
 	interrupted bool
+	// spUnsure says that sp is only a lower bound, since no table described the last frame.
+	spUnsure bool
 
 	base   uint64 // the address of the copy
 	memory []byte
@@ -44,6 +46,9 @@ func plus(addr uint64, offset int32) uint64 { return addr + uint64(offset) }
 func (w *walker) cfa(r *rule) uint64 {
 	switch r.kind {
 	case fromSP:
+		if w.spUnsure && r.savesRecord() {
+			return plus(w.fp, -r.fp)
+		}
 		return plus(w.sp, r.offset)
 	case fromFP:
 		return plus(w.fp, r.offset)
@@ -83,7 +88,6 @@ func (w *walker) step(r *rule) bool {
 		linked = w.linked(r)
 		next = w.restore(r, linked)
 	case w.fp >= w.sp && w.fp%8 == 0:
-		// On arm64 the record may lie anywhere in the frame, so this sp is only a lower bound.
 		next, linked = registers{pc: w.load(w.fp+8) & w.arch.addressMask, sp: w.fp + 16, fp: w.load(w.fp)}, true
 	default:
 		return false
@@ -95,6 +99,8 @@ func (w *walker) step(r *rule) bool {
 	if linked && w.inStep() {
 		w.chain, w.chainFP = w.chain[min(1, len(w.chain)):], next.fp
 	}
+	// On arm64 a frame record may lie anywhere in its frame.
+	w.spUnsure = w.arch.linked && (r.kind == noTable || r.kind == switched || r.flags&sizeUnknown != 0)
 	w.registers, w.interrupted = next, r.kind == signal
 	return true
 }
