@@ -3,10 +3,12 @@ package profile
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/google/renameio/v2/maybe"
 	"github.com/klauspost/compress/gzip"
@@ -17,12 +19,13 @@ import (
 // maxUnpacked bounds what a small, highly compressed file can make us allocate.
 const maxUnpacked = 512 << 20
 
+var errTooLarge = fmt.Errorf("it unpacks to more than the limit of %d MiB", maxUnpacked>>20)
+
 // Read parses a pprof profile, gzipped or not. It refuses one that unpacks to
-// more than 512 MiB.
+// more than 512 MiB, or has more than 20 million samples, locations and names.
 func Read(r io.Reader) (*Profile, error) {
 	buffered := bufio.NewReader(r)
 	magic, err := buffered.Peek(8)
-	r = buffered
 	switch {
 	case len(magic) == 0 && errors.Is(err, io.EOF):
 		return nil, errors.New("it is empty; record it again")
@@ -30,26 +33,60 @@ func Read(r io.Reader) (*Profile, error) {
 		return nil, err
 	case string(magic) == "PERFILE2":
 		return nil, errors.New("it is a perf.data file; convert it with hwprof import")
-	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
-		if r, err = gzip.NewReader(buffered); err != nil {
-			return nil, damaged(err)
+	}
+	data, err := io.ReadAll(io.LimitReader(buffered, maxUnpacked+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > maxUnpacked:
+		return nil, refusal(errTooLarge)
+	case bytes.HasPrefix(data, []byte{0x1f, 0x8b}):
+		if data, err = unpack(data); err != nil {
+			return nil, refusal(err)
 		}
-	}
-	data, err := io.ReadAll(io.LimitReader(r, maxUnpacked+1))
-	if err != nil {
-		return nil, damaged(err)
-	}
-	if len(data) > maxUnpacked {
-		return nil, fmt.Errorf("it unpacks to more than the limit of %d MiB; record with fewer labels or a coarser --timeline", maxUnpacked>>20)
 	}
 	p, err := wire.Parse(data)
 	if err != nil {
-		return nil, damaged(err)
+		return nil, refusal(err)
 	}
 	return fromPprof(p)
 }
 
-func damaged(cause error) error {
+// unpack allocates the size that gzip's trailer gives. Where that is too large
+// or proves wrong, it first measures the content without keeping it.
+func unpack(packed []byte) ([]byte, error) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	const maxRatio = 1032 // of deflate
+	size := int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))
+	if size > min(maxUnpacked, maxRatio*int64(len(packed))) {
+		size = 0
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil, err
+	}
+	more, err := io.Copy(io.Discard, io.LimitReader(r, maxUnpacked+1-size))
+	switch {
+	case size+more > maxUnpacked:
+		return nil, errTooLarge
+	case err != nil || more == 0:
+		return data, err
+	}
+	data = make([]byte, size+more)
+	if err = r.Reset(bytes.NewReader(packed)); err == nil {
+		_, err = io.ReadFull(r, data)
+	}
+	return data, err
+}
+
+// refusal adds the way out to the reason why a file cannot be read.
+func refusal(cause error) error {
+	if errors.Is(cause, errTooLarge) || errors.Is(cause, wire.ErrTooMany) {
+		return fmt.Errorf("%w; record with fewer labels or a coarser --timeline", cause)
+	}
 	return fmt.Errorf("it is damaged or not a pprof profile (%w); copy or record it again", cause)
 }
 
@@ -92,6 +129,10 @@ func (p *Profile) WriteFile(path string) error {
 	// Renaming would replace a device or pipe, such as /dev/null, with a file.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(path, packed.Bytes(), 0o600)
+	}
+	// It would also replace a link, such as /dev/stdout, instead of the file behind it.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
 	}
 	return maybe.WriteFile(path, packed.Bytes(), 0o600)
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/merge"
+	"github.com/hwprof/hwprof/internal/pipeline"
 	"github.com/hwprof/hwprof/internal/report"
 	"github.com/hwprof/hwprof/internal/text"
-	"github.com/hwprof/hwprof/profile"
 )
 
 func init() { commands = append(commands, newMergeCommand) }
@@ -26,11 +26,14 @@ Each run keeps its exact counts and findings, and each sample its labels.`,
 			if output == "" || len(paths) == 0 {
 				return errors.New("name the result and the profiles to sum: hwprof merge -o OUT PROFILE…")
 			}
+			if err := pipeline.Output(output).Check(); err != nil {
+				return err
+			}
 			sum, err := merge.Files(paths)
 			if err != nil {
 				return err
 			}
-			if err := writeProfile(sum, output); err != nil {
+			if err := pipeline.Output(output).Save(sum); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s, the sum of %s.\n", text.Safe(output), text.Plural(len(paths), "profile"))
@@ -39,11 +42,4 @@ Each run keeps its exact counts and findings, and each sample its labels.`,
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the sum to `FILE`")
 	return cmd
-}
-
-func writeProfile(p *profile.Profile, path string) error {
-	if err := p.WriteFile(path); err != nil {
-		return fmt.Errorf("cannot write %s: %w; give -o a file in a folder that you can write to", path, err)
-	}
-	return nil
 }

@@ -10,47 +10,42 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/filesearch"
 	"github.com/hwprof/hwprof/profile"
 )
 
 const (
-	// context is how many lines of code are kept on each side of a named line.
-	context = 16
+	// Context is how many lines of code are kept on each side of a named line.
+	Context = 16
 	// maxFile and maxTotal bound the bytes read of one file and of all.
 	maxFile  = 4 << 20
 	maxTotal = 64 << 20
 )
 
-// An Opener opens a source file for reading. It must not block on a FIFO.
-type Opener func(path string) (*os.File, error)
-
-// Open is the Opener that has this process's own rights.
-func Open(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-}
-
 // A source is a file that a profile names.
 type source struct {
 	lines map[int64]bool
-	built time.Time // when the oldest program that holds its code was written
+	// program is the oldest one that holds its code.
+	program os.FileInfo
 }
 
 // Attach stores in p the fingerprints of the source files in its stacks.
 // Files that cannot be read are left out. The paths come from the profiled
-// program, so where that is another user's, open must have that user's rights.
-func Attach(p *profile.Profile, open Opener) {
+// program, so they are opened with the rights of that program's owner.
+func Attach(p *profile.Profile) {
 	set, budget := Read(p), int64(maxTotal)
 	sources := namedSources(p)
 	for _, path := range slices.Sorted(maps.Keys(sources)) {
 		if _, ok := set[path]; ok {
 			continue
 		}
-		content, modified, ok := readRegular(path, open, min(maxFile, budget))
+		src := sources[path]
+		content, modified, ok := readRegular(filesearch.OwnerView(src.program), path, min(maxFile, budget))
 		if !ok {
 			continue
 		}
 		budget -= int64(len(content))
-		if src := sources[path]; modified.After(src.built) {
+		if modified.After(src.program.ModTime()) {
 			set[path] = File{}
 		} else {
 			set[path] = Take(content, src.lines)
@@ -62,30 +57,28 @@ func Attach(p *profile.Profile, open Opener) {
 // namedSources leaves out the code of programs that are not on this machine:
 // nothing then ties a file here to what was compiled.
 func namedSources(p *profile.Profile) map[string]*source {
-	built := map[string]time.Time{}
+	programs := map[string]os.FileInfo{}
 	sources := map[string]*source{}
 	for _, location := range p.Pprof.Location {
 		if location.Mapping == nil || len(location.Line) == 0 {
 			continue
 		}
-		when, ok := built[location.Mapping.File]
+		program, ok := programs[location.Mapping.File]
 		if !ok {
-			if info, err := os.Stat(location.Mapping.File); err == nil {
-				when = info.ModTime()
-			}
-			built[location.Mapping.File] = when
+			program, _ = os.Stat(location.Mapping.File)
+			programs[location.Mapping.File] = program
 		}
 		for _, line := range location.Line {
-			if when.IsZero() || line.Function.Filename == "" || line.Line <= 0 {
+			if program == nil || line.Function.Filename == "" || line.Line <= 0 {
 				continue
 			}
 			src := sources[line.Function.Filename]
 			if src == nil {
-				src = &source{lines: map[int64]bool{}, built: when}
+				src = &source{lines: map[int64]bool{}, program: program}
 				sources[line.Function.Filename] = src
 			}
-			if when.Before(src.built) {
-				src.built = when
+			if program.ModTime().Before(src.program.ModTime()) {
+				src.program = program
 			}
 			src.lines[line.Line], src.lines[line.Function.StartLine] = true, true
 		}
@@ -93,21 +86,13 @@ func namedSources(p *profile.Profile) map[string]*source {
 	return sources
 }
 
-func readRegular(path string, open Opener, limit int64) (content []byte, modified time.Time, ok bool) {
-	// Look first, since opening a device can act on it. Files in /proc have size 0.
-	wanted := func(info os.FileInfo, err error) bool {
-		return err == nil && info.Mode().IsRegular() && info.Size() > 0 && info.Size() <= limit
-	}
-	if !wanted(os.Stat(path)) {
-		return nil, modified, false
-	}
-	f, err := open(path)
+func readRegular(view filesearch.View, path string, limit int64) (content []byte, modified time.Time, ok bool) {
+	f, info, err := view.Open(path)
 	if err != nil {
 		return nil, modified, false
 	}
 	defer f.Close()
-	info, err := f.Stat()
-	if !wanted(info, err) {
+	if info.Size() == 0 || info.Size() > limit { // files in /proc have size 0
 		return nil, modified, false
 	}
 	content = make([]byte, info.Size())
@@ -132,7 +117,7 @@ func Take(content []byte, named map[int64]bool) File {
 			continue
 		}
 		if isNamed {
-			next, until = max(next, len(code)-context), len(code)+context+1
+			next, until = max(next, len(code)-Context), len(code)+Context+1
 		}
 		code = append(code, codeLine{number, text})
 		for ; next < min(until, len(code)); next++ {
@@ -158,4 +143,9 @@ func isCode(trimmed []byte) bool {
 func hash(line []byte) uint16 {
 	line, _, _ = bytes.Cut(line, []byte("//"))
 	return uint16(crc32.ChecksumIEEE(bytes.Join(bytes.Fields(line), nil)))
+}
+
+// Open opens a source file without blocking on a FIFO.
+func Open(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }

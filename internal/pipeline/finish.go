@@ -18,8 +18,6 @@ const ruleTopdown = "topdown"
 type FinishOptions struct {
 	Machine *event.Machine // the one that it was recorded on
 	Topdown bool
-	// Sources opens source files, to fingerprint them for diff; nil for our own rights.
-	Sources fingerprint.Opener
 }
 
 // Finish adds what a builder leaves out: the top-down tree, the audit's
@@ -38,8 +36,5 @@ func Finish(p *profile.Profile, o FinishOptions) {
 	}
 	run.Findings = append(run.Findings, audit.Check(counts.FromRuns(p.Runs, o.Machine), o.Machine)...)
 	audit.Sort(run.Findings)
-	if o.Sources == nil {
-		o.Sources = fingerprint.Open
-	}
-	fingerprint.Attach(p, o.Sources)
+	fingerprint.Attach(p)
 }

@@ -27,25 +27,31 @@ const (
 	labelUnit   = 4
 )
 
+// maxEntries bounds the samples, locations, functions and strings together.
+// The smallest take two bytes in a file and about a hundred in memory.
+const maxEntries = 20_000_000
+
+// ErrTooMany is the error for a profile with more than 20 million entries.
+var ErrTooMany = errors.New("it has more than the limit of 20 million samples, locations and names")
+
 // Parse decodes and checks an uncompressed profile. Samples with equal labels
 // share their maps.
 func Parse(data []byte) (*pprof.Profile, error) {
+	samples, otherBytes, err := survey(data)
+	if err != nil {
+		return nil, err
+	}
 	var d decoder
-	var others []byte
-	samples := 0
+	others := make([]byte, 0, otherBytes)
 	top := cursor{rest: data}
 	for top.next() {
 		switch top.number {
 		case profileSample:
-			samples++
 			continue
 		case profileString:
 			d.strings = append(d.strings, top.bytes())
 		}
 		others = append(others, top.whole...)
-	}
-	if top.err != nil {
-		return nil, top.err
 	}
 	p, err := pprof.ParseUncompressed(others)
 	if err != nil {
@@ -62,8 +68,7 @@ func Parse(data []byte) (*pprof.Profile, error) {
 	}
 	d.index(p)
 	var slab []pprof.Sample
-	// A sample takes four bytes or more, so a larger claim is of a damaged file.
-	p.Sample = make([]*pprof.Sample, 0, min(samples, len(data)/4))
+	p.Sample = make([]*pprof.Sample, 0, samples)
 	for top = (cursor{rest: data}); top.next(); {
 		if top.number != profileSample {
 			continue
@@ -80,8 +85,27 @@ func Parse(data []byte) (*pprof.Profile, error) {
 	return p, nil
 }
 
+// survey checks the outermost fields, before anything is allocated for them.
+func survey(data []byte) (samples, otherBytes int, err error) {
+	top := cursor{rest: data}
+	for entries := 1; top.next(); entries++ {
+		switch {
+		case entries > maxEntries:
+			return 0, 0, ErrTooMany
+		case top.number == 0:
+			return 0, 0, errors.New("a field has no number")
+		case top.number == profileSample:
+			samples++
+		default:
+			otherBytes += len(top.whole)
+		}
+	}
+	return samples, otherBytes, top.err
+}
+
 type decoder struct {
 	strings [][]byte
+	texts   map[uint64]string // the strings that labels use, each copied once
 	columns int
 	dense   []*pprof.Location // by id
 	sparse  map[uint64]*pprof.Location
@@ -98,6 +122,7 @@ func (d *decoder) index(p *pprof.Profile) {
 	d.columns = len(p.SampleType)
 	d.dense = make([]*pprof.Location, len(p.Location)+1)
 	d.sparse = map[uint64]*pprof.Location{}
+	d.texts = map[uint64]string{}
 	d.labels = map[string]*pprof.Sample{}
 	for _, location := range p.Location {
 		if location.ID < uint64(len(d.dense)) {
@@ -176,16 +201,25 @@ func (d *decoder) decodeLabels(s *pprof.Sample) error {
 		if max(field[labelKey], field[labelText], field[labelUnit]) >= uint64(len(d.strings)) {
 			return errors.New("a label names a string that is missing")
 		}
-		key := string(d.strings[field[labelKey]])
+		key := d.text(field[labelKey])
 		switch {
 		case field[labelText] != 0:
-			add(&s.Label, key, string(d.strings[field[labelText]]))
+			add(&s.Label, key, d.text(field[labelText]))
 		case field[labelNumber] != 0 || field[labelUnit] != 0:
 			add(&s.NumLabel, key, int64(field[labelNumber]))
-			add(&s.NumUnit, key, string(d.strings[field[labelUnit]]))
+			add(&s.NumUnit, key, d.text(field[labelUnit]))
 		}
 	}
 	return labels.err
+}
+
+func (d *decoder) text(index uint64) string {
+	text, ok := d.texts[index]
+	if !ok {
+		text = string(d.strings[index])
+		d.texts[index] = text
+	}
+	return text
 }
 
 func add[V any](labels *map[string][]V, key string, value V) {

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/diff"
+	"github.com/hwprof/hwprof/internal/pipeline"
+	"github.com/hwprof/hwprof/internal/text"
+)
+
+func init() { commands = append(commands, newDiffCommand) }
+
+type diffFlags struct {
+	opts               diff.Options
+	base, next, gates  []string
+	html, output       string
+	asJSON, asMarkdown bool
+}
+
+func newDiffCommand() *cobra.Command {
+	var f diffFlags
+	cmd := &cobra.Command{
+		Use:   "diff [flags] [BASE NEW]",
+		Short: "Show what changed between two builds, and whether it is beyond noise",
+		Long: `Diff compares two profiles: the totals, then functions and lines. Code that only
+moved, or was built in another folder, is lined up first. Without arguments it
+compares ` + previousProfile + ` with ` + defaultProfile + `.
+
+With several runs a side (record -r, or repeated --base and --new), figures are
+means and the spread between the runs counts as noise.
+
+The exit status is 1 when a --fail-if gate fails.`,
+		Example: `  hwprof diff
+  hwprof diff --by function before.pb.gz after.pb.gz
+  hwprof diff --base a1.pb.gz --base a2.pb.gz --new b1.pb.gz --new b2.pb.gz
+  hwprof diff --fail-if 'L1_MISS>5%' --focus '^parse' --markdown main.pb.gz branch.pb.gz`,
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.base, "base", nil, "a `PROFILE` of the base build; may be repeated")
+	flags.StringArrayVar(&f.next, "new", nil, "a `PROFILE` of the new build; may be repeated")
+	flags.StringVar((*string)(&f.opts.By), "by", "", "one row for each `line|function` (default: both; lines in JSON)")
+	flags.StringSliceVarP(&f.opts.Events, "event", "e", nil, "show only these `EVENT`s")
+	flags.FuncP("rows", "n", "show `N` rows of each table, or all (default: up to 20; all in JSON)", rowLimit(&f.opts.Limit))
+	flags.Func("focus", "keep the stacks with a function or file that matches `REGEX`", func(pattern string) (err error) {
+		f.opts.Focus, err = regexp.Compile(pattern)
+		return err
+	})
+	flags.StringArrayVar(&f.gates, "fail-if", nil, "exit 1 if a total surely grew by more than this, as in `'EVENT>5%'`; may be repeated")
+	flags.BoolVar(&f.asJSON, "json", false, "write JSON")
+	flags.BoolVar(&f.asMarkdown, "markdown", false, "write Markdown")
+	flags.StringVar(&f.html, "html", "", "also write a web page that needs no network to `FILE`")
+	flags.StringVarP(&f.output, "output", "o", "", "also write the difference to `FILE`, for go tool pprof")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+// chooseProfiles fills in the two sides from the arguments or the defaults.
+func (f *diffFlags) chooseProfiles(args []string) error {
+	switch flagged := len(f.base) + len(f.next); {
+	case len(args) == 2 && flagged == 0:
+		f.base, f.next = args[:1], args[1:]
+	case len(args) == 0 && flagged == 0:
+		f.base, f.next = []string{previousProfile}, []string{defaultProfile}
+		if _, err := os.Stat(previousProfile); errors.Is(err, os.ErrNotExist) {
+			return fmt.Errorf("there is no %s to compare with; run hwprof record before and after a change, or name two profiles", previousProfile)
+		}
+	case len(args) > 0 || len(f.base) == 0 || len(f.next) == 0:
+		return errors.New("name two profiles, as in hwprof diff BASE NEW, or put --base or --new before each one")
+	}
+	return nil
+}
+
+func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
+	for _, written := range f.gates {
+		gate, err := diff.ParseGate(written)
+		if err != nil {
+			return err
+		}
+		f.opts.Gates = append(f.opts.Gates, gate)
+	}
+	if err := f.chooseProfiles(args); err != nil {
+		return err
+	}
+	if err := refuseOverwrite([]string{f.html, f.output}, slices.Concat(f.base, f.next)); err != nil {
+		return err
+	}
+	if f.opts.KeepStacks = f.output != ""; f.opts.KeepStacks {
+		if err := pipeline.Output(f.output).Check(); err != nil {
+			return err
+		}
+	}
+	c, err := diff.Files(f.base, f.next, f.opts)
+	if err != nil {
+		return err
+	}
+	switch out := cmd.OutOrStdout(); {
+	case f.asJSON:
+		err = writeJSON(out, c.Data())
+	case f.asMarkdown:
+		err = c.WriteMarkdown(out)
+	default:
+		err = c.WriteText(out)
+	}
+	if err == nil {
+		err = f.writeFiles(cmd, c)
+	}
+	if err != nil || len(c.Failures()) == 0 {
+		return err
+	}
+	if f.asJSON || f.asMarkdown { // which seldom go to the log that someone reads first
+		for _, failure := range c.Failures() {
+			fmt.Fprintln(cmd.ErrOrStderr(), "FAIL:", text.Safe(failure))
+		}
+	}
+	return checkFailed
+}
+
+func (f *diffFlags) writeFiles(cmd *cobra.Command, c *diff.Comparison) error {
+	if f.html != "" {
+		page, err := c.Page()
+		if err != nil {
+			return err
+		}
+		if err := writePage(cmd, page, f.html); err != nil {
+			return err
+		}
+	}
+	if f.output != "" {
+		if err := pipeline.Output(f.output).Save(c.Difference()); err != nil {
+			return err
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; see it with: %s\n", text.Safe(f.output), text.Command("go", "tool", "pprof", "-http=localhost:0", f.output))
+	}
+	return nil
+}
+
+// refuseOverwrite keeps an output from replacing a recording that it was made from.
+func refuseOverwrite(outputs, inputs []string) error {
+	for _, output := range outputs {
+		out, err := os.Stat(output)
+		if err != nil || !out.Mode().IsRegular() {
+			continue
+		}
+		for _, input := range inputs {
+			if in, err := os.Stat(input); err == nil && os.SameFile(in, out) {
+				return fmt.Errorf("%s is one of the profiles to compare; write to another file", output)
+			}
+		}
+	}
+	return nil
+}

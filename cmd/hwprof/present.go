@@ -1,0 +1,32 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/page"
+	"github.com/hwprof/hwprof/internal/text"
+)
+
+// rowLimit sets a number of rows from a flag. All rows are -1.
+func rowLimit(limit *int) func(string) error {
+	return func(rows string) (err error) {
+		if rows == "all" {
+			*limit = -1
+		} else if *limit, err = strconv.Atoi(rows); err != nil || *limit < 1 {
+			return errors.New("give a number from 1, or all")
+		}
+		return nil
+	}
+}
+
+func writePage(cmd *cobra.Command, p page.Page, path string) error {
+	if err := p.WriteFile(path); err != nil {
+		return fmt.Errorf("cannot write the page: %w; give --html a file in a folder that you can write to", err)
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; open it in a browser.\n", text.Safe(path))
+	return nil
+}

@@ -1,0 +1,116 @@
+package diff
+
+import (
+	"math"
+
+	"github.com/hwprof/hwprof/profile"
+)
+
+// Data is a comparison as JSON. docs/diff.md describes the fields.
+type Data struct {
+	Base     sideData          `json:"base"`
+	New      sideData          `json:"new"`
+	Totals   []totalData       `json:"totals"`
+	Gates    []gateData        `json:"gates"`
+	Findings []profile.Finding `json:"findings"`
+	Rows     []rowData         `json:"rows"`
+}
+
+type sideData struct {
+	Files []string `json:"files"`
+	Runs  int      `json:"runs"`
+}
+
+type changeData struct {
+	Base        float64  `json:"base"`
+	New         float64  `json:"new"`
+	Change      *float64 `json:"change"`
+	Low         *float64 `json:"low"`
+	High        *float64 `json:"high"`
+	Significant bool     `json:"significant"`
+}
+
+type totalData struct {
+	Event string `json:"event"`
+	Unit  string `json:"unit"`
+	Exact bool   `json:"exact"`
+	changeData
+	Focus *changeData `json:"focus,omitempty"`
+}
+
+type gateData struct {
+	Gate      string  `json:"gate"`
+	Event     string  `json:"event"`
+	Threshold float64 `json:"threshold"`
+	Failed    bool    `json:"failed"`
+	changeData
+}
+
+type rowData struct {
+	Event    string `json:"event"`
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     *int64 `json:"line"`
+	BaseLine *int64 `json:"base_line"`
+	changeData
+	BaseSamples *uint64 `json:"base_samples"`
+	NewSamples  *uint64 `json:"new_samples"`
+}
+
+// Data returns all rows, unless the options limit them.
+func (c *Comparison) Data() Data {
+	base, next := c.sides[0], c.sides[1]
+	d := Data{
+		Base: sideData{base.paths, len(base.repeats)}, New: sideData{next.paths, len(next.repeats)},
+		Gates: []gateData{}, Findings: append([]profile.Finding{}, c.findings...), Rows: []rowData{},
+	}
+	for _, e := range c.shown {
+		total := totalData{Event: e.name, Unit: e.unit, Exact: e.exact(), changeData: e.total.data(e.total.beyondNoise(intervalTail))}
+		if e.focus != nil {
+			total.Focus = new(e.focus.data(e.focus.beyondNoise(intervalTail)))
+		}
+		d.Totals = append(d.Totals, total)
+	}
+	for _, v := range c.verdicts {
+		d.Gates = append(d.Gates, gateData{v.text, v.of.name, v.threshold, v.failed, v.data(v.beyondNoise(intervalTail))})
+	}
+	finest := c.tables[len(c.tables)-1]
+	rows := finest.rows
+	if limit := c.opts.Limit; limit > 0 {
+		rows = finest.leading(limit, limit)
+	}
+	for _, r := range rows {
+		out := rowData{
+			Event: r.event.name, Function: r.place.Name, File: r.place.File,
+			Line: unlessZero(r.place.Line), BaseLine: unlessZero(r.place.BaseLine), changeData: r.data(r.significant),
+		}
+		if r.noise == poissonNoise {
+			out.BaseSamples, out.NewSamples = &r.base.sum.Samples, &r.next.sum.Samples
+		}
+		d.Rows = append(d.Rows, out)
+	}
+	return d
+}
+
+func (c change) data(significant bool) changeData {
+	d := changeData{Base: c.base.mean(), New: c.next.mean(), Change: finite(c.relative()), Significant: significant}
+	if c.known() {
+		low, high := c.bounds()
+		d.Low, d.High = finite(low), finite(high)
+	}
+	return d
+}
+
+func finite(x float64) *float64 {
+	if math.IsInf(x, 0) || math.IsNaN(x) {
+		return nil
+	}
+	return new(math.Round(x*1e9) / 1e9)
+}
+
+func unlessZero(line int64) *int64 {
+	if line == 0 {
+		return nil
+	}
+	return &line
+}
