@@ -53,6 +53,12 @@ func (pw *PartWriter) Write(parts ...Part) error {
 	return out.Flush()
 }
 
+// End sets the parts off from what follows.
+func (pw *PartWriter) End() error {
+	_, err := fmt.Fprintln(pw.W)
+	return err
+}
+
 type column struct {
 	heading, value string
 	width          int

@@ -47,6 +47,8 @@ type Event struct {
 	Event string   `json:"event"`
 	Unit  string   `json:"unit"`
 	Count *float64 `json:"count"`
+	// LowerBound is set when a part of the work went uncounted.
+	LowerBound bool `json:"lower_bound,omitempty"`
 	// Scope is "u", "k" or "uk", where the privilege levels are known.
 	Scope string `json:"scope,omitempty"`
 	// OnCounter is the share of the time that it was counted, where that is known.
@@ -119,7 +121,7 @@ func countsOf(t *counts.Table) Figures {
 }
 
 func describe(c counts.Count, t *counts.Table) Event {
-	e := Event{Name: c.Name, Event: c.Event, Unit: c.Unit, Count: rounded(c), Spread: optional(c.Spread, c.Measured && (t.Runs > 1 || c.Spread > 0))}
+	e := Event{Name: c.Name, Event: c.Event, Unit: c.Unit, Count: rounded(c), LowerBound: c.LowerBound, Spread: optional(c.Spread, c.Measured && (t.Runs > 1 || c.Spread > 0))}
 	if e.Unit == "" {
 		e.Unit = "count"
 	}

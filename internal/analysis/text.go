@@ -62,16 +62,26 @@ func (r *Result) title() string {
 	}
 	var times []string
 	if t.Elapsed > 0 {
-		elapsed := fmt.Sprintf("%.3f s", t.Elapsed)
+		elapsed := formatSeconds(t.Elapsed)
 		if t.ElapsedSpread > 0 {
 			elapsed += fmt.Sprintf(" ± %.1f%%", 100*t.ElapsedSpread/t.Elapsed)
 		}
 		times = append(times, elapsed+" elapsed")
 	}
 	if t.CPUTime > 0 {
-		times = append(times, fmt.Sprintf("%.3f s of CPU time", t.CPUTime))
+		times = append(times, formatSeconds(t.CPUTime)+" of CPU time")
+	}
+	if t.WholeCPUs {
+		times = append(times, "idle time included")
 	}
 	return strings.TrimSuffix(title+": "+strings.Join(times, ", "), ": ")
+}
+
+func formatSeconds(seconds float64) string {
+	if seconds < 0.1 {
+		return fmt.Sprintf("%.2f ms", 1000*seconds)
+	}
+	return fmt.Sprintf("%.3f s", seconds)
 }
 
 func formatCount(c counts.Count) string {
@@ -81,7 +91,7 @@ func formatCount(c counts.Count) string {
 	case s != nil && !s.Counted && s.Estimate.Samples == 0 && s.Weight() > 0:
 		_, high := s.Estimate.Bounds(s.Weight())
 		return "fewer than " + text.Count(high)
-	case s != nil && s.Throttled > 0:
+	case c.LowerBound:
 		return "at least " + formatValue(c)
 	}
 	return formatValue(c)

@@ -47,14 +47,15 @@ func (a *audit) checkCounts() {
 		s.overlaps()
 		s.summedRatios()
 	}
+	a.wrapped()
 	a.neverRan()
 	a.alwaysZero()
 	for _, c := range a.where(sampled) {
 		a.throttled(c)
 		a.lost(c)
 		a.exactCount(c)
-		a.fewSamples(c)
 	}
+	a.fewSamples()
 	a.hiddenScale()
 	a.multiplexed()
 	a.resonance()
@@ -106,9 +107,11 @@ func (a *audit) recount(about []counts.Count) string {
 }
 
 func specs(about []counts.Count) string {
-	list := make([]string, len(about))
-	for i, c := range about {
-		list[i] = spec(c)
+	var list []string
+	for _, c := range about {
+		if !slices.Contains(list, spec(c)) {
+			list = append(list, spec(c))
+		}
 	}
 	return strings.Join(list, ",")
 }

@@ -139,6 +139,9 @@ func (s scope) errata(about []counts.Count) string {
 	for _, c := range about {
 		ids = append(ids, c.Errata...)
 	}
+	if s.machine.CPU == "" && s.table.Origin != counts.Recorded && s.table.Origin != counts.Stat {
+		return " Add --cpu to see whether that CPU has errata for them."
+	}
 	if len(ids) == 0 {
 		return ""
 	}

@@ -11,7 +11,14 @@ import (
 )
 
 func (a *audit) neverRan() {
-	if about := a.where(func(c counts.Count) bool { return !c.Measured && !c.Unsupported }); len(about) > 0 {
+	// perf's own timers print as not counted when they are 0.
+	missed := func(c counts.Count) bool { return !c.Measured && !c.Unsupported && !strings.HasSuffix(c.Name, "_time") }
+	if about := a.where(func(c counts.Count) bool { return missed(c) && a.onUnusedCores(c) }); len(about) > 0 {
+		a.add("never-ran", profile.Note, about,
+			"%s %s not measured, and neither is any other event of %s: the program did not run on those cores.",
+			list(names(about)), verb(about, "is", "are"), about[0].CoreType())
+	}
+	if about := a.where(func(c counts.Count) bool { return missed(c) && !a.onUnusedCores(c) }); len(about) > 0 {
 		a.add("never-ran", profile.Warning, about,
 			"%s never got a counter: not measured, which is not 0. The run was too short for every event to have a turn, or the NMI watchdog or another tool holds the counter. Try: %s",
 			list(names(about)), a.recount(about))
@@ -23,26 +30,40 @@ func (a *audit) neverRan() {
 	}
 }
 
+func (a *audit) onUnusedCores(c counts.Count) bool {
+	return c.CoreType() != "" && a.where(func(other counts.Count) bool { return other.Value > 0 && other.CoreType() == c.CoreType() }) == nil
+}
+
 func (a *audit) alwaysZero() {
+	var about []counts.Count
+	var encodings []string
 	for _, c := range a.table.Counts {
-		if !c.Measured || c.Value != 0 || c.Sampling != nil && !c.Sampling.Counted {
-			continue
-		}
-		about := []counts.Count{c}
 		switch {
+		case !c.Measured || c.Value != 0 || c.Sampling != nil && !c.Sampling.Counted:
 		case c.Scope == "u" && slices.Contains([]string{"context-switches", "cpu-migrations"}, c.Event):
-			a.add("always-zero", profile.Warning, about,
+			a.add("always-zero", profile.Warning, []counts.Count{c},
 				"%s is always 0, because it happens in the kernel and only user space was counted. Try: %s", c.Name, a.next("stat", "-e", c.Event))
-		case c.Hardware && (a.table.Origin != counts.Stat || a.table.CPUTime > 0): // a target that slept throughout does count 0
-			encoding := "Its encoding is not known; name the CPU with --cpu to see it."
+		// A target that slept throughout, or kept off a type of core, does count 0.
+		case c.Hardware && (a.table.Origin != counts.Stat || a.table.CPUTime > 0) && !a.onUnusedCores(c):
+			about = append(about, c)
 			if c.Encoding != "" {
-				encoding = "Its encoding is " + c.Encoding + a.fields(c) + ": compare that with what was programmed."
+				encodings = append(encodings, c.Encoding+a.fields(c)+" for "+c.Name)
 			}
-			a.add("always-zero", profile.Warning, about,
-				"%s counted 0. Either it never happened, or this CPU does not count it: a wrong code opens and counts nothing. %s To test the counters: hwprof doctor --validate",
-				c.Name, encoding)
 		}
 	}
+	if about == nil {
+		return
+	}
+	encoding := "Name the CPU with --cpu to see the right encoding."
+	switch {
+	case encodings != nil:
+		encoding = "The encoding is " + list(encodings) + ": compare that with the manual, and with what was programmed."
+	case a.machine.Name != "":
+		encoding = "The right encoding is not known."
+	}
+	a.add("always-zero", profile.Warning, about,
+		"%s counted 0. Either that never happened, or this CPU does not count it: a wrong code opens and counts nothing. %s To test the counters: hwprof doctor --validate",
+		list(names(about)), encoding)
 }
 
 func (a *audit) multiplexed() {
@@ -59,13 +80,26 @@ func (a *audit) multiplexed() {
 	if most := percent(slices.Max(shares)); most != span {
 		span += " to " + most
 	}
+	if a.table.Origin == counts.PerfStat && slices.ContainsFunc(about, func(c counts.Count) bool { return c.CoreType() != "" }) {
+		a.add("multiplexed", profile.Warning, about,
+			"%s ran for %s of the time. perf scales each core type's count up to the whole run, time on the other type included, so do not add the two. For true sums: %s",
+			list(names(about)), span, a.recount(about))
+		return
+	}
 	severity := profile.Note
 	if a.multiplexError(least) > 0.2 {
 		severity = profile.Warning
 	}
 	a.add("multiplexed", severity, about,
-		"%s had a counter for %s of the time and %s scaled up, which is wrong if the program has phases. Add --passes to hwprof stat or record: it runs the program once for each set of events that fits.",
-		list(names(about)), span, verb(about, "is", "are"))
+		"%s had a counter for %s of the time and %s scaled up, which is wrong if the program has phases. To rerun the program for each set of events that fits: %s",
+		list(names(about)), span, verb(about, "is", "are"), a.inPasses(about))
+}
+
+func (a *audit) inPasses(about []counts.Count) string {
+	if a.table.Origin != counts.Recorded {
+		return a.recount(about)
+	}
+	return a.next("record", "--passes", "-e", a.sampledSpecs(about, nil))
 }
 
 // unchecked lists the events of another tool's table that no rule could know.
@@ -78,11 +112,15 @@ func (a *audit) unchecked() {
 	for i, c := range about {
 		words[i] = strings.TrimSpace(words[i] + " " + c.Hint)
 	}
-	where, advice := "without the CPU", "Name it with --cpu, such as --cpu haswellx or --cpu GenuineIntel-6-3F."
-	if a.machine.Name != "" {
-		where, advice = "on "+a.machine.Name, "See: hwprof list --cpu "+a.machine.Name
+	var where, advice string
+	switch {
+	case !slices.ContainsFunc(about, func(c counts.Count) bool { return c.Hardware }):
+	case a.machine.Name == "":
+		where, advice = " without the CPU", " Name it with --cpu, such as --cpu haswellx or --cpu GenuineIntel-6-3F."
+	default:
+		where, advice = " on "+a.machine.Name, " See: hwprof list --cpu "+a.machine.Name
 	}
-	a.add("unchecked", profile.Note, about, "%s %s not known %s, and so unchecked against other events. %s",
+	a.add("unchecked", profile.Note, about, "%s %s not known%s, and so unchecked against other events.%s",
 		strings.Join(words, ", "), verb(about, "is", "are"), where, advice)
 }
 

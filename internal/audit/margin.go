@@ -33,10 +33,10 @@ func (a *audit) figure(c counts.Count) figure {
 			f.value = c.Value
 			f.above += float64(s.Lost) * s.Weight()
 		}
-		if s.Throttled > 0 {
-			f.above = math.Inf(1)
-		}
 		share = 1 / max(s.Scale, 1)
+	}
+	if c.LowerBound {
+		f.above = math.Inf(1)
 	}
 	other := math.Hypot(c.Value*a.multiplexError(share), 1.96*c.Spread)
 	if a.table.Passes > 1 {

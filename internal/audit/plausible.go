@@ -87,6 +87,16 @@ func (s scope) withinTime() {
 	}
 }
 
+// wrapped finds counts that no counter reaches in years: a negative difference, read as unsigned.
+func (a *audit) wrapped() {
+	for _, c := range a.where(func(c counts.Count) bool { return c.Measured && c.Unit == "" && c.Value >= 1<<62 }) {
+		about := []counts.Count{c}
+		a.add("implausible", profile.Error, about,
+			"%s is %.3g, more than any run has time for: a counter overflowed, or a difference of two readings was negative. To count it exactly: %s",
+			c.Name, c.Value, a.recount(about))
+	}
+}
+
 // summedRatios compares the CPI or IPC that another tool printed with its own counts.
 func (s scope) summedRatios() {
 	about := s.present([]string{cycles, instructions})

@@ -68,6 +68,9 @@ func TestRulesOnTables(t *testing.T) {
 		{"more than the time allows", "", "1000 msec task-clock\n5e10 cycles", "error implausible", []string{"50.0 G a second"}},
 		{"a short multiplexed run", "", "5 cycles (20.00%)\n0.004 seconds time elapsed", "warning multiplexed", []string{"20% of the time", "--passes"}},
 		{"not counted", "", "<not counted> cycles\n<not supported> branches", "warning never-ran, warning never-ran", []string{"--passes -e cycles", "hwprof doctor"}},
+		{"cores that were not used", "", "<not counted> cpu_atom/cycles/\n5 cpu_core/cycles/", "note never-ran", []string{"did not run on those cores"}},
+		{"perf's scaling of core types", "", "9e9 cpu_atom/cycles/ (60.00%)\n9e9 cpu_core/cycles/ (40.00%)", "warning multiplexed", []string{"do not add", "-e cycles COMMAND"}},
+		{"a negative difference", "", "cycles 1.84E+19", "error implausible", []string{"overflowed"}},
 		{"zero where that is normal", "", "0 major-faults\n0 sched:sched_wakeup", "", nil},
 		{"zero by scope", "", "0 cs:u", "warning always-zero", []string{"only user space"}},
 		{"samples above the count", "", "cycles  1e6  5000  1009", "error exact-count", nil},
@@ -146,6 +149,22 @@ func TestRulesOnRecordings(t *testing.T) {
 	}
 }
 
+func TestAdviceKeepsTheOtherEvents(t *testing.T) {
+	check := func(cpu string, events ...profile.Event) []profile.Finding {
+		m := machine(t, cpu)
+		return Check(counts.FromRuns([]profile.Run{{Command: []string{"./app"}, CPUTime: 2e9, Events: events}}, m), m)
+	}
+	few := func(name string) profile.Event { return account(name, 1_000_003, 10, 10_000_100) }
+	expect(t, check("", few("page-faults"), account("major-faults", 7, 1000, 7000)), "warning few-samples",
+		"-e page-faults:sa=1009,major-faults:sa=7 ./app")
+	expect(t, check("", few("page-faults"), few("minor-faults"), account("major-faults", 7, 0, 3)), "warning few-samples",
+		"major-faults (0)", "-e page-faults:sa=1009,minor-faults:sa=1009,major-faults:sa=7 ./app")
+
+	// 300,000 ops are a sample every 100 µs at three ops a nanosecond.
+	ibs := with(account("DTLB_MISS", 4_000_000, 5, 0), func(e *profile.Event) { e.Counted, e.Hardware, e.Precise = nil, true, 2 })
+	expect(t, check("amdzen4", ibs), "warning few-samples", "-e DTLB_MISS:p:ops=300000 ./app")
+}
+
 func TestOnlyEqualWorkIsCompared(t *testing.T) {
 	m := machine(t, "")
 	all, minor := account("page-faults", 101, 1000, 101_000), account("minor-faults", 101, 1000, 101_000)
@@ -160,6 +179,7 @@ func TestOnlyEqualWorkIsCompared(t *testing.T) {
 	expect(t, check([]profile.Event{all, minor}, []profile.Event{minor}), "")
 	expect(t, check([]profile.Event{all}, []profile.Event{twice}), "error subset")
 	expect(t, check([]profile.Event{with(all, func(e *profile.Event) { e.Throttled = 1 }), twice}), "warning throttled")
+	expect(t, check([]profile.Event{with(all, func(e *profile.Event) { e.CountKind = profile.LowerBound }), twice}), "")
 }
 
 // A misspelt name would switch its relation off without a sound.

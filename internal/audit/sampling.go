@@ -1,22 +1,13 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"math/big"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/interval"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
-)
-
-const (
-	wantedSamples = 10_000
-	// easyRate is a number of samples per second and CPU that no kernel throttles by default.
-	easyRate = 10_000
 )
 
 // exactCount compares the samples' estimate with the counter.
@@ -50,90 +41,6 @@ func (a *audit) exactCount(c counts.Count) {
 // reachable returns the part of a count that a smaller SAV would bring samples for.
 func reachable(c counts.Count) float64 {
 	return max(c.Value-float64(c.Sampling.Unattributed.Lost)-float64(c.Sampling.Unattributed.KernelTime), 0)
-}
-
-func (a *audit) fewSamples(c counts.Count) {
-	s := c.Sampling
-	n := s.Estimate.Samples
-	// With a SAV of 1, or nothing counted, the samples are all that there is.
-	if n >= interval.FewSamples || s.SAV == 1 || s.Counted && c.Value == 0 || s.Lost > n {
-		return
-	}
-	low, high := s.Estimate.Bounds(s.Weight())
-	events := reachable(c)
-	var state string
-	switch below := float64(s.Unattributed.BelowSAV); {
-	case s.Counted && below > c.Value/2:
-		state = fmt.Sprintf("%s has %s: %s of its count stayed [below SAV]", c.Name, text.Plural(n, "sample"), percent(below/c.Value))
-	case s.Counted || s.Weight() == 0:
-		state = fmt.Sprintf("%s has only %s", c.Name, text.Plural(n, "sample"))
-	case n == 0:
-		state = fmt.Sprintf("%s has no samples, which means fewer than %s events, not 0", c.Name, amount(high))
-		events = high
-	default:
-		state = fmt.Sprintf("%s rests on %s, so it may be anything from %s to %s", c.Name, text.Plural(n, "sample"), amount(low), amount(high))
-	}
-	scale := max(s.Scale, 1)
-	sav := a.feasible(c, events/scale/wantedSamples)
-	expected := events / scale / float64(sav)
-	advice := "The run is too short to sample: give it more work."
-	switch {
-	case n == 0 && !s.Counted:
-		advice = "Sample more often: " + a.resample(c, sav)
-	case expected >= 2*float64(max(n, 1)):
-		advice = fmt.Sprintf("For about %s samples: %s", text.Count(twoDigits(expected)), a.resample(c, sav))
-	}
-	a.add("few-samples", profile.Warning, []counts.Count{c}, "%s. %s", state, advice)
-}
-
-func twoDigits(v float64) float64 {
-	unit := math.Pow(10, max(math.Floor(math.Log10(v))-1, 0))
-	return math.Round(v/unit) * unit
-}
-
-// feasible returns a prime SAV near sav that the CPU takes and the kernel does not throttle.
-func (a *audit) feasible(c counts.Count, sav float64) uint64 {
-	switch seconds := cmp.Or(a.table.CPUTime, a.table.Elapsed); {
-	case c.Unit == counts.Nanoseconds:
-		sav = max(sav, 1e9/easyRate)
-	case c.Hardware && seconds > 0:
-		sav = max(sav, c.Value/seconds/easyRate)
-	}
-	if c.Hardware {
-		sav = max(sav, float64(coreOf(a.machine).minSAV))
-	}
-	if sav < 2 {
-		return 1
-	}
-	return nextPrime(uint64(min(sav, 1<<62)))
-}
-
-func nextPrime(n uint64) uint64 {
-	for !new(big.Int).SetUint64(n).ProbablyPrime(0) {
-		n++
-	}
-	return n
-}
-
-// resample returns the command that records one event with another SAV.
-func (a *audit) resample(c counts.Count, sav uint64) string {
-	if a.usesIBS(c) {
-		// Its period counts ops, so it changes by the same factor as the weight of a sample.
-		const step, least = 16, 144
-		return a.next("record", "-e", fmt.Sprintf("%s:p:ops=%d", spec(c), max(sav/step*step, least)))
-	}
-	return a.next("record", "-e", fmt.Sprintf("%s:sa=%d", spec(c), sav))
-}
-
-func (a *audit) usesIBS(c counts.Count) bool {
-	return a.table.Origin == counts.Recorded && strings.HasPrefix(a.machine.CPU, "AuthenticAMD") &&
-		(c.Sampling.Precise || strings.Contains(strings.ToLower(c.Event), "ibs"))
-}
-
-// slower returns the command that takes a quarter of the samples, or fewer.
-func (a *audit) slower(c counts.Count) string {
-	s := c.Sampling
-	return a.resample(c, a.feasible(c, 4*max(s.Weight()/max(s.Scale, 1), 1)))
 }
 
 func (a *audit) throttled(c counts.Count) {

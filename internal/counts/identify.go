@@ -64,7 +64,9 @@ func (c *Count) identifyPrinted(m *event.Machine) {
 	case c.Unit == Nanoseconds && strings.HasSuffix(c.Name, "_time"): // perf's own timers
 		c.Event = c.Name
 	default:
-		c.Hardware = c.Unit == "" && (name.changed || !strings.Contains(name.base, ":")) // not a tracepoint
+		tracepoint := !name.changed && strings.Contains(name.base, ":")
+		uncore := strings.Contains(name.base, "/") && !strings.HasPrefix(name.base, "cpu")
+		c.Hardware = c.Unit == "" && !tracepoint && !uncore
 		c.Hint = hint().FindString(err.Error())
 	}
 	c.addSpellings(name.base)
@@ -107,7 +109,7 @@ var (
 	hint       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(did you mean [^?]*\?\)`) })
 	rawCode    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^r[[:xdigit:]]+$|/.*=`) })
 	namedInPMU = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(cpu|cpu_core|cpu_atom|armv\d\w*)/([^=/,]+)/(\w*)$`)
+		return regexp.MustCompile(`^(cpu|cpu_core|cpu_atom|cpu_lowpower|armv\d\w*)/([^=/,]+|[^=/,:]+:[^/,]+)/(\w*)$`)
 	})
 	pmuLetters = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+/)([ukhpPGHDSWI]+)$`) })
 )

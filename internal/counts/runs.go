@@ -69,6 +69,7 @@ func fromAccounts(accounts []profile.Event) Count {
 			continue
 		}
 		c.Measured = true
+		c.LowerBound = c.LowerBound || e.CountKind == profile.LowerBound || e.Throttled > 0
 		if e.Counted != nil {
 			c.Value += float64(*e.Counted)
 		} else {

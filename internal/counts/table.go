@@ -21,6 +21,9 @@ type Count struct {
 
 	Measured bool // false when the event never ran or is not supported
 	Value    float64
+	// LowerBound is set when a part of the work went uncounted: the event was
+	// throttled, or one type of core lacks it.
+	LowerBound bool
 
 	Spec string // how to ask hwprof for it, where Name will not do
 	Unit string // empty for a plain count
@@ -47,6 +50,16 @@ type Count struct {
 func (c Count) Levels() string {
 	if levels, _, _ := strings.Cut(c.Scope, " "); levels == "u" || levels == "k" {
 		return levels
+	}
+	return ""
+}
+
+// CoreType returns the PMU of a count that covers one type of a hybrid CPU's cores.
+func (c Count) CoreType() string {
+	for word := range strings.FieldsSeq(c.Scope) {
+		if strings.HasPrefix(word, "cpu_") {
+			return word
+		}
 	}
 	return ""
 }
@@ -91,6 +104,8 @@ type Table struct {
 	Counts []Count
 	// Elapsed and CPUTime are in seconds, and 0 when unknown.
 	Elapsed, CPUTime float64
+	// WholeCPUs is set where CPUTime includes the time that they were idle.
+	WholeCPUs bool
 
 	Origin  Origin
 	Command []string // what was measured, where hwprof ran it

@@ -19,6 +19,7 @@ const (
 	savRole
 	shareRole
 	unitRole
+	coreTypeRole // of a hybrid CPU
 	partRole     // a CPU, or likwid's counter
 	metricRole   // the name of a derived figure
 	coreRole     // the count on one core
@@ -28,7 +29,8 @@ const (
 
 var (
 	coreHeading  = pattern(`^(core|hwthread|cpu|thread) ?\d+$`)
-	eventHeading = pattern(`(?i)^hardware event count:\s*([^\s:]+)(:self)?$`)
+	eventHeading = pattern(`(?i)^hardware event count:\s*(\S+?)(?::self)?(?: ?\(([KMG])\))?$`)
+	dashes       = pattern(`-+`)
 	wideGap      = pattern(`\s{2,}|\t`)
 	duration     = pattern(`(?i)^[\W\d]*?(elapsed time|elapsed|cpu time)[\s":;,|=]+([\d.,]*\d)\s*(ms|s|sec|seconds)?\b`)
 	ratio        = pattern(`(?i)^[\W\d]*?(CPI|IPC)( rate| stat)?[\s":;,|=]+(\d+(?:[.,]\d+)?)`)
@@ -51,6 +53,8 @@ func roleOf(heading string) role {
 		return unitRole
 	case "counter", "cpu", "core", "thread":
 		return partRole
+	case "core type":
+		return coreTypeRole
 	case "metric":
 		return metricRole
 	case "region info":
@@ -69,6 +73,7 @@ func roleOf(heading string) role {
 type header struct {
 	headings []string
 	roles    []role
+	starts   []int // of each column, where a rule of dashes below the headings shows them
 }
 
 func (h *header) has(r role) bool { return slices.Contains(h.roles, r) }
@@ -94,6 +99,39 @@ func parseHeader(headings []string) *header {
 		return h
 	}
 	return nil
+}
+
+// ruled takes the columns from a rule of dashes, one run below each heading.
+func (h *header) ruled(line string) bool {
+	runs := dashes().FindAllStringIndex(line, -1)
+	if len(runs) != len(h.roles) || strings.Trim(line, "- ") != "" {
+		return false
+	}
+	h.starts = nil
+	for _, run := range runs {
+		h.starts = append(h.starts, run[0])
+	}
+	return true
+}
+
+// cut splits a line at the rule's columns, which tells empty cells and names
+// with spaces. It returns nil for a line that does not keep to them.
+func (h *header) cut(line string) (cells []string) {
+	runes := []rune(strings.TrimRight(line, " "))
+	for i, start := range h.starts {
+		end := len(runes)
+		if i+1 < len(h.starts) {
+			end = min(end, h.starts[i+1])
+		}
+		if start >= end {
+			break
+		}
+		if start > 0 && runes[start-1] != ' ' {
+			return nil
+		}
+		cells = append(cells, strings.TrimSpace(string(runes[start:end])))
+	}
+	return cells
 }
 
 // newHeader starts a table if the line is a header.
@@ -208,11 +246,35 @@ func (s *sheet) underHeader(cells []string) {
 			s.fail("the row of %s has %d columns and its header %d; fill it in, with two spaces or more between numbers", name, len(cells), len(h.roles))
 		}
 	default:
-		if s.origin == counts.Likwid && strings.HasPrefix(strings.ToUpper(r.part), "PWR") {
-			r.unit = "Joules"
+		if s.origin == counts.Likwid {
+			r.onLikwidCounter()
 		}
+		r.name = onCoreType(r.name, h.cell(cells, coreTypeRole))
 		s.add(r)
 	}
+}
+
+// onLikwidCounter reads the counter's name. The counts of uncore boxes add up;
+// those of two core counters are one count twice, or of two groups.
+func (r *row) onLikwidCounter() {
+	counter, options, changed := strings.Cut(strings.ToUpper(r.part), ":")
+	if changed {
+		r.name += ":" + options
+	}
+	switch strings.TrimRight(counter, "0123456789") {
+	case "PWR":
+		r.unit = "Joules"
+	case "PMC", "FIXC":
+		r.part = ""
+	}
+}
+
+// onCoreType writes an event of one of VTune's core types as perf does.
+func onCoreType(name, coreType string) string {
+	if pmu, ok := map[string]string{"p-core": "cpu_core", "e-core": "cpu_atom", "lpe-core": "cpu_lowpower"}[strings.ToLower(coreType)]; ok {
+		return pmu + "/" + name + "/"
+	}
+	return name
 }
 
 // isRemark tells a label, a rule or a spreadsheet's sum from the name of an event.
@@ -224,15 +286,18 @@ func isRemark(name string) bool {
 	return strings.Trim(name, "-=+_:| ") == "" || strings.HasSuffix(name, ":")
 }
 
+var multiples = map[string]float64{"K": 1e3, "M": 1e6, "G": 1e9}
+
 // wideRow reads one function or module of VTune's hw-events report, which has a column for each event.
 func (s *sheet) wideRow(cells []string) {
-	if s.sep == blanks {
+	if s.sep == blanks && s.header.starts == nil {
 		s.fail("this report's columns cannot be told apart; export it with -format csv")
 		return
 	}
 	for i, heading := range s.header.headings {
 		if m := eventHeading().FindStringSubmatch(heading); m != nil && i < len(cells) {
-			s.add(row{name: m[1], part: strconv.Itoa(s.line), values: cells[i : i+1]})
+			name := onCoreType(m[1], s.header.cell(cells, coreTypeRole))
+			s.add(row{name: name, part: strconv.Itoa(s.line), values: cells[i : i+1], times: multiples[strings.ToUpper(m[2])]})
 		}
 	}
 }

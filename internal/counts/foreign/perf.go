@@ -46,8 +46,9 @@ func (s *sheet) perfRemark(line string) bool {
 		} else {
 			s.userAndSystemTime += seconds
 		}
-	case line[0] == '#' && len(s.rows) > 0 && s.origin == counts.PerfStat:
+	case line[0] == '#' && len(s.rows) > 0 && s.origin == counts.PerfStat && s.rowEnd == s.line-1:
 		// An event with two metrics has its percentages after the second.
+		s.rowEnd = s.line
 		s.rows[len(s.rows)-1].percentages(line)
 	default:
 		return false

@@ -87,6 +87,7 @@ type row struct {
 	part         string
 	timed, total bool // it is of one interval; it sums other rows
 	values       []string
+	times        float64 // what the values are in multiples of, or 0
 	samples, sav string
 	// share and spread are percentages: time on a counter, and standard error.
 	share, spread string
@@ -107,6 +108,7 @@ type sheet struct {
 	marks             marks
 
 	line    int
+	rowEnd  int   // the last line of the last row, which perf may continue
 	err     error // the first
 	refused int
 }
@@ -114,6 +116,9 @@ type sheet struct {
 func scan(content string, sep separator) *sheet {
 	s := &sheet{sep: sep, origin: counts.Plain}
 	for s.line, content = range numbered(content) {
+		for strings.HasPrefix(content, ">") { // quoted in a mail
+			content = strings.TrimPrefix(content[1:], " ")
+		}
 		line := strings.TrimSpace(content)
 		switch {
 		case line == "":
@@ -122,11 +127,24 @@ func scan(content string, sep separator) *sheet {
 		case line[0] == '{':
 			s.perfJSON(line)
 		case s.perfRemark(line):
+		case sep == blanks && s.header != nil && line[0] == '-' && s.header.ruled(content):
 		default:
-			s.cells(line, sep.split(content))
+			s.cells(line, s.split(content))
 		}
 	}
 	return s
+}
+
+func (s *sheet) split(line string) []string {
+	if s.header == nil || s.header.starts == nil {
+		return s.sep.split(line)
+	}
+	if cells := s.header.cut(line); cells != nil {
+		return cells
+	}
+	// What follows a table does not keep to its columns, and neither does a row that lost its spacing.
+	s.header.starts = nil
+	return s.sep.split(line)
 }
 
 func numbered(content string) iter.Seq2[int, string] {
@@ -176,6 +194,6 @@ func (s *sheet) add(r row) {
 	}
 	s.marks.learn(r.samples)
 	s.marks.learn(r.sav)
-	r.line = s.line
+	r.line, s.rowEnd = s.line, s.line
 	s.rows = append(s.rows, r)
 }

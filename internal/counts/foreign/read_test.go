@@ -103,6 +103,24 @@ CPU1                      177      page-faults
 	{"VTune pasted with single spaces", "Hardware Event Type Hardware Event Count Hardware Event Sample Count Events Per Sample\nA.B 4,000,006 2 2000003",
 		"A.B=4000006 2×2000003×1"},
 	{"VTune by function", "Function,Hardware Event Count:A.B,Hardware Event Count:C.D,Module\nmain,10,1,app\n\"f(int, int)\",20,2,app", "A.B=30; C.D=3"},
+	{"perf on a hybrid CPU, quoted in a mail", `> > 100   cpu_core/cycles/     #  1.7 GHz
+> >       TopdownL1 (cpu_core)   #  36.2 %  tma_backend_bound
+> >                              #  26.6 %  tma_retiring   (27.71%)
+> >
+> > 1.5 seconds time elapsed`, "cpu_core/cycles/=100; elapsed 1.5"},
+	{"VTune on a hybrid CPU", `Elapsed Time:  2.5
+CPU Time:
+Hardware Event Type  Core Type  Hardware Event Count:Self  Hardware Event Sample Count:Self  Events Per Sample  Precise:Self
+-------------------  ---------  -------------------------  --------------------------------  -----------------  ------------
+A.B                  E-Core                          3000                                 1  3000                       True
+A.B                  P-Core                          6000                                 2  3000                       True
+C.D                  [Unknown]                        700                               100  7
+vtune: Executing actions 100 % done`, "cpu_atom/A.B/=3000 1×3000×1; cpu_core/A.B/=6000 2×3000×1; C.D=700 100×7×1; elapsed 2.5"},
+	{"VTune by function, as text", `Function     Hardware Event Count:A.B (K)  Hardware Event Count:C.D:cmask=1 (M)  Module
+-----------  ----------------------------  ------------------------------------  ------
+f(int, int)                         1,200                                 0.125  app
+[Loop at 4]                            34                                     2  app`, "A.B=1234000; C.D:cmask=1=2125000"},
+	{"likwid with counter options", "| Event | Counter | Core 0 |\n| A_B | PMC0 | 5 |\n| A_B | PMC1:EDGEDETECT | 2 |", "A_B=5; A_B:EDGEDETECT=2"},
 	{"likwid by core, then summed", `|   Event   | Counter | HWThread 0 | HWThread 1 |
 +-----------+---------+------------+------------+
 | A_B       |  FIXC0  |   1234567  |      1     |
@@ -145,20 +163,21 @@ func TestLayouts(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                   "holds no counts",
-		"Dear reader,\nthere is nothing.":    "holds no counts",
-		"\x7fELF\x00\x00":                    "neither a profile nor text",
-		"cycles 1.234":                       "line 1: 1.234 is ambiguous",
-		"cycles;1,234\nbranches;2,5":         "line 1: 1,234 is ambiguous",
-		"cycles 5\nbranches 12x4":            `line 2: the count of branches is "12x4"`,
-		"cycles 5\nbranches -7":              `line 2: the count of branches is "-7"`,
-		"5 cycles\n1,23,4 branches":          `line 2: the count of branches is "1,23,4"`,
-		"cycles 1e400":                       "not a number",
-		"cycles 12 M":                        "has the suffix M",
-		"cycles 5\ncycles 6":                 "lines 1 and 2 give different counts",
-		"cycles,1,234,567":                   "may separate columns or group digits",
-		"event,count\ncycles,1,234":          "has 3 columns and its header 2",
-		"event,count,samples,sav\nA.B,5,1":   "has 3 columns and its header 4",
+		"":                                 "holds no counts",
+		"Dear reader,\nthere is nothing.":  "holds no counts",
+		"\x7fELF\x00\x00":                  "neither a profile nor text",
+		"cycles 1.234":                     "line 1: 1.234 is ambiguous",
+		"cycles;1,234\nbranches;2,5":       "line 1: 1,234 is ambiguous",
+		"cycles 5\nbranches 12x4":          `line 2: the count of branches is "12x4"`,
+		"cycles 5\nbranches -7":            `line 2: the count of branches is "-7"`,
+		"5 cycles\n1,23,4 branches":        `line 2: the count of branches is "1,23,4"`,
+		"cycles 1e400":                     "not a number",
+		"cycles 12 M":                      "has the suffix M",
+		"cycles 5\ncycles 6":               "lines 1 and 2 give different counts",
+		"cycles,1,234,567":                 "may separate columns or group digits",
+		"event,count\ncycles,1,234":        "has 3 columns and its header 2",
+		"event,count,samples,sav\nA.B,5,1": "has 3 columns and its header 4",
+		"Event,Counter,Core 0\nA_B,PMC0,5\nA_B,PMC1,6": "keep one run, group or region",
 		"A.B 4000 2":                         "has 2 numbers",
 		"1,20,msec,task-clock,120,100,00":    "-x';'",
 		`{"counter-value" : "5", "event" : `: "not the JSON that perf stat -j writes",

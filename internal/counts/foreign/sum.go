@@ -143,13 +143,13 @@ func (s *sheet) value(r *row) (sum float64, measured bool, err error) {
 	unit, factor := unitOf(r.unit)
 	for _, cell := range r.values {
 		value, ok := fractional(cell)
-		if ok && factor == 1 && (unit == "" || unit == counts.Nanoseconds) {
+		if ok && factor == 1 && (r.times == 0 || !strings.Contains(cell, ".")) && (unit == "" || unit == counts.Nanoseconds) {
 			if value, err = s.marks.whole(cell); err != nil {
 				return 0, false, err
 			}
 		}
 		if ok {
-			sum, measured = sum+value*factor, true
+			sum, measured = sum+value*factor*cmp.Or(r.times, 1), true
 		}
 	}
 	if unit == counts.Nanoseconds {

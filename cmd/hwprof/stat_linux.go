@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/analysis"
+	"github.com/hwprof/hwprof/internal/stat"
+)
+
+func init() { commands = append(commands, newStatCommand) }
+
+type statFlags struct {
+	options stat.Options
+	events  requestFlags
+	target  targetFlags
+	output  string
+}
+
+func newStatCommand() *cobra.Command {
+	var f statFlags
+	cmd := &cobra.Command{
+		Use:   "stat [flags] [--] CMD...",
+		Short: "Count events exactly, with metrics and checks",
+		Long: `Stat counts events in a program, with its threads and children, without
+sampling. It prints each count, the metrics that the counts allow, and what
+checking them against each other found.
+
+Without -e, -M or --topdown it counts CPU time, page faults, context switches
+and migrations, and where there are counters also cycles, instructions, branches
+and branch misses. An event covers user space; NAME:u:k adds the kernel.
+
+The result goes to standard error. hwprof's flags end at CMD. The exit status is
+the program's; 125 means that hwprof failed, and 126 or 127 that the program
+could not be run.`,
+		Example: `  hwprof stat ./app
+  hwprof stat -r 5 -e page-faults,task-clock ./app
+  hwprof stat -M cache --passes ./app
+  hwprof stat -p 1234 -I 1s
+  hwprof stat -a --per-cpu --duration 5s`,
+		Annotations: runsProgram,
+		RunE:        func(cmd *cobra.Command, args []string) error { return offerSimulation(cmd, args, f.run(cmd, args)) },
+	}
+	f.events.register(cmd)
+	f.target.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVarP(&f.output, "output", "o", "", "write the result to `FILE`, or to standard output for -")
+	flags.IntVarP(&f.options.Repeat, "repeat", "r", 1, "run the program `N` times, and print means with their spread")
+	flags.FuncP("interval", "I", "also print the counts of each `PERIOD`, such as 1s; a bare number is milliseconds", func(s string) error {
+		if _, err := strconv.Atoi(s); err == nil { // as perf stat takes it
+			s += "ms"
+		}
+		return timeSetter(&f.options.Interval)(s)
+	})
+	flags.BoolVar(&f.options.PerCPU, "per-cpu", false, "also print the counts of each CPU")
+	return cmd
+}
+
+func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
+	o := f.options
+	if o.Request, err = f.events.resolve(cmd); err != nil {
+		return err
+	}
+	if o.Counting = true; f.events.dryRun {
+		if o.IsEmpty() {
+			o.Events = stat.DefaultEvents(o.Machine)
+		}
+		plans, err := o.Plans()
+		if err != nil {
+			return err
+		}
+		return f.events.printPlans(cmd, o.Machine, plans)
+	}
+	out, err := stat.OpenOutput(f.output)
+	if err != nil {
+		return err
+	}
+	o.Command, o.Target, o.Delay, o.Duration = args, f.target.config, f.target.delay, f.target.duration
+	o.Report = func(r *analysis.Result) error { return writeEventInfo(out, r, f.events.asJSON) }
+	if !f.events.asJSON {
+		o.Live = &analysis.PartWriter{W: out}
+	}
+	status, err := stat.Run(cmd.Context(), o)
+	return exitAs(status, errors.Join(err, out.Close()))
+}

@@ -1,0 +1,95 @@
+package audit
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/interval"
+	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+const tooShort = "The run is too short to sample: give it more work."
+
+func hasFewSamples(c counts.Count) bool {
+	if !sampled(c) {
+		return false
+	}
+	s := c.Sampling
+	// With a SAV of 1, or nothing counted, the samples are all that there is.
+	complete := s.SAV == 1 || s.Counted && c.Value == 0
+	return s.Estimate.Samples < interval.FewSamples && !complete && s.Lost <= s.Estimate.Samples
+}
+
+func (a *audit) fewSamples() {
+	// More findings than this would bury the others.
+	const separate = 2
+	about := a.where(hasFewSamples)
+	var helped []counts.Count
+	savs := map[string]uint64{}
+	for _, c := range about {
+		sav, expected := a.denser(c)
+		advice := tooShort
+		if s := c.Sampling; expected >= max(interval.FewSamples, 2*float64(s.Estimate.Samples)) {
+			helped, savs[c.Name] = append(helped, c), sav
+			advice = fmt.Sprintf("For about %s samples: %s", text.Count(twoDigits(expected)), a.resample(c, sav))
+			if s.Estimate.Samples == 0 && !s.Counted {
+				advice = "Sample more often: " + a.resample(c, sav)
+			}
+		}
+		if len(about) <= separate {
+			a.add("few-samples", profile.Warning, []counts.Count{c}, "%s. %s", scarcity(c), advice)
+		}
+	}
+	if len(about) <= separate {
+		return
+	}
+	words := make([]string, len(about))
+	for i, c := range about {
+		words[i] = fmt.Sprintf("%s (%d)", c.Name, c.Sampling.Estimate.Samples)
+	}
+	advice := tooShort
+	if helped != nil {
+		advice = "Sample more often: " + a.resampleAll(helped, savs)
+	}
+	a.add("few-samples", profile.Warning, about,
+		"%s have fewer than %d samples each, too few to trust, and no sample does not mean no event. %s",
+		strings.Join(words, ", "), interval.FewSamples, advice)
+}
+
+// denser returns the SAV that comes nearest to the wanted number of samples, and the number to expect.
+func (a *audit) denser(c counts.Count) (sav uint64, samples float64) {
+	s := c.Sampling
+	events := reachable(c)
+	if s.Estimate.Samples == 0 && !s.Counted {
+		_, events = s.Estimate.Bounds(s.Weight())
+	}
+	events /= max(s.Scale, 1)
+	sav = a.feasible(c, events/wantedSamples)
+	return sav, events / float64(sav)
+}
+
+// scarcity says what an event's few samples tell.
+func scarcity(c counts.Count) string {
+	s := c.Sampling
+	samples := text.Plural(s.Estimate.Samples, "sample")
+	low, high := s.Estimate.Bounds(s.Weight())
+	switch below, kernel := float64(s.Unattributed.BelowSAV), float64(s.Unattributed.KernelTime); {
+	case s.Counted && below > c.Value/2:
+		return fmt.Sprintf("%s has %s: %s of its count stayed [below SAV]", c.Name, samples, percent(below/c.Value))
+	case s.Counted && kernel > c.Value/2:
+		return fmt.Sprintf("%s has %s: %s of its count is [kernel time]", c.Name, samples, percent(kernel/c.Value))
+	case s.Counted || s.Weight() == 0:
+		return fmt.Sprintf("%s has only %s", c.Name, samples)
+	case s.Estimate.Samples == 0:
+		return fmt.Sprintf("%s has no samples, which means fewer than %s events, not 0", c.Name, amount(high))
+	}
+	return fmt.Sprintf("%s rests on %s, so it may be anything from %s to %s", c.Name, samples, amount(low), amount(high))
+}
+
+func twoDigits(v float64) float64 {
+	unit := math.Pow(10, max(math.Floor(math.Log10(v))-1, 0))
+	return math.Round(v/unit) * unit
+}

@@ -1,0 +1,106 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/schema"
+)
+
+const (
+	wantedSamples = 10_000
+	// easyRate is a number of samples per second and CPU that no kernel throttles by default.
+	easyRate     = 10_000
+	opsPerSecond = 3e9
+)
+
+// feasible returns a prime SAV near sav that the CPU takes and the kernel does not throttle.
+func (a *audit) feasible(c counts.Count, sav float64) uint64 {
+	switch seconds := cmp.Or(a.table.CPUTime, a.table.Elapsed); {
+	case a.usesIBS(c): // its period counts all ops, not only those of this event
+		sav = max(sav, opsPerSecond/easyRate)
+	case c.Unit == counts.Nanoseconds:
+		sav = max(sav, 1e9/easyRate)
+	case c.Hardware && seconds > 0:
+		sav = max(sav, c.Value/seconds/easyRate)
+	}
+	if c.Hardware {
+		sav = max(sav, float64(coreOf(a.machine).minSAV))
+	}
+	if sav < 2 {
+		return 1
+	}
+	return nextPrime(uint64(min(sav, 1<<62)))
+}
+
+func nextPrime(n uint64) uint64 {
+	for !new(big.Int).SetUint64(n).ProbablyPrime(0) {
+		n++
+	}
+	return n
+}
+
+// resample returns the command that records again, with another SAV for one event.
+func (a *audit) resample(c counts.Count, sav uint64) string {
+	return a.resampleAll([]counts.Count{c}, map[string]uint64{c.Name: sav})
+}
+
+// resampleAll keeps a recording's other events too, while they are few enough to read.
+func (a *audit) resampleAll(about []counts.Count, savs map[string]uint64) string {
+	const readable = 6
+	if a.table.Origin == counts.Recorded && len(a.table.Counts) <= readable {
+		about = a.table.Counts
+	}
+	words := []string{"record", "-e", a.sampledSpecs(about, savs)}
+	if strings.HasSuffix(about[0].Name, schema.SimulatedSuffix) {
+		words = append(words, "--simulate")
+	}
+	return a.next(words...)
+}
+
+// sampledSpecs asks for events at the given SAVs, or else at those that they had.
+func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) string {
+	// One IBS stream feeds all its events, so they share a period.
+	ops := uint64(math.MaxUint64)
+	for _, c := range about {
+		if sav, changed := savs[c.Name]; changed && a.usesIBS(c) {
+			ops = min(ops, sav)
+		}
+	}
+	var list []string
+	for _, c := range about {
+		text := spec(c)
+		switch sav := cmp.Or(savs[c.Name], c.Sampling.SAV); {
+		case a.usesIBS(c):
+			if ops != math.MaxUint64 {
+				sav = ops
+			}
+			const step = 16
+			if text += ":p"; sav > 0 {
+				text += fmt.Sprintf(":ops=%d", sav/step*step)
+			}
+		case sav > 0:
+			text += fmt.Sprintf(":sa=%d", sav)
+		}
+		if !slices.ContainsFunc(list, func(other string) bool { return strings.HasPrefix(other, spec(c)+":sa=") }) {
+			list = append(list, text)
+		}
+	}
+	return strings.Join(list, ",")
+}
+
+func (a *audit) usesIBS(c counts.Count) bool {
+	return a.table.Origin == counts.Recorded && strings.HasPrefix(a.machine.CPU, "AuthenticAMD") &&
+		(c.Sampling.Precise || strings.Contains(strings.ToLower(c.Event), "ibs"))
+}
+
+// slower returns the command that takes a quarter of the samples, or fewer.
+func (a *audit) slower(c counts.Count) string {
+	s := c.Sampling
+	return a.resample(c, a.feasible(c, 4*max(s.Weight()/max(s.Scale, 1), 1)))
+}

@@ -1,0 +1,2 @@
+// Package stat takes exact counts of a command, of processes or of CPUs.
+package stat
