@@ -13,10 +13,11 @@ import (
 func init() { commands = append(commands, newStatCommand) }
 
 type statFlags struct {
-	options stat.Options
-	events  requestFlags
-	target  targetFlags
-	output  string
+	options  stat.Options
+	events   requestFlags
+	target   targetFlags
+	simulate simulateFlags
+	output   string
 }
 
 func newStatCommand() *cobra.Command {
@@ -38,6 +39,7 @@ could not be run.`,
 		Example: `  hwprof stat ./app
   hwprof stat -r 5 -e page-faults,task-clock ./app
   hwprof stat -M cache --passes ./app
+  hwprof stat --simulate ./app
   hwprof stat -p 1234 -I 1s
   hwprof stat -a --per-cpu --duration 5s`,
 		Annotations: runsProgram,
@@ -45,6 +47,7 @@ could not be run.`,
 	}
 	f.events.register(cmd)
 	f.target.register(cmd)
+	f.simulate.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write the result to `FILE`, or to standard output for -")
 	flags.IntVarP(&f.options.Repeat, "repeat", "r", 1, "run the program `N` times, and print means with their spread")
@@ -63,7 +66,14 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if o.Request, err = f.events.resolve(cmd); err != nil {
 		return err
 	}
-	if o.Counting = true; f.events.dryRun {
+	o.Counting = true
+	if o.Simulator, err = f.simulate.simulator(cmd, o.Request, false); err != nil {
+		return err
+	}
+	if f.events.dryRun && o.Simulator != nil {
+		return writeEventInfo(cmd.OutOrStdout(), o.Simulator.Describe(args), f.events.asJSON)
+	}
+	if f.events.dryRun {
 		if o.IsEmpty() {
 			o.Events = stat.DefaultEvents(o.Machine)
 		}

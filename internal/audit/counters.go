@@ -126,8 +126,9 @@ func (a *audit) unchecked() {
 
 // fields spells out an x86 encoding as the manuals do.
 func (a *audit) fields(c counts.Count) string {
+	generic := c.Event != "" && !strings.Contains(c.Event, "_")
 	config, err := strconv.ParseUint(c.Encoding, 0, 64)
-	if err != nil || a.machine.Arch != "amd64" || a.machine.Name == "" || config > 0xffff || !strings.Contains(c.Event, "_") {
+	if err != nil || a.machine.Arch != "amd64" || a.machine.Name == "" || config > 0xffff || generic {
 		return ""
 	}
 	return fmt.Sprintf(" (event 0x%02X, umask 0x%02X)", config&0xff, config>>8)

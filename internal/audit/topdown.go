@@ -79,6 +79,8 @@ func (a *audit) topdownGap(n *topdown.Node, unit string) {
 	}
 	var message string
 	switch command := "stat"; {
+	case rest < notable:
+		return
 	case len(absent) > 0:
 		if a.table.Origin == counts.Recorded {
 			command = "record"
@@ -89,7 +91,7 @@ func (a *audit) topdownGap(n *topdown.Node, unit string) {
 		if n.Level == 0 {
 			message = strings.Replace(message, ", in "+n.Key()+",", "", 1)
 		}
-	case IsSplit(n) && rest >= notable:
+	case IsSplit(n):
 		message = fmt.Sprintf("%s of the %s are in %s.unattributed: the events of its parts do not account for them. To see what each part covers: hwprof explain %s",
 			percent(rest), unit, n.Key(), n.Name)
 	default:

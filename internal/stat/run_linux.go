@@ -15,6 +15,7 @@ import (
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/internal/program"
+	"github.com/hwprof/hwprof/internal/simulate"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -26,6 +27,8 @@ type Options struct {
 	Command []string
 	// Target holds the processes, CPUs or control group to count; its other fields are ignored.
 	Target sampler.Config
+	// Simulator stands in for the kernel, unless it is nil.
+	Simulator *simulate.Simulator
 
 	Repeat          int
 	Delay, Duration time.Duration
@@ -42,6 +45,8 @@ const shortestInterval = time.Millisecond
 
 func (o *Options) validate() error {
 	switch again := o.Repeat > 1 || o.Passes; {
+	case o.Simulator != nil && len(o.Command) == 0:
+		return simulate.ErrNoProgram
 	case o.Repeat < 1:
 		return fmt.Errorf("-r %d makes no run; give 1 or more", o.Repeat)
 	case o.Interval != 0 && o.Interval < shortestInterval:
@@ -64,7 +69,7 @@ func Run(ctx context.Context, o Options) (status int, err error) {
 	if err := c.prepare(ctx); err != nil {
 		return 0, err
 	}
-	views, err := c.repeat(ctx)
+	views, err := c.repeat()
 	if err == nil {
 		total := views[0]
 		total.Command = o.Command
@@ -79,6 +84,10 @@ func Run(ctx context.Context, o Options) (status int, err error) {
 }
 
 func (c *counter) prepare(ctx context.Context) error {
+	if c.Simulator != nil {
+		c.passes = []pass{c.simulate}
+		return nil
+	}
 	if c.IsEmpty() {
 		c.chooseDefaults(ctx)
 	}
@@ -93,9 +102,10 @@ func (c *counter) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	c.unmeasured = newLayout(whole[0], c.Machine).counts
+	c.events = newLayout(whole[0], c.Machine).counts
 	for i, plan := range passes {
-		c.layouts = append(c.layouts, newLayout(plan, c.Machine))
+		l := newLayout(plan, c.Machine)
+		c.passes = append(c.passes, func() ([]*counts.Table, error) { return c.once(ctx, l) })
 		for _, note := range plan.Notes {
 			c.note(note.Rule, profile.Note, note.Events, note.Message)
 		}
@@ -109,12 +119,15 @@ func (c *counter) prepare(ctx context.Context) error {
 	return nil
 }
 
+// A pass runs the target once, and returns a table for each view.
+type pass func() ([]*counts.Table, error)
+
 // A counter makes the runs of one command line.
 type counter struct {
 	Options
-	relay      *program.Relay
-	layouts    []layout       // one for each pass
-	unmeasured []counts.Count // every event, in the order given
+	relay  *program.Relay
+	passes []pass
+	events []counts.Count // every event, in the order given
 	// reap ends the last run's program, if it still runs, and takes its status.
 	reap func()
 
@@ -123,7 +136,11 @@ type counter struct {
 	intervals []analysis.Part
 }
 
+// note adds a finding once, however many runs make it.
 func (c *counter) note(rule string, severity profile.Severity, events []string, message string) {
+	if slices.ContainsFunc(c.notes, func(f profile.Finding) bool { return f.Message == message }) {
+		return
+	}
 	c.notes = append(c.notes, profile.Finding{Rule: rule, Severity: severity, Events: append([]string{}, events...), Message: message})
 }
 
@@ -149,15 +166,15 @@ func (c *counter) cpus() []int {
 
 // repeat makes every pass of every run, and returns one table for each view.
 // A signal ends it early; the run that it cut short counts only if it is the first.
-func (c *counter) repeat(ctx context.Context) ([]*counts.Table, error) {
+func (c *counter) repeat() ([]*counts.Table, error) {
 	runs := make([][]*counts.Table, len(c.cpus()))
 	for done := 0; done < c.Repeat && (done == 0 || !c.interrupted()); done++ {
 		passes := make([][]*counts.Table, len(runs))
-		for i, l := range c.layouts {
+		for i, run := range c.passes {
 			if i > 0 && c.interrupted() {
 				break
 			}
-			views, err := c.once(ctx, l)
+			views, err := run()
 			if err != nil {
 				return nil, err
 			}
@@ -167,11 +184,11 @@ func (c *counter) repeat(ctx context.Context) ([]*counts.Table, error) {
 		}
 		for view := range runs {
 			if done == 0 || !c.interrupted() {
-				runs[view] = append(runs[view], join(c.unmeasured, passes[view]))
+				runs[view] = append(runs[view], join(c.events, passes[view]))
 			}
 		}
 	}
-	if c.interrupted() && c.Repeat*len(c.layouts) > 1 {
+	if c.interrupted() && c.Repeat*len(c.passes) > 1 {
 		c.note("interrupted", profile.Warning, nil, "A signal ended the runs early, so the counts rest on fewer runs or lack later passes.")
 	}
 	views := make([]*counts.Table, len(runs))
@@ -236,9 +253,7 @@ func (c *counter) once(ctx context.Context, l layout) ([]*counts.Table, error) {
 	case <-session.Done():
 		c.reap()
 	default:
-		if !slices.ContainsFunc(c.notes, func(f profile.Finding) bool { return f.Rule == "duration" }) {
-			c.note("duration", profile.Note, nil, fmt.Sprintf("The program still ran after %v of counting, and was then sent SIGTERM.", c.Duration))
-		}
+		c.note("duration", profile.Note, nil, fmt.Sprintf("The program still ran after %v of counting, and was then sent SIGTERM.", c.Duration))
 	}
 	return views, err
 }

@@ -96,9 +96,9 @@ func (l layout) table(r reading, cpu int) *counts.Table {
 	return t
 }
 
-// join puts the tables of passes side by side, as one run.
-func join(unmeasured []counts.Count, passes []*counts.Table) *counts.Table {
-	t := &counts.Table{Origin: counts.Stat, Counts: slices.Clone(unmeasured)}
+// join puts the tables of passes side by side, as one run. A pass that was not made leaves its events as they are.
+func join(events []counts.Count, passes []*counts.Table) *counts.Table {
+	t := &counts.Table{Origin: counts.Stat, Counts: slices.Clone(events)}
 	if len(passes) > 1 {
 		t.Passes = len(passes)
 	}

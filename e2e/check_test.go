@@ -1,0 +1,148 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/analysis"
+	"github.com/hwprof/hwprof/internal/testenv"
+)
+
+// checkTable checks a table of testdata/counts, with more lines after it.
+func checkTable(t *testing.T, file, more string, args ...string) (analysis.Result, int) {
+	t.Helper()
+	content, err := os.ReadFile(testenv.Root("testdata", "counts", file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return checkText(t, string(content)+more, args...)
+}
+
+func checkText(t *testing.T, table string, args ...string) (analysis.Result, int) {
+	t.Helper()
+	cmd := command(t, t.TempDir(), append([]string{"check", "--json", "-"}, args...)...)
+	cmd.Stdin = strings.NewReader(table)
+	out := finish(t, cmd)
+	if out.status > 1 {
+		t.Fatal(out.stderr)
+	}
+	return decode[analysis.Result](t, out.stdout), out.status
+}
+
+// checkFindings compares findings with a list such as "error subset, note skid", and looks for phrases in them.
+func checkFindings(t *testing.T, result analysis.Result, want string, phrases ...string) {
+	t.Helper()
+	var got []string
+	var messages string
+	for _, f := range result.Findings {
+		got, messages = append(got, string(f.Severity)+" "+f.Rule), messages+f.Message+"\n"
+	}
+	if strings.Join(got, ", ") != want {
+		t.Errorf("found %q, want %q:\n%s", got, want, messages)
+	}
+	contains(t, messages, phrases...)
+}
+
+func checkFigure(t *testing.T, figures analysis.Figures, name string, want, tolerance float64) {
+	t.Helper()
+	if figures[name] == nil {
+		t.Fatalf("%s is not measured", name)
+	}
+	near(t, name, *figures[name], want, tolerance)
+}
+
+func TestCheckVTuneWithBrokenCycles(t *testing.T) {
+	result, status := checkTable(t, "vtune-haswell.txt", "", "--cpu", "haswellx")
+	near(t, "status", status, 1, 0)
+	checkFigure(t, result.Metrics, "CPI", 1770002655.0/141332211998, 1e-12)
+	checkFindings(t, result, "error implausible, error identity, error identity, warning scale",
+		"CPI 0.013 is 80 instructions a cycle on a 4-wide core", "1.7% of reference cycles, which match the CPU time (2.5 GHz)",
+		"CPU_CLK_UNHALTED.THREAD is the suspect", "NMI watchdog", "exactly 7 × samples × SAV", "52.7 G against 447.3 M", "199.5 M against 86.5 M")
+	near(t, "scaled events", len(result.Findings[3].Events), 6, 0)
+}
+
+func TestCheckPerfWithRawCodes(t *testing.T) {
+	result, _ := checkTable(t, "perf-haswell.txt", "", "--cpu", "GenuineIntel-6-3F")
+	checkFindings(t, result, "error identity, note multiplexed", "44.1 M against 20.3 M", "HSD25, HSD29, HSD74, HSM26, HSM30", "40% to 50%")
+	for i, name := range []string{".L1_HIT", ".L1_MISS", ".L2_HIT", ".L2_MISS", ".L3_HIT", ".L3_MISS", "L3_MISS_RETIRED.LOCAL_DRAM"} {
+		contains(t, result.Events[i+1].Event, name)
+	}
+
+	// Nothing says that the table is from this machine.
+	result, status := checkTable(t, "perf-haswell.txt", "")
+	near(t, "status without a CPU", status, 0, 0)
+	checkFindings(t, result, "note multiplexed, note unchecked", "r01d1, r08d1, r02d1, r10d1, r04d1, r20d1, r01d3 are not known")
+	checkFigure(t, result.Counts, "r01d3", 1242890, 0)
+}
+
+func TestCheckLatencyThresholds(t *testing.T) {
+	result, _ := checkTable(t, "vtune-latency.csv", "", "--cpu", "ivytown")
+	// No sample has a 2.5% chance at a mean of −ln 0.025 = 3.689 samples, each for 2 × 100,007 events.
+	checkFindings(t, result, "warning few-samples, warning few-samples, warning scale", "fewer than 737,8", "GT_32:sa=37 ", "exactly 2 ×")
+
+	result, status := checkTable(t, "vtune-latency-2000.tsv", "", "--cpu", "ivytown")
+	near(t, "status", status, 0, 0)
+	checkFindings(t, result, "warning few-samples, warning few-samples, warning scale, note resonance", "exactly 2 ×", "sa=2003")
+
+	result, status = checkText(t, "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_32 400000 200 2000\nMEM_TRANS_RETIRED.LOAD_LATENCY_GT_64 4000000 2000 2000\n", "--cpu", "ivytown")
+	near(t, "status of a real contradiction", status, 1, 0)
+	checkFindings(t, result, "error subset, note resonance")
+}
+
+func TestCheckTopdownOfOneLine(t *testing.T) {
+	result, _ := checkTable(t, "plain-sandybridge.txt", "", "--cpu", "sandybridge", "--smt", "off")
+	checkFigure(t, result.Metrics, "CPI", 0.729, 0.0005)
+	for name, want := range map[string]float64{"retiring": 0.373, "bad_speculation": 0.007, "frontend_bound": 0.011, "backend_bound": 0.609} {
+		checkFigure(t, result.Topdown, name, want, 0.0005)
+	}
+	if share, listed := result.Topdown["backend_bound.memory_bound"]; !listed || share != nil {
+		t.Errorf("memory_bound is %v, want null", share)
+	}
+	checkFindings(t, result, "note topdown-gap", "not measured", "CYCLE_ACTIVITY.STALLS_L1D_PENDING", "--topdown=2")
+}
+
+func TestCheckLikwidSums(t *testing.T) {
+	result, _ := checkTable(t, "likwid-k10.txt", "", "--cpu", "AuthenticAMD-16-2")
+	checkFigure(t, result.Metrics, "CPI", 1.409, 0.0005)
+	checkFindings(t, result, "warning summed-ratio", "22.5519 is 16 times that")
+
+	result, status := checkTable(t, "likwid-k10.txt", `
+| Event | Counter | Sum | Min | Max | Avg |
+| DISPATCH_STALLS STAT | PMC0 | 1.2e12 | 0 | 0 | 0 |
+| DISPATCH_STALLS_ROB_FULL STAT | PMC1 | 7e11 | 0 | 0 | 0 |
+| DISPATCH_STALLS_LS_FULL STAT | PMC2 | 6e11 | 0 | 0 | 0 |
+| DISPATCH_STALLS_RES_FULL STAT | PMC3 | 3e11 | 0 | 0 | 0 |
+`, "--cpu", "AuthenticAMD-16-2")
+	near(t, "status", status, 0, 0)
+	checkFigure(t, result.Metrics, "STALL_SHARE", 0.413, 0.0005)
+	checkFindings(t, result, "warning summed-ratio, note overlap, note topdown-gap, note topdown-gap", "41.3% of unhalted cycles", "sum to 1.60 T", "halted is not stalled")
+}
+
+func TestCheckXeonPhi(t *testing.T) {
+	result, _ := checkTable(t, "likwid-knc.txt", "", "--cpu", "knc", "--metric", "BANDWIDTH=64 * (L2_READ_MISS + HWP_L2MISS) / elapsed")
+	checkFindings(t, result, "warning always-zero", "event 0xC4, umask 0x10")
+	checkFigure(t, result.Metrics, "BANDWIDTH", 64*50e6/2, 0)
+
+	result, _ = checkText(t, "0 r1003\n", "--cpu", "knc")
+	contains(t, result.Findings[0].Message, "event 0x03, umask 0x10")
+
+	out := finish(t, command(t, t.TempDir(), "stat", "--dry-run", "--cpu", "knc", "-e", "BRANCHES:sa=1000003,EEC_STAGE_CYCLES:sa=10000000,L2_RED_MISS:sa=1000003"))
+	contains(t, out.stderr, "EXEC_STAGE_CYCLES", "L2_READ_MISS")
+}
+
+func TestCheckRefusesAHugeTableUnread(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "huge.csv")
+	if err := os.WriteFile(path, []byte("cycles,5\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Truncate(path, 1<<36); err != nil {
+		t.Fatal(err)
+	}
+	out := finish(t, command(t, t.TempDir(), "check", path))
+	near(t, "status", out.status, 2, 0)
+	contains(t, out.stderr, "64 MiB")
+}
