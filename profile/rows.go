@@ -25,6 +25,7 @@ type row struct {
 type rowTable struct {
 	rows    []row
 	indexes map[uint64]int32 // by stack<<32 | tag
+	lastRow []int32          // by stack; it spares most samples the map
 	tags    numbering[tag]
 	lastTag []int32 // by event; successive samples mostly share one
 	threads numbering[threadLabels]
@@ -37,20 +38,37 @@ func newRowTable(events int) rowTable {
 	return t
 }
 
+// equal is == without its call, which stalls on a tag that was just written.
+func (g *tag) equal(o *tag) bool {
+	return g.event == o.event && g.attr == o.attr && g.thread == o.thread && g.cpu == o.cpu &&
+		g.source == o.source && g.data == o.data && g.period == o.period && g.latency == o.latency && g.step == o.step
+}
+
 func (t *rowTable) add(stack int32, g *tag, period, latency uint64) {
 	id := t.lastTag[g.event]
-	if len(t.tags.values) == 0 || t.tags.values[id] != *g {
+	if len(t.tags.values) == 0 || !g.equal(&t.tags.values[id]) {
 		id = t.tags.index(*g)
 		t.lastTag[g.event] = id
 	}
-	key := uint64(stack)<<32 | uint64(id)
-	i, ok := t.indexes[key]
-	if !ok {
-		i = int32(len(t.rows))
-		t.rows, t.indexes[key] = append(t.rows, row{stack: stack, tag: id}), i
-	}
-	r := &t.rows[i]
+	r := t.row(stack, id)
 	r.samples++
 	r.period += period
 	r.cycles += latency * period
+}
+
+func (t *rowTable) row(stack, tag int32) *row {
+	for int(stack) >= len(t.lastRow) {
+		t.lastRow = append(t.lastRow, -1)
+	}
+	if i := t.lastRow[stack]; i >= 0 && t.rows[i].tag == tag {
+		return &t.rows[i]
+	}
+	key := uint64(stack)<<32 | uint64(tag)
+	i, ok := t.indexes[key]
+	if !ok {
+		i = int32(len(t.rows))
+		t.rows, t.indexes[key] = append(t.rows, row{stack: stack, tag: tag}), i
+	}
+	t.lastRow[stack] = i
+	return &t.rows[i]
 }

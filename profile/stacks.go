@@ -33,14 +33,15 @@ type stackTable struct {
 	mappings []*addrspace.Mapping // the first seen of each region
 	places   numbering[place]
 	stacks   numbering[string] // of the bytes of []int32 indexes into places
+	known    stackCache
 	scratch  []int32
 	prefetch bool
 }
 
 // find returns the number of a stack. For one that the process has had
-// before, that is one map lookup and no allocation.
+// before, that is one lookup and no allocation.
 func (t *stackTable) find(stack rawStack, user, kernel *addrspace.Space) int32 {
-	if id, ok := user.Stacks[string(bytesOf(stack))]; ok {
+	if id, ok := t.known.get(user.Version, stack); ok {
 		return id
 	}
 	t.scratch = t.scratch[:0]
@@ -52,10 +53,7 @@ func (t *stackTable) find(stack rawStack, user, kernel *addrspace.Space) int32 {
 		t.scratch = append(t.scratch, t.places.index(t.place(space.Code.Find(addr), addr)))
 	}
 	id := t.stacks.index(string(bytesOf(t.scratch)))
-	if user.Stacks == nil {
-		user.Stacks = map[string]int32{}
-	}
-	user.Stacks[string(bytesOf(stack))] = id
+	t.known.put(user.Version, stack, id)
 	return id
 }
 
@@ -81,8 +79,8 @@ func (t *stackTable) frames(stack int32) []int32 {
 	return frames
 }
 
-func bytesOf[T uint64 | int32](words []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), len(words)*int(unsafe.Sizeof(words[0])))
+func bytesOf(words []int32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
 }
 
 // A numbering gives distinct values the numbers 0, 1, 2… in order of arrival.

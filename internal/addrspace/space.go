@@ -65,6 +65,4 @@ type Space struct {
 	Code, Data Mappings
 	// Version changes whenever Code does, and no other space has the same.
 	Version uint64
-	// Stacks is a cache for the table's user, emptied whenever Code changes.
-	Stacks map[string]int32
 }

@@ -126,7 +126,7 @@ func (t *Table) remove(thread *Thread) {
 
 func (t *Table) changed(space *Space) {
 	t.versions++
-	space.Version, space.Stacks = t.versions, nil
+	space.Version = t.versions
 }
 
 func (t *Table) mmap(r *record.Mmap) {
@@ -236,9 +236,6 @@ func (t *Table) TakeCensus() Census {
 		if !thread.ended {
 			t.created++
 		}
-	}
-	for _, process := range t.processes {
-		process.Stacks = nil
 	}
 	census.Alive = t.created
 	return census
