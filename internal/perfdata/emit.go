@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -12,6 +13,7 @@ const kernelName = "[kernel.kallsyms]"
 
 // An emitter makes a file's records look like those of a live run, and passes them on.
 type emitter struct {
+	decoder  *record.Decoder
 	add      func(record.Record)
 	attrs    []*attr
 	plan     *event.Plan
@@ -22,6 +24,9 @@ type emitter struct {
 	samples     uint64
 	first, last uint64 // times of samples
 	firstExec   string
+
+	skipped    uint64 // records that did not decode
+	skipReason error
 
 	// ringLost is what full rings dropped, by the attr that announced it. From
 	// 6.1 on, perf ends with a better count of the same loss for each event.
@@ -36,8 +41,15 @@ type counter struct {
 	tid  int32 // an inherited event has a total for each thread
 }
 
-func (e *emitter) emit(decoded record.Record) {
+func (e *emitter) take(raw []byte) {
+	decoded, err := e.decoder.Decode(raw)
 	switch r := decoded.(type) {
+	case nil:
+		if err != nil {
+			e.skipped++
+			e.skipReason = cmp.Or(e.skipReason, err)
+		}
+		return
 	case *record.Sample:
 		e.sample(r)
 		return

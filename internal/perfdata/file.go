@@ -27,7 +27,7 @@ const (
 // when it leaves no sample; otherwise the summary warns of it.
 func Read(input *os.File, findMachine MachineFinder, receiver Receiver) (*Summary, error) {
 	r := newReader(findMachine, receiver)
-	defer r.queue.close()
+	defer r.close()
 	if err := r.readAny(input); err != nil {
 		return nil, err
 	}

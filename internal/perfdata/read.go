@@ -32,7 +32,8 @@ type Summary struct {
 	Warnings []event.Note
 }
 
-// A Receiver is told the header once, and returns the function that takes the records.
+// A Receiver is told the header once, and returns the function that takes the
+// records. That is called on another goroutine, and not after Read has returned.
 type Receiver func(Header) (add func(record.Record))
 
 // A MachineFinder returns the machine for the CPU that a recording names, which
@@ -43,18 +44,18 @@ type MachineFinder func(cpu string, smt *bool) (*event.Machine, error)
 type reader struct {
 	attrs    []*attr
 	features features
-	decoder  *record.Decoder // nil until the first record of the kernel's
+	decoder  *record.Decoder // for times alone; nil until the first record of the kernel's
 	queue    sorter
 	rounds   rounds
 	lastTime uint64
 
 	findMachine MachineFinder
 	receiver    Receiver
-	out         *emitter // nil until the receiver has the header
+	// Both are nil until the receiver has the header. The emitter runs behind the handoff.
+	sorted *handoff
+	out    *emitter
 
-	damage     []string // why part of the recording is missing
-	skipped    uint64   // records that did not decode
-	skipReason error
+	damage []string // why part of the recording is missing
 }
 
 func newReader(findMachine MachineFinder, receiver Receiver) *reader {
@@ -100,21 +101,28 @@ func (r *reader) enqueue(raw []byte) error {
 }
 
 // emit takes the kernel's records in time order.
-func (r *reader) emit(raw []byte) error {
+func (r *reader) emit(entries []byte) error {
 	if r.out == nil {
 		if err := r.begin(); err != nil {
 			return err
 		}
 	}
-	decoded, err := r.decoder.Decode(raw)
-	if err != nil {
-		if r.skipped++; r.skipReason == nil {
-			r.skipReason = err
-		}
-	} else if decoded != nil {
-		r.out.emit(decoded)
-	}
+	r.sorted.add(entries)
 	return nil
+}
+
+// settle lets the emitter catch up, before something that it reads is changed or its totals are read.
+func (r *reader) settle() {
+	if r.out != nil {
+		r.sorted.wait()
+	}
+}
+
+func (r *reader) close() {
+	r.queue.close()
+	if r.out != nil {
+		r.sorted.close()
+	}
 }
 
 // begin waits for the first record to leave the queue, because a pipe names
@@ -131,7 +139,11 @@ func (r *reader) begin() error {
 		return err
 	}
 	add := r.receiver(Header{Plan: plan, Machine: machine, CPU: f.cpu, Arch: f.arch, SMT: f.smt, Host: f.host, CallGraph: callGraph(r.attrs)})
-	r.out = &emitter{add: add, attrs: r.attrs, plan: plan, features: f, totals: map[counter]uint64{}, ringLost: make([]uint64, len(r.attrs))}
+	r.out = &emitter{
+		decoder: newDecoder(r.attrs), add: add, attrs: r.attrs, plan: plan, features: f,
+		totals: map[counter]uint64{}, ringLost: make([]uint64, len(r.attrs)),
+	}
+	r.sorted = newHandoff(r.out.take)
 	return nil
 }
 
@@ -139,8 +151,8 @@ func (r *reader) finish() (*Summary, error) {
 	if err := r.queue.release(endOfTime); err != nil {
 		return nil, err
 	}
-	if r.skipped > 0 {
-		r.damage = append(r.damage, fmt.Sprintf("%s could not be decoded (the first: %v)", text.Plural(r.skipped, "record"), r.skipReason))
+	if r.settle(); r.out != nil && r.out.skipped > 0 {
+		r.damage = append(r.damage, fmt.Sprintf("%s could not be decoded (the first: %v)", text.Plural(r.out.skipped, "record"), r.out.skipReason))
 	}
 	if len(r.damage) > 0 && (r.out == nil || r.out.samples == 0) {
 		return nil, fmt.Errorf("%s, and no sample is readable; copy or record it again", r.damage[0])

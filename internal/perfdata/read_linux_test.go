@@ -42,7 +42,7 @@ func faults(samples int) *fakekernel.PerfData {
 func readBytes(content []byte) (*tally, error) {
 	got := &tally{}
 	r := newReader(machineOf, got.receive)
-	defer r.queue.close()
+	defer r.close()
 	err := r.readFile(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
 	if err == nil {
 		got.Summary, err = r.finish()

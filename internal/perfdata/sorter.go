@@ -21,7 +21,7 @@ const (
 // sorting records.
 type sorter struct {
 	budget int
-	emit   func(raw []byte) error
+	emit   func(entries []byte) error
 
 	runs     runHeap
 	open     *run // the run that the next record may extend; not yet in runs
@@ -50,7 +50,16 @@ type run struct {
 	in    *bufio.Reader
 }
 
-func entrySize(entries []byte) int { return timeSize + int(le.Uint16(entries[timeSize+6:])) }
+func entrySize(entries []byte) int { return timeSize + recordSize(entries[timeSize:]) }
+
+// eachRecord calls take with the record of each entry.
+func eachRecord(entries []byte, take func(raw []byte)) {
+	for len(entries) > 0 {
+		size := entrySize(entries)
+		take(entries[timeSize:size])
+		entries = entries[size:]
+	}
+}
 
 // add copies a record into the sorter.
 func (s *sorter) add(time uint64, raw []byte) error {
@@ -108,13 +117,13 @@ func (s *sorter) recycle(c *chunk) {
 // release emits the records up to and including a time.
 func (s *sorter) release(limit uint64) error {
 	s.closeRun()
-	return s.merge(&s.runs, limit, func(entry []byte) error { return s.emit(entry[timeSize:]) })
+	return s.merge(&s.runs, limit, s.emit)
 }
 
-func (s *sorter) merge(runs *runHeap, limit uint64, take func(entry []byte) error) error {
+func (s *sorter) merge(runs *runHeap, limit uint64, take func(entries []byte) error) error {
 	for len(*runs) > 0 && (*runs)[0].time <= limit {
 		r := (*runs)[0]
-		size := entrySize(r.entries)
+		size := r.sizeBefore(runs.secondTime(), limit)
 		if err := take(r.entries[:size]); err != nil {
 			return err
 		}
@@ -131,6 +140,18 @@ func (s *sorter) merge(runs *runHeap, limit uint64, take func(entry []byte) erro
 		}
 	}
 	return nil
+}
+
+// sizeBefore measures the first entry, and those after it that are older than a rival and within a limit.
+func (r *run) sizeBefore(rival, limit uint64) int {
+	size := entrySize(r.entries)
+	for size < len(r.entries) {
+		if time := le.Uint64(r.entries[size:]); time >= rival || time > limit {
+			break
+		}
+		size += entrySize(r.entries[size:])
+	}
+	return size
 }
 
 func (s *sorter) drop(r *run) {
@@ -160,8 +181,8 @@ func (s *sorter) spill() error {
 	s.runs = append(s.runs, spilled) // from now on, close discards it
 
 	out := bufio.NewWriterSize(file, chunkSize)
-	err = s.merge(&inMemory, endOfTime, func(entry []byte) error {
-		_, err := out.Write(entry)
+	err = s.merge(&inMemory, endOfTime, func(entries []byte) error {
+		_, err := out.Write(entries)
 		return err
 	})
 	if err != nil {
@@ -206,6 +227,15 @@ type runHeap []*run
 func (h runHeap) Len() int      { return len(h) }
 func (h runHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *runHeap) Push(r any)   { *h = append(*h, r.(*run)) }
+
+// secondTime is that of the run which comes after the first.
+func (h runHeap) secondTime() uint64 {
+	time := uint64(endOfTime)
+	for _, r := range h[1:min(3, len(h))] {
+		time = min(time, r.time)
+	}
+	return time
+}
 
 func (h runHeap) Less(i, j int) bool {
 	return h[i].time < h[j].time || h[i].time == h[j].time && h[i].serial < h[j].serial

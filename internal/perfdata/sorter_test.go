@@ -17,6 +17,13 @@ func numbered(n uint64, size int) []byte {
 	return raw
 }
 
+func perRecord(take func(raw []byte)) func([]byte) error {
+	return func(entries []byte) error {
+		eachRecord(entries, take)
+		return nil
+	}
+}
+
 func TestSorterAgreesWithAStableSort(t *testing.T) {
 	type timed struct {
 		time uint64
@@ -27,7 +34,7 @@ func TestSorterAgreesWithAStableSort(t *testing.T) {
 		var got, want [][]byte
 		s := sorter{
 			budget: rapid.SampledFrom([]int{0, chunkSize + 4*runCost, sortBudget}).Draw(t, "budget"),
-			emit:   func(raw []byte) error { got = append(got, slices.Clone(raw)); return nil },
+			emit:   perRecord(func(raw []byte) { got = append(got, slices.Clone(raw)) }),
 		}
 		defer s.close()
 		release := func(limit uint64) {
@@ -58,13 +65,12 @@ func TestSorterAgreesWithAStableSort(t *testing.T) {
 func TestSorterStaysInItsBudget(t *testing.T) {
 	const budget, perCPU = 4 * chunkSize, 20_000
 	var next uint64
-	s := sorter{budget: budget, emit: func(raw []byte) error {
+	s := sorter{budget: budget, emit: perRecord(func(raw []byte) {
 		if n := le.Uint64(raw[8:]); n != next {
 			t.Fatalf("record %d came in place of %d", n, next)
 		}
 		next++
-		return nil
-	}}
+	})}
 	for cpu := range uint64(2) {
 		for i := range uint64(perCPU) {
 			if err := s.add(2*i+cpu, numbered(2*i+cpu, 200)); err != nil {

@@ -25,7 +25,7 @@ const (
 
 const (
 	recordHeaderSize = 8
-	streamBufferSize = 256 << 10
+	streamBufferSize = 64 << 10 // holds the largest record, and stays in the CPU's cache
 	// maxZstdWindow is what perf's highest compression level needs.
 	maxZstdWindow = 128 << 20
 )
@@ -34,31 +34,49 @@ const errRecordCut = damageError("it ends in the middle of a record")
 
 func recordType(raw []byte) uint32 { return le.Uint32(raw) }
 
-// A framer splits a stream into records.
-type framer struct{ in *bufio.Reader }
+func recordSize(raw []byte) int { return int(le.Uint16(raw[6:])) }
 
-func newFramer(in io.Reader) framer { return framer{bufio.NewReaderSize(in, streamBufferSize)} }
+// A framer splits a stream into records.
+type framer struct {
+	in    *bufio.Reader
+	ahead []byte // the end of in's buffer, which has not been handed out
+}
+
+func newFramer(in io.Reader) *framer { return &framer{in: bufio.NewReaderSize(in, streamBufferSize)} }
 
 // next returns a record that is valid until the next call, or io.EOF.
-func (f framer) next() ([]byte, error) {
-	header, err := f.in.Peek(recordHeaderSize)
-	if err != nil {
-		return nil, cutIfEOF(err, len(header) > 0)
+func (f *framer) next() ([]byte, error) {
+	if len(f.ahead) < recordHeaderSize {
+		if err := f.fill(recordHeaderSize); err != nil {
+			return nil, cutIfEOF(err, len(f.ahead) > 0)
+		}
 	}
-	kind, size := recordType(header), int(le.Uint16(header[6:]))
+	kind, size := recordType(f.ahead), recordSize(f.ahead)
 	if size < recordHeaderSize || kind == 0 || kind > 0xffff {
 		return nil, damagef("a record is damaged (type %d, size %d), which hides all those after it", kind, size)
 	}
-	raw, err := f.in.Peek(size)
-	if err != nil {
-		return nil, cutIfEOF(err, true)
+	if len(f.ahead) < size {
+		if err := f.fill(size); err != nil {
+			return nil, cutIfEOF(err, true)
+		}
 	}
-	_, _ = f.in.Discard(size) // they have been peeked at
+	raw := f.ahead[:size]
+	f.ahead = f.ahead[size:]
 	return raw, nil
 }
 
-func (f framer) skip(n uint64) error {
+// fill reads until at least n bytes are ahead.
+func (f *framer) fill(n int) error {
+	_, _ = f.in.Discard(f.in.Buffered() - len(f.ahead)) // they are in the buffer
+	_, err := f.in.Peek(n)
+	f.ahead, _ = f.in.Peek(f.in.Buffered())
+	return err
+}
+
+func (f *framer) skip(n uint64) error {
+	_ = f.fill(0)
 	_, err := io.CopyN(io.Discard, f.in, int64(min(n, 1<<63-1)))
+	f.ahead, _ = f.in.Peek(f.in.Buffered())
 	return cutIfEOF(err, true)
 }
 
@@ -93,7 +111,7 @@ func (r *reader) readRecords(in io.Reader) error {
 			}
 		case outer.err == nil:
 			return damagef("its compressed records are damaged (%v)", err)
-		case outer.end() == nil && inner.in.Buffered() > 0:
+		case outer.end() == nil && len(inner.ahead) > 0:
 			return errRecordCut
 		default: // perf never closes the zstd frame, so running dry is its end
 			return outer.end()
@@ -105,7 +123,7 @@ func (r *reader) readRecords(in io.Reader) error {
 // records, and handles the records between them on its way.
 type compressedBytes struct {
 	reader  *reader
-	records framer
+	records *framer
 	payload []byte
 	err     error
 }
@@ -148,7 +166,7 @@ func (c *compressedBytes) end() error {
 }
 
 // handle acts on one record that is not compressed, and skips unknown types.
-func (r *reader) handle(raw []byte, from framer) error {
+func (r *reader) handle(raw []byte, from *framer) error {
 	kind := recordType(raw)
 	if kind < typeAttr {
 		return r.enqueue(raw)
@@ -164,9 +182,11 @@ func (r *reader) handle(raw []byte, from framer) error {
 	case typeAttr:
 		return r.readAttrRecord(body)
 	case typeBuildID:
+		r.settle()
 		r.features.readBuildIDs(&fields{rest: raw})
 	case typeFeature:
 		if parse := r.featureParser(body.u64()); parse != nil {
+			r.settle()
 			parse(body)
 		}
 	case typeEventUpdate:
