@@ -3,6 +3,7 @@ package sampler
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -43,7 +44,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		if s.trackingPending() {
 			fds, wait = untracked, trackingRest
 		}
-		if err := s.merger.drain(deliver); err != nil {
+		if err := errors.Join(s.noticeOverflow(deliver, yield), s.merger.drain(deliver)); err != nil {
 			return err
 		}
 	}
@@ -70,14 +71,7 @@ func (s *Session) Flush(yield func(record.Record)) error {
 	if err := s.merger.drainTo(horizon, s.deliverer(yield)); err != nil {
 		return err
 	}
-	// The kernel announces a loss with the next record, and there may be none.
-	var lost uint64
-	for _, r := range readings {
-		if isTracker(r.descriptor) {
-			lost += r.lost
-		}
-	}
-	s.reportLost(lost, yield)
+	s.reportLost(lostTracking(readings), yield)
 	for i, total := range s.sum(readings, anyCPU) {
 		before := s.flushed[i]
 		s.flushed[i] = total
@@ -88,14 +82,6 @@ func (s *Session) Flush(yield func(record.Record)) error {
 		yield(&total)
 	}
 	return nil
-}
-
-// reportLost takes the number of tracking records lost so far.
-func (s *Session) reportLost(total uint64, yield func(record.Record)) {
-	if total > s.lostReported {
-		yield(&record.Lost{Attr: -1, Records: total - s.lostReported})
-		s.lostReported = total
-	}
 }
 
 // deliverer yields what ran before us, and returns the function that hands on the rings' records.
@@ -116,8 +102,6 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 			r.Date = time.Now().Add(time.Duration(r.Time - monotonicNow()))
 		case *record.Lost:
 			if r.Samples = r.Attr >= 0 && r.Attr < len(s.plan.Attrs); !r.Samples {
-				// Mappings went missing: ask /proc about each process at its next sample.
-				s.refreshed = map[int32]bool{}
 				s.lostAnnounced += r.Records
 				s.reportLost(s.lostAnnounced, yield)
 				return

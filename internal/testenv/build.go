@@ -28,12 +28,38 @@ func Run(t testing.TB, cmd *exec.Cmd) string {
 // or .rs file, or a Go folder's main.go. Flags follow the usual ones.
 func Build(t testing.TB, source string, flags ...string) string {
 	t.Helper()
+	return buildIn(t, t.TempDir(), source, flags)
+}
+
+// BuildOnce is Build for a program that tests share, and so must leave as it is.
+func BuildOnce(t testing.TB, source string, flags ...string) string {
+	t.Helper()
+	programs.Lock()
+	defer programs.Unlock()
+	key := fmt.Sprint(source, flags)
+	if programs.paths[key] == "" {
+		dir := filepath.Join(scratch, fmt.Sprint("program", len(programs.paths)))
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		programs.paths[key] = buildIn(t, dir, source, flags)
+	}
+	return programs.paths[key]
+}
+
+var programs = struct {
+	sync.Mutex
+	paths map[string]string
+}{paths: map[string]string{}}
+
+func buildIn(t testing.TB, dir, source string, flags []string) string {
+	t.Helper()
 	path := Root("testdata", source)
 	if _, err := os.Stat(path); err != nil { // also tells the test cache about the file
 		t.Fatal(err)
 	}
 	name, _, _ := strings.Cut(strings.TrimSuffix(source, "/main.go"), ".")
-	exe := filepath.Join(t.TempDir(), filepath.Base(name))
+	exe := filepath.Join(dir, filepath.Base(name))
 	native := append([]string{"-O2", "-g", "-fno-omit-frame-pointer", "-pthread", "-o", exe, path}, flags...)
 	switch filepath.Ext(source) {
 	case ".c":

@@ -1,0 +1,58 @@
+//go:build linux
+
+package e2e
+
+import (
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/testenv"
+)
+
+// Both profilers watch the same run, so that only sampling error parts them.
+func TestTopFunctionsAgreeWithPerf(t *testing.T) {
+	testenv.Sampling(t)
+	perf := testenv.Tool(t, "perf")
+	for name, program := range map[string]func(*testing.T, string) []string{
+		"compile": func(t *testing.T, dir string) []string {
+			goCommand := func(args ...string) string { return testenv.Run(t, exec.Command("go", args...)) }
+			imports := goCommand("list", "-export", "-deps", "-f", "{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}", "go/types")
+			check(t, os.WriteFile(filepath.Join(dir, "importcfg"), []byte(imports), 0o644))
+			sources := strings.Fields(goCommand("list", "-f", "{{range .GoFiles}}{{$.Dir}}/{{.}} {{end}}", "go/types"))
+			return append([]string{strings.TrimSpace(goCommand("tool", "-n", "compile")), "-p", "go/types", "-std", "-importcfg", "importcfg", "-o", "out.a"}, sources...)
+		},
+		"python3.11d": func(t *testing.T, _ string) []string {
+			return []string{testenv.Tool(t, "python3.11d"), "-c", "import json\nfor i in range(60000): json.loads(json.dumps({'a': [i, str(i)]}))"}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			hwprof(t, dir, append([]string{"record", "-e", "cpu-clock:sa=500009",
+				perf, "record", "-o", "perf.data", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "499979", "--"}, program(t, dir)...)...)
+			ours := map[string]float64{}
+			r := open(t, filepath.Join(dir, "hwprof.pb.gz"), "")
+			for _, s := range r.Pprof.Sample {
+				// perf names the function that the code was inlined into.
+				if leaf := s.Location[0]; len(leaf.Line) > 0 && leaf.Mapping != nil && filepath.Base(leaf.Mapping.File) == name {
+					ours[leaf.Line[len(leaf.Line)-1].Function.Name] += float64(s.Value[1])
+				}
+			}
+			report := testenv.Run(t, exec.Command(perf, "report", "-i", filepath.Join(dir, "perf.data"), "--stdio", "-n", "--dsos", name, "--sort", "sym"))
+			rows := regexp.MustCompile(`(?m)^ *[\d.]+% +(\d+) +\[\.\] (\S+)`).FindAllStringSubmatch(report, 10)
+			if len(rows) < 10 {
+				t.Fatalf("perf reports:\n%s", report)
+			}
+			for _, row := range rows {
+				theirs, _ := strconv.ParseFloat(row[1], 64)
+				function := regexp.MustCompile(`\.(abi0|isra\.\d+|part\.\d+|constprop\.\d+)$`).ReplaceAllString(row[2], "")
+				near(t, function, ours[function], theirs, 4.5*math.Sqrt(theirs+ours[function]))
+			}
+		})
+	}
+}

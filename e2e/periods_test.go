@@ -1,0 +1,100 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/testenv"
+)
+
+func openAll(t *testing.T, pattern string) (all []recording) {
+	t.Helper()
+	paths, _ := filepath.Glob(pattern)
+	for _, path := range paths {
+		all = append(all, open(t, path, ""))
+	}
+	return all
+}
+
+func TestPeriodsAddUpToTheWhole(t *testing.T) {
+	exe, dir := puppet(t), t.TempDir()
+	args := []string{"record", "--every", "100ms", "-o", "svc.%t.pb.gz", "-e", watchpoint(t, exe) + ":sa=100:name=writes,page-faults:sa=1", exe, "pin=0"}
+	for range 10 {
+		args = append(args, "store=1030", "touch=2000", "rest=60")
+	}
+	hwprof(t, dir, args...)
+	var counted, total, sampled, faults int64
+	periods := openAll(t, filepath.Join(dir, "svc.*.pb.gz"))
+	for _, r := range periods {
+		counted += int64(*r.event(t, "writes").Counted)
+		total += r.sum(t, "writes", everywhere)
+		sampled += r.sum(t, "writes", in("store"))
+		faults += r.touched(t, "touch")
+	}
+	if len(periods) < 3 {
+		t.Errorf("only %d profiles", len(periods))
+	}
+	near(t, "the sum of the counts", counted, 10_300, 0)
+	near(t, "the sum of the samples", sampled, 10_300, 0)
+	// A sample taken in the instant between reading the rings and the count may be in both periods' totals.
+	near(t, "the sum of pprof's totals", total, 10_300, 100)
+	near(t, "the sum of the faults", faults, 20_000, 0)
+}
+
+func TestRanksNeverShareAName(t *testing.T) {
+	testenv.Sampling(t)
+	host, _ := os.Hostname()
+	for _, c := range []struct{ env, output, want string }{
+		{"OMPI_COMM_WORLD_RANK=3 SLURM_PROCID=0", "hwprof.pb.gz", "hwprof.3.pb.gz"},
+		{"PMI_RANK=0 PMI_SIZE=2", "out.prof", "out.0.prof"},
+		{"PMIX_RANK=12", "%h.%r.100%%", host + ".12.100%"},
+		{"SLURM_PROCID=0 SLURM_JOB_ID=5 SLURM_STEP_ID=0", "%h.pb.gz", host + ".0.pb.gz"},
+		{"SLURM_PROCID=0 SLURM_JOB_ID=5", "hwprof.pb.gz", "hwprof.pb.gz"},
+		{"OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=1", "hwprof.pb.gz", "hwprof.pb.gz"},
+	} {
+		cmd := command(t, t.TempDir(), "record", "-e", "page-faults", "-o", c.output, "true")
+		cmd.Env = append(cmd.Env, strings.Fields(c.env)...)
+		testenv.Run(t, cmd)
+		if files, _ := os.ReadDir(cmd.Dir); len(files) != 1 || files[0].Name() != c.want {
+			t.Errorf("with %s, -o %s writes %v, want %s", c.env, c.output, files, c.want)
+		}
+	}
+}
+
+func TestAnMPIJob(t *testing.T) {
+	testenv.Sampling(t)
+	dir := t.TempDir()
+	testenv.Run(t, exec.Command(testenv.Tool(t, "mpicc"), "-O2", "-g", "-o", filepath.Join(dir, "ranks"), testenv.Root("testdata", "ranks.c")))
+	cmd := exec.Command(testenv.Tool(t, "mpirun"), "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n", "4",
+		testenv.Hwprof(t), "record", "-e", "page-faults:sa=1", "./ranks")
+	cmd.Dir = dir
+	testenv.Run(t, cmd)
+
+	host, _ := os.Hostname()
+	var paths []string
+	for rank := range 4 {
+		paths = append(paths, filepath.Join(dir, fmt.Sprintf("hwprof.%d.pb.gz", rank)))
+	}
+	hwprof(t, dir, append([]string{"merge", "-o", "job.pb.gz"}, paths...)...)
+	job, faults := open(t, filepath.Join(dir, "job.pb.gz"), ""), make([]int64, 4)
+	onLine := at(t, "ranks.c", "touch")
+	for _, s := range job.Pprof.Sample {
+		if !slices.Equal(s.Label["host"], []string{host}) {
+			t.Fatalf("labels %v", s.Label)
+		}
+		if onLine(s) {
+			faults[s.NumLabel["rank"][0]] += s.Value[0]
+		}
+	}
+	if want := []int64{5000, 10_000, 15_000, 20_000}; !slices.Equal(faults, want) {
+		t.Errorf("the ranks' faults are %v, want %v", faults, want)
+	}
+	contains(t, strings.ToLower(hwprof(t, dir, "report", "job.pb.gz").stdout), "imbalance", "rank 3")
+}

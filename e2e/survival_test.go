@@ -1,0 +1,210 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// stopped has the puppet work while hwprof is stopped.
+func stopped(t *testing.T, b *background, commands ...string) {
+	t.Helper()
+	check(t, b.Process.Signal(syscall.SIGSTOP))
+	b.tell(t, commands...)
+	check(t, b.Process.Signal(syscall.SIGCONT))
+}
+
+func TestAnOverflowIsReportedAndCounted(t *testing.T) {
+	b := serving(t, command(t, t.TempDir(), "record", "-e", "page-faults:sa=2", "--ring-size", "64K", puppet(t), "serve"))
+	stopped(t, b, "touch=40000")
+	b.tell(t, "rest=200", "other=10") // before Linux 6.0, only a later record announces the loss
+	b.end()
+	r := b.result(t, 0)
+	r.addsUp(t, "page-faults")
+	lost := r.sum(t, "page-faults", in("[lost]"))
+	near(t, "faults, lost or not", lost+r.touched(t, "touch"), 40_000, 50)
+	if lost < 20_000 || lost != 2*int64(r.event(t, "page-faults").Lost) || !r.found("lost") {
+		t.Errorf("%d faults are lost:\n%s", lost, r.summary)
+	}
+}
+
+func TestALostMappingIsReadFromProc(t *testing.T) {
+	cmd := command(t, t.TempDir(), "record", "-e", "page-faults:sa=100", puppet(t), "pin=0", "serve")
+	cmd.Env = append(cmd.Env, "LIBRARY="+testenv.BuildOnce(t, "faults.c", "-shared", "-fPIC"))
+	b := serving(t, cmd)
+	stopped(t, b, "maps=20000", "library=0")
+	b.tell(t, "rest=200", "library=1", "rest=1500")
+	b.end()
+	r := b.result(t, 0)
+	near(t, "faults in the library", r.sum(t, "page-faults", at(t, "faults.c", "60000")), 60_000, 100)
+	if !r.found("lost-mappings") {
+		t.Errorf("the loss is not reported:\n%s", r.summary)
+	}
+}
+
+// limited prepares hwprof to run after a shell command that sets limits.
+func limited(t *testing.T, dir, limits string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.Command("sh", append([]string{"-c", limits + `; exec "$@"`, "sh", testenv.Hwprof(t)}, args...)...)
+	cmd.Dir = dir
+	return cmd
+}
+
+func TestTheLimitOnOpenFiles(t *testing.T) {
+	args := []string{"record", "-e", "page-faults:sa=1,cpu-clock,task-clock,minor-faults,major-faults", puppet(t), "touch=100"}
+	near(t, "faults under a soft limit", start(t, limited(t, t.TempDir(), "ulimit -Sn 14", args...)).result(t, 0).touched(t, "touch"), 100, 0)
+	out := finish(t, limited(t, t.TempDir(), "ulimit -n 14", args...))
+	near(t, "the status under a hard limit", out.status, 125, 0)
+	contains(t, out.stderr, "14 open files", "ulimit -n")
+}
+
+func TestARestrictedCPUSet(t *testing.T) {
+	// The program widens its own affinity, so events are needed where hwprof may not run.
+	cmd := exec.Command("taskset", "-c", "0", testenv.Hwprof(t), "record", "-e", "page-faults:sa=1", "taskset", "-c", "0-1023", puppet(t), "hop=10")
+	cmd.Dir = t.TempDir()
+	near(t, "faults", start(t, cmd).result(t, 0).touched(t, "touch"), 1000, 0)
+}
+
+func TestNamespaces(t *testing.T) {
+	exe := puppet(t)
+	unshare := []string{testenv.Tool(t, "unshare"), "--pid", "--mount", "--fork", "--kill-child"}
+	if out, err := exec.Command(unshare[0], append(unshare[1:], "--mount-proc", "true")...).CombinedOutput(); err != nil {
+		t.Skipf("this user cannot make namespaces: %s", out)
+	}
+	recorder := []string{testenv.Hwprof(t), "record", "-e", "page-faults:sa=1"}
+	for name, words := range map[string][][]string{
+		"the program inside":              {recorder, unshare, {"--mount-proc"}},
+		"hwprof inside":                   {unshare, {"--mount-proc"}, recorder},
+		"hwprof inside, with outer /proc": {unshare, recorder},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var args []string
+			for _, part := range words {
+				args = append(args, part...)
+			}
+			cmd := exec.Command(args[0], append(args[1:], exe, "touch=1000", "forks=10")...)
+			cmd.Dir = t.TempDir()
+			near(t, "faults", start(t, cmd).result(t, 0).touched(t, "touch"), 1010, 0)
+		})
+	}
+}
+
+func TestASeccompRefusalIsNamed(t *testing.T) {
+	cmd := exec.Command(testenv.Build(t, "seccomp.c"), testenv.Hwprof(t), "record", "-e", "page-faults", "true")
+	cmd.Dir = t.TempDir()
+	out := finish(t, cmd)
+	near(t, "the status", out.status, 125, 0)
+	contains(t, out.stderr, "seccomp", "--cap-add PERFMON")
+}
+
+func TestAClosedPipeLosesNothing(t *testing.T) {
+	closedPipe := func() *os.File {
+		reader, writer, err := os.Pipe()
+		check(t, err)
+		check(t, reader.Close())
+		t.Cleanup(func() { _ = writer.Close() })
+		return writer
+	}
+	t.Run("as stderr", func(t *testing.T) {
+		cmd := command(t, t.TempDir(), "record", "-e", "page-faults:sa=1", puppet(t), "touch=100", "quit=3")
+		cmd.Stderr = closedPipe()
+		near(t, "faults", start(t, cmd).result(t, 3).touched(t, "touch"), 100, 0)
+	})
+	t.Run("as the output", func(t *testing.T) {
+		cmd, spare := command(t, t.TempDir(), "record", "-o", "/dev/fd/3", "-e", "page-faults:sa=1", puppet(t), "touch=100"), t.TempDir()
+		cmd.ExtraFiles, cmd.Env = []*os.File{closedPipe()}, append(cmd.Env, "TMPDIR="+spare)
+		b := start(t, cmd)
+		near(t, "the status", b.end(), 125, 0)
+		saved, _ := filepath.Glob(filepath.Join(spare, "hwprof-*.pb.gz"))
+		if len(saved) != 1 {
+			t.Fatalf("no spare copy:\n%s", &b.stderr)
+		}
+		contains(t, b.stderr.String(), "broken pipe", saved[0])
+		near(t, "faults", open(t, saved[0], "").touched(t, "touch"), 100, 0)
+	})
+}
+
+func TestKillingHwprofHarmsNothing(t *testing.T) {
+	dir := t.TempDir()
+	hwprof(t, dir, "record", "-e", "page-faults", puppet(t))
+	target := serving(t, exec.Command(puppet(t), "chains=2", "serve"))
+	// The kills fall before, in and after the moment at which hwprof holds the target still, and while it writes.
+	for wait := time.Duration(0); wait < 120*time.Millisecond; wait += 6 * time.Millisecond {
+		b := start(t, command(t, dir, "record", "-e", "page-faults:sa=1", "--duration", "10ms", "-p", target.pid()))
+		time.Sleep(wait)
+		_ = b.Process.Kill()
+		b.end()
+		target.tell(t, "relay=10")
+		if _, err := profile.ReadFile(filepath.Join(dir, "hwprof.pb.gz")); err != nil {
+			t.Fatalf("after a kill at %v: %v", wait, err)
+		}
+	}
+	b := serving(t, command(t, dir, "record", puppet(t), "serve"))
+	check(t, b.Process.Kill())
+	b.tell(t, "touch=1")
+}
+
+func TestBadInputIsRefusedBeforeTheProgramStarts(t *testing.T) {
+	testenv.Sampling(t)
+	dir := t.TempDir()
+	hwprof(t, dir, "record", "-e", "page-faults", "true")
+	before, err := os.ReadFile(filepath.Join(dir, "hwprof.pb.gz"))
+	check(t, err)
+	check(t, os.WriteFile(filepath.Join(dir, "notes"), []byte("text"), 0o644))
+	type refusal struct {
+		args   string
+		status int
+		says   []string
+	}
+	cases := []refusal{
+		{"-e page-fualts RUN", 125, []string{"page-fualts", "page-faults"}},
+		{"-e page-faults:sa=0 RUN", 125, []string{"sa=0"}},
+		{"-e page-faults:sa=abc RUN", 125, []string{"sa=abc"}},
+		{"-e page-faults,PAGE-FAULTS RUN", 125, []string{"twice"}},
+		{"./absent", 127, []string{"./absent", "no such file"}},
+		{"absent", 127, []string{"not on PATH"}},
+		{"./notes", 126, []string{"chmod +x"}},
+		{"", 125, []string{"name a program"}},
+		{"-o absent/out.pb.gz RUN", 125, []string{"absent does not exist", "-o"}},
+		{"-o . RUN", 125, []string{"is a directory"}},
+		{"-o notes/out RUN", 125, []string{"not a directory"}},
+		{"-o run.%x RUN", 125, []string{"%x", "%r"}},
+		{"-o run.%r RUN", 125, []string{"no launcher"}},
+		{"-p 4194305", 125, []string{"no process 4194305"}},
+		{"-C 9999 RUN", 125, []string{"CPU 9999"}},
+		{"-C 3-1 RUN", 125, []string{"0-3,8"}},
+		{"--duration 2 RUN", 125, []string{"unit"}},
+		{"--timeline 10us RUN", 125, []string{"milliseconds"}},
+		{"--ring-size 100K RUN", 125, []string{"power of two"}},
+		{"--labels core RUN", 125, []string{"pid, tid or cpu"}},
+		{"--call-graph frames RUN", 125, []string{"fp, dwarf, lbr or none"}},
+		{"--control notes RUN", 125, []string{"not a FIFO"}},
+		{"--cgroup absent RUN", 125, []string{"control group"}},
+		{"--cpu haswellx RUN", 125, []string{"--dry-run"}},
+		{"-r 0 RUN", 125, []string{"1 or more"}},
+		{"--delay 10m true", 125, []string{"nothing was measured"}},
+	}
+	if !testenv.HasPMU() {
+		cases = append(cases, refusal{"-e L1_MISS:sa=2000 RUN", 125, []string{"no hardware counters", "record --simulate -e L1_MISS:sa=2000 touch ran"}})
+	}
+	for _, c := range cases {
+		out := finish(t, command(t, dir, strings.Fields("record "+strings.Replace(c.args, "RUN", "touch ran", 1))...))
+		near(t, fmt.Sprintf("the status of %q", c.args), out.status, c.status, 0)
+		contains(t, out.stderr, c.says...)
+		after, _ := os.ReadFile(filepath.Join(dir, "hwprof.pb.gz"))
+		if files, _ := os.ReadDir(dir); len(files) != 2 || !bytes.Equal(before, after) {
+			t.Fatalf("%q ran the program or touched the profile: %v", c.args, files)
+		}
+	}
+}
