@@ -16,7 +16,8 @@ type account struct {
 	parts     []profile.Event
 	simulated bool
 	caches    string
-	ibs       bool
+	// noted is set if a finding says which loads the event times.
+	ibs, noted bool
 	// plain is set where another tool gave values without sample counts.
 	plain bool
 }
@@ -34,7 +35,8 @@ func accountsOf(p *profile.Profile, events []tally.Event) []account {
 				accounts = append(accounts, account{
 					Event: e, parts: []profile.Event{e},
 					simulated: run.Source == profile.Simulated, caches: run.Caches,
-					ibs: strings.HasPrefix(run.CPU, "AuthenticAMD"),
+					ibs:   strings.HasPrefix(run.CPU, "AuthenticAMD"),
+					noted: slices.ContainsFunc(run.Findings, func(f profile.Finding) bool { return f.Rule == "load-latency" }),
 				})
 				continue
 			}

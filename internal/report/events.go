@@ -147,7 +147,7 @@ func (a account) gap() string {
 
 // remarks explains the lines of the table that are not plain products.
 func remarks(accounts []account, events []tally.Event) []string {
-	var remarks []string
+	var remarks, paced []string
 	simulated := false
 	for _, a := range accounts {
 		if a.simulated && !simulated {
@@ -159,20 +159,27 @@ func remarks(accounts []account, events []tally.Event) []string {
 			remarks = append(remarks, remark)
 		}
 		if a.Freq > 0 && a.SAV == nil {
-			remarks = append(remarks, fmt.Sprintf("%s was sampled at %s Hz, so its period varied; the SAV shown is the mean.", a.Name, text.Count(a.Freq)))
+			if rate := text.Count(a.Freq) + " Hz"; !slices.Contains(paced, rate) {
+				paced = append(paced, rate)
+			}
 		}
 		cycles := findEvent(events, a.Name+schema.LatencySuffix)
 		if cycles < 0 {
 			continue
 		}
-		remark := a.Name + " counts the loads that the CPU picked at random to time, not all loads: trust its shares and means, and do not compare it with other load events."
-		if a.ibs {
-			remark = a.Name + " counts only loads that missed L1, the only ones that IBS times."
+		switch {
+		case a.noted:
+		case a.ibs:
+			remarks = append(remarks, a.Name+" counts only loads that missed L1, the only ones that IBS times.")
+		default:
+			remarks = append(remarks, a.Name+" counts the loads that the CPU picked at random to time, not all loads: trust its shares and means, and do not compare it with other load events.")
 		}
 		if a.Attributed > 0 {
-			remark += fmt.Sprintf(" Their mean latency is %.1f cycles.", events[cycles].Attributed.Value/float64(a.Attributed))
+			remarks = append(remarks, fmt.Sprintf("%s has a mean latency of %.1f cycles.", a.Name, events[cycles].Attributed.Value/float64(a.Attributed)))
 		}
-		remarks = append(remarks, remark)
+	}
+	if len(paced) > 0 {
+		remarks = append(remarks, "A mean SAV is of periods that the kernel varied, to sample at "+strings.Join(paced, " or ")+".")
 	}
 	return remarks
 }

@@ -4,14 +4,20 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/hwprof/hwprof/internal/text"
 )
 
-// wrapWidth is the width to which sentences are wrapped.
-const wrapWidth = 80
+const (
+	// wrapWidth is the width to which sentences are wrapped.
+	wrapWidth = 80
+	// foldWidth is the length up to which a title stays on one line.
+	foldWidth = 7
+)
 
 // A column describes one column of a grid.
 type column struct {
@@ -37,20 +43,20 @@ func (g *grid) add(cells ...string) {
 }
 
 func (g *grid) write(w io.Writer) {
-	widths := make([]int, len(g.columns))
-	titles := make([]string, len(g.columns))
+	titles, widths := g.layout(false)
+	var figures int
 	for i, c := range g.columns {
-		titles[i] = text.Safe(c.title)
-		for _, row := range g.rows {
-			if row[i] != "" {
-				widths[i] = max(widths[i], utf8.RuneCountInString(row[i]), utf8.RuneCountInString(titles[i]))
-			}
+		if !c.left {
+			figures += widths[i] + 2
 		}
+	}
+	if figures > wrapWidth {
+		titles, widths = g.layout(true)
 	}
 	if groups := g.groupTitles(widths); groups != "" {
 		fmt.Fprintln(w, groups)
 	}
-	for n, row := range append([][]string{titles}, g.rows...) {
+	for n, row := range append(titles, g.rows...) {
 		var line strings.Builder
 		for i, cell := range row {
 			switch {
@@ -61,10 +67,51 @@ func (g *grid) write(w io.Writer) {
 				fmt.Fprintf(&line, "  %*s", widths[i], cell)
 			}
 		}
-		if line := strings.TrimRight(line.String(), " "); line != "" || n > 0 {
+		if line := strings.TrimRight(line.String(), " "); line != "" || n >= len(titles) {
 			fmt.Fprintln(w, line)
 		}
 	}
+}
+
+// layout returns the lines of titles and each column's width. With fold, a
+// title that is wider than its cells takes several lines.
+func (g *grid) layout(fold bool) (titles [][]string, widths []int) {
+	widths = make([]int, len(g.columns))
+	for i, c := range g.columns {
+		for _, row := range g.rows {
+			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
+		}
+		if widths[i] == 0 {
+			continue
+		}
+		lines := []string{text.Safe(c.title)}
+		if fold {
+			lines = folded(lines[0], max(widths[i], foldWidth))
+		}
+		for len(titles) < len(lines) {
+			titles = slices.Insert(titles, 0, make([]string, len(g.columns)))
+		}
+		for n, line := range lines {
+			titles[len(titles)-len(lines)+n][i] = line
+			widths[i] = max(widths[i], utf8.RuneCountInString(line))
+		}
+	}
+	return titles, widths
+}
+
+var titlePart = regexp.MustCompile(`[^._]*[._]|[^._]+`)
+
+// folded breaks a title after dots and underscores, into lines of about that width.
+func folded(title string, width int) []string {
+	lines := []string{""}
+	for _, part := range titlePart.FindAllString(title, -1) {
+		if last := &lines[len(lines)-1]; *last == "" || len(*last+strings.TrimSpace(part)) <= width {
+			*last += part
+		} else {
+			lines = append(lines, part)
+		}
+	}
+	return lines
 }
 
 // groupTitles returns the line above the titles. It widens the first column of

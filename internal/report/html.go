@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/page"
+	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -22,14 +23,16 @@ var (
 
 // pageView is what report.html shows.
 type pageView struct {
-	Findings    []profile.Finding
-	Accounts    []accountLine
-	Remarks     []string
-	Metrics     []metricView
-	Tree        *branch
-	TreeTitle   string
-	Events      []eventView
-	Cumulative  bool
+	Findings   []profile.Finding
+	Accounts   []accountLine
+	Remarks    []string
+	Metrics    []metricView
+	Tree       *branch
+	TreeTitle  string
+	Events     []eventView
+	Cumulative bool
+	// Sampled is false where no event has samples, SAVs or intervals to show.
+	Sampled     bool
 	Memory      []memoryView
 	Spreads     []spreadLine
 	Columns     []columnView // of every listing
@@ -68,6 +71,7 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	v.Legend.Few, v.Legend.Unattributed = fewLegend, unattributedRemark(r.events[:r.leading])
 	v.Legend.Listings, v.Legend.Imbalance = blankLegend(r.events[:r.leading]), imbalanceRemark
 	for _, a := range r.accounts {
+		v.Sampled = v.Sampled || !a.simulated && !a.plain
 		v.Accounts = append(v.Accounts, a.lines()...)
 	}
 	if r.opts.Window != nil {
@@ -96,8 +100,10 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	}, err
 }
 
-// breakable lets a long title wrap after its dots and underscores.
+// breakable lets a long title wrap after its dots and underscores. That events
+// are simulated is said above, not in each column.
 func breakable(title string) template.HTML {
+	title = strings.TrimSuffix(title, schema.SimulatedSuffix)
 	escaped := template.HTMLEscapeString(text.Safe(title))
 	if len(title) > 12 {
 		escaped = strings.NewReplacer(".", ".<wbr>", "_", "_<wbr>").Replace(escaped)

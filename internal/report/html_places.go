@@ -21,6 +21,7 @@ const (
 
 type tableView struct {
 	By      tally.Grain
+	Sampled bool
 	Place   string   // the title of the place's column
 	Others  []string // titles of the columns after the event's own
 	Rows    []rowView
@@ -123,7 +124,7 @@ func (r *Report) addPlaces(v *pageView) {
 }
 
 func (r *Report) tableView(event int, by tally.Grain, rows []tally.Row, where locator, links map[tally.Place]string) tableView {
-	t := tableView{By: by, Place: placeTitle(by)}
+	t := tableView{By: by, Sampled: r.events[event].Kind == tally.Sampled, Place: placeTitle(by)}
 	n := r.limit(len(rows), min(pageRowsPerTable, pageRows/r.shown))
 	if n < len(rows) {
 		t.Omitted = text.Count(len(rows) - n)

@@ -54,7 +54,7 @@ func (r *Report) listings(functions, lines []tally.Row) []listing {
 	listings := make([]listing, len(functions))
 	for i, function := range functions {
 		if function.File == "" {
-			listings[i] = listing{function: function, problem: cmp.Or(function.Object, "this code") + " has no source lines; build it with -g, or install its debug package"}
+			listings[i] = listing{function: function, problem: withoutSource(function)}
 			continue
 		}
 		var own []tally.Row
@@ -72,6 +72,13 @@ func (r *Report) listings(functions, lines []tally.Row) []listing {
 		listings[i].lines = append(listings[i].lines, elsewhere...)
 	}
 	return listings
+}
+
+func withoutSource(function tally.Row) string {
+	if function.Object != "" && function.Location != nil && len(function.Location.Line) == 0 {
+		return function.Object + " has no names or source lines; hwprof symbolize --symbols DIR adds them from a copy that has"
+	}
+	return cmp.Or(function.Object, "this code") + " has no source lines; build it with -g, or install its debug package"
 }
 
 func functionOf(line tally.Row) tally.Place {

@@ -30,6 +30,9 @@ func (r *Report) writeSource(w io.Writer) {
 	if !r.opts.Cumulative && slices.ContainsFunc(listings, func(l listing) bool { return l.function.InlinedIn != "" }) {
 		paragraph(w, "  ", "Inlined code is listed on its own; --cum adds it to the line that calls it.")
 	}
+	if r.leading > r.fitting() && len(r.opts.Events) == 0 {
+		paragraph(w, "  ", "For a narrower listing, pick events with -e.")
+	}
 	r.writeLegend(w, r.leading, few)
 }
 
@@ -38,9 +41,12 @@ func (r *Report) writeListing(w io.Writer, l listing) (few bool) {
 	events, metrics := r.events[:r.leading], r.metrics.ofPlaces()
 	var g grid
 	for _, e := range events {
-		if e.Kind == tally.Sampled {
+		switch {
+		case e.Kind == tally.Sampled:
 			g.columns = append(g.columns, column{group: e.Name}, column{title: "95%"}, column{title: "samples "})
-		} else {
+		case isSimulated(&e):
+			g.columns = append(g.columns, simulatedColumn(&e, g.columns), column{}, column{})
+		default:
 			g.columns = append(g.columns, column{title: e.Name, apart: true}, column{}, column{})
 		}
 	}

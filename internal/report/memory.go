@@ -88,7 +88,7 @@ func (r *Report) writeMemory(w io.Writer) {
 	for _, b := range r.breakdowns() {
 		e := &r.events[b.event]
 		section(w, e.Name+" by "+b.noun+":")
-		g := grid{columns: append(figureColumns(""), column{title: "mean cycles"}, column{title: "of all latency"}, column{title: b.noun, left: true})}
+		g := grid{columns: append(figureColumns(e, ""), column{title: "mean cycles"}, column{title: "of all latency"}, column{title: b.noun, left: true})}
 		n := r.limit(len(b.parts), usualParts)
 		for _, part := range b.parts[:n] {
 			mean, share := r.latencyCells(b, part)

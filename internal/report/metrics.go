@@ -63,6 +63,10 @@ func (r *Report) newMetricSet() metricSet {
 			b.about = total.Why()
 		}
 		b.inputs = b.inputsIn(table)
+		// Picking events also picks the built-in metrics that use one of them.
+		if !chosen && !slices.ContainsFunc(b.inputs, func(i int) bool { return i < r.shown }) {
+			b.inputs = nil
+		}
 		set = append(set, b)
 	}
 	return set
@@ -76,7 +80,7 @@ func (r *Report) meanLatencies() (set metricSet) {
 			continue
 		}
 		m := boundMetric{
-			name: e.Name + ".mean", about: "Cycles per timed load.", events: r.events, inputs: []int{loads, cycles},
+			name: e.Name + ".mean", about: "cycles per timed load", events: r.events, inputs: []int{loads, cycles},
 			eval: func(values []float64) (float64, bool) {
 				return values[cycles] / values[loads], values[loads] > 0 && values[cycles] >= 0
 			},

@@ -12,6 +12,7 @@ import (
 	"github.com/hwprof/hwprof/internal/interval"
 	"github.com/hwprof/hwprof/internal/merge"
 	"github.com/hwprof/hwprof/internal/metric"
+	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/source"
 	"github.com/hwprof/hwprof/internal/suggest"
 	"github.com/hwprof/hwprof/internal/tally"
@@ -91,6 +92,7 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 		return nil, err
 	}
 	r.totals = r.sum(r.samples)
+	r.limitClocks()
 	r.metrics = r.newMetricSet()
 	return r, nil
 }
@@ -105,6 +107,10 @@ func RecordedOn(p *profile.Profile) (cpu string, smt *bool) {
 
 // choose moves the events to show to the front.
 func (r *Report) choose(names []string) error {
+	names = slices.Clone(names)
+	for i, name := range names {
+		names[i] = r.storedName(name)
+	}
 	var inputs []string
 	if len(names) == 0 {
 		for _, e := range r.events {
@@ -116,7 +122,7 @@ func (r *Report) choose(names []string) error {
 		}
 	}
 	// A top-down category has no samples of its own, so its clock stands beside it.
-	if r.tree != nil && slices.ContainsFunc(names, func(name string) bool { return topdown.IsDerived(strings.ToLower(name)) }) {
+	if r.tree != nil && slices.ContainsFunc(names, topdown.IsDerived) {
 		names = slices.Concat(names, r.tree.root.Events)
 	}
 	for _, name := range slices.Concat(names, inputs) {
@@ -134,6 +140,22 @@ func (r *Report) choose(names []string) error {
 	}
 	r.leading = max(r.shown-len(inputs), 1)
 	return nil
+}
+
+// storedName also finds an event by the short name that heads its column, or by the vendor's.
+func (r *Report) storedName(name string) string {
+	spellings := []string{name, name + schema.SimulatedSuffix, schema.Topdown + "." + name}
+	for _, a := range r.accounts {
+		if strings.EqualFold(a.Event.Event, name) {
+			spellings = append(spellings, a.Name)
+		}
+	}
+	for _, spelling := range spellings {
+		if i := findEvent(r.events, spelling); i >= 0 {
+			return r.events[i].Name
+		}
+	}
+	return name
 }
 
 func (r *Report) noSuchEvent(name string) error {

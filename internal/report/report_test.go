@@ -42,6 +42,8 @@ func TestChoosingEventsAndRows(t *testing.T) {
 	if rows := newReport(t, f.Profile, Options{Events: []string{"L1_MISS", "cycles"}}).Data().Rows; len(rows) != 31 || rows[0].Function != "chase" {
 		t.Errorf("%d rows, the first %+v", len(rows), rows[0])
 	}
+	f.event("L1_MISS").Event = "MEM_LOAD_RETIRED.L1_MISS"
+	lacks(t, asText(t, f.Profile, Options{Events: []string{"MEM_LOAD_RETIRED.L1_MISS"}}), "spin")
 	_, err := tryReport(f.Profile, Options{Events: []string{"L1_MIS"}})
 	says(t, err.Error(), "did you mean L1_MISS?", "it has cycles, L1_MISS")
 }
@@ -116,6 +118,18 @@ func TestWindow(t *testing.T) {
 		}
 	}
 	says(t, asText(t, phases().Profile, Options{Window: &Window{0, 50 * time.Millisecond}}), "From 0s to 50ms", "cycles 25.0% 20,000", "100.0% 20,000")
+}
+
+func TestASpanHoldsNoMoreTimeThanItsLength(t *testing.T) {
+	clock := sampled("cpu-clock", 1e6)
+	clock.Unit = nanoseconds
+	f := newFixture(clock)
+	f.run().Timeline, f.run().CPUs = 50, 1
+	labelled(f.add("cpu-clock", 10, f.at("f", 1)), schema.LabelTime, 0)
+	f.leaveOver("cpu-clock", 5e9)
+	// Garwood's upper limit for 10 is 18.39, and 40 ms of the span have no sample.
+	says(t, asText(t, f.Profile, Options{Window: &Window{0, 50 * time.Millisecond}}), "4.79ms–58.4ms 10* app.c:1")
+	says(t, asText(t, f.Profile, Options{}), "4.79ms–5.02s")
 }
 
 func TestBadWindows(t *testing.T) {

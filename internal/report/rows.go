@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hwprof/hwprof/internal/interval"
+	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/tally"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
@@ -24,7 +27,7 @@ func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 		}
 		rows = rows[:min(n, len(rows))]
 		fmt.Fprintf(out, "Hottest lines by %s:\n", text.Safe(e.Name))
-		g := grid{columns: append(figureColumns(""), column{title: "line", left: true}, column{title: "function", left: true})}
+		g := grid{columns: append(figureColumns(&e, ""), column{title: "line", left: true}, column{title: "function", left: true})}
 		where := newLocator(rows)
 		few := false
 		for _, row := range rows {
@@ -42,8 +45,32 @@ func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 
 var fewLegend = fewMark + " rests on fewer than " + strconv.Itoa(interval.FewSamples) + " samples, so it is rough."
 
-func figureColumns(group string) []column {
-	return []column{{title: "share", group: group}, {title: "estimate"}, {title: "95% interval"}, {title: "samples "}}
+// valueTitle heads the column of an event's values.
+func valueTitle(e *tally.Event) string {
+	if e.Kind == tally.Whole {
+		return "count"
+	}
+	return "estimate"
+}
+
+// simulatedColumn is the one column of a simulated event. Those of a table share a heading.
+func simulatedColumn(e *tally.Event, before []column) column {
+	c := column{title: strings.TrimSuffix(e.Name, schema.SimulatedSuffix), group: "simulated"}
+	for _, other := range slices.Backward(before) {
+		if !other.joins() {
+			if other.group == c.group {
+				c.group = ""
+			}
+			break
+		}
+	}
+	return c
+}
+
+func isSimulated(e *tally.Event) bool { return strings.HasSuffix(e.Name, schema.SimulatedSuffix) }
+
+func figureColumns(e *tally.Event, group string) []column {
+	return []column{{title: "share", group: group}, {title: valueTitle(e)}, {title: "95% interval"}, {title: "samples "}}
 }
 
 func figureCells(e *tally.Event, part interval.Estimate, total float64) []string {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,7 +46,7 @@ func TestEventsMultiplyOut(t *testing.T) {
 	says(t, eventsText(t, f.Profile),
 		"exact 1,000 100 1 100,000 125,000 exact 20.0%: 25,000 below SAV",
 		"shared 1,000 2,000 2.5 5,000,000 4,999,960 scaled none: the estimate is 40 higher",
-		"paced 1,000 mean 250 1 250,000", "paced was sampled at 4,000 Hz",
+		"paced 1,000 mean 250 1 250,000", "to sample at 4,000 Hz",
 		"imported 1,000 7 1 7,000 no count")
 }
 
@@ -81,7 +82,8 @@ func TestSimulatedFiguresAreWhole(t *testing.T) {
 	f.add("STORES.simulated", 5, f.at("store", 2))
 	out := asText(t, f.Profile, Options{})
 	says(t, out, "L1_MISS.simulated 12 simulated", "Caches: L1 32 KiB", "100.0% 12 0 app.c:1 load")
-	lacks(t, out, "95%", "fewer than", "SAV")
+	lacks(t, out, "95%", "fewer than", "SAV", "estimate")
+	says(t, asText(t, f.Profile, Options{Events: []string{"stores"}}), "STORES.simulated share count line function 100.0% 5 app.c:2")
 	if v := newReport(t, f.Profile, Options{}).Data().Rows[0].Values["L1_MISS.simulated"]; v.Samples != nil || *v.Low != 12 || *v.High != 12 {
 		t.Errorf("value = %+v", v)
 	}
@@ -93,7 +95,9 @@ func TestLoadLatencySaysWhatItCounts(t *testing.T) {
 		f.run().CPU = cpu
 		f.load(30, 10, "L1", "a", f.at("f", 1))
 		f.load(10, 210, "DRAM", "a", f.at("f", 1))
-		says(t, eventsText(t, f.Profile), want, "mean latency is 60.0 cycles")
+		says(t, eventsText(t, f.Profile), want, "mean latency of 60.0 cycles")
+		f.run().Findings = []profile.Finding{{Rule: "load-latency", Message: want}}
+		lacks(t, eventsText(t, f.Profile), "counts")
 	}
 }
 
@@ -110,6 +114,23 @@ func TestHotLinesLayout(t *testing.T) {
    1.1%     1,000     479–1.90k       10*  app.c:8  main
   * rests on fewer than 30 samples, so it is rough.
 `
+	if out.String() != want {
+		t.Errorf("got:\n%swant:\n%s", &out, want)
+	}
+}
+
+func TestWideTablesFoldTheirTitles(t *testing.T) {
+	g := grid{columns: slices.Repeat([]column{{title: "LLC_STORE_MISS"}}, 6)}
+	g.columns[0].title = "LOADS"
+	g.add("1", "2", "3", "4", "5", "6")
+	var out strings.Builder
+	g.write(&out)
+	want := strings.Join([]string{
+		"           LLC_    LLC_    LLC_    LLC_    LLC_",
+		"         STORE_  STORE_  STORE_  STORE_  STORE_",
+		"  LOADS    MISS    MISS    MISS    MISS    MISS",
+		"      1       2       3       4       5       6\n",
+	}, "\n")
 	if out.String() != want {
 		t.Errorf("got:\n%swant:\n%s", &out, want)
 	}

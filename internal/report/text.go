@@ -16,7 +16,8 @@ import (
 
 const (
 	usualRows = 20
-	// usualEvents is how many events stand side by side unless the user names them.
+	// usualEvents is how many sampled events stand side by side unless the user
+	// names them. Those without intervals take half the room.
 	usualEvents = 3
 )
 
@@ -110,7 +111,7 @@ func (r *Report) writeWindow(w io.Writer) {
 		return
 	}
 	section(w, r.windowTitle()+":")
-	g := grid{columns: append([]column{{title: "event", left: true}}, figureColumns("")...)}
+	g := grid{columns: append([]column{{title: "event", left: true}}, figureColumns(&r.events[0], "")...)}
 	for i := range r.shown {
 		e := &r.events[i]
 		g.add(append([]string{e.Name}, figureCells(e, r.totals[i], e.Total())...)...)
@@ -123,7 +124,7 @@ func (r *Report) writeWindow(w io.Writer) {
 func (r *Report) writeRows(w io.Writer) {
 	events := r.leading
 	if len(r.opts.Events) == 0 {
-		events = min(events, usualEvents)
+		events = r.fitting()
 	}
 	all := r.rows(r.opts.By)
 	if len(all) == 0 {
@@ -136,7 +137,11 @@ func (r *Report) writeRows(w io.Writer) {
 
 	var g grid
 	for i := range events {
-		g.columns = append(g.columns, figureColumns(r.events[i].Name)...)
+		if e := &r.events[i]; r.countAlone(i) {
+			g.columns = append(g.columns, simulatedColumn(e, g.columns))
+			continue
+		}
+		g.columns = append(g.columns, figureColumns(&r.events[i], r.events[i].Name)...)
 		if r.opts.Cumulative {
 			g.columns = append(g.columns, column{title: "own"})
 		}
@@ -155,6 +160,10 @@ func (r *Report) writeRows(w io.Writer) {
 	for n, row := range rows {
 		var cells []string
 		for i, part := range row.Values()[:events] {
+			if r.countAlone(i) {
+				cells = append(cells, text.Count(part.Value))
+				continue
+			}
 			few = few || part.Samples > 0 && r.events[i].Few(part)
 			cells = append(cells, figureCells(&r.events[i], part, r.total(i))...)
 			if r.opts.Cumulative {
@@ -180,6 +189,24 @@ func (r *Report) writeRows(w io.Writer) {
 	for _, problem := range problems {
 		paragraph(w, "  ", problem+".")
 	}
+}
+
+// countAlone reports whether an event's column does without a share: a
+// simulation has many events, and no intervals to show.
+func (r *Report) countAlone(event int) bool { return event > 0 && isSimulated(&r.events[event]) }
+
+// fitting returns how many of the leading events a table has room for.
+func (r *Report) fitting() int {
+	room := 2 * usualEvents
+	for i, e := range r.events[:r.leading] {
+		if room--; e.Kind == tally.Sampled {
+			room--
+		}
+		if room < 0 {
+			return i
+		}
+	}
+	return r.leading
 }
 
 // writeLegend explains a table or listing of the first events.

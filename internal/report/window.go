@@ -84,6 +84,27 @@ func (w *Window) cut(p *profile.Profile) ([]*pprof.Sample, error) {
 	return inside, nil
 }
 
+// limitClocks keeps a whole run's unattributed time from swamping the intervals
+// of a short span, which cannot hold more than its length on each CPU.
+func (r *Report) limitClocks() {
+	w := r.opts.Window
+	if w == nil || w.To == openEnd {
+		return
+	}
+	var room float64
+	for _, run := range r.profile.Runs {
+		if run.CPUs <= 0 {
+			return
+		}
+		room += float64(w.To-w.From) * float64(run.CPUs)
+	}
+	for i := range r.events {
+		if e := &r.events[i]; e.Unit == nanoseconds {
+			e.Elsewhere = max(e.Unattributed-max(room-r.totals[i].Value, 0), 0)
+		}
+	}
+}
+
 func numLabel(s *pprof.Sample, key string) (int64, bool) {
 	if values := s.NumLabel[key]; len(values) > 0 {
 		return values[0], true

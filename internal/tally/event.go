@@ -40,6 +40,9 @@ type Account struct {
 	// Attributed is the sum over all code, and Unattributed the rest of the count.
 	Attributed   interval.Estimate
 	Unattributed float64
+	// Elsewhere is the part of Unattributed that cannot lie in the samples at
+	// hand, where those are of a span of time.
+	Elsewhere float64
 	// Weight is what one more sample would stand for.
 	Weight float64
 	// Exact is set when every run has an exact count of the event.
@@ -155,7 +158,7 @@ func (e *Event) Bounds(part interval.Estimate) (low, high float64) {
 		return part.Value, part.Value
 	}
 	low, high = part.Bounds(e.Weight)
-	high += e.Unattributed
+	high += e.Unattributed - e.Elsewhere
 	if part.Samples == 0 && e.Exact && (e.Weight == 0 || high > e.Total()) {
 		high = e.Total() + 1
 	}

@@ -10,7 +10,7 @@ import (
 
 // A home is the file of a function. A profile has only the file of each line,
 // and some lines of a function lie elsewhere: in an included body, or in what
-// the compiler inlined without saying so, as is common in Rust.
+// was inlined where the debug information has lines alone.
 type home struct {
 	firstSeen, file string
 	distance        int64 // from the function's start to its nearest line in file

@@ -209,8 +209,9 @@ func placeOf(location *pprof.Location, frame int, by Grain) Place {
 	switch {
 	case place.Function != "":
 	case by == ByFunction:
-		place.Function = "[" + strings.Trim(path.Base(cmp.Or(object, "unknown")), "[]") + "]"
-	case object == "":
+		name, _, _ := strings.Cut(strings.TrimPrefix(path.Base(cmp.Or(object, "unknown")), "["), "]")
+		place.Function = "[" + name + "]"
+	case object == "", offset == location.Address && strings.HasPrefix(object, "["):
 		place.Function = fmt.Sprintf("%#x", location.Address)
 	default:
 		place.Function = fmt.Sprintf("%s+%#x", path.Base(object), offset)
