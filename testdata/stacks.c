@@ -110,7 +110,7 @@ int main(int argc, char **argv) {
 		return outer(NULL) == argv;
 
 	cpu_set_t allowed;
-	pthread_t threads[CPU_SETSIZE];
+	static pthread_t threads[CPU_SETSIZE];
 	sched_getaffinity(0, sizeof allowed, &allowed);
 	for (int i = 0; i < CPU_COUNT(&allowed); i++)
 		pthread_create(&threads[i], NULL, outer, NULL);

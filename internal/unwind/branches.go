@@ -12,7 +12,8 @@ const mostBranches = 32
 // appendBranches adds the calls in Intel's last branch record, which in its
 // call-stack mode drops each call when that returns.
 func (u *Unwinder) appendBranches(stack []uint64, s *record.Sample, chain []uint64, ip uint64) []uint64 {
-	if len(chain) > 0 {
+	// The record stops at the interrupt, or where PEBS carries it, at the event.
+	if len(chain) > 0 && chain[0] != ip && u.cache.at(ip).function() != s.Branches[0].To {
 		ip = chain[0]
 	}
 	// With no user address at all, the function that was called last is the best there is.

@@ -24,7 +24,7 @@ import (
 // A tracee is a program that runs one instruction at a time. Its true stack is
 // known from watching its calls and returns, with no table and no frame pointer.
 type tracee struct {
-	t      *testing.T
+	t      testing.TB
 	pid    int
 	memory *os.File
 	space  *addrspace.Space
@@ -36,7 +36,7 @@ type tracee struct {
 type call struct{ pc, sp uint64 }
 
 // trace runs a program, which is not position-independent, up to a function.
-func trace(t *testing.T, function, exe string, args ...string) *tracee {
+func trace(t testing.TB, function, exe string, args ...string) *tracee {
 	runtime.LockOSThread()
 	t.Cleanup(runtime.UnlockOSThread)
 	cmd := exec.Command(exe, args...)

@@ -17,13 +17,13 @@ import (
 )
 
 // stopIn traces steps.c up to the first instruction of a function.
-func stopIn(t *testing.T, exe, function string, args ...string) *tracee {
+func stopIn(t testing.TB, exe, function string, args ...string) *tracee {
 	p := trace(t, "walk", exe, args...)
 	p.stepTo(symbolAddress(t, exe, function))
 	return p
 }
 
-func steps(t *testing.T, flags ...string) string {
+func steps(t testing.TB, flags ...string) string {
 	return testenv.Build(t, "steps.c", append(flags, "-no-pie", "-momit-leaf-frame-pointer")...)
 }
 
@@ -194,4 +194,20 @@ func FuzzSample(f *testing.F) {
 			t.Errorf("%d frames", len(got))
 		}
 	})
+}
+
+// BenchmarkAppend measures a stack whose addresses are known, under a leaf without a frame.
+func BenchmarkAppend(b *testing.B) {
+	for _, mode := range []string{"fp", "dwarf"} {
+		b.Run(mode, func(b *testing.B) {
+			p := stopIn(b, steps(b), "frameless")
+			s, chain := p.sample(mode == "dwarf")
+			var u Unwinder
+			var stack []uint64
+			for b.Loop() {
+				stack = u.Append(stack[:0], s, chain, s.IP, p.space)
+			}
+			b.ReportMetric(float64(len(stack)), "frames")
+		})
+	}
 }

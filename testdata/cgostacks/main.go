@@ -1,6 +1,7 @@
 // Cgostacks spends its time in C that Go called, and in Go that this C called back.
 package main
 
+// #cgo framepointers CFLAGS: -fno-omit-frame-pointer
 // void c_outer(int back);
 import "C"
 
