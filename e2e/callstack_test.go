@@ -250,8 +250,8 @@ func TestArm64Stacks(t *testing.T) {
 }
 
 func TestScriptedBranchRecord(t *testing.T) {
-	const base = 0x400000
-	exe := testenv.Build(t, "stacks.c", "-fomit-frame-pointer", "-no-pie")
+	const base, id = 0x400000, "0123456789abcdef"
+	exe := testenv.Build(t, "stacks.c", "-fomit-frame-pointer", "-no-pie", "-Wl,--build-id=0x"+id)
 	file, err := elf.Open(exe)
 	if err != nil {
 		t.Fatal(err)
@@ -271,7 +271,7 @@ func TestScriptedBranchRecord(t *testing.T) {
 		return s
 	}
 	m := scripted(fakekernel.HaswellX(), fakemachine.HaswellX(), fakekernel.Program{
-		Name: "stacks", Mappings: []perfrecord.Mmap{{Path: exe, Executable: true, Start: base, Len: 1 << 16}},
+		Name: "stacks", Mappings: []perfrecord.Mmap{{Path: exe, BuildID: id, Executable: true, Start: base, Len: 1 << 16}},
 		Steps: []fakekernel.Step{step(300_000, "spin leaf inner outer main _start"), step(200_000, strings.Repeat("descend ", 40)+"deep inner outer main _start")},
 	})
 	m.callGraph = sampler.LBR

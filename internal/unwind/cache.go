@@ -50,6 +50,9 @@ type siteCache struct {
 }
 
 func (c *siteCache) enter(space *addrspace.Space) {
+	if c.sites == nil {
+		c.sites, c.byFile = new([1 << cacheBits]site), map[*symbolize.File]*table{}
+	}
 	if c.space = space; c.recentVersion != space.Version {
 		clear(c.recent[:])
 		c.recentVersion = space.Version
@@ -58,9 +61,6 @@ func (c *siteCache) enter(space *addrspace.Space) {
 
 // at returns the site of an address, which is valid until the next call.
 func (c *siteCache) at(addr uint64) *site {
-	if c.sites == nil {
-		c.sites, c.byFile = new([1 << cacheBits]site), map[*symbolize.File]*table{}
-	}
 	const golden = 0x9e3779b97f4a7c15
 	version := c.space.Version
 	s := &c.sites[(addr+version<<20)*golden>>(64-cacheBits)]
@@ -102,14 +102,15 @@ func (c *siteCache) translate(m *addrspace.Mapping, addr uint64) (*table, uint64
 	return t, start + addr - m.Origin.Start
 }
 
-// isCode reports whether an address is in an executable mapping. It reads no file.
-func (c *siteCache) isCode(addr uint64) bool {
-	return addr-c.recent[0].start < c.recent[0].len || addr-c.recent[1].start < c.recent[1].len || c.findCode(addr)
+// isRecent is a quick test that implies isCode.
+func (c *siteCache) isRecent(addr uint64) bool {
+	return addr-c.recent[0].start < c.recent[0].len || addr-c.recent[1].start < c.recent[1].len
 }
 
-func (c *siteCache) findCode(addr uint64) bool {
+// isCode reports whether an address is in an executable mapping. It reads no file.
+func (c *siteCache) isCode(addr uint64) bool {
 	m := c.space.Code.Find(addr)
-	if m != nil {
+	if m != nil && !c.isRecent(addr) {
 		c.recent[1] = c.recent[0]
 		c.recent[0].start, c.recent[0].len = m.Start, m.End-m.Start
 	}

@@ -1,6 +1,10 @@
 package unwind
 
-import "github.com/hwprof/hwprof/sampler/record"
+import (
+	"encoding/binary"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
 
 // kernelDepth is the default of kernel.perf_event_max_stack.
 const kernelDepth = 127
@@ -10,7 +14,11 @@ const kernelDepth = 127
 // and the few bytes of stack in the sample.
 func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain []uint64) []uint64 {
 	stack = append(stack, chain[0])
-	if !has(s, a.frameRegs()) {
+	if s.RegsMask == a.frameRegs && len(s.Regs) >= 2 {
+		if stack, ok := u.appendUsual(stack, s, a, chain[0]); ok {
+			return u.endChain(u.splice(stack, chain[1:]), s)
+		}
+	} else if !has(s, a.frameRegs) {
 		return u.endChain(u.appendImported(stack, s, a, chain), s)
 	}
 	w := u.start(s, a, chain[0], chain)
@@ -21,7 +29,7 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 	for at.rule.kind != outermost {
 		r, callee := &at.rule, at.table
 		if w.inStep() && r.kind != signal && (!r.described() || w.linked(r) || w.leftC(r)) {
-			return u.endChain(u.splice(stack), s)
+			return u.endChain(u.splice(stack, w.chain), s)
 		}
 		if before := *w; !w.step(r) || !u.cache.isCode(w.address()) {
 			*w = before
@@ -31,7 +39,7 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 		// The C library calls main and each thread's function, and its own callers are no loss.
 		if at = u.here(); at.inLibc() && !callee.isLibc && at.skipsChain() {
 			if w.inStep() {
-				stack = u.splice(stack)
+				stack = u.splice(stack, w.chain)
 			}
 			break
 		}
@@ -39,26 +47,47 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 	return stack
 }
 
+// appendUsual is a short cut for nearly all samples: the leaf has a frame
+// record, or it leaves fp alone and its caller has one.
+func (u *Unwinder) appendUsual(stack []uint64, s *record.Sample, a *arch, pc uint64) (_ []uint64, ok bool) {
+	fp, lr, sp := s.Regs[0], s.Regs[1], s.Regs[len(s.Regs)-1] // amd64 has only the outer two
+	r := &u.cache.at(pc).rule
+	if r.linked(sp, fp) {
+		return stack, true
+	}
+	slot := int(r.offset + r.ra)
+	if r.kind != fromSP || r.fp != 0 || r.ra != 0 && (slot < 0 || slot+8 > len(s.Stack)) {
+		return stack, false
+	}
+	if r.ra != 0 {
+		lr = binary.LittleEndian.Uint64(s.Stack[slot:])
+	}
+	caller, cfa := lr&a.addressMask-1, plus(sp, r.offset)
+	if !u.cache.at(caller).rule.linked(cfa, fp) {
+		return stack, false
+	}
+	return append(stack, caller), true
+}
+
 // bridge goes on from a frame whose caller is out of reach.
 func (u *Unwinder) bridge(stack []uint64, s *record.Sample, r *rule) []uint64 {
 	w := &u.walker
 	// A function that saved fp has probably put something else in it.
 	if w.inStep() && r.fp == 0 && len(w.chain) > 0 && u.cache.isCode(w.chain[0]-1) {
-		return u.endChain(u.splice(append(stack, Gap)), s)
+		return u.endChain(u.splice(append(stack, Gap), w.chain), s)
 	}
 	return append(stack, Truncated)
 }
 
 // splice adds the rest of the kernel's chain. Where code used fp for something
 // else the kernel walked on through data, which is left out.
-func (u *Unwinder) splice(stack []uint64) []uint64 {
-	skipped := false
-	for _, pc := range u.walker.chain {
+func (u *Unwinder) splice(stack, returns []uint64) []uint64 {
+	for i, pc := range returns {
 		switch {
-		case u.cache.isCode(pc - 1):
-			stack, skipped = append(stack, pc-1), false
-		case !skipped && u.cache.at(stack[len(stack)-1]).rule.flags&goCode != 0:
-			skipped = true // Go's crosscall2 links a second record, which has no return address
+		case u.cache.isRecent(pc-1) || u.cache.isCode(pc-1):
+			stack = append(stack, pc-1)
+		case i > 0 && u.cache.at(returns[i-1]-1).rule.flags&goCode != 0:
+			// Go's crosscall2 links a second record, which has no return address.
 		default:
 			return stack
 		}
@@ -91,6 +120,13 @@ func appendCallers(stack, returns []uint64) []uint64 {
 
 // endChain marks a chain that the kernel's limit cut short.
 func (u *Unwinder) endChain(stack []uint64, s *record.Sample) []uint64 {
+	if len(s.Callchain) <= kernelDepth { // the kernel adds at least one marker
+		return stack
+	}
+	return u.endLongChain(stack, s)
+}
+
+func (u *Unwinder) endLongChain(stack []uint64, s *record.Sample) []uint64 {
 	if last := stack[len(stack)-1]; filledChain(s) && last == s.Callchain[len(s.Callchain)-1]-1 && !u.isOutermost(last) {
 		return u.cut(stack, KernelLimit)
 	}
@@ -99,9 +135,6 @@ func (u *Unwinder) endChain(stack []uint64, s *record.Sample) []uint64 {
 
 func filledChain(s *record.Sample) bool {
 	frames := len(s.Callchain)
-	if frames <= kernelDepth { // the kernel adds at least one marker
-		return false
-	}
 	for _, pc := range s.Callchain {
 		if pc >= record.ContextMin {
 			frames--

@@ -85,7 +85,7 @@ func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint6
 		return stack, why
 	}
 	before := len(stack)
-	stack = u.splice(stack)
+	stack = u.splice(stack, w.chain)
 	for i := before; i < len(stack)-1; i++ {
 		if u.cache.at(stack[i]).skipsChain() {
 			stack = slices.Insert(stack, i+1, Gap)
@@ -107,7 +107,7 @@ func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint6
 func (u *Unwinder) crossC(stack []uint64) (_ []uint64, whole bool) {
 	w, before := &u.walker, len(stack)
 	if w.inStep() {
-		stack = u.splice(stack)
+		stack = u.splice(stack, w.chain)
 	}
 	for i := before; i < len(stack); i++ {
 		switch at := u.cache.at(stack[i]); {

@@ -24,6 +24,8 @@ type arch struct {
 	machine elf.Machine
 	// perf numbers registers as asm/perf_regs.h does, and dwarf as the psABI does.
 	perf, dwarf registerNumbers
+	// frameRegs is the mask of perf's sp, fp and lr.
+	frameRegs uint64
 	// linked is set where a call leaves its return address in a register.
 	linked bool
 	// addressMask removes the authentication code from a return address.
@@ -48,6 +50,7 @@ var (
 		machine:     elf.EM_X86_64,
 		addressMask: 1<<64 - 1,
 		perf:        registerNumbers{pc: 8, sp: 7, fp: 6, lr: absent, bx: 1},
+		frameRegs:   1<<7 | 1<<6,
 		dwarf:       registerNumbers{sp: 7, fp: 6, bx: 3},
 		sigreturn:   "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", // mov $15, %rax; syscall
 		syscallAt:   7,
@@ -58,6 +61,7 @@ var (
 		machine:     elf.EM_AARCH64,
 		addressMask: 1<<48 - 1,
 		perf:        registerNumbers{pc: 32, sp: 31, fp: 29, lr: 30, bx: absent},
+		frameRegs:   1<<31 | 1<<29 | 1<<30,
 		dwarf:       registerNumbers{sp: 31, fp: 29, bx: absent},
 		linked:      true,
 		sigreturn:   "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
@@ -74,7 +78,7 @@ var archs = [...]*arch{&amd64, &arm64}
 func RegsMask(name string, whole bool) (mask uint64) {
 	for _, a := range archs {
 		if a.name == name {
-			if mask = a.frameRegs(); whole {
+			if mask = a.frameRegs; whole {
 				mask |= 1<<a.perf.pc | 1<<a.perf.bx
 			}
 		}
@@ -82,12 +86,10 @@ func RegsMask(name string, whole bool) (mask uint64) {
 	return mask
 }
 
-func (a *arch) frameRegs() uint64 { return 1<<a.perf.sp | 1<<a.perf.fp | 1<<a.perf.lr }
-
 // archOf tells the architecture from a sample's registers, since a perf.data
-// file may not name it. amd64 has no register with the number of arm64's lr.
+// file may not name it. amd64 has no register with so high a number as arm64's fp.
 func archOf(s *record.Sample) *arch {
-	if has(s, 1<<arm64.perf.lr) {
+	if s.RegsMask&arm64.frameRegs != 0 {
 		return &arm64
 	}
 	return &amd64

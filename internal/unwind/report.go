@@ -83,16 +83,21 @@ func (u *Unwinder) TakeReport() Report {
 	return r
 }
 
-// checkFramePointers looks for code that the frame-pointer chain cannot cross.
+// checkWeight is how many stacks the next one stands for in checkFramePointers.
 // That takes a table for every frame, so after the first stacks it looks at only some.
-func (u *Unwinder) checkFramePointers(stack []uint64) {
-	const first, stride = 512, 61
-	weight := uint64(1)
-	if u.tally.stacks >= first {
-		if weight = stride; u.tally.stacks%stride != 0 {
-			return
-		}
+func (t *tally) checkWeight() uint64 {
+	const first, stride = 2048, 127
+	switch {
+	case t.stacks < first:
+		return 1
+	case t.stacks%stride == 0:
+		return stride
 	}
+	return 0
+}
+
+// checkFramePointers looks for code that the frame-pointer chain cannot cross.
+func (u *Unwinder) checkFramePointers(stack []uint64, weight uint64) {
 	if t := u.framelessCaller(stack); t != nil {
 		u.tally.frameless.add(t, weight)
 	}

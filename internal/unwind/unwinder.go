@@ -31,7 +31,7 @@ func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip u
 	u.cache.enter(space)
 	leaf := len(stack)
 	a := archOf(s)
-	whole := has(s, a.frameRegs()|1<<a.perf.pc)
+	whole := s.RegsMask != a.frameRegs && has(s, a.frameRegs|1<<a.perf.pc)
 	switch {
 	case len(s.Branches) > 0:
 		stack = u.appendBranches(stack, s, chain, ip)
@@ -44,8 +44,8 @@ func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip u
 		return stack
 	default:
 		stack = u.appendChain(stack, s, a, chain)
-		if !whole {
-			u.checkFramePointers(stack[leaf:])
+		if weight := u.tally.checkWeight(); weight > 0 && !whole {
+			u.checkFramePointers(stack[leaf:], weight)
 		}
 	}
 	u.tally.stacks++

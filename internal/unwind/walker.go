@@ -60,11 +60,8 @@ func (w *walker) cfa(r *rule) uint64 {
 	return plus(w.load(plus(w.fp, r.offset)), int32(r.add))
 }
 
-// linked reports whether fp points at this frame's own record, so that a walk
-// from fp gives its caller. That is not so in a function without a frame
-// record, nor in any function's first and last instructions.
 func (w *walker) linked(r *rule) bool {
-	return r.flags&realigned != 0 || r.kind <= fromFP && r.ra != 0 && plus(w.cfa(r), r.ra) == w.fp+8
+	return r.linked(w.sp, w.fp) || w.spUnsure && r.savesRecord()
 }
 
 // leftC reports whether this is Go's entry from C, seen from the goroutine's
