@@ -25,7 +25,7 @@ func rowLimit(limit *int) func(string) error {
 
 func writePage(cmd *cobra.Command, p page.Page, path string) error {
 	if err := p.WriteFile(path); err != nil {
-		return fmt.Errorf("cannot write the page: %w; give --html a file in a folder that you can write to", err)
+		return err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; open it in a browser.\n", text.Safe(path))
 	return nil

@@ -1,15 +1,10 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"strconv"
-
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/report"
 	"github.com/hwprof/hwprof/internal/tally"
-	"github.com/hwprof/hwprof/internal/text"
 )
 
 func init() { commands = append(commands, newReportCommand) }
@@ -43,7 +38,7 @@ from Go's runtime/pprof work too.`,
 	flags.StringVar((*string)(&f.opts.By), "by", string(tally.ByLine), "one row for each `line|function|address`")
 	flags.BoolVar(&f.opts.Cumulative, "cum", false, "include in each row all that it calls")
 	flags.StringSliceVarP(&f.opts.Events, "event", "e", nil, "show these `EVENT`s, ordered by the first")
-	flags.FuncP("rows", "n", "show `N` rows, or all (default: 20; 5 functions with --source; all in JSON and CSV)", f.setLimit)
+	flags.FuncP("rows", "n", "show `N` rows, or all (default: 20; 5 functions with --source; all in JSON and CSV)", rowLimit(&f.opts.Limit))
 	flags.Func("time", "only the span `FROM:TO` of a --timeline recording, such as 1s:2.5s", func(span string) error {
 		window, err := report.ParseWindow(span)
 		f.opts.Window = &window
@@ -51,10 +46,10 @@ from Go's runtime/pprof work too.`,
 	})
 	flags.BoolVar(&f.opts.Source, "source", false, "show the hot functions' source, with all events beside each line")
 	flags.BoolVar(&f.opts.Topdown, "topdown", false, "show the top-down tree of a --topdown recording")
-	flags.StringArrayVar(&f.opts.SymbolDirs, "symbols", nil, "with --by address, look for binaries in `DIR` too")
 	flags.BoolVar(&f.asJSON, "json", false, "write JSON")
 	flags.BoolVar(&f.asCSV, "csv", false, "write the rows as CSV")
 	flags.StringVar(&f.html, "html", "", "write a web page that needs no network to `FILE`")
+	addSymbolsFlag(cmd, &f.opts.SymbolDirs)
 	f.input.register(cmd)
 	f.metrics.register(cmd)
 	f.machine.register(cmd)
@@ -64,15 +59,6 @@ from Go's runtime/pprof work too.`,
 	cmd.MarkFlagsMutuallyExclusive("by", "html")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function", "address"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
-}
-
-func (f *reportFlags) setLimit(rows string) (err error) {
-	if rows == "all" {
-		f.opts.Limit = -1
-	} else if f.opts.Limit, err = strconv.Atoi(rows); err != nil || f.opts.Limit < 1 {
-		return errors.New("give a number from 1, or all")
-	}
-	return nil
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
@@ -103,9 +89,5 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := page.WriteFile(f.html); err != nil {
-		return fmt.Errorf("cannot write the page: %w; give --html a file in a folder that you can write to", err)
-	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; open it in a browser.\n", text.Safe(f.html))
-	return nil
+	return writePage(cmd, page, f.html)
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/hwprof/hwprof/internal/filesearch"
@@ -143,9 +142,4 @@ func isCode(trimmed []byte) bool {
 func hash(line []byte) uint16 {
 	line, _, _ = bytes.Cut(line, []byte("//"))
 	return uint16(crc32.ChecksumIEEE(bytes.Join(bytes.Fields(line), nil)))
-}
-
-// Open opens a source file without blocking on a FIFO.
-func Open(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }

@@ -7,11 +7,14 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
-	"os"
+	"net/http"
+	"strings"
 
-	"github.com/google/renameio/v2/maybe"
+	"github.com/hwprof/hwprof/internal/filesearch"
+	"github.com/hwprof/hwprof/internal/replace"
 )
 
 var (
@@ -51,13 +54,26 @@ func (p Page) Write(w io.Writer) error {
 // WriteFile replaces the file at path in one step. A new file is private to
 // its owner, like the profile that it shows.
 func (p Page) WriteFile(path string) error {
+	// It is easy to take --html for a switch, and follow it with the profile.
+	if isBinary(path) {
+		return fmt.Errorf("%s exists and is not text, so it is left alone; --html takes the name of the page to write, such as --html report.html", path)
+	}
 	var content bytes.Buffer
 	if err := p.Write(&content); err != nil {
 		return err
 	}
-	// Renaming would replace a device or pipe, such as /dev/stdout, with a file.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, content.Bytes(), 0o600)
+	if err := replace.File(path, content.Bytes()); err != nil {
+		return fmt.Errorf("cannot write the page: %w; give --html a file in a folder that you can write to", err)
 	}
-	return maybe.WriteFile(path, content.Bytes(), 0o600)
+	return nil
+}
+
+func isBinary(path string) bool {
+	f, _, err := filesearch.View{}.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, 512))
+	return !strings.HasPrefix(http.DetectContentType(start), "text/")
 }

@@ -45,7 +45,7 @@ func writeAccounts(w io.Writer, accounts []account, events []tally.Event) {
 	}
 	g.write(w)
 	for _, remark := range remarks(accounts, events) {
-		paragraph(w, "  ", remark)
+		text.Paragraph(w, "  ", remark)
 	}
 }
 

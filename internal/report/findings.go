@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -16,7 +17,7 @@ import (
 func WriteFindings(w io.Writer, findings []profile.Finding) error {
 	out := bufio.NewWriter(w)
 	for _, f := range ranked(findings) {
-		paragraph(out, fmt.Sprintf("%s (%s): ", f.Severity, f.Rule), breakCommand(f.Message))
+		text.Paragraph(out, fmt.Sprintf("%s (%s): ", f.Severity, f.Rule), breakCommand(f.Message))
 	}
 	return out.Flush()
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// wrapWidth is the width to which sentences are wrapped.
-	wrapWidth = 80
+	// foldFrom is the width of a table's figures from which its titles are folded.
+	foldFrom = 80
 	// foldWidth is the length up to which a title stays on one line.
 	foldWidth = 7
 )
@@ -50,7 +50,7 @@ func (g *grid) write(w io.Writer) {
 			figures += widths[i] + 2
 		}
 	}
-	if figures > wrapWidth {
+	if figures > foldFrom {
 		titles, widths = g.layout(true)
 	}
 	if groups := g.groupTitles(widths); groups != "" {
@@ -140,27 +140,6 @@ func (g *grid) groupTitles(widths []int) string {
 }
 
 func (c column) joins() bool { return c.group == "" && !c.left && !c.apart }
-
-// paragraph writes a sentence after a prefix, wrapped with a hanging indent.
-// Lines that the sentence breaks itself are commands to copy, and stay whole.
-func paragraph(w io.Writer, prefix, sentence string) {
-	indent := strings.Repeat(" ", max(len(prefix)-len(strings.TrimLeft(prefix, " ")), 2))
-	first, commands, _ := strings.Cut(sentence, "\n")
-	line := text.Safe(prefix)
-	for i, word := range strings.Fields(text.Safe(first)) {
-		if i > 0 && utf8.RuneCountInString(line+" "+word) > wrapWidth {
-			fmt.Fprintln(w, line)
-			line = indent
-		} else if i > 0 {
-			line += " "
-		}
-		line += word
-	}
-	fmt.Fprintln(w, line)
-	for command := range strings.Lines(commands) {
-		fmt.Fprintln(w, indent+"  "+text.Safe(strings.TrimSpace(command)))
-	}
-}
 
 // bar draws a share of width cells.
 func bar(share float64, width int) string {

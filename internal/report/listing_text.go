@@ -9,6 +9,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/interval"
 	"github.com/hwprof/hwprof/internal/tally"
+	"github.com/hwprof/hwprof/internal/text"
 )
 
 func (r *Report) writeSource(w io.Writer) {
@@ -21,17 +22,17 @@ func (r *Report) writeSource(w io.Writer) {
 	for _, l := range listings {
 		section(w, strings.TrimSpace(functionTitle(l.function)+"  "+l.function.File))
 		if l.problem != "" {
-			paragraph(w, "  ", l.problem+".")
+			text.Paragraph(w, "  ", l.problem+".")
 		}
 		few = r.writeListing(w, l) || few
 	}
 	fmt.Fprintln(w)
-	paragraph(w, "  ", blankLegend(r.events[:r.leading]))
+	text.Paragraph(w, "  ", blankLegend(r.events[:r.leading]))
 	if !r.opts.Cumulative && slices.ContainsFunc(listings, func(l listing) bool { return l.function.InlinedIn != "" }) {
-		paragraph(w, "  ", "Inlined code is listed on its own; --cum adds it to the line that calls it.")
+		text.Paragraph(w, "  ", "Inlined code is listed on its own; --cum adds it to the line that calls it.")
 	}
 	if r.leading > r.fitting() && len(r.opts.Events) == 0 {
-		paragraph(w, "  ", "For a narrower listing, pick events with -e.")
+		text.Paragraph(w, "  ", "For a narrower listing, pick events with -e.")
 	}
 	r.writeLegend(w, r.leading, few)
 }

@@ -96,7 +96,7 @@ func (r *Report) writeMemory(w io.Writer) {
 		}
 		g.write(w)
 		if n < len(b.parts) {
-			paragraph(w, "  ", text.Count(len(b.parts)-n)+" more; -n all shows them.")
+			text.Paragraph(w, "  ", text.Count(len(b.parts)-n)+" more; -n all shows them.")
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/hwprof/hwprof/internal/interval"
 	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/tally"
+	"github.com/hwprof/hwprof/internal/text"
 )
 
 const unevenFunctions = 5
@@ -55,7 +56,7 @@ func (r *Report) byRank() map[int64][]*pprof.Sample {
 }
 
 // spreads compares the ranks' totals of each shown event, then the functions
-// that put the most extra of the first event on one rank.
+// that put the most extra of the first event on one rank, if that is noticeable.
 func (r *Report) spreads() []Spread {
 	groups := r.byRank()
 	if groups == nil {
@@ -94,7 +95,9 @@ func (r *Report) spreads() []Spread {
 	for function, parts := range functions {
 		spread := newSpread(&r.events[0], ranks, parts, len(functions))
 		spread.Function = function
-		uneven = append(uneven, spread)
+		if spread.Most-spread.Mean >= noticeable*r.totals[0].Value/float64(len(ranks)) {
+			uneven = append(uneven, spread)
+		}
 	}
 	slices.SortFunc(uneven, func(a, b Spread) int {
 		return cmp.Or(cmp.Compare(b.Most-b.Mean, a.Most-a.Mean), strings.Compare(a.Function, b.Function))
@@ -159,5 +162,5 @@ func (r *Report) writeRanks(w io.Writer) {
 		g.add(l.Least, l.Mean, l.Most, l.Imbalance, l.Verdict, l.Name)
 	}
 	g.write(w)
-	paragraph(w, "  ", imbalanceRemark)
+	text.Paragraph(w, "  ", imbalanceRemark)
 }

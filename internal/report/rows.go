@@ -36,7 +36,7 @@ func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 		}
 		g.write(out)
 		if few {
-			paragraph(out, "  ", fewLegend)
+			text.Paragraph(out, "  ", fewLegend)
 		}
 		break
 	}

@@ -146,7 +146,7 @@ func TestFindings(t *testing.T) {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 	for _, line := range lines[2:] {
-		if len(line) > wrapWidth || strings.Contains(line, "\x1b") {
+		if len(line) > 80 || strings.Contains(line, "\x1b") {
 			t.Errorf("line %q", line)
 		}
 	}

@@ -43,7 +43,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	}
 	if !r.opts.Topdown && !r.opts.Source {
 		if r.tree != nil {
-			paragraph(out, "  ", "This profile has a top-down tree; --topdown shows it.")
+			text.Paragraph(out, "  ", "This profile has a top-down tree; --topdown shows it.")
 		}
 		r.writeRows(out)
 		r.writeMemory(out)
@@ -117,7 +117,7 @@ func (r *Report) writeWindow(w io.Writer) {
 		g.add(append([]string{e.Name}, figureCells(e, r.totals[i], e.Total())...)...)
 	}
 	g.write(w)
-	paragraph(w, "  ", windowRemark)
+	text.Paragraph(w, "  ", windowRemark)
 }
 
 // writeRows writes the main table, with the events side by side.
@@ -183,11 +183,11 @@ func (r *Report) writeRows(w io.Writer) {
 	g.write(w)
 
 	if len(rows) < len(all) {
-		paragraph(w, "  ", fmt.Sprintf("%s more; -n all shows them.", text.Count(len(all)-len(rows))))
+		text.Paragraph(w, "  ", fmt.Sprintf("%s more; -n all shows them.", text.Count(len(all)-len(rows))))
 	}
 	r.writeLegend(w, events, few)
 	for _, problem := range problems {
-		paragraph(w, "  ", problem+".")
+		text.Paragraph(w, "  ", problem+".")
 	}
 }
 
@@ -212,17 +212,17 @@ func (r *Report) fitting() int {
 // writeLegend explains a table or listing of the first events.
 func (r *Report) writeLegend(w io.Writer, events int, few bool) {
 	if events < r.shown {
-		paragraph(w, "  ", fmt.Sprintf("%s not shown; -e picks the columns.", text.Plural(r.shown-events, "event")))
+		text.Paragraph(w, "  ", fmt.Sprintf("%s not shown; -e picks the columns.", text.Plural(r.shown-events, "event")))
 	}
 	if few {
-		paragraph(w, "  ", fewLegend)
+		text.Paragraph(w, "  ", fewLegend)
 	}
 	if remark := unattributedRemark(r.events[:events]); remark != "" {
-		paragraph(w, "  ", remark)
+		text.Paragraph(w, "  ", remark)
 	}
 }
 
-// noticeable is the unattributed share from which the intervals look lopsided.
+// noticeable is the share of an event from which a part of it is worth a remark.
 const noticeable = 0.01
 
 // unattributedRemark says why shares fall short of 100% and upper ends are high.

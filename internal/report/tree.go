@@ -235,11 +235,11 @@ func (r *Report) writeTree(w io.Writer) {
 		}
 	})
 	outline.write(w)
-	paragraph(w, "  ", root.Remark)
+	text.Paragraph(w, "  ", root.Remark)
 	var missing []string
 	root.walk(func(b branch) { missing = append(missing, b.Missing...) })
 	if slices.Sort(missing); len(missing) > 0 {
-		paragraph(w, "  ", "What was not measured needs a deeper --topdown=LEVEL, or "+strings.Join(slices.Compact(missing), ", ")+".")
+		text.Paragraph(w, "  ", "What was not measured needs a deeper --topdown=LEVEL, or "+strings.Join(slices.Compact(missing), ", ")+".")
 	}
 
 	few := false
@@ -248,7 +248,7 @@ func (r *Report) writeTree(w io.Writer) {
 			return
 		}
 		section(w, fmt.Sprintf("%s, %s (%s)", b.Title, percent(b.Share), b.Name))
-		paragraph(w, "  ", b.Remark)
+		text.Paragraph(w, "  ", b.Remark)
 		g := grid{columns: []column{
 			{title: "of all"}, {title: "of its own"}, {title: "samples "}, {title: placeTitle(r.opts.By), left: true}, {title: "function", left: true},
 		}}
@@ -260,6 +260,6 @@ func (r *Report) writeTree(w io.Writer) {
 	})
 	if few {
 		fmt.Fprintln(w)
-		paragraph(w, "  ", fewLegend)
+		text.Paragraph(w, "  ", fewLegend)
 	}
 }

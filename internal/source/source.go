@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/hwprof/hwprof/internal/filesearch"
 	"github.com/hwprof/hwprof/internal/fingerprint"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -109,21 +110,14 @@ func (r *Reader) read(path string) File {
 }
 
 func readRegular(path string) (content []byte, modified time.Time, err error) {
-	// Look first, since opening a device can act on it.
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, modified, err
-	case !info.Mode().IsRegular():
-		return nil, modified, fmt.Errorf("%s is not a regular file, so it is not read", path)
-	case info.Size() > maxSize:
-		return nil, modified, fmt.Errorf("%s is over the limit of %d MiB for source, so it is not read", path, maxSize>>20)
-	}
-	f, err := fingerprint.Open(path)
+	f, info, err := filesearch.View{}.Open(path)
 	if err != nil {
 		return nil, modified, err
 	}
 	defer f.Close()
+	if info.Size() > maxSize {
+		return nil, modified, fmt.Errorf("%s is over the limit of %d MiB for source, so it is not read", path, maxSize>>20)
+	}
 	// Files in /proc have size 0, and some never end.
 	content, err = io.ReadAll(io.LimitReader(f, info.Size()))
 	return content, info.ModTime(), err

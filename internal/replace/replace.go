@@ -1,0 +1,22 @@
+// Package replace writes output files so that a failure leaves the old ones whole.
+package replace
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2/maybe"
+)
+
+// File replaces the file at path in one step. A new file is private to its owner.
+func File(path string, content []byte) error {
+	// Renaming would replace a device or pipe, such as /dev/null, with a file.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, content, 0o600)
+	}
+	// It would also replace a link, such as /dev/stdout, instead of the file behind it.
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return maybe.WriteFile(path, content, 0o600)
+}
