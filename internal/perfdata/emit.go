@@ -2,6 +2,8 @@ package perfdata
 
 import (
 	"cmp"
+	"errors"
+	"math/bits"
 	"path"
 	"strings"
 
@@ -22,6 +24,7 @@ type emitter struct {
 	totals map[counter]uint64 // the last reading of each counter
 
 	samples     uint64
+	weight      uint64 // Σ period, times the latency where there is one
 	first, last uint64 // times of samples
 	firstExec   string
 
@@ -46,8 +49,7 @@ func (e *emitter) take(raw []byte) {
 	switch r := decoded.(type) {
 	case nil:
 		if err != nil {
-			e.skipped++
-			e.skipReason = cmp.Or(e.skipReason, err)
+			e.skip(err)
 		}
 		return
 	case *record.Sample:
@@ -67,6 +69,25 @@ func (e *emitter) take(raw []byte) {
 		return
 	}
 	e.add(decoded)
+}
+
+func (e *emitter) skip(reason error) {
+	e.skipped++
+	e.skipReason = cmp.Or(e.skipReason, reason)
+}
+
+var errTooHeavy = errors.New("a sample has a period or latency that no counter can give")
+
+// addSample drops a sample whose weight is damaged, before it swamps or overflows the profile's sums.
+func (e *emitter) addSample(s *record.Sample) {
+	const counterBits, latencyBits, room = 48, 32, 1 << 62
+	over, weight := bits.Mul64(s.Period, max(s.Latency, 1))
+	if s.Period>>counterBits|s.Latency>>latencyBits|over != 0 || weight > room-e.weight {
+		e.skip(errTooHeavy)
+		return
+	}
+	e.samples, e.weight = e.samples+1, e.weight+weight
+	e.add(s)
 }
 
 func (e *emitter) lost(l *record.Lost) {
@@ -93,7 +114,7 @@ func (e *emitter) finish() {
 }
 
 func (e *emitter) sample(s *record.Sample) {
-	if e.samples++; e.first == 0 || s.Time != 0 && s.Time < e.first {
+	if e.first == 0 || s.Time != 0 && s.Time < e.first {
 		e.first = s.Time
 	}
 	e.last = max(e.last, s.Time)
@@ -106,7 +127,7 @@ func (e *emitter) sample(s *record.Sample) {
 			if a.SampleType&samplePeriod == 0 && planned.Period != 0 {
 				s.Period = planned.Period // as the hardware rounds it
 			}
-			e.add(s)
+			e.addSample(s)
 		}
 		return
 	}
@@ -124,7 +145,7 @@ func (e *emitter) sample(s *record.Sample) {
 		}
 		if reading.Value > before && !e.plan.Attrs[reading.Attr].Auxiliary {
 			s.Attr, s.Period = reading.Attr, reading.Value-before
-			e.add(s)
+			e.addSample(s)
 		}
 	}
 }

@@ -174,6 +174,17 @@ func TestDamagedRecords(t *testing.T) {
 	}
 }
 
+func TestImpossibleWeightsAreDamage(t *testing.T) {
+	p := faults(0)
+	p.Attrs[0].Sample_type |= unix.PERF_SAMPLE_PERIOD | unix.PERF_SAMPLE_WEIGHT
+	for _, weights := range [][2]uint64{{100, 5}, {1 << 63, 0}, {100, 1 << 40}, {1 << 40, 1 << 30}, {200, 0}} {
+		p.Add(0, &record.Sample{Time: 1, Period: weights[0], Latency: weights[1]})
+	}
+	if got := mustRead(t, p.File()); got.attrs[0].period != 300 || len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0].Message, "3 records") {
+		t.Errorf("got %+v %+v", got.attrs, got.Warnings)
+	}
+}
+
 func TestNoSizeFieldMakesUsAllocate(t *testing.T) {
 	allocated := func() uint64 {
 		var stats runtime.MemStats
