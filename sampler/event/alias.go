@@ -134,6 +134,9 @@ func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, e
 	if use != naming && !m.HasCounters() {
 		return t, ErrNoCounters
 	}
+	if m.Name == "" && m.CPU != "" {
+		return t, fmt.Errorf("the catalog lacks %s, so no event is known for this; give the CPU's table with --events FILE, or else %s", m.CPU, m.closest(a))
+	}
 	return t, fmt.Errorf("%s has no counter for this; %s", m.title(), m.closest(a))
 }
 

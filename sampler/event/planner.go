@@ -119,6 +119,7 @@ func (p *planner) add(spec Spec) error {
 				return err
 			}
 		}
+		s.sav = t.sources[0].sav // one SAV for all core types keeps the estimate a single product
 	}
 	e.Event, e.Lacking = t.event(), t.lacking
 	for _, s := range t.sources {

@@ -205,6 +205,8 @@ func TestHybrid(t *testing.T) {
 	atom := p.Attrs[3]
 	equal(t, "the small cores' L2_HIT", fmt.Sprint(atom.Type, atom.CPUs, atom.CoreType, p.Events[1].Attrs), "8 [2 3]atom[2 3]")
 	equal(t, "lacking", fmt.Sprint(p.Events[1].Lacking, p.Events[2].Lacking), "[] [{atom [2 3]}]")
+	misses := plan(t, m, "L3_MISS").Attrs // the two tables suggest different SAVs
+	equal(t, "the small cores' SAV", misses[1].Period, misses[0].Period)
 	contains(t, notes(p, "core-type"), "L1_MISS", "atom")
 	refused(t, m, "cpu_atom/MEM_LOAD_RETIRED.L1_MISS/", "cpu_atom has no event")
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/catalog"
@@ -47,6 +48,12 @@ func (m *Machine) LoadEvents(path string) error {
 			base().Add(events, c.name)
 			return base()
 		})
+		const latencyName = "_RETIRED." + latencyOver
+		if i := slices.IndexFunc(events, func(e catalog.Event) bool {
+			return strings.Contains(e.Name, latencyName) && (e.PMU == "" || e.PMU == c.name)
+		}); i >= 0 && c.LatencyEvent == 0 {
+			c.LatencyEvent = events[i].Config // of an Intel CPU that is newer than the catalog
+		}
 	}
 	return nil
 }

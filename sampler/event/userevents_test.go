@@ -48,6 +48,18 @@ func TestLoadEvents(t *testing.T) {
 	equal(t, "another machine's L1_MISS", layout(plan(t, cpu(t, "haswellx"), "L1_MISS")), "0x8d1")
 }
 
+func TestCPUNewerThanTheCatalog(t *testing.T) {
+	m := cpu(t, "GenuineIntel-6-FF")
+	refused(t, m, "LOAD_LATENCY", "the catalog lacks", "--events")
+	if err := m.LoadEvents(write(t, filepath.Join(t.TempDir(), "e.json"), `[
+		{"EventName": "MEM_LOAD_RETIRED.L2_MISS", "EventCode": "0xd1", "UMask": "0x10", "PEBS": "1"},
+		{"EventName": "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_4", "EventCode": "0xcd", "UMask": "1", "MSRIndex": "0x3F6", "MSRValue": "4", "PEBS": "2"}]`)); err != nil {
+		t.Fatal(err)
+	}
+	p := plan(t, m, "L2_MISS,LOAD_LATENCY_GT_64")
+	equal(t, "attrs", fmt.Sprint(layout(p), " ", p.Attrs[0].Precise, p.Attrs[1].Config1, p.Events[1].Latency), "0x10d1 | 0x1cd 2 64 true")
+}
+
 func TestLoadArmEvents(t *testing.T) {
 	m := cpu(t, "0x410fd830")
 	if err := m.LoadEvents(write(t, filepath.Join(t.TempDir(), "e.json"), `[{"ArchStdEvent": "OP_SPEC"}, {"EventName": "WIDE", "EventCode": "0x8162"}]`)); err != nil {
