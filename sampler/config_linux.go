@@ -45,6 +45,9 @@ type Config struct {
 	AllCPUs bool
 	// Cgroup is the directory of a control group to measure.
 	Cgroup string
+	// CallingThread counts only the thread that calls Start, to which the
+	// goroutine must be locked. It goes with no other target, and cannot sample.
+	CallingThread bool
 
 	CallGraph CallGraph
 	StackSize int // bytes of stack that DWARF copies; 0 for the default
@@ -91,7 +94,9 @@ func (c *Config) validate() error {
 	switch {
 	case c.Machine == nil || c.Plan == nil || len(c.Plan.Attrs) == 0:
 		return errors.New("a machine and a plan with at least one event are needed")
-	case c.Command == nil && len(c.PIDs) == 0 && !c.cpuWide():
+	case c.CallingThread && (c.Command != nil || len(c.PIDs) > 0 || c.cpuWide() || c.sampling()):
+		return errors.New("the calling thread can only be counted, and only by itself; use PIDs to sample this process")
+	case c.Command == nil && len(c.PIDs) == 0 && !c.cpuWide() && !c.CallingThread:
 		return errors.New("nothing to measure; name a program, or use -p PID, -C CPUS, -a or --cgroup")
 	case len(c.PIDs) > 0 && c.Command != nil:
 		return errors.New("-p and a program cannot be combined; use --duration to limit how long -p runs")

@@ -87,6 +87,8 @@ func (s *Session) start() error {
 		err = s.openCPUs()
 	case len(s.cfg.PIDs) > 0:
 		err = s.attachAll()
+	case s.cfg.CallingThread:
+		err = s.openAll(site{}, site{})
 	default:
 		return s.launch()
 	}
@@ -166,7 +168,7 @@ func (s *Session) Resume() error {
 
 // twice repeats a switch, which can miss a thread that is being born.
 func (s *Session) twice(flip func() error) error {
-	if err := flip(); err != nil || s.cfg.cpuWide() {
+	if err := flip(); err != nil || s.cfg.cpuWide() || s.cfg.CallingThread {
 		return err
 	}
 	return flip()

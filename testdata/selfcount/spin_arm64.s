@@ -1,0 +1,8 @@
+#include "textflag.h"
+
+TEXT ·spin(SB), NOSPLIT, $0-8
+	MOVD n+0(FP), R0
+again:
+	SUBS $1, R0
+	BNE  again
+	RET
