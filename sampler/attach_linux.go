@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -101,11 +102,22 @@ func (s *Session) openCPUs() error {
 	if s.cfg.Cgroup == "" {
 		return s.openAll(everything, everything)
 	}
-	dir, err := os.Open(s.cfg.Cgroup)
+	dir, err := openCgroup(s.cfg.Cgroup)
 	if err != nil {
-		return fmt.Errorf("cannot open the control group (%w); /proc/PID/cgroup names that of a process", err)
+		return err
 	}
 	defer dir.Close()
 	// A process may join the group after it has mapped its code, so track them all.
 	return s.openAll(site{pid: int(dir.Fd()), flags: unix.PERF_FLAG_PID_CGROUP}, everything)
+}
+
+// openCgroup takes a directory, or a name as /proc/PID/cgroup gives it.
+func openCgroup(name string) (*os.File, error) {
+	for _, root := range []string{"", "/sys/fs/cgroup/perf_event", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"} {
+		path := filepath.Join(root, name)
+		if _, err := os.Stat(filepath.Join(path, "cgroup.procs")); err == nil {
+			return os.Open(path)
+		}
+	}
+	return nil, fmt.Errorf("there is no control group %s; /proc/PID/cgroup names that of a process", name)
 }

@@ -43,7 +43,7 @@ type Config struct {
 	// what those run there.
 	CPUs    []int
 	AllCPUs bool
-	// Cgroup is the directory of a control group to measure.
+	// Cgroup is a control group to measure: its directory, or its name in /proc/PID/cgroup.
 	Cgroup string
 	// CallingThread counts only the thread that calls Start, to which the
 	// goroutine must be locked. It goes with no other target, and cannot sample.

@@ -176,6 +176,14 @@ ACTION library(long run) {
 		abort();
 }
 
+// naps leaves the CPU so many times, after a little work each.
+ACTION naps(long count) {
+	while (count--) {
+		heavy(5000);
+		usleep(50);
+	}
+}
+
 ACTION rest(long milliseconds) { usleep(milliseconds * 1000); }
 ACTION crash(long address) { *(volatile char *)address = 0; }
 ACTION quit(long status) { exit(status); }
@@ -209,7 +217,7 @@ static void obey(const char *command) {
 	} actions[] = {
 		ENTRY(touch), ENTRY(other), ENTRY(store), ENTRY(split), ENTRY(spin), ENTRY(zeros), ENTRY(getppids),
 		ENTRY(pin), ENTRY(hop), ENTRY(crowd), ENTRY(chains), ENTRY(relay), ENTRY(forks), ENTRY(detach),
-		ENTRY(maps), ENTRY(library), ENTRY(rest), ENTRY(crash), ENTRY(quit), ENTRY(serve), ENTRY(orphan),
+		ENTRY(maps), ENTRY(library), ENTRY(naps), ENTRY(rest), ENTRY(crash), ENTRY(quit), ENTRY(serve), ENTRY(orphan),
 	};
 	size_t length = strcspn(command, "=");
 	for (size_t i = 0; i < sizeof actions / sizeof *actions; i++)

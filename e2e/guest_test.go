@@ -1,0 +1,177 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/testenv"
+)
+
+// guestFunctions leave each recording's profile, messages and status in out/.
+const guestFunctions = `
+chmod 777 out; cd out
+note() { name=$1; shift; "$@" 2>$name.err; echo $? >$name.status; }
+rec() { name=$1; shift; note $name ../hwprof record -o $name.pb.gz "$@"; }
+user() { name=$1; limits=$2; shift 2; note $name su nobody -c "$limits; exec ../hwprof record -o $name.pb.gz $*"; }
+`
+
+// guestScript needs one CPU: with more, the emulator mixes up their counts.
+const guestScript = guestFunctions + `
+sysctl -qw kernel.perf_cpu_time_max_percent=0 kernel.perf_event_paranoid=2
+rec split -e cycles:sa=100003 ../puppet split=30
+events=cycles:sa=200003; for i in 1 2 3 4 5 6 7 8 9 10; do events=$events,r8:sa=1000000007:name=copy$i; done
+rec multiplexed -e $events ../puppet split=200
+rec passes --passes -e $events ../puppet split=10
+rec tracepoint -e syscalls:sys_enter_getppid:sa=10 ../puppet pin=0 getppids=5000
+rec switching -e cycles:sa=100003 ../puppet naps=500
+
+user ordinary : -e cycles:sa=100003,page-faults:sa=1 ../puppet touch=1000
+user kernel : -e cycles:k ../puppet
+user allcpus : -a ../puppet
+cp ../puppet /tmp/setuid; chmod 4755 /tmp/setuid
+user setuid : /tmp/setuid
+user setuidchild : -e page-faults env /tmp/setuid
+note unwritable su nobody -c '../hwprof record -o /etc/profile.pb.gz ../puppet'
+sysctl -qw kernel.perf_event_mlock_kb=8
+user shrunk 'ulimit -l 256' --ring-size 4M -e page-faults:sa=10 ../puppet pin=0 touch=1000
+user locked 'ulimit -l 0' ../puppet
+sysctl -qw kernel.perf_event_paranoid=3
+user paranoid : ../puppet
+
+mkdir /tmp/small; mount -t tmpfs -o size=64k small /tmp/small
+../hwprof record -q -o /tmp/small/hwprof.pb.gz -e page-faults:sa=1 ../puppet touch=100
+note full ../hwprof record -o /tmp/small/hwprof.pb.gz -e page-faults:sa=1 sh -c '../puppet touch=200; cat /dev/zero >/tmp/small/filler'
+cp /tmp/small/hwprof.pb.gz full.pb.gz; cp /tmp/hwprof-*.pb.gz spare.pb.gz
+
+mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/box; echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+rec cgroup --cgroup /box -e page-faults:sa=1 \
+	sh -c '../puppet other=500; echo $$ >/sys/fs/cgroup/box/cgroup.procs; exec ../puppet touch=1000'
+
+sysctl -qw kernel.perf_cpu_time_max_percent=25 kernel.perf_event_max_sample_rate=1000
+rec throttled -e cycles:sa=20011 ../puppet split=20
+`
+
+const twoCPUScript = guestFunctions + `
+rec moving -e cycles:sa=100003 ../puppet hop=20
+echo 0 >/sys/devices/system/cpu/cpu0/online
+rec offline -e page-faults:sa=1 ../puppet touch=1000
+rec offlinecpu -C 0 ../puppet
+`
+
+// guestResults is the folder that guestScript fills.
+type guestResults string
+
+func (g guestResults) read(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(string(g), name))
+	check(t, err)
+	return string(content)
+}
+
+func (g guestResults) recording(t *testing.T, name string) recording {
+	t.Helper()
+	return open(t, filepath.Join(string(g), name+".pb.gz"), g.read(t, name+".err"))
+}
+
+func (g guestResults) refused(t *testing.T, name string, says ...string) {
+	t.Helper()
+	contains(t, g.read(t, name+".err"), says...)
+	if status := strings.TrimSpace(g.read(t, name+".status")); status != "125" {
+		t.Errorf("%s exits with %s", name, status)
+	}
+}
+
+func TestRecordInTheGuest(t *testing.T) {
+	t.Parallel()
+	for _, kernel := range []string{"6.12", "6.1"} {
+		t.Run(kernel, func(t *testing.T) {
+			t.Parallel()
+			guest := testenv.NewGuest(t)
+			guest.Kernel = kernel
+			guest.Build(t, "puppet", "puppet.c")
+			guest.Run(t, guestScript)
+			g := guestResults(filepath.Join(guest.Dir, "out"))
+			t.Run("counters", g.testCounters)
+			t.Run("privilege", g.testPrivilege)
+			t.Run("machine", g.testMachine)
+		})
+	}
+}
+
+func (g guestResults) testCounters(t *testing.T) {
+	r := g.recording(t, "split")
+	heavy, light := float64(r.sum(t, "cycles", in("heavy"))), float64(r.sum(t, "cycles", in("light")))
+	near(t, "heavy's share of the cycles", heavy/(heavy+light), 0.75, 0.01)
+	r.addsUp(t, "cycles")
+
+	// A turn is two instructions: a subtraction and a branch.
+	r = g.recording(t, "multiplexed")
+	for _, e := range r.Runs[0].Events {
+		near(t, e.Name+" counted", float64(*e.Counted), 400e6, 0.02*400e6)
+		if e.Scale < 1.2 || e.CountKind != "scaled" || !r.found("multiplexed") {
+			t.Errorf("%s is not multiplexed:\n%s", e.Name, r.summary)
+		}
+	}
+	// The emulator loses the samples of its general counters, so only cycles has an estimate.
+	near(t, "cycles estimated", float64(r.event(t, "cycles").Attributed), 400e6, 0.02*400e6)
+	r = g.recording(t, "passes")
+	for _, run := range r.Runs {
+		for _, e := range run.Events {
+			near(t, e.Name+"'s scale in its pass", e.Scale, 1, 0)
+			near(t, e.Name+" in its pass", r.sum(t, e.Name, everywhere), 20e6, 0.01*20e6)
+		}
+	}
+	near(t, "passes", len(r.Runs), 2, 0)
+	near(t, "the scale of a thread that often sleeps", g.recording(t, "switching").event(t, "cycles").Scale, 1, 0)
+
+	r = g.recording(t, "throttled")
+	if e := r.event(t, "cycles"); e.Throttled == 0 || e.CountKind != "lower_bound" || !r.found("throttled") {
+		t.Errorf("throttling is not reported:\n%s", r.summary)
+	}
+	r = g.recording(t, "tracepoint")
+	near(t, "system calls", r.sum(t, "syscalls:sys_enter_getppid", under("syscall")), 5000, 0)
+}
+
+func (g guestResults) testPrivilege(t *testing.T) {
+	near(t, "an ordinary user's faults", g.recording(t, "ordinary").touched(t, "touch"), 1000, 0)
+	g.refused(t, "kernel", "perf_event_paranoid is 2", "perf_event_paranoid=1")
+	g.refused(t, "allcpus", "whole CPUs", "perf_event_paranoid=0")
+	g.refused(t, "paranoid", "perf_event_paranoid is 3", "perf_event_paranoid=2")
+	g.refused(t, "setuid", "setuid")
+	g.refused(t, "unwritable", "permission denied")
+	if r := g.recording(t, "setuidchild"); !r.found("setuid") {
+		t.Errorf("no word of the setuid child in:\n%s", r.summary)
+	}
+	r := g.recording(t, "shrunk")
+	near(t, "faults in a smaller ring", r.touched(t, "touch"), 1000, 0)
+	contains(t, r.summary, "ulimit -l")
+	g.refused(t, "locked", "locked memory", "ulimit -l")
+}
+
+func (g guestResults) testMachine(t *testing.T) {
+	g.refused(t, "full", "no space left", "saved as /tmp/hwprof-")
+	near(t, "faults in the old profile", g.recording(t, "full").touched(t, "touch"), 100, 0)
+	near(t, "faults in the spare copy", open(t, filepath.Join(string(g), "spare.pb.gz"), "").touched(t, "touch"), 200, 0)
+
+	r := g.recording(t, "cgroup")
+	near(t, "faults inside the group", r.touched(t, "touch"), 1000, 0)
+	near(t, "faults outside it", r.touched(t, "other"), 0, 0)
+}
+
+func TestTwoCPUsInTheGuest(t *testing.T) {
+	t.Parallel()
+	guest := testenv.NewGuest(t)
+	guest.CPUs = 2
+	guest.Build(t, "puppet", "puppet.c")
+	guest.Run(t, twoCPUScript)
+	g := guestResults(filepath.Join(guest.Dir, "out"))
+	r := g.recording(t, "moving")
+	near(t, "the CPUs of a thread that moves", r.Runs[0].CPUs, 2, 0)
+	near(t, "its scale", r.event(t, "cycles").Scale, 1, 0)
+	near(t, "faults with CPU 0 offline", g.recording(t, "offline").touched(t, "touch"), 1000, 0)
+	g.refused(t, "offlinecpu", "CPU 0 is offline")
+}
