@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"math/bits"
 	"time"
 
@@ -12,7 +13,8 @@ import (
 
 // Options configure a Builder.
 type Options struct {
-	// Symbols names the addresses. It must stay open until the profile is finished.
+	// Symbols names the addresses. It must stay open until the profile is
+	// finished. Without one, the builder looks for files by their paths.
 	Symbols *symbolize.Symbolizer
 	// Labels are added to the samples' usual ones.
 	Labels Labels
@@ -39,6 +41,8 @@ type Builder struct {
 	origin    uint64            // the time of the first record
 	cpus      uint64            // marks those that have had samples
 	sums      *sums
+
+	ownSymbols *symbolize.Symbolizer // where the options have none
 }
 
 // sums is everything that was added since the last cut.
@@ -61,7 +65,11 @@ type attrSum struct {
 
 // NewBuilder returns a builder for the records of a plan's attrs.
 func NewBuilder(plan *event.Plan, opts Options) *Builder {
-	b := &Builder{plan: plan, opts: opts, feeds: make([][]int32, len(plan.Attrs)), processes: addrspace.NewTable(opts.Symbols)}
+	b := &Builder{plan: plan, opts: opts, feeds: make([][]int32, len(plan.Attrs))}
+	if opts.Symbols == nil {
+		b.ownSymbols = symbolize.New(symbolize.Options{})
+	}
+	b.processes = addrspace.NewTable(cmp.Or(opts.Symbols, b.ownSymbols))
 	for i, e := range plan.Events {
 		for _, attr := range e.Attrs {
 			b.feeds[attr] = append(b.feeds[attr], int32(i))
@@ -219,9 +227,14 @@ func roundTo(n uint64, digits int) uint64 {
 // Running lists the processes that the records so far leave alive.
 func (b *Builder) Running() []int { return b.processes.Running() }
 
-// Finish returns the profile of the records added since the last Cut. run
-// describes the recording; Finish adds its events and findings.
-func (b *Builder) Finish(run Run) *Profile { return b.cut(run, false)() }
+// Finish returns the profile of the records added since the last Cut, and ends
+// the builder's use. run describes the recording; Finish adds its events and findings.
+func (b *Builder) Finish(run Run) *Profile {
+	if b.ownSymbols != nil {
+		defer b.ownSymbols.Close()
+	}
+	return b.cut(run, false)()
+}
 
 // Cut ends one profile of a recording that goes on. It returns at once, and the
 // builder takes the next profile's records while the function, which may take

@@ -74,6 +74,18 @@ func (s *Session) CountsOn(cpu int) ([]record.Count, error) {
 	return s.sum(readings, cpu), nil
 }
 
+// CPUsUsed returns on how many CPUs a sampled target has been measured.
+func (s *Session) CPUsUsed() (int, error) {
+	readings, err := s.readAll()
+	used := map[int]bool{}
+	for _, r := range readings {
+		if isReference(r.descriptor) && r.running > 0 {
+			used[r.cpu] = true
+		}
+	}
+	return len(used), err
+}
+
 // CPUTime returns how long the target has been measured on the given CPUs, or
 // on all, summed over its threads. Where whole CPUs are measured, that
 // includes their idle time.

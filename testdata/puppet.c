@@ -57,6 +57,24 @@ ACTION split(long millions) {
 	}
 }
 
+// timed prints the nanoseconds of the median of so many equal pieces of work.
+ACTION timed(long pieces) {
+	long took[pieces];
+	for (long i = 0; i < pieces; i++) {
+		struct timespec from, to;
+		clock_gettime(CLOCK_MONOTONIC, &from);
+		// Each step waits for the last, so a busy sibling core changes its pace little.
+		for (unsigned long x = 3, turns = 3000000; turns--; x *= x)
+			__asm__ volatile("" : "+r"(x));
+		clock_gettime(CLOCK_MONOTONIC, &to);
+		long span = (to.tv_sec - from.tv_sec) * 1000000000 + to.tv_nsec - from.tv_nsec, j = i;
+		for (; j > 0 && took[j - 1] > span; j--)
+			took[j] = took[j - 1];
+		took[j] = span;
+	}
+	printf("%ld\n", took[pieces / 2]);
+}
+
 // spin uses so many milliseconds of CPU time.
 ACTION spin(long milliseconds) {
 	for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
@@ -215,7 +233,7 @@ static void obey(const char *command) {
 		const char *word;
 		void (*action)(long);
 	} actions[] = {
-		ENTRY(touch), ENTRY(other), ENTRY(store), ENTRY(split), ENTRY(spin), ENTRY(zeros), ENTRY(getppids),
+		ENTRY(touch), ENTRY(other), ENTRY(store), ENTRY(split), ENTRY(timed), ENTRY(spin), ENTRY(zeros), ENTRY(getppids),
 		ENTRY(pin), ENTRY(hop), ENTRY(crowd), ENTRY(chains), ENTRY(relay), ENTRY(forks), ENTRY(detach),
 		ENTRY(maps), ENTRY(library), ENTRY(naps), ENTRY(rest), ENTRY(crash), ENTRY(quit), ENTRY(serve), ENTRY(orphan),
 	};

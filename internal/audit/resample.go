@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/prime"
 	"github.com/hwprof/hwprof/internal/schema"
 )
 
@@ -35,14 +35,7 @@ func (a *audit) feasible(c counts.Count, sav float64) uint64 {
 	if sav < 2 {
 		return 1
 	}
-	return nextPrime(uint64(min(sav, 1<<62)))
-}
-
-func nextPrime(n uint64) uint64 {
-	for !new(big.Int).SetUint64(n).ProbablyPrime(0) {
-		n++
-	}
-	return n
+	return prime.Next(uint64(min(sav, 1<<62)))
 }
 
 // resample returns the command that records again, with another SAV for one event.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/interval"
+	"github.com/hwprof/hwprof/internal/prime"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -105,7 +106,7 @@ func (a *audit) resonance() {
 	}
 	better := make([]string, len(about))
 	for i, c := range about {
-		better[i] = fmt.Sprintf("%s:sa=%d", spec(c), nextPrime(min(c.Sampling.SAV, 1<<62)))
+		better[i] = fmt.Sprintf("%s:sa=%d", spec(c), prime.Next(min(c.Sampling.SAV, 1<<62)))
 	}
 	a.add("resonance", profile.Note, about,
 		"A loop can keep step with a round SAV, and put all samples on one of its lines. The next prime is safer: %s", list(better))

@@ -52,7 +52,7 @@ func (r *recorder) sample(ctx context.Context, plan *event.Plan, keep func(*prof
 	defer l.session.Close()
 	l.gate = newGate(l.session, !l.cfg.Paused)
 	l.builder = profile.NewBuilder(l.session.Plan(), profile.Options{
-		Symbols: r.symbols, Labels: r.Labels, Timeline: r.Timeline, CPUWide: l.wholeCPUs() > 0, Prefetch: true,
+		Symbols: r.symbols, Labels: r.Labels, Timeline: r.Timeline, CPUWide: l.wholeCPUs(), Prefetch: true,
 	})
 	if cmd := l.cfg.Command; cmd != nil {
 		defer r.relay.Pass(cmd.Process)()
@@ -65,17 +65,9 @@ func (r *recorder) sample(ctx context.Context, plan *event.Plan, keep func(*prof
 	return errors.Join(readErr, l.conclude(keep))
 }
 
-// wholeCPUs is the number of CPUs that own the events, or 0 if threads do.
-func (l *live) wholeCPUs() int {
-	switch {
-	case len(l.cfg.PIDs) > 0:
-		return 0
-	case len(l.cfg.CPUs) > 0:
-		return len(l.cfg.CPUs)
-	case l.cfg.AllCPUs || l.cfg.Cgroup != "":
-		return len(l.Machine.CPUs)
-	}
-	return 0
+// wholeCPUs reports whether the events belong to CPUs instead of threads.
+func (l *live) wholeCPUs() bool {
+	return len(l.cfg.PIDs) == 0 && (len(l.cfg.CPUs) > 0 || l.cfg.AllCPUs || l.cfg.Cgroup != "")
 }
 
 func (l *live) add(r record.Record) {
@@ -105,7 +97,7 @@ func (l *live) follow(ctx context.Context) error {
 	if l.cfg.Command == nil {
 		asked = l.relay.Asked()
 	}
-	if err := l.readUntil(ctx, status, 0, l.session.Done(), asked); err != nil || l.Duration == 0 || l.wholeCPUs() > 0 {
+	if err := l.readUntil(ctx, status, 0, l.session.Done(), asked); err != nil || l.Duration == 0 || l.wholeCPUs() {
 		return err
 	}
 	// With a time limit it is safe to wait for a daemon that the target leaves behind.
@@ -156,12 +148,13 @@ func (l *live) survivors() []int {
 // describe returns the metadata of the time since it was last called.
 func (l *live) describe() (profile.Run, error) {
 	elapsed := l.gate.timeOn()
-	cpuTime, err := l.session.CPUTime()
+	cpuTime, timeErr := l.session.CPUTime()
+	cpus, cpusErr := l.session.CPUsUsed()
 	run := l.newRun(profile.Live)
-	run.Command, run.CPUs = l.command, l.wholeCPUs()
+	run.Command, run.CPUs = l.command, cpus
 	run.Elapsed, run.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
 	l.elapsed, l.cpuTime = elapsed, cpuTime
-	return run, err
+	return run, errors.Join(timeErr, cpusErr)
 }
 
 // conclude makes the last profile of the run.
@@ -189,7 +182,7 @@ func (l *live) conclude(keep func(*profile.Profile)) error {
 func (l *live) endFindings() []profile.Finding {
 	select {
 	case <-l.session.Done():
-		if left := l.survivors(); len(left) > 0 && l.wholeCPUs() == 0 && l.Duration == 0 {
+		if left := l.survivors(); len(left) > 0 && !l.wholeCPUs() && l.Duration == 0 {
 			return []profile.Finding{{Rule: "survivors", Severity: profile.Note, Message: fmt.Sprintf(
 				"The target ended and left %s running, whose later work is not in this profile. To follow that too, add --duration, or attach: hwprof record -p %d",
 				text.Plural(len(left), "descendant"), left[0])}}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hwprof/hwprof/internal/prime"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -133,7 +134,7 @@ func (s source) periodLimits() (least, step uint64) {
 func (p *planner) defaultPeriod(s source) uint64 {
 	least, step := s.periodLimits()
 	if s.Clock && p.MaxSampleRate > 0 && p.MaxSampleRate < 2000 { // the kernel lowers its cap on slow machines
-		return nextPrime(2e9 / uint64(p.MaxSampleRate))
+		return prime.Next(2e9 / uint64(p.MaxSampleRate))
 	}
 	if s.isIBS() {
 		return s.sav
@@ -141,5 +142,5 @@ func (p *planner) defaultPeriod(s source) uint64 {
 	if step > 1 {
 		return max(s.sav-s.sav%step, least)
 	}
-	return nextPrime(max(s.sav, least))
+	return prime.Next(max(s.sav, least))
 }

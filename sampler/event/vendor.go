@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,11 +127,4 @@ func guessSAV(name string) uint64 {
 		return missSAV
 	}
 	return cycleSAV
-}
-
-func nextPrime(n uint64) uint64 {
-	for !new(big.Int).SetUint64(n).ProbablyPrime(0) {
-		n++
-	}
-	return n
 }

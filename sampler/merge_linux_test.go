@@ -1,0 +1,60 @@
+package sampler
+
+import (
+	"encoding/binary"
+	"os"
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+	"pgregory.net/rapid"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// write adds a sample with a time and a call chain to a ring, as the kernel does, unless the ring is full.
+func write(r *ring, time uint64, depth int) bool {
+	size := 24 + 8*depth
+	if r.control.Data_head-r.control.Data_tail+uint64(size) > uint64(len(r.data)) {
+		return false
+	}
+	encoded := binary.NativeEndian.AppendUint32(nil, unix.PERF_RECORD_SAMPLE)
+	encoded = binary.NativeEndian.AppendUint16(append(encoded, 0, 0), uint16(size))
+	for _, word := range append([]uint64{time, uint64(depth)}, slices.Repeat([]uint64{time}, depth)...) {
+		encoded = binary.NativeEndian.AppendUint64(encoded, word)
+	}
+	for _, b := range encoded {
+		r.data[r.control.Data_head%uint64(len(r.data))] = b
+		r.control.Data_head++
+	}
+	return true
+}
+
+func TestRecordsComeWholeAndInTimeOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := merger{decoder: record.NewDecoder([]record.Layout{{SampleType: unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN}})}
+		for cpu := range 3 {
+			m.rings = append(m.rings, newRing(0, cpu, make([]byte, os.Getpagesize()+1024)))
+		}
+		var written, read uint64
+		drain := func() {
+			err := m.drain(func(r record.Record, _ int) {
+				s := r.(*record.Sample)
+				if read++; s.Time != read || slices.ContainsFunc(s.Callchain, func(word uint64) bool { return word != read }) {
+					t.Fatalf("record %d has time %d and chain %v", read, s.Time, s.Callchain)
+				}
+			})
+			if err != nil || read != written {
+				t.Fatalf("read %d of %d: %v", read, written, err)
+			}
+		}
+		for range 100 {
+			if write(m.rings[rapid.IntRange(0, 2).Draw(t, "cpu")], written+1, rapid.IntRange(0, 40).Draw(t, "depth")) {
+				written++
+			} else {
+				drain()
+			}
+		}
+		drain()
+	})
+}
