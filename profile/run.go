@@ -21,10 +21,12 @@ type Run struct {
 	ID      string   `json:"run"`
 	Source  Source   `json:"source"`
 	Command []string `json:"command"`
-	CPU     string   `json:"cpu"`           // in perf's form; empty when unknown
-	SMT     *bool    `json:"smt,omitempty"` // nil when unknown
-	Host    string   `json:"host,omitempty"`
-	Rank    *int     `json:"rank,omitempty"`
+	// Target holds the flags that chose what to measure, if not the command alone: ["-p", "1234"].
+	Target []string `json:"target,omitempty"`
+	CPU    string   `json:"cpu"`           // in perf's form; empty when unknown
+	SMT    *bool    `json:"smt,omitempty"` // nil when unknown
+	Host   string   `json:"host,omitempty"`
+	Rank   *int     `json:"rank,omitempty"`
 
 	// Elapsed is the length of the recording, and CPUTime the time for which
 	// the target ran in it, summed over threads. Both are nanoseconds, and 0

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -46,7 +47,7 @@ func (s *Session) launchFromThisThread() error {
 		}
 		cmd.SysProcAttr.Ptrace = true
 	}
-	if at.onExec {
+	if s.began = time.Now(); at.onExec {
 		systemWide := func(d descriptor) bool { return isEvent(d) && s.plan.Attrs[d.attr].SystemWide }
 		if err := s.control(unix.PERF_EVENT_IOC_ENABLE, systemWide); err != nil {
 			return err

@@ -9,8 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
+	"github.com/hwprof/hwprof/internal/testenv"
 	"github.com/hwprof/hwprof/sampler/record"
 )
+
+func TestMain(m *testing.M) { testenv.Main(m) }
 
 // write adds a sample with a time and a call chain to a ring, as the kernel does, unless the ring is full.
 func write(r *ring, time uint64, depth int) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -32,6 +33,7 @@ type Session struct {
 
 	pids   []int
 	pidfds []*os.File
+	began  time.Time
 	done   chan struct{}
 
 	existing  []record.Record // what ran before us, until the first Read
@@ -107,7 +109,7 @@ func (s *Session) join() error {
 	if s.cfg.sampling() {
 		s.describeExisting(since)
 	}
-	if !s.cfg.Paused {
+	if s.began = time.Now(); !s.cfg.Paused {
 		if err := s.Resume(); err != nil {
 			return err
 		}
@@ -146,6 +148,9 @@ func (s *Session) awaitEnd() {
 // Plan returns the plan as it was opened: its precision may be lower than was
 // asked, with a note that says so. Give this one to the profile builder.
 func (s *Session) Plan() *event.Plan { return &s.plan }
+
+// Began returns the moment just before the events, unless they were paused, or the command started.
+func (s *Session) Began() time.Time { return s.began }
 
 // Done is closed when the command, whose ProcessState is then set, or all the
 // attached processes have ended.

@@ -41,7 +41,9 @@ hwprof failed, and 126 or 127 that the program could not be run.`,
   hwprof record -e page-faults:sa=100,cpu-clock ./app
   hwprof record -p 1234 --duration 10s`,
 		Annotations: runsProgram,
-		RunE:        func(cmd *cobra.Command, args []string) error { return offerSimulation(cmd, args, f.run(cmd, args)) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return offerSimulation(cmd, &f.events, args, f.run(cmd, args))
+		},
 	}
 	f.register(cmd)
 	return cmd

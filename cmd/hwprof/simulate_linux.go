@@ -3,12 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/pipeline"
 	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/internal/simulate"
+	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/sampler/event"
 )
 
 // simulateFlags are those of record and stat that choose the simulator.
@@ -51,4 +55,21 @@ func (f *simulateFlags) simulator(cmd *cobra.Command, r planning.Request, caller
 		}
 	}
 	return pipeline.NewSimulator(r, f.cache, callers)
+}
+
+// offerSimulation adds the user's own command with --simulate to a refusal for
+// lack of counters, or the plainest one where the simulator would refuse theirs.
+func offerSimulation(cmd *cobra.Command, events *requestFlags, program []string, err error) error {
+	if !errors.Is(err, event.ErrNoCounters) || len(program) == 0 || cmd.Flags().Changed("topdown") {
+		return err
+	}
+	words := slices.Insert(slices.Clone(os.Args), slices.Index(os.Args, cmd.Name())+1, "--simulate")
+	request, refusal := events.resolve(cmd)
+	if refusal == nil {
+		_, refusal = (&simulateFlags{on: true}).simulator(cmd, request, false)
+	}
+	if refusal != nil {
+		words = append([]string{os.Args[0], cmd.Name(), "--simulate"}, program...)
+	}
+	return fmt.Errorf("%w\nCache misses, branches and instructions can be simulated on any machine:\n  %s", err, text.Command(words...))
 }

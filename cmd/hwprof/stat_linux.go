@@ -43,7 +43,9 @@ could not be run.`,
   hwprof stat -p 1234 -I 1s
   hwprof stat -a --per-cpu --duration 5s`,
 		Annotations: runsProgram,
-		RunE:        func(cmd *cobra.Command, args []string) error { return offerSimulation(cmd, args, f.run(cmd, args)) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return offerSimulation(cmd, &f.events, args, f.run(cmd, args))
+		},
 	}
 	f.events.register(cmd)
 	f.target.register(cmd)

@@ -1,18 +1,12 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/cpulist"
-	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/sampler"
-	"github.com/hwprof/hwprof/sampler/event"
 )
 
 // targetFlags say what record and stat measure, and when.
@@ -34,15 +28,6 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.config.Cgroup, "cgroup", "", "measure the control group in `DIR`, such as a container's")
 	flags.Func("delay", "start to measure after this `TIME`, such as 2s", timeSetter(&f.delay))
 	flags.Func("duration", "stop after measuring for this `TIME`; a program that still runs gets SIGTERM", timeSetter(&f.duration))
-}
-
-// offerSimulation adds the user's own command with --simulate to a refusal for lack of counters.
-func offerSimulation(cmd *cobra.Command, program []string, err error) error {
-	if !errors.Is(err, event.ErrNoCounters) || len(program) == 0 || cmd.Flags().Changed("topdown") {
-		return err
-	}
-	words := slices.Insert(slices.Clone(os.Args), slices.Index(os.Args, cmd.Name())+1, "--simulate")
-	return fmt.Errorf("%w\nCache and branch events can be simulated on any machine:\n  %s", err, text.Command(words...))
 }
 
 // exitAs ends hwprof with the program's status, unless hwprof itself failed.

@@ -22,7 +22,9 @@ func FromRuns(runs []profile.Run, m *event.Machine) *Table {
 		timed = timed && run.CPUTime > 0
 		t.Elapsed += float64(run.Elapsed) / 1e9
 		t.CPUTime += float64(run.CPUTime) / 1e9
-		t.Command = run.Command
+		if t.Command, t.TargetFlags = run.Command, run.Target; len(run.Target) > 0 && run.Target[0] == "-p" {
+			t.Command = nil // we did not start it
+		}
 		for _, e := range run.Events {
 			if accounts[e.Name] == nil {
 				names = append(names, e.Name)

@@ -20,7 +20,7 @@ type gate struct {
 func newGate(session *sampler.Session, on bool) *gate {
 	g := &gate{session: session}
 	if on {
-		g.since = time.Now()
+		g.since = session.Began()
 	}
 	return g
 }

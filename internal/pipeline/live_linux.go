@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/internal/procfs"
 	"github.com/hwprof/hwprof/internal/program"
 	"github.com/hwprof/hwprof/internal/text"
@@ -152,6 +153,7 @@ func (l *live) describe() (profile.Run, error) {
 	cpus, cpusErr := l.session.CPUsUsed()
 	run := l.newRun(profile.Live)
 	run.Command, run.CPUs = l.command, cpus
+	_, run.Target = planning.DescribeTarget(l.cfg, l.Duration)
 	run.Elapsed, run.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
 	l.elapsed, l.cpuTime = elapsed, cpuTime
 	return run, errors.Join(timeErr, cpusErr)

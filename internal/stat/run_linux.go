@@ -74,7 +74,7 @@ func Run(ctx context.Context, o Options) (status int, err error) {
 		total := views[0]
 		total.Command = o.Command
 		total.WholeCPUs = o.Target.AllCPUs || len(o.Target.CPUs) > 0 && len(o.Target.PIDs) == 0 && o.Target.Cgroup == ""
-		total.Target, total.TargetFlags = describeTarget(o.Target, o.Duration)
+		total.Target, total.TargetFlags = planning.DescribeTarget(o.Target, o.Duration)
 		result := analysis.Of(total, o.Machine, o.Metrics, c.notes)
 		result.Intervals, result.PerCPU = c.intervals, c.parts(views, nil)
 		err = o.Report(result)
@@ -237,7 +237,7 @@ func (c *counter) once(ctx context.Context, l layout) ([]*counts.Table, error) {
 		return nil, err
 	}
 	defer session.Close()
-	w := &watch{counter: c, session: session, layout: l, start: time.Now()}
+	w := &watch{counter: c, session: session, layout: l, start: session.Began()}
 	if cfg.Command == nil {
 		defer c.relay.Pass(nil)()
 		w.stop = c.relay.Asked()

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -102,7 +103,8 @@ var (
 	scratch  string
 )
 
-// Main runs the tests of a package that calls Hwprof, and cleans up after them.
+// Main runs the tests of a package that calls Hwprof or BuildOnce, or whose examples record,
+// and cleans up after them.
 func Main(m *testing.M) {
 	var err error
 	if scratch, err = os.MkdirTemp("", "hwprof-test"); err != nil {
@@ -112,6 +114,10 @@ func Main(m *testing.M) {
 	// Some tests run hwprof as another user.
 	if err := os.Chmod(scratch, 0o755); err != nil {
 		panic(err)
+	}
+	if err := samplingRefusal(); err != nil && !inCI() { // an example cannot skip itself
+		fmt.Println("skipping the examples:", err)
+		_ = flag.Set("test.skip", "^Example")
 	}
 	m.Run()
 }

@@ -13,10 +13,24 @@ import (
 // that is a failure.
 func Missing(t testing.TB, what string) {
 	t.Helper()
-	if os.Getenv("HWPROF_CI") != "" {
+	if inCI() {
 		t.Fatalf("%s is missing, and CI must have it", what)
 	}
 	t.Skipf("%s is not installed", what)
+}
+
+func inCI() bool { return os.Getenv("HWPROF_CI") != "" }
+
+// Sampling skips the test where this user cannot open perf events. In CI that is a failure.
+func Sampling(t testing.TB) {
+	t.Helper()
+	switch err := samplingRefusal(); {
+	case err == nil:
+	case inCI():
+		t.Fatal(err)
+	default:
+		t.Skip(err)
+	}
 }
 
 // Tool returns the path of a program on PATH.

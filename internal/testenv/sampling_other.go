@@ -2,10 +2,6 @@
 
 package testenv
 
-import "testing"
+import "errors"
 
-// Sampling skips the test: only Linux can record.
-func Sampling(t testing.TB) {
-	t.Helper()
-	t.Skip("recording needs Linux")
-}
+func samplingRefusal() error { return errors.New("recording needs Linux") }

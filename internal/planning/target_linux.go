@@ -1,4 +1,4 @@
-package stat
+package planning
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 	"github.com/hwprof/hwprof/sampler"
 )
 
-// describeTarget returns words for a target other than the command, and the flags that ask for it again.
-func describeTarget(target sampler.Config, duration time.Duration) (words string, flags []string) {
+// DescribeTarget returns words for a target other than the command, and the flags that ask for it again.
+func DescribeTarget(target sampler.Config, duration time.Duration) (words string, flags []string) {
 	var parts []string
 	add := func(one, many, flag string, numbers []int) {
 		list := strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ",")
