@@ -14,10 +14,14 @@ var (
 
 	// goClosure finds the function that a closure is written in. What stands
 	// before that changes with inlining: main.main.outer.func2 is main.outer.func1.
-	goClosure = regexp.MustCompile(`([^.]+?)(\.+(func|gowrap|deferwrap)\d+|-range\d+|\.\d+)+$`)
-	// ordinal is how C++ and Rust number lambdas, closures and impl blocks.
-	ordinal   = regexp.MustCompile(`#\d+|\$_\d+|\._omp_fn\.\d+|'lambda\d*'`)
-	anonymous = regexp.MustCompile(`operator\(\)|\{\{closure\}\}|\{closure#\d+\}|\._omp_fn\.\d+`)
+	goClosure = regexp.MustCompile(`\.([^./]+?)(\.+(func|gowrap|deferwrap)\d+|-range\d+|\.\d+)+$`)
+	// unstable is the numbers of Rust's closures and impl blocks and of OpenMP's
+	// regions, and the parts of a C++ name that only a symbol has: inlined code
+	// of internal linkage is named from its scopes.
+	unstable  = regexp.MustCompile(`#\d+|(\._omp_fn)\.\d+|\(anonymous namespace\)::|\([^()]*\)(?: const)?(::)`)
+	anonymous = regexp.MustCompile(`\{\{closure\}\}|\{closure#\d+\}|\._omp_fn\.\d+`)
+	// lambda is a C++ lambda's call operator, in each compiler's and demangler's spelling.
+	lambda = regexp.MustCompile(`(^|(\}|\$_\d+|'lambda\d*'\(.*\))::)operator\(\)`)
 )
 
 // plainName removes the parts of a function's name that the compiler chose.
@@ -40,8 +44,11 @@ func family(name, file string) (stem string, unnamed bool) {
 		}
 		return name, false
 	}
-	if !strings.ContainsAny(name, "#$.'({") {
+	if !strings.ContainsAny(name, "#.({") {
 		return name, false
 	}
-	return ordinal.ReplaceAllString(name, "#"), anonymous.MatchString(name)
+	if lambda.MatchString(name) {
+		return "operator()", true
+	}
+	return unstable.ReplaceAllString(name, "$1$2"), anonymous.MatchString(name)
 }

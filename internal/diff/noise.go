@@ -111,8 +111,12 @@ func welchLowRatio(from, to amount, tail float64) float64 {
 		fromVariance, toVariance, freedom = from.spread()/fromRuns, from.spread(), fromRuns-1
 	default:
 		fromVariance, toVariance = from.spread()/fromRuns, to.spread()/toRuns
-		both := fromVariance + toVariance
-		freedom = both * both / (fromVariance*fromVariance/(fromRuns-1) + toVariance*toVariance/(toRuns-1))
+		// Satterthwaite's degrees of freedom, for to − r × from at the ratio that was seen.
+		scaled := 0.0
+		if fromVariance > 0 {
+			scaled = fromVariance * math.Pow(to.mean()/from.mean(), 2)
+		}
+		freedom = math.Pow(scaled+toVariance, 2) / (scaled*scaled/(fromRuns-1) + toVariance*toVariance/(toRuns-1))
 	}
 	if fromVariance+toVariance == 0 {
 		return to.mean() / from.mean()
