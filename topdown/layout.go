@@ -163,7 +163,7 @@ func (l *layout) findStacks(others []carrier) {
 	}
 	samples := map[stackKey]int64{}
 	for _, c := range l.carriers {
-		if c.line.samples <= minStackSamples {
+		if c.line.samples <= minStackSamples || c.line.function.noCode {
 			continue
 		}
 		key := stackKey{c.line, hashCallers(c.sample)}
