@@ -137,13 +137,16 @@ func (c *core) explain(i int) string {
 	return strings.Join(lines, "\n")
 }
 
-// divide applies the formulas to counts, and writes each place's fraction of
-// its parent to split. Siblings' fractions are not negative and add up to 1.
-// It leaves the formulas' own results in raw, where NaN is not measured.
-func (c *core) divide(counts, raw, split []float64) {
+// apply writes each formula's own result to raw, where NaN is not measured.
+func (c *core) apply(counts, raw []float64) {
 	for i, f := range c.formulas {
 		raw[i] = max(0, f.eval(counts))
 	}
+}
+
+// divide writes each place's fraction of its parent to split. Siblings'
+// fractions are not negative and add up to 1.
+func (c *core) divide(raw, split []float64) {
 	split[0] = 1
 	for i, p := range c.shape {
 		if len(p.children) == 0 {

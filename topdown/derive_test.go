@@ -199,6 +199,30 @@ func TestNoiseOfManySmallPlacesDoesNotAddUp(t *testing.T) {
 	}
 }
 
+// Only code with long fetch latencies needs RS_EVENTS.EMPTY_CYCLES for its memory_bound.
+func TestWhatTheWholeLacksNoFunctionHas(t *testing.T) {
+	_, model := modelOf(t, "ivybridge", false)
+	specs, _ := model.Specs(2)
+	var inputs []string
+	for _, spec := range specs {
+		if name := bareName(spec); name != "RS_EVENTS.EMPTY_CYCLES" {
+			inputs = append(inputs, name)
+		}
+	}
+	s := newSketch(inputs)
+	for function, frontend := range map[string]float64{"starved": 0.6, "fed": 0} {
+		counts := workload{cycles: 1e9, retiring: 0.2, frontend: frontend, latency: 1, memory: 0.5}.counts(cpuNamed("ivybridge"), false)
+		for i, name := range inputs {
+			s.add(i, int64(counts[name]), 1000, frame{function, 1})
+		}
+	}
+	tree, err := model.Derive(s.Profile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkShares(t, tree, map[string]float64{"backend_bound": 0.5, "backend_bound.unattributed": 0.5}, 1e-6)
+}
+
 func TestDeriveRefuses(t *testing.T) {
 	model, difference, add := skylakeSketch(t)
 	add(workload{cycles: 1e9, retiring: 0.5}, func() float64 { return -1 }, frame{"f", 1})

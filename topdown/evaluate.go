@@ -77,7 +77,8 @@ func (c *core) read(table *counts.Table) *reading {
 		}
 	}
 	c.applyStandIns(r.counts)
-	c.divide(r.counts, r.raw, r.split)
+	c.apply(r.counts, r.raw)
+	c.divide(r.raw, r.split)
 	r.measured[0] = r.raw[0] > 0
 	for i, p := range c.shape[1:] {
 		r.measured[i+1] = r.measured[p.parent] && (p.isRest() || r.hasResult(i+1))

@@ -83,7 +83,13 @@ func (l *layout) evaluate(p *part, fallback []float64) {
 	raw := small[:len(l.shape)]
 	p.split = make([]float64, len(l.shape))
 	l.applyStandIns(p.counts)
-	l.divide(p.counts, raw, p.split)
+	l.apply(p.counts, raw)
+	for i, measured := range l.measured {
+		if !measured { // a part may take a branch of the formula that needs fewer events
+			raw[i] = math.NaN()
+		}
+	}
+	l.divide(raw, p.split)
 	root := l.shape[0]
 	lost := slices.ContainsFunc(root.named(), func(i int) bool { return math.IsNaN(raw[i]) && l.measured[i] })
 	if lost || p.split[root.rest()] > 0 && l.hasAllOfLevel1() {
