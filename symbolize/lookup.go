@@ -2,39 +2,38 @@ package symbolize
 
 import (
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/dwarf"
 	"github.com/hwprof/hwprof/internal/filesearch"
 	"github.com/hwprof/hwprof/internal/mapped"
 	"github.com/hwprof/hwprof/internal/radix"
-	"github.com/hwprof/hwprof/internal/symname"
 	"github.com/hwprof/hwprof/internal/symtab"
 )
 
-// A query is addresses in ascending order, and where their frames go.
+// A query is addresses in ascending order, and what is known of each so far.
 type query struct {
 	addrs  []uint64
-	order  []int32 // index in frames of each address
-	frames [][]Frame
+	places []dwarf.Place
+	// outers has the function that each address's code is part of, or nil
+	// where nothing is known. It replaces that of the outermost Call.
+	outers []*dwarf.Function
 }
 
-// Frames returns the frames at each of the file's own addresses, innermost
-// first, or nil where nothing is known. For a return address, pass the address
-// before it. Results may share memory, so do not change them.
-//
-// Each call decodes the compilation units that its addresses are in, so one
-// call with all addresses is far quicker than many.
-func (f *File) Frames(addrs []uint64) [][]Frame {
-	q := query{addrs: make([]uint64, len(addrs)), order: radix.Order(addrs), frames: make([][]Frame, len(addrs))}
-	for i, from := range q.order {
-		q.addrs[i] = addrs[from]
+func newQuery(addrs []uint64) query {
+	return query{addrs, make([]dwarf.Place, len(addrs)), make([]*dwarf.Function, len(addrs))}
+}
+
+// Lookup is Frames for callers that pass over the results once.
+func (f *File) Lookup(addrs []uint64) *Answers {
+	a := &Answers{radix.Order(addrs), newQuery(make([]uint64, len(addrs)))}
+	rank := make([]int32, len(addrs))
+	for i, from := range a.rank {
+		a.addrs[i], rank[from] = addrs[from], int32(i)
 	}
-	if len(addrs) > 0 {
-		f.owner.using(func() { f.answer(q) })
+	if a.rank = rank; len(addrs) > 0 {
+		f.owner.using(func() { f.answer(a.query) })
 	}
-	return q.frames
+	return a
 }
 
 func (f *File) answer(q query) {
@@ -44,135 +43,44 @@ func (f *File) answer(q query) {
 	case f.mapping.Kernel:
 		if f.kernelIsPlaced() {
 			f.nameNative(q)
-			f.nameKernel(q.unnamed())
+			q.forRest(func(i int) bool { return q.outers[i] != nil }, f.nameKernel)
 		}
+	case f.goTable() != nil:
+		isGo := f.nameGo(q)
+		q.forRest(func(i int) bool { return isGo[i] }, f.nameNative)
 	default:
-		f.nameNative(f.nameGo(q))
+		f.nameNative(q)
 	}
 	if err := f.checkUsed(); err != nil {
 		f.note(err)
-		clear(q.frames)
+		clear(q.outers)
 	}
 	f.tally(q)
 }
 
-// filter returns the part of the query for which keep is true.
-func (q query) filter(keep func(i int) bool) query {
-	part := query{frames: q.frames}
+// forRest lets name answer the addresses that are not done, if there are any.
+func (q query) forRest(done func(i int) bool, name func(query)) {
+	var addrs []uint64
+	var indexes []int
 	for i, addr := range q.addrs {
-		if keep(i) {
-			part.addrs, part.order = append(part.addrs, addr), append(part.order, q.order[i])
+		if !done(i) {
+			addrs, indexes = append(addrs, addr), append(indexes, i)
 		}
 	}
-	return part
-}
-
-func (q query) unnamed() query {
-	return q.filter(func(i int) bool { return q.frames[q.order[i]] == nil })
-}
-
-// inParts runs name on all CPUs, each call with addresses [from, to).
-func (q query) inParts(name func(from, to int, out *frameWriter) error) error {
-	const partSize = 4096
-	return mapped.Each((len(q.addrs)+partSize-1)/partSize, func(part int) error {
-		from := part * partSize
-		to := min(from+partSize, len(q.addrs))
-		return name(from, to, &frameWriter{query: q, blockSize: min(to-from, 1024)})
-	})
-}
-
-// A frameWriter stores results in blocks. Neighbours with equal frames share them.
-type frameWriter struct {
-	query
-	blockSize   int
-	block, last []Frame
-}
-
-func (w *frameWriter) put(i int, frames []Frame) {
-	if len(frames) == 0 {
+	if len(addrs) == 0 {
 		return
 	}
-	if !slices.Equal(frames, w.last) {
-		if len(w.block) < len(frames) {
-			w.block = make([]Frame, max(w.blockSize, len(frames)))
-		}
-		n := copy(w.block, frames)
-		w.last, w.block = w.block[:n:n], w.block[n:]
-	}
-	w.frames[w.order[i]] = w.last
-}
-
-// nameGo names Go's functions, and returns the rest of the query.
-func (f *File) nameGo(q query) query {
-	table := f.goTable()
-	if table == nil {
-		return q
-	}
-	isGo := make([]bool, len(q.addrs))
-	f.note(q.inParts(func(from, to int, out *frameWriter) error {
-		reader := table.NewReader()
-		var frames []Frame
-		for i := from; i < to; i++ {
-			found, ok, err := reader.Frames(q.addrs[i])
-			if err != nil {
-				return err
-			}
-			frames = frames[:0]
-			for _, g := range found {
-				frames = append(frames, Frame{g.Function, g.Function, g.File, g.Line, g.StartLine})
-			}
-			if f.owner.options.Signatures && ok && len(frames) > 0 {
-				f.addABISuffix(&frames[len(frames)-1], q.addrs[i])
-			}
-			out.put(i, frames)
-			isGo[i] = ok
-		}
-		return nil
-	}))
-	return q.filter(func(i int) bool { return !isGo[i] })
-}
-
-// addABISuffix tells Go's assembly from its wrapper, as the linker's symbols do.
-func (f *File) addABISuffix(outer *Frame, addr uint64) {
-	if !strings.HasSuffix(outer.File, ".s") && outer.File != "<autogenerated>" {
-		return
-	}
-	if symbols := f.functions(); symbols != nil {
-		if name := symbols.Find(addr).Name(""); strings.HasSuffix(name, ".abi0") {
-			outer.Function, outer.SystemName = name, name
-		}
+	rest := newQuery(addrs)
+	name(rest)
+	for from, to := range indexes {
+		q.places[to], q.outers[to] = rest.places[from], rest.outers[from]
 	}
 }
 
-// nameNative names addresses from the DWARF and the symbols.
-func (f *File) nameNative(q query) {
-	if len(q.addrs) == 0 {
-		return
-	}
-	var places []dwarf.Place
-	symbols := &symtab.Table{}
-	f.note(mapped.Each(2, func(i int) (err error) {
-		if i == 1 {
-			if table := f.functions(); table != nil {
-				symbols = table
-			}
-		} else if data := f.dwarf(); data != nil {
-			places, err = data.Lookup(q.addrs, !f.owner.options.Signatures)
-		}
-		return err
-	}))
-	if places == nil {
-		places = make([]dwarf.Place, len(q.addrs))
-	}
-	names := newNameCache(f.displayName)
-	hideClones := f.owner.options.Signatures && f.debug() != f.image()
-	f.note(q.inParts(func(from, to int, out *frameWriter) error {
-		builder := chainBuilder{symbols: symbols, names: names, hideClones: hideClones}
-		for i := from; i < to; i++ {
-			out.put(i, builder.frames(q.addrs[i], places[i]))
-		}
-		return nil
-	}))
+// inParts runs work on all CPUs, each call with some items [from, to) of n.
+func inParts(n int, work func(from, to int) error) error {
+	size := max(256, n/32)
+	return mapped.Each((n+size-1)/size, func(part int) error { return work(part*size, min((part+1)*size, n)) })
 }
 
 func (f *File) nameKernel(q query) {
@@ -180,18 +88,13 @@ func (f *File) nameKernel(q query) {
 	if list == nil {
 		return
 	}
-	var bias uint64
 	if f.image() != nil { // the addresses are vmlinux's
-		bias = f.kernelBias(f.mapping)
-	}
-	names := newNameCache(f.displayName)
-	f.note(q.inParts(func(from, to int, out *frameWriter) error {
-		builder := chainBuilder{symbols: &list.Functions, names: names}
-		for i := from; i < to; i++ {
-			out.put(i, builder.frames(q.addrs[i]-bias, dwarf.Place{}))
+		bias := f.kernelBias(f.mapping)
+		for i := range q.addrs {
+			q.addrs[i] -= bias
 		}
-		return nil
-	}))
+	}
+	f.nameOuters(q, &list.Functions, newNameCache(f.displayName))
 }
 
 func (f *File) nameGenerated(q query) {
@@ -208,17 +111,9 @@ func (f *File) nameGenerated(q query) {
 	f.mu.Lock()
 	f.trouble.damage, f.trouble.reused = err, reused
 	f.mu.Unlock()
-	out := frameWriter{query: q, blockSize: min(len(q.addrs), 1024)}
 	for i, name := range names {
 		if name != "" {
-			out.put(i, []Frame{{Function: name, SystemName: name}})
+			q.outers[i] = &dwarf.Function{Name: name, Display: name}
 		}
 	}
-}
-
-func (f *File) displayName(systemName string) string {
-	if f.owner.options.Signatures {
-		return symname.Full(systemName)
-	}
-	return symname.Short(systemName)
 }

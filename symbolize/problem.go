@@ -42,15 +42,13 @@ func (f *File) tally(q query) {
 	image := f.image()
 	var asked, named, lined int
 	for i, addr := range q.addrs {
-		frames := q.frames[q.order[i]]
 		switch {
-		case frames != nil && frames[0].File != "":
-			lined++
-			fallthrough
-		case frames != nil && (image == nil || !image.InPLT(addr)):
-			named++
-			fallthrough
-		case image == nil || !image.InPLT(addr): // stubs never have lines
+		case q.outers[i] != nil && q.places[i].File != "":
+			asked, named, lined = asked+1, named+1, lined+1
+		case image != nil && image.InPLT(addr): // stubs never have lines
+		case q.outers[i] != nil:
+			asked, named = asked+1, named+1
+		default:
 			asked++
 		}
 	}

@@ -2,7 +2,6 @@
 package addr2line
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -36,27 +35,19 @@ func Run(in io.Reader, out io.Writer, opts Options) error {
 	file := symbolizer.Open(symbolize.Mapping{Path: path})
 	file.Prefetch()
 
-	buffered := bufio.NewWriterSize(out, 64<<10)
-	var list printer = &plainPrinter{out: buffered, digits: 2 * wordSize}
-	if opts.JSON {
-		list = &jsonPrinter{out: buffered}
-	}
+	list := newList(out, opts.JSON, 2*wordSize)
 	for addrs, err := range batches(in) {
+		if err == nil {
+			err = list.write(addrs, file.Lookup(addrs))
+		}
 		if err != nil {
 			return err
 		}
-		for i, frames := range file.Frames(addrs) {
-			list.print(addrs[i], frames)
-		}
-		if err := buffered.Flush(); err != nil {
-			return err
-		}
 	}
-	list.end()
 	if problem := file.Problem(); problem != nil {
 		fmt.Fprintln(opts.Log, "warning:", text.Safe(problem.Error()))
 	}
-	return buffered.Flush()
+	return list.end()
 }
 
 func wordSizeOf(path string) (int, error) {

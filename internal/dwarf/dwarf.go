@@ -6,6 +6,7 @@ package dwarf
 
 import (
 	"cmp"
+	"errors"
 	"iter"
 	"slices"
 	"sync"
@@ -20,6 +21,18 @@ type Place struct {
 	Call *Call // the innermost
 	File string
 	Line int
+}
+
+// Body returns the function whose own code the place is in, or nil.
+func (p Place) Body() *Function {
+	if p.Call == nil {
+		return nil
+	}
+	call := p.Call
+	for call.Caller != nil {
+		call = call.Caller
+	}
+	return call.Function
 }
 
 // A Call is a function's own body, or a copy of it inlined in another.
@@ -38,6 +51,8 @@ type Function struct {
 	// Path is the namespaces and classes of a C++ function without a linkage
 	// name, and then its name. gcc gives none to what is local to a unit.
 	Path []string
+	// Display is left for the caller, to keep the name that it shows.
+	Display string
 }
 
 // Links finds the other files that DWARF can be spread over.
@@ -86,7 +101,7 @@ type Data struct {
 	unlistedIndex func() (index, error)
 	unitOffsets   func() []uint64
 	units         memo[uint64, *unit]
-	abbrevs       memo[abbrevKey, []abbrev]
+	abbrevs       memo[abbrevKey, abbrevTable]
 	abbrevBytes   atomic.Int64
 	splitFiles    memo[*elffile.File, *splitSections]
 }
@@ -131,33 +146,32 @@ type batch struct {
 	count int
 }
 
-// Lookup returns the place of each address, which must be sorted. With paths
-// it fills Function.Path. A damaged unit costs only its own addresses, and the
-// error is that of one such unit.
-func (d *Data) Lookup(addrs []uint64, paths bool) ([]Place, error) {
+// Lookup fills the place of each address, which must be sorted, and returns
+// the functions of the inlined calls. With paths it fills Function.Path. A
+// damaged unit costs only its own addresses, and the error is that of one such unit.
+func (d *Data) Lookup(addrs []uint64, places []Place, paths bool) (inlined []*Function, err error) {
 	batches, indexErr := d.divide(addrs)
-	places := make([]Place, len(addrs))
-	err := mapped.Each(len(batches), func(i int) error {
+	byBatch := make([][]*Function, len(batches))
+	err = mapped.Each(len(batches), func(i int) error {
 		b := batches[i]
 		u, err := d.unitAt(b.unit)
 		if err != nil {
 			return err
 		}
-		if len(b.runs) == 1 {
-			from, to := b.runs[0][0], b.runs[0][1]
-			return u.lookup(addrs[from:to], places[from:to], paths)
+		w := walkers.Get().(*walker)
+		defer walkers.Put(w)
+		w.reset(b, addrs)
+		if err = w.lookup(u, paths); err != nil && !errors.As(err, new(*MissingError)) {
+			return err // the rows before the damage cannot be trusted either
 		}
-		own, found := make([]uint64, 0, b.count), make([]Place, b.count)
-		for _, run := range b.runs {
-			own = append(own, addrs[run[0]:run[1]]...)
-		}
-		err = u.lookup(own, found, paths)
+		found := w.places
 		for _, run := range b.runs {
 			found = found[copy(places[run[0]:run[1]], found):]
 		}
+		byBatch[i] = w.inlined
 		return err
 	})
-	return places, cmp.Or(err, indexErr, d.incomplete)
+	return slices.Concat(byBatch...), cmp.Or(err, indexErr, d.incomplete)
 }
 
 // divide groups addresses by unit, the largest group first.
@@ -191,28 +205,4 @@ func (d *Data) divide(addrs []uint64) (batches []*batch, err error) {
 	}
 	slices.SortStableFunc(batches, func(a, b *batch) int { return b.count - a.count })
 	return batches, err
-}
-
-// lookup fills the places of sorted addresses. What comes from a damaged
-// table is dropped: its earlier rows cannot be trusted either.
-func (u *unit) lookup(addrs []uint64, places []Place, paths bool) (err error) {
-	w := walker{unit: u, addrs: addrs, places: places, functions: map[value]*Function{}}
-	if u.root.has(fieldStmtList) {
-		if w.lines, err = u.lineTable(); err == nil {
-			err = w.lines.fill(addrs, places)
-		}
-	}
-	if err == nil && u.root.has(fieldDwoName) {
-		if w.unit, err = u.split(); err != nil {
-			return err // the lines are still right
-		}
-	}
-	if err == nil {
-		w.qualify = paths && w.unit.isCPlusPlus()
-		err = w.run()
-	}
-	if err != nil {
-		clear(places)
-	}
-	return err
 }

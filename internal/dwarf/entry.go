@@ -3,6 +3,8 @@ package dwarf
 import (
 	"debug/dwarf"
 	"errors"
+	"slices"
+	"sync"
 )
 
 // A field is an attribute that we use.
@@ -80,7 +82,7 @@ func fieldOf(attr dwarf.Attr) field {
 // A step passes over some bytes and then reads one attribute. Unused
 // attributes of a fixed size cost nothing: they are in the gaps.
 type step struct {
-	constant uint64 // for formImplicitConst
+	constant uint32 // for formImplicitConst; those that we use are lines, files and sizes
 	gap      uint16
 	form     form
 	size     int8
@@ -89,12 +91,13 @@ type step struct {
 
 // An abbrev is the layout that some entries share.
 type abbrev struct {
-	steps    []step
-	fields   uint32 // a bit for each field
-	tag      dwarf.Tag
-	tail     uint16 // bytes after the last step
-	size     int16  // of all attributes, or variableSize
-	children bool
+	firstStep uint32
+	fields    uint32 // a bit for each field
+	tag       dwarf.Tag
+	stepCount uint16
+	tail      uint16 // bytes after the last step
+	size      int16  // of all attributes, or variableSize
+	children  bool
 }
 
 func (a *abbrev) has(f field) bool { return a.fields&(1<<f) != 0 }
@@ -107,30 +110,38 @@ const (
 
 var errAbbrevs = errors.New("bad abbreviations")
 
+// An abbrevTable holds no pointers: a large program has thousands.
+type abbrevTable struct {
+	abbrevs []abbrev // by code
+	steps   []step
+}
+
+func (t *abbrevTable) stepsOf(a *abbrev) []step { return t.steps[a.firstStep:][:a.stepCount] }
+
+// abbrevBuffers take a table until its size is known.
+var abbrevBuffers = sync.Pool{New: func() any { return &abbrevTable{} }}
+
 // readAbbrevs returns a table indexed by code, and the bytes that it took.
-func readAbbrevs(c cursor, e encoding) (table []abbrev, size int, err error) {
+func readAbbrevs(c cursor, e encoding) (table abbrevTable, size int, err error) {
 	start := c.pos
-	table = make([]abbrev, 1, 128)
-	var steps []step
+	buffer := abbrevBuffers.Get().(*abbrevTable)
+	defer abbrevBuffers.Put(buffer)
+	list, steps := append(buffer.abbrevs[:0], abbrev{}), buffer.steps[:0]
 	for code := c.uleb(); code != 0; code = c.uleb() {
 		if code >= maxAbbrevCode {
-			return nil, c.pos - start, errAbbrevs
+			return table, c.pos - start, errAbbrevs
 		}
-		if cap(steps)-len(steps) < maxAttributes/8 {
-			steps = make([]step, 0, maxAttributes)
-		}
-		steps = steps[len(steps):]
-		a := abbrev{tag: dwarf.Tag(c.uleb()), children: c.byte() != 0}
+		a := abbrev{tag: dwarf.Tag(c.uleb()), children: c.byte() != 0, firstStep: uint32(len(steps))}
 		for count := 0; ; count++ {
 			s := step{field: fieldOf(dwarf.Attr(c.uleb())), form: form(c.uleb())}
 			if s.form == 0 {
 				break
 			}
 			if count == maxAttributes {
-				return nil, c.pos - start, errAbbrevs
+				return table, c.pos - start, errAbbrevs
 			}
 			if s.form == formImplicitConst {
-				s.constant = uint64(c.sleb())
+				s.constant = uint32(c.sleb())
 			}
 			s.size = int8(e.size(s.form))
 			if s.size == variableSize {
@@ -146,16 +157,17 @@ func readAbbrevs(c cursor, e encoding) (table []abbrev, size int, err error) {
 			a.fields |= 1 << s.field
 			steps = append(steps, s)
 		}
-		a.steps = steps
-		for uint64(len(table)) <= code {
-			table = append(table, abbrev{})
+		a.stepCount = uint16(len(steps) - int(a.firstStep))
+		for uint64(len(list)) <= code {
+			list = append(list, abbrev{})
 		}
-		table[code] = a
+		list[code] = a
 	}
 	if c.failed() {
 		err = errAbbrevs
 	}
-	return table, max(c.pos-start, len(table)), err
+	buffer.abbrevs, buffer.steps = list, steps
+	return abbrevTable{slices.Clone(list), slices.Clone(steps)}, max(c.pos-start, len(list)), err
 }
 
 // An entry is a debugging information entry. Only the values of the fields
@@ -189,13 +201,12 @@ func (u *unit) next(c *cursor) *abbrev {
 // read reads the attributes that follow an entry's code.
 func (u *unit) read(c *cursor, a *abbrev, e *entry) {
 	e.abbrev = a
-	for i := range a.steps {
-		s := &a.steps[i]
+	for _, s := range u.stepsOf(a) {
 		c.pos += int(s.gap)
 		if s.size == variableSize {
 			e.values[s.field] = c.variableValue(s.form, u.encoding)
 		} else {
-			e.values[s.field] = value{s.form, c.uint(int(s.size)) | s.constant}
+			e.values[s.field] = value{s.form, c.uint(int(s.size)) | uint64(s.constant)}
 		}
 	}
 	c.pos += int(a.tail)
@@ -207,8 +218,7 @@ func (u *unit) pass(c *cursor, a *abbrev) {
 		c.pos += int(a.size)
 		return
 	}
-	for i := range a.steps {
-		s := &a.steps[i]
+	for _, s := range u.stepsOf(a) {
 		c.pos += int(s.gap)
 		if s.size == variableSize {
 			c.variableValue(s.form, u.encoding)

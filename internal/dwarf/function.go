@@ -22,6 +22,9 @@ func (w *walker) function(offset uint64) *Function {
 	if shared {
 		w.functions[origin] = f
 	}
+	if e.tag == dwarf.TagInlinedSubroutine {
+		w.inlined = append(w.inlined, f)
+	}
 	qualify := w.qualify && e.tag == dwarf.TagInlinedSubroutine
 	var name, linkageName []byte
 	for range maxOrigins {

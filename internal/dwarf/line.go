@@ -31,7 +31,7 @@ type lineTable struct {
 
 	addressStep                     uint64
 	lineBase, lineRange, opcodeBase int
-	operandCounts                   []byte
+	operandCounts                   [256]byte
 }
 
 type sourceFile struct {
@@ -42,7 +42,8 @@ type sourceFile struct {
 
 var errLineHeader = errors.New("bad header")
 
-func (u *unit) lineTable() (*lineTable, error) {
+// read reads the header of a unit's table, into the buffers of the last one.
+func (t *lineTable) read(u *unit) error {
 	offset := u.root.values[fieldStmtList].n
 	c := cursorAt(u.data.line, offset)
 	e := encoding{offsetSize: c.enter(), version: int(c.uint(2)), addrSize: u.addrSize}
@@ -50,7 +51,7 @@ func (u *unit) lineTable() (*lineTable, error) {
 		c.skip(2) // sizes of an address and a segment
 	}
 	headerSize := c.uint(e.offsetSize)
-	t := &lineTable{unit: u, program: c}
+	t.unit, t.program = u, c
 	t.program.skip(headerSize)
 	t.addressStep = uint64(c.byte())
 	if e.version >= 4 {
@@ -58,26 +59,25 @@ func (u *unit) lineTable() (*lineTable, error) {
 	}
 	c.skip(1) // default_is_stmt
 	t.lineBase, t.lineRange, t.opcodeBase = int(int8(c.byte())), int(c.byte()), int(c.byte())
-	t.operandCounts = make([]byte, max(t.opcodeBase, 1))
 	for op := 1; op < t.opcodeBase; op++ {
 		t.operandCounts[op] = c.byte()
 	}
 	if e.version >= 5 {
-		t.dirs = readFileList(&c, e)
-		t.files = readFileList(&c, e)
+		t.dirs = readFileList(t.dirs[:0], &c, e)
+		t.files = readFileList(t.files[:0], &c, e)
 	} else {
-		t.dirs = readOldFileList(&c, false)
-		t.files = readOldFileList(&c, true)
+		t.dirs = readOldFileList(t.dirs[:0], &c, false)
+		t.files = readOldFileList(t.files[:0], &c, true)
 	}
 	if c.failed() || t.program.failed() || e.version < 2 || e.version > 5 || t.lineRange == 0 || t.opcodeBase == 0 {
-		return nil, damaged(".debug_line", offset, errLineHeader)
+		return damaged(".debug_line", offset, errLineHeader)
 	}
-	return t, nil
+	return nil
 }
 
 // readOldFileList reads a list from before DWARF 5, which counts from 1.
-func readOldFileList(c *cursor, hasDetails bool) []sourceFile {
-	list := []sourceFile{{}}
+func readOldFileList(list []sourceFile, c *cursor, hasDetails bool) []sourceFile {
+	list = append(list, sourceFile{})
 	for start := c.pos; len(c.cstring()) > 0; start = c.pos {
 		file := sourceFile{name: value{formString, uint64(start)}}
 		if hasDetails {
@@ -88,7 +88,7 @@ func readOldFileList(c *cursor, hasDetails bool) []sourceFile {
 	return list
 }
 
-func readFileList(c *cursor, e encoding) []sourceFile {
+func readFileList(list []sourceFile, c *cursor, e encoding) []sourceFile {
 	const contentPath, contentDirectory = 1, 2
 	columns := make([]struct {
 		content uint64
@@ -97,9 +97,7 @@ func readFileList(c *cursor, e encoding) []sourceFile {
 	for i := range columns {
 		columns[i].content, columns[i].form = c.uleb(), form(c.uleb())
 	}
-	count := c.uleb()
-	list := make([]sourceFile, 0, min(count, 1024))
-	for ; count > 0 && !c.failed(); count-- {
+	for count := c.uleb(); count > 0 && !c.failed(); count-- {
 		var file sourceFile
 		start := c.pos
 		for _, column := range columns {
@@ -167,9 +165,11 @@ func within(dir, name string) string {
 // stores no rows, and stops when all addresses have one.
 func (t *lineTable) fill(addrs []uint64, places []Place) error {
 	var special [256]struct{ addr, line int32 }
-	for op := t.opcodeBase; op < len(special); op++ {
-		n := op - t.opcodeBase
-		special[op].addr, special[op].line = int32(n/t.lineRange)*int32(t.addressStep), int32(t.lineBase+n%t.lineRange)
+	for op, addr, line := t.opcodeBase, 0, 0; op < len(special); op++ {
+		special[op].addr, special[op].line = int32(addr), int32(t.lineBase+line)
+		if line++; line == t.lineRange {
+			addr, line = addr+int(t.addressStep), 0
+		}
 	}
 	const never = ^uint64(0)
 	var (
@@ -187,6 +187,14 @@ func (t *lineTable) fill(addrs []uint64, places []Place) error {
 	for data := c.data; c.pos < len(data); {
 		op := data[c.pos]
 		c.pos++
+		// Half of a program is these two, which we have no use for.
+		if op == lineSetColumn && c.pos < len(data) && data[c.pos] < 0x80 && t.opcodeBase > lineSetColumn {
+			c.pos++
+			continue
+		}
+		if op == lineNegateStmt && t.opcodeBase > lineNegateStmt {
+			continue
+		}
 		ended := false
 		if int(op) >= t.opcodeBase {
 			addr += uint64(special[op].addr)
@@ -194,11 +202,6 @@ func (t *lineTable) fill(addrs []uint64, places []Place) error {
 		} else {
 			switch op {
 			case lineCopy:
-			case lineSetColumn:
-				c.uleb()
-				continue
-			case lineNegateStmt:
-				continue
 			case lineAdvanceLine:
 				line += c.sleb()
 				continue

@@ -20,13 +20,13 @@ const (
 // A unit is the debug information of one compilation.
 type unit struct {
 	encoding
-	data    *Data
-	info    []byte // .debug_info up to the unit's end
-	offset  uint64 // of its header
-	first   int    // offset of its root entry
-	abbrevs []abbrev
-	root    entry
-	dwoID   uint64
+	abbrevTable
+	data   *Data
+	info   []byte // .debug_info up to the unit's end
+	offset uint64 // of its header
+	first  int    // offset of its root entry
+	root   entry
+	dwoID  uint64
 
 	// What indexes and range lists are relative to.
 	lowPC, addrBase, strOffsetsBase, rnglistsBase, rangesBase uint64
@@ -73,7 +73,7 @@ func (d *Data) readUnit(offset uint64) (*unit, error) {
 		return nil, fmt.Errorf("addresses of %d bytes", u.addrSize)
 	}
 	var err error
-	if u.abbrevs, err = d.abbrevsAt(abbrevOffset, u.encoding); err != nil {
+	if u.abbrevTable, err = d.abbrevsAt(abbrevOffset, u.encoding); err != nil {
 		return nil, err
 	}
 	if u.first = c.pos; !u.entryAt(uint64(u.first), &u.root) {
@@ -97,11 +97,11 @@ type abbrevKey struct {
 	encoding
 }
 
-func (d *Data) abbrevsAt(offset uint64, e encoding) ([]abbrev, error) {
-	return d.abbrevs.get(abbrevKey{offset, e}, func() ([]abbrev, error) {
+func (d *Data) abbrevsAt(offset uint64, e encoding) (abbrevTable, error) {
+	return d.abbrevs.get(abbrevKey{offset, e}, func() (abbrevTable, error) {
 		// Tables that overlap would make the work quadratic.
 		if d.abbrevBytes.Load() > int64(8*len(d.abbrev)+maxAbbrevCode) {
-			return nil, errAbbrevs
+			return abbrevTable{}, errAbbrevs
 		}
 		table, size, err := readAbbrevs(cursorAt(d.abbrev, offset), e)
 		d.abbrevBytes.Add(int64(size))

@@ -3,6 +3,8 @@ package dwarf
 import (
 	"debug/dwarf"
 	"errors"
+	"slices"
+	"sync"
 )
 
 // maxDepth bounds the nesting of entries, and so the length of an inline chain.
@@ -21,13 +23,47 @@ type walker struct {
 	places []Place
 	left   int // addresses in no function yet
 
-	ranges    rangeReader
-	entry     entry
-	calls     []Call // the block from which new ones are taken
-	functions map[value]*Function
-	qualify   bool
+	lineBuffer lineTable
+	ranges     rangeReader
+	entry      entry
+	calls      []Call // the block from which new ones are taken
+	functions  map[value]*Function
+	inlined    []*Function
+	qualify    bool
 	// skipped holds the offsets of the lists of children that were jumped over.
 	skipped []int
+}
+
+// walkers keeps the buffers: a large program has thousands of small units.
+var walkers = sync.Pool{New: func() any { return &walker{functions: map[value]*Function{}} }}
+
+func (w *walker) reset(b *batch, addrs []uint64) {
+	w.addrs, w.places = slices.Grow(w.addrs[:0], b.count), slices.Grow(w.places[:0], b.count)[:b.count]
+	for _, run := range b.runs {
+		w.addrs = append(w.addrs, addrs[run[0]:run[1]]...)
+	}
+	clear(w.places)
+	clear(w.functions)
+	w.lines, w.inlined, w.skipped = nil, nil, w.skipped[:0]
+}
+
+// lookup fills the places. After a MissingError, their lines are still right.
+func (w *walker) lookup(u *unit, paths bool) (err error) {
+	w.unit = u
+	if u.root.has(fieldStmtList) {
+		w.lines = &w.lineBuffer
+		if err = w.lines.read(u); err == nil {
+			err = w.lines.fill(w.addrs, w.places)
+		}
+	}
+	if err == nil && u.root.has(fieldDwoName) {
+		w.unit, err = u.split()
+	}
+	if err != nil {
+		return err
+	}
+	w.qualify = paths && w.unit.isCPlusPlus()
+	return w.run()
 }
 
 // run first jumps over every type and function that has none of the
@@ -156,7 +192,7 @@ func (w *walker) claim(attributes int, outer *Call) (call *Call) {
 
 func (w *walker) newCall(attributes int, outer *Call) *Call {
 	if len(w.calls) == 0 {
-		w.calls = make([]Call, min(len(w.addrs)+4, 128))
+		w.calls = make([]Call, 128)
 	}
 	call, e := &w.calls[0], &w.entry
 	w.calls = w.calls[1:]

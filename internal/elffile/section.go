@@ -2,18 +2,17 @@ package elffile
 
 import (
 	"bytes"
-	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 
-	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
+
+	"github.com/hwprof/hwprof/internal/inflate"
 )
 
 // A compressed section may not claim more than this, so that a small file
@@ -50,14 +49,14 @@ func (f *File) Data(name string) ([]byte, error) {
 	if s == nil {
 		return nil, nil
 	}
-	data, err := f.inflate(s)
+	data, err := f.unpack(s)
 	if err != nil {
 		return nil, fmt.Errorf("its section %s is damaged (%w)", name, err)
 	}
 	return data, nil
 }
 
-func (f *File) inflate(s *Section) ([]byte, error) {
+func (f *File) unpack(s *Section) ([]byte, error) {
 	raw := f.Raw(s)
 	var method elf.CompressionType
 	var size uint64
@@ -77,17 +76,7 @@ func (f *File) inflate(s *Section) ([]byte, error) {
 	data := make([]byte, size)
 	switch method {
 	case elf.COMPRESS_ZLIB:
-		r, err := zlib.NewReader(bytes.NewReader(raw))
-		if err == nil {
-			_, err = io.ReadFull(r, data)
-		}
-		if err == nil {
-			_, err = r.Read(make([]byte, 1)) // checks the sum
-		}
-		if err != io.EOF { //nolint:errorlint // a wrapped EOF is not the stream's end
-			return nil, cmp.Or(err, errors.New("it is longer than it claims"))
-		}
-		return data, nil
+		return data, inflate.Zlib(data, raw)
 	case elf.COMPRESS_ZSTD:
 		r, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
 		if err != nil {

@@ -1,31 +1,28 @@
 package addr2line
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"unsafe"
 
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/symbolize"
 )
 
-// A printer leaves errors to the Flush of its writer.
-type printer interface {
-	print(addr uint64, frames []symbolize.Frame)
-	end()
-}
+// A layout appends the text for one address.
+type layout func(b []byte, addr uint64, frames []symbolize.Frame) []byte
 
-// A plainPrinter has the layout of addr2line -a -f -i -C.
-type plainPrinter struct {
-	out    *bufio.Writer
+// A plainLayout is that of addr2line -a -f -i -C.
+type plainLayout struct {
 	digits int
-	line   []byte
+	// safe holds strings that need no escapes, by where they are in memory.
+	safe [4096]string
 }
 
-func (p *plainPrinter) print(addr uint64, frames []symbolize.Frame) {
-	b := append(p.line[:0], "0x"...)
+func (p *plainLayout) append(b []byte, addr uint64, frames []symbolize.Frame) []byte {
+	b = append(b, "0x"...)
 	digits := p.digits
 	if addr>>32 != 0 {
 		digits = 16
@@ -39,8 +36,8 @@ func (p *plainPrinter) print(addr uint64, frames []symbolize.Frame) {
 	}
 	for i := range frames {
 		frame := &frames[i]
-		b = append(append(b, shown(frame.Function)...), '\n')
-		b = append(append(b, shown(frame.File)...), ':')
+		b = append(append(b, p.shown(frame.Function)...), '\n')
+		b = append(append(b, p.shown(frame.File)...), ':')
 		if frame.Line == 0 {
 			b = append(b, '?')
 		} else {
@@ -48,17 +45,19 @@ func (p *plainPrinter) print(addr uint64, frames []symbolize.Frame) {
 		}
 		b = append(b, '\n')
 	}
-	p.line = b
-	_, _ = p.out.Write(b)
+	return b
 }
 
-func (*plainPrinter) end() {}
-
-func shown(name string) string {
-	if !isPrintableASCII(name) {
-		return text.Safe(name)
+func (p *plainLayout) shown(name string) string {
+	name = cmp.Or(name, "??")
+	start := unsafe.StringData(name)
+	if known := &p.safe[uint64(uintptr(unsafe.Pointer(start)))*0x9e3779b97f4a7c15>>52]; unsafe.StringData(*known) != start || len(*known) != len(name) {
+		if !isPrintableASCII(name) {
+			return text.Safe(name)
+		}
+		*known = name
 	}
-	return cmp.Or(name, "??")
+	return name
 }
 
 // isPrintableASCII tests eight bytes at a time: C++ names run to kilobytes.
@@ -76,15 +75,8 @@ func isPrintableASCII(s string) bool {
 	return outside&(0x80*ones) == 0
 }
 
-// A jsonPrinter writes one document, with a line for each address.
-type jsonPrinter struct {
-	out     *bufio.Writer
-	started bool
-}
-
-const jsonStart = `{"addresses":[`
-
-func (p *jsonPrinter) print(addr uint64, frames []symbolize.Frame) {
+// appendJSON appends an element of a list, with the comma before it.
+func appendJSON(b []byte, addr uint64, frames []symbolize.Frame) []byte {
 	type jsonFrame struct {
 		Function   string `json:"function"`
 		SystemName string `json:"system_name"`
@@ -99,19 +91,6 @@ func (p *jsonPrinter) print(addr uint64, frames []symbolize.Frame) {
 	for i, frame := range frames {
 		entry.Frames[i] = jsonFrame(frame)
 	}
-	separator := ","
-	if !p.started {
-		separator, p.started = jsonStart+"\n ", true
-	}
-	_, _ = p.out.WriteString(separator)
-	encoder := json.NewEncoder(p.out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(entry)
-}
-
-func (p *jsonPrinter) end() {
-	if !p.started {
-		_, _ = p.out.WriteString(jsonStart)
-	}
-	_, _ = p.out.WriteString("]}\n")
+	encoded, _ := json.Marshal(entry)
+	return append(append(b, ",\n"...), encoded...)
 }
