@@ -70,7 +70,7 @@ func BenchmarkSymbolizeAgreement(b *testing.B) {
 			exe := program.Path(b)
 			share, rest := symtest.Agreement(b, exe, symtest.Pick(symtest.Functions(b, exe), 100000))
 			for kind, difference := range rest {
-				b.Logf("%d × %s, such as %s", difference.Count, kind, difference.Example)
+				b.Logf("%d × %s, such as %s", len(difference.Addrs), kind, difference.Example)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(100*share, "%agree")

@@ -6,16 +6,19 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"time"
 )
 
 const (
 	// maxBatch bounds memory, however long the input.
 	maxBatch = 1 << 18
-	// After this pause the writer may be waiting for its answers.
-	pause     = 5 * time.Millisecond
-	chunkSize = 256 << 10
-	maxWord   = 64
+	// After a pause the writer may be waiting for its answers. The more it
+	// has written, the less likely that is, and the more a split would cost.
+	shortestPause, pausePerAddress = time.Millisecond, 10 * time.Microsecond
+	longestPause                   = 200 * time.Millisecond
+	chunkSize                      = 64 << 10
+	maxWord                        = 64
 )
 
 // A chunk is the addresses of one read, and the error that follows them.
@@ -32,15 +35,7 @@ func batches(in io.Reader) iter.Seq2[[]uint64, error] {
 		defer close(done)
 		go readChunks(in, chunks, done)
 		for {
-			batch := <-chunks
-			for idle := false; batch.err == nil && !idle && len(batch.addrs) < maxBatch; {
-				select {
-				case next := <-chunks:
-					batch = chunk{append(batch.addrs, next.addrs...), next.err}
-				case <-time.After(pause):
-					idle = len(chunks) == 0
-				}
-			}
+			batch := gather(chunks)
 			if !yield(batch.addrs, nil) || errors.Is(batch.err, io.EOF) {
 				return
 			}
@@ -50,6 +45,20 @@ func batches(in io.Reader) iter.Seq2[[]uint64, error] {
 			}
 		}
 	}
+}
+
+func gather(chunks <-chan chunk) chunk {
+	last := <-chunks
+	parts, count := [][]uint64{last.addrs}, len(last.addrs)
+	for idle := false; last.err == nil && !idle && count < maxBatch; {
+		select {
+		case last = <-chunks:
+			parts, count = append(parts, last.addrs), count+len(last.addrs)
+		case <-time.After(min(shortestPause+time.Duration(count)*pausePerAddress, longestPause)):
+			idle = len(chunks) == 0
+		}
+	}
+	return chunk{slices.Concat(parts...), last.err}
 }
 
 func readChunks(in io.Reader, chunks chan<- chunk, done <-chan struct{}) {
@@ -87,7 +96,7 @@ func (p *parser) parse(data []byte) chunk {
 	if p.line == 1 {
 		data = bytes.TrimPrefix(data, []byte(byteOrderMark))
 	}
-	addrs := make([]uint64, 0, len(data)/8)
+	addrs := make([]uint64, 0, bytes.Count(data, []byte("\n"))+1)
 	for start, end := 0, 0; start < len(data); start = end + 1 {
 		for end = start; end < len(data) && !isSpace(data[end]); {
 			end++
@@ -108,6 +117,14 @@ func (p *parser) parse(data []byte) chunk {
 
 func isSpace(c byte) bool { return c == '\n' || c == ' ' || c == '\t' || c == '\r' }
 
+// hexDigits has one more than each digit's value, and 0 for other bytes.
+var hexDigits = func() (table [256]byte) {
+	for i := range byte(16) {
+		table["0123456789abcdef"[i]], table["0123456789ABCDEF"[i]] = i+1, i+1
+	}
+	return table
+}()
+
 func parseHex(word []byte) (n uint64, ok bool) {
 	if len(word) > maxWord {
 		return 0, false
@@ -116,13 +133,8 @@ func parseHex(word []byte) (n uint64, ok bool) {
 		word = word[2:]
 	}
 	for _, c := range word {
-		digit := c - '0'
-		if letter := c | 0x20 - 'a'; letter < 6 {
-			digit = letter + 10
-		} else if digit > 9 {
-			return 0, false
-		}
-		if n>>60 != 0 {
+		digit := hexDigits[c] - 1
+		if digit > 15 || n>>60 != 0 {
 			return 0, false
 		}
 		n = n<<4 | uint64(digit)

@@ -160,18 +160,35 @@ func (d *Data) Lookup(addrs []uint64, places []Place, paths bool) (inlined []*Fu
 		}
 		w := walkers.Get().(*walker)
 		defer walkers.Put(w)
-		w.reset(b, addrs)
-		if err = w.lookup(u, paths); err != nil && !errors.As(err, new(*MissingError)) {
-			return err // the rows before the damage cannot be trusted either
-		}
-		found := w.places
-		for _, run := range b.runs {
-			found = found[copy(places[run[0]:run[1]], found):]
-		}
+		w.reset()
+		err = b.asOneRun(addrs, places, func(addrs []uint64, places []Place) error {
+			w.addrs, w.places = addrs, places
+			err := w.lookup(u, paths)
+			if err != nil && !errors.As(err, new(*MissingError)) {
+				clear(places) // the rows before the damage cannot be trusted either
+			}
+			return err
+		})
 		byBatch[i] = w.inlined
 		return err
 	})
 	return slices.Concat(byBatch...), cmp.Or(err, indexErr, d.incomplete)
+}
+
+// asOneRun lets fill work on the batch's addresses and places, side by side.
+func (b *batch) asOneRun(addrs []uint64, places []Place, fill func([]uint64, []Place) error) error {
+	if from, to := b.runs[0][0], b.runs[0][1]; len(b.runs) == 1 {
+		return fill(addrs[from:to], places[from:to])
+	}
+	own, found := make([]uint64, 0, b.count), make([]Place, b.count)
+	for _, run := range b.runs {
+		own = append(own, addrs[run[0]:run[1]]...)
+	}
+	err := fill(own, found)
+	for _, run := range b.runs {
+		found = found[copy(places[run[0]:run[1]], found):]
+	}
+	return err
 }
 
 // divide groups addresses by unit, the largest group first.

@@ -188,7 +188,10 @@ func (e *entry) get(f field) value {
 // next reads the code that starts an entry. It returns nil at the end of a
 // list of children, and on failure.
 func (u *unit) next(c *cursor) *abbrev {
-	code := c.uleb()
+	code := uint64(c.byte())
+	if code >= 0x80 {
+		code = code&0x7f | c.uleb()<<7
+	}
 	if code < uint64(len(u.abbrevs)) && u.abbrevs[code].tag != 0 {
 		return &u.abbrevs[code]
 	}

@@ -3,7 +3,6 @@ package dwarf
 import (
 	"debug/dwarf"
 	"errors"
-	"slices"
 	"sync"
 )
 
@@ -37,12 +36,7 @@ type walker struct {
 // walkers keeps the buffers: a large program has thousands of small units.
 var walkers = sync.Pool{New: func() any { return &walker{functions: map[value]*Function{}} }}
 
-func (w *walker) reset(b *batch, addrs []uint64) {
-	w.addrs, w.places = slices.Grow(w.addrs[:0], b.count), slices.Grow(w.places[:0], b.count)[:b.count]
-	for _, run := range b.runs {
-		w.addrs = append(w.addrs, addrs[run[0]:run[1]]...)
-	}
-	clear(w.places)
+func (w *walker) reset() {
 	clear(w.functions)
 	w.lines, w.inlined, w.skipped = nil, nil, w.skipped[:0]
 }

@@ -108,7 +108,7 @@ func (s *Store) Open(view View, path string, accept func(*Image) error) (*Image,
 		mapped.Unmap(data)
 		return nil, err
 	}
-	mapped.Evict(data) // most files are never read again
+	image.Evict() // most files are never read again
 	s.images[image] = true
 	return image, nil
 }
@@ -119,6 +119,13 @@ func (s *Store) Release(image *Image) {
 	defer s.mu.Unlock()
 	delete(s.images, image)
 	mapped.Unmap(image.data)
+}
+
+// Evict takes a mapped file out of resident memory until it is read again.
+func (i *Image) Evict() {
+	if i != nil && i.Info != nil {
+		mapped.Evict(i.data)
+	}
 }
 
 // ErrOverwritten is the error for a file that changed while it was held.

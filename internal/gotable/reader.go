@@ -151,20 +151,30 @@ func (r *Reader) decode(v *values, offset uint32) {
 	}
 	data := from(r.table.values, offset)
 	for last := (run{value: -1}); uint64(last.end) < r.end-r.start; {
-		change, n := binary.Uvarint(data)
-		if n <= 0 || change == 0 && len(v.runs) > 0 {
+		var change, length uint64
+		if len(data) >= 2 && data[0]|data[1] < 0x80 {
+			change, length, data = uint64(data[0]), uint64(data[1]), data[2:]
+		} else if change, length, data = readPair(data); data == nil {
 			break
 		}
-		length, m := binary.Uvarint(data[n:])
-		if m <= 0 {
+		if change == 0 && len(v.runs) > 0 {
 			break
 		}
-		data = data[n+m:]
 		last.value += int32(change>>1) ^ -int32(change&1)
 		last.end += uint32(length) * r.table.quantum
 		v.runs = append(v.runs, last)
 	}
 	r.budget -= len(v.runs)
+}
+
+// readPair reads two varints. rest is nil if they are cut off.
+func readPair(data []byte) (first, second uint64, rest []byte) {
+	first, n := binary.Uvarint(data)
+	second, m := binary.Uvarint(data[max(n, 0):])
+	if n <= 0 || m <= 0 {
+		return 0, 0, nil
+	}
+	return first, second, data[n+m:]
 }
 
 // at returns -1 where there is no value.

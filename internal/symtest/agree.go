@@ -15,9 +15,15 @@ import (
 
 // A Difference is one way in which hwprof and llvm-symbolizer disagree.
 type Difference struct {
-	Count   int
+	Addrs   []uint64
 	Example string
 }
+
+// The kinds of difference where llvm-symbolizer has no answer.
+const (
+	OnlyOurName = "only hwprof has a name"
+	OnlyOurLine = "only hwprof has a line"
+)
 
 // Agreement returns the share of addresses at which hwprof and llvm-symbolizer
 // give the same chain of functions, files and lines, and the rest by kind.
@@ -43,7 +49,7 @@ func Agreement(t testing.TB, exe string, addrs []uint64) (share float64, rest ma
 		if rest[kind] == nil {
 			rest[kind] = &Difference{Example: fmt.Sprintf("%#x: hwprof %v, llvm-symbolizer %v", addr, ours[i], theirs[i])}
 		}
-		rest[kind].Count++
+		rest[kind].Addrs = append(rest[kind].Addrs, addr)
 	}
 	return float64(equal) / float64(len(addrs)), rest
 }
@@ -56,13 +62,16 @@ func differ(ours, theirs []symbolize.Frame, starts map[string][]uint64) string {
 		switch their := theirs[i]; {
 		case our.File == "" && their.Line == 0: // llvm-symbolizer shows the file symbol before the function's
 		case their.File == "":
-			return "only hwprof has a line"
+			return OnlyOurLine
 		case our.File == "":
 			return "only llvm-symbolizer has a line"
 		case our.Line != their.Line:
 			return "line"
 		case !samePath(our.File, their.File):
 			return "file"
+		}
+		if theirs[i].SystemName == "" && our.SystemName != "" {
+			return OnlyOurName
 		}
 		if !sameFunction(our.SystemName, theirs[i].SystemName, starts) {
 			return "function"
