@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -67,9 +66,7 @@ type guestResults string
 
 func (g guestResults) read(t *testing.T, name string) string {
 	t.Helper()
-	content, err := os.ReadFile(filepath.Join(string(g), name))
-	check(t, err)
-	return string(content)
+	return readText(t, filepath.Join(string(g), name))
 }
 
 func (g guestResults) recording(t *testing.T, name string) recording {

@@ -42,7 +42,7 @@ func (a *assembly) labels(t tag) labelSet {
 	l.text(schema.LabelSource, a.rows.words.values[t.source])
 	l.text(schema.LabelData, a.rows.words.values[t.data])
 	if a.run.Source != Simulated {
-		l.number(schema.LabelPeriod, int64(t.period), a.plan.Events[t.event].Unit)
+		l.number(schema.LabelPeriod, int64(t.period), "count") // pprof complains of a label with two units
 	}
 	if t.latency != 0 {
 		l.number(schema.LabelLatency, int64(t.latency), "cycles")

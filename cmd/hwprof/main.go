@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 scaled event counts, each beside the event's exact count.`,
 		Example: `  hwprof record -e L1_MISS:sa=2000 ./app
   hwprof report`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -101,6 +101,8 @@ func Line(t testing.TB, source, mark string) int {
 var (
 	binaries sync.Map // GOARCH → func() (string, error)
 	scratch  string
+	// raceDetector is set under go test -race, which then watches the hwprof binary too.
+	raceDetector bool
 )
 
 // Main runs the tests of a package that calls Hwprof or BuildOnce, or whose examples record,
@@ -142,7 +144,11 @@ func hwprofFor(t testing.TB, arch string) string {
 			return err
 		})
 		exe := filepath.Join(scratch, arch, "hwprof")
-		if out, err := GoBuild(arch, exe, Root("cmd", "hwprof")).CombinedOutput(); err != nil {
+		cmd := GoBuild(arch, exe, Root("cmd", "hwprof"))
+		if raceDetector && arch == "" {
+			cmd.Args, cmd.Env = append(cmd.Args, "-race"), append(cmd.Env, "CGO_ENABLED=1")
+		}
+		if out, err := cmd.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building hwprof: %w\n%s", err, out)
 		}
 		return exe, nil
