@@ -8,11 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
-	"github.com/google/renameio/v2/maybe"
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/hwprof/hwprof/internal/replace"
 	"github.com/hwprof/hwprof/internal/wire"
 )
 
@@ -126,13 +125,5 @@ func (p *Profile) WriteFile(path string) error {
 	if err := p.Write(&packed); err != nil {
 		return err
 	}
-	// Renaming would replace a device or pipe, such as /dev/null, with a file.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, packed.Bytes(), 0o600)
-	}
-	// It would also replace a link, such as /dev/stdout, instead of the file behind it.
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	return maybe.WriteFile(path, packed.Bytes(), 0o600)
+	return replace.File(path, packed.Bytes())
 }

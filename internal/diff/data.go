@@ -22,20 +22,25 @@ type sideData struct {
 }
 
 type changeData struct {
-	Base        float64  `json:"base"`
-	New         float64  `json:"new"`
-	Change      *float64 `json:"change"`
-	Low         *float64 `json:"low"`
-	High        *float64 `json:"high"`
-	Significant bool     `json:"significant"`
+	Base   float64  `json:"base"`
+	New    float64  `json:"new"`
+	Change *float64 `json:"change"`
+	Low    *float64 `json:"low"`
+	High   *float64 `json:"high"`
+}
+
+// A sumData is a change in a total. Significant is nil where no test applies.
+type sumData struct {
+	changeData
+	Significant *bool `json:"significant"`
 }
 
 type totalData struct {
 	Event string `json:"event"`
 	Unit  string `json:"unit"`
 	Exact bool   `json:"exact"`
-	changeData
-	Focus *changeData `json:"focus,omitempty"`
+	sumData
+	Focus *sumData `json:"focus,omitempty"`
 }
 
 type gateData struct {
@@ -53,6 +58,7 @@ type rowData struct {
 	Line     *int64 `json:"line"`
 	BaseLine *int64 `json:"base_line"`
 	changeData
+	Significant bool    `json:"significant"`
 	BaseSamples *uint64 `json:"base_samples"`
 	NewSamples  *uint64 `json:"new_samples"`
 }
@@ -65,14 +71,14 @@ func (c *Comparison) Data() Data {
 		Gates: []gateData{}, Findings: append([]profile.Finding{}, c.findings...), Rows: []rowData{},
 	}
 	for _, e := range c.shown {
-		total := totalData{Event: e.name, Unit: e.unit, Exact: e.exact(), changeData: e.total.data(e.total.beyondNoise(intervalTail))}
+		total := totalData{Event: e.name, Unit: e.unit, Exact: e.exact(), sumData: e.total.sumData()}
 		if e.focus != nil {
-			total.Focus = new(e.focus.data(e.focus.beyondNoise(intervalTail)))
+			total.Focus = new(e.focus.sumData())
 		}
 		d.Totals = append(d.Totals, total)
 	}
 	for _, v := range c.verdicts {
-		d.Gates = append(d.Gates, gateData{v.text, v.of.name, v.threshold, v.failed, v.data(v.beyondNoise(intervalTail))})
+		d.Gates = append(d.Gates, gateData{v.text, v.of.name, v.threshold, v.failed, v.data()})
 	}
 	finest := c.tables[len(c.tables)-1]
 	rows := finest.rows
@@ -82,7 +88,7 @@ func (c *Comparison) Data() Data {
 	for _, r := range rows {
 		out := rowData{
 			Event: r.event.name, Function: r.place.Name, File: r.place.File,
-			Line: unlessZero(r.place.Line), BaseLine: unlessZero(r.place.BaseLine), changeData: r.data(r.significant),
+			Line: unlessZero(r.place.Line), BaseLine: unlessZero(r.place.BaseLine), changeData: r.data(), Significant: r.significant,
 		}
 		if r.noise == poissonNoise {
 			out.BaseSamples, out.NewSamples = &r.base.sum.Samples, &r.next.sum.Samples
@@ -92,8 +98,16 @@ func (c *Comparison) Data() Data {
 	return d
 }
 
-func (c change) data(significant bool) changeData {
-	d := changeData{Base: c.base.mean(), New: c.next.mean(), Change: finite(c.relative()), Significant: significant}
+func (c change) sumData() sumData {
+	d := sumData{changeData: c.data()}
+	if c.known() && !c.twoCounts() {
+		d.Significant = new(c.beyondNoise(intervalTail))
+	}
+	return d
+}
+
+func (c change) data() changeData {
+	d := changeData{Base: c.base.mean(), New: c.next.mean(), Change: finite(c.relative())}
 	if c.known() {
 		low, high := c.bounds()
 		d.Low, d.High = finite(low), finite(high)

@@ -61,7 +61,7 @@ func TestPasses(t *testing.T) {
 	passes := func(loads int64) fixture {
 		return repeats(t, misses(100, 500), newRun(100, "LOADS").add(0, loads, 1, "walk"))
 	}
-	says(t, asText(t, compare(t, passes(1000), passes(2000), Options{})), "50,000 50,000 +0.0% exact L1_MISS", "100,000 200,000 +100.0% exact LOADS")
+	says(t, asText(t, compare(t, passes(1000), passes(2000), Options{})), "50,000 50,000 0.0% exact L1_MISS", "100,000 200,000 +100.0% exact LOADS")
 }
 
 func TestGate(t *testing.T) {

@@ -116,7 +116,7 @@ func (c *Comparison) judgeEvents() {
 			}},
 		{profile.Note, "one-run", "With one run a side, the spread between runs is unknown for %s: only sampling noise is allowed for. Record both with -r 5 to measure it.",
 			func(e *event) bool {
-				return e.total.base.runs == 1 && e.total.next.runs == 1 && e.noise == poissonNoise && varies(e, accounts(runs, e.name))
+				return e.total.base.runs == 1 && e.total.next.runs == 1 && e.noise.sampled() && varies(e, accounts(runs, e.name))
 			}},
 		{profile.Note, "unknown-noise", "There are no sample counts behind %s, so noise is unknown and no row is marked. Give several profiles a side with --base and --new.",
 			func(e *event) bool { return !e.total.known() }},

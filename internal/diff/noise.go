@@ -54,6 +54,8 @@ const (
 	normalNoise               // a formula over counts of samples
 )
 
+func (n noise) sampled() bool { return n == poissonNoise || n == normalNoise }
+
 // lowRatio returns the least that to ÷ from can be, but for a chance of tail.
 // It must hold against both the sampling and the spread between runs, since a
 // few runs may agree by luck, and many samples say nothing of the next run.
@@ -144,6 +146,10 @@ type change struct {
 
 // known reports whether anything says how large the noise is.
 func (c change) known() bool { return c.noise != unknownNoise || c.base.runs > 1 || c.next.runs > 1 }
+
+// twoCounts reports whether each side is one exact count. No test applies:
+// they differ for certain, but so would two runs of one build.
+func (c change) twoCounts() bool { return c.noise == noNoise && c.base.runs == 1 && c.next.runs == 1 }
 
 func (c change) delta() float64 { return c.next.mean() - c.base.mean() }
 

@@ -141,7 +141,7 @@ func TestMissingSamplesAreNoChange(t *testing.T) {
 		if len(marked(c)) > 0 {
 			t.Errorf("%s: marked %+v", cause, marked(c))
 		}
-		says(t, asText(t, c), "900,000 900,000 +0.0% exact", "warning (unattributed)")
+		says(t, asText(t, c), "900,000 900,000 0.0% exact", "warning (unattributed)")
 	}
 	// Kernel time belongs to no line, so it hides nothing.
 	if c := compare(t, misses(100, 4000, 2000).unattributed(schema.KernelTime, 3000), whole, Options{}); len(marked(c)) != 2 {

@@ -139,7 +139,7 @@ func largerChangeFirst(a, b *row) int {
 }
 
 func (r *row) testable() bool {
-	if r.noise == poissonNoise || r.noise == normalNoise {
+	if r.noise.sampled() {
 		return r.base.sum.Samples+r.next.sum.Samples >= leastSamples
 	}
 	return r.known()

@@ -93,8 +93,8 @@ func (c *Comparison) totals(title string, of func(*event) change) section {
 	for _, e := range c.shown {
 		total := of(e)
 		entry := e.entry(total, total.beyondNoise(intervalTail))
-		if total.noise == noNoise && total.base.runs == 1 && total.next.runs == 1 {
-			entry.Verdict, entry.Significant = "", false // two exact counts differ, but so would two runs
+		if total.twoCounts() {
+			entry.Verdict, entry.Significant = "", false
 		}
 		if root := e.root; root != nil && root != e && of(root).base.mean() > 0 && of(root).next.mean() > 0 {
 			entry.Where = fmt.Sprintf("%.1f%% → %.1f%% of %s", 100*total.base.mean()/of(root).base.mean(), 100*total.next.mean()/of(root).next.mean(), e.unit)
@@ -232,5 +232,8 @@ func percent(relative float64) string {
 	if math.Abs(relative) >= 10 {
 		return "+" + text.Count(100*relative) + "%"
 	}
-	return strings.Replace(fmt.Sprintf("%+.1f%%", 100*relative), "-0.0%", "+0.0%", 1)
+	if math.Abs(relative) < 0.0005 {
+		return "0.0%"
+	}
+	return fmt.Sprintf("%+.1f%%", 100*relative)
 }
