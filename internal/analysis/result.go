@@ -5,10 +5,12 @@ package analysis
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/hwprof/hwprof/internal/audit"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/metric"
+	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/topdown"
@@ -138,7 +140,7 @@ func describe(c counts.Count, t *counts.Table) Event {
 	case c.Measured && t.Origin != counts.Plain && t.Origin != counts.VTune && t.Origin != counts.Likwid:
 		e.OnCounter = new(1.0)
 	}
-	if s := c.Sampling; s != nil && c.Measured {
+	if s := c.Sampling; s != nil && c.Measured && !strings.HasSuffix(c.Name, schema.SimulatedSuffix) {
 		e.Samples, e.SAV, e.Scale = &s.Estimate.Samples, s.SAV, s.Scale
 		if !s.Counted && s.Weight() > 0 {
 			low, high := s.Estimate.Bounds(s.Weight())

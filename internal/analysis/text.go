@@ -150,8 +150,6 @@ func (r *Result) writeMetrics(w io.Writer) {
 		about := m.About
 		if !m.value.Measured {
 			about = m.value.Why()
-		} else if m.value.Of != "" {
-			about = strings.TrimSpace(about + " (" + m.value.Of + ")")
 		}
 		rows = append(rows, []string{m.Name, m.Format(m.value), about})
 	}

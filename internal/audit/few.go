@@ -3,7 +3,6 @@ package audit
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/interval"
@@ -24,39 +23,43 @@ func hasFewSamples(c counts.Count) bool {
 }
 
 func (a *audit) fewSamples() {
-	// More findings than this would bury the others.
-	const separate = 2
 	about := a.where(hasFewSamples)
 	var helped []counts.Count
-	savs := map[string]uint64{}
+	savs, expected := map[string]uint64{}, map[string]float64{}
 	for _, c := range about {
-		sav, expected := a.denser(c)
-		advice := tooShort
-		if s := c.Sampling; expected >= max(interval.FewSamples, 2*float64(s.Estimate.Samples)) {
-			helped, savs[c.Name] = append(helped, c), sav
-			advice = fmt.Sprintf("For about %s samples: %s", text.Count(twoDigits(expected)), a.resample(c, sav))
-			if s.Estimate.Samples == 0 && !s.Counted {
-				advice = "Sample more often: " + a.resample(c, sav)
-			}
-		}
-		if len(about) <= separate {
-			a.add("few-samples", profile.Warning, []counts.Count{c}, "%s. %s", scarcity(c), advice)
+		if sav, n := a.denser(c); n >= max(interval.FewSamples, 2*float64(c.Sampling.Estimate.Samples)) {
+			helped, savs[c.Name], expected[c.Name] = append(helped, c), sav, n
 		}
 	}
-	if len(about) <= separate {
+	// More findings than this would bury the others.
+	const separate = 2
+	if len(about) > separate {
+		words := make([]string, len(about))
+		for i, c := range about {
+			words[i] = fmt.Sprintf("%s (%d)", c.Name, c.Sampling.Estimate.Samples)
+		}
+		advice := tooShort
+		if helped != nil {
+			advice = "Sample more often: " + a.resampleAll(helped, savs)
+		}
+		a.add("few-samples", profile.Warning, about,
+			"%s have fewer than %d samples each, too few to trust, and no sample does not mean no event. %s", list(words), interval.FewSamples, advice)
 		return
 	}
-	words := make([]string, len(about))
-	for i, c := range about {
-		words[i] = fmt.Sprintf("%s (%d)", c.Name, c.Sampling.Estimate.Samples)
+	for _, c := range about {
+		var advice string
+		switch s, one := c.Sampling, []counts.Count{c}; {
+		case savs[c.Name] == 0 && inKernel(c):
+			advice = a.intoKernel(c)
+		case savs[c.Name] == 0:
+			advice = tooShort
+		case s.Estimate.Samples == 0 && !s.Counted:
+			advice = "Sample more often: " + a.resampleAll(one, savs)
+		default:
+			advice = fmt.Sprintf("For about %s samples: %s", text.Count(twoDigits(expected[c.Name])), a.resampleAll(one, savs))
+		}
+		a.add("few-samples", profile.Warning, []counts.Count{c}, "%s. %s", scarcity(c), advice)
 	}
-	advice := tooShort
-	if helped != nil {
-		advice = "Sample more often: " + a.resampleAll(helped, savs)
-	}
-	a.add("few-samples", profile.Warning, about,
-		"%s have fewer than %d samples each, too few to trust, and no sample does not mean no event. %s",
-		strings.Join(words, ", "), interval.FewSamples, advice)
 }
 
 // denser returns the SAV that comes nearest to the wanted number of samples, and the number to expect.
@@ -79,7 +82,7 @@ func scarcity(c counts.Count) string {
 	switch below, kernel := float64(s.Unattributed.BelowSAV), float64(s.Unattributed.KernelTime); {
 	case s.Counted && below > c.Value/2:
 		return fmt.Sprintf("%s has %s: %s of its count stayed [below SAV]", c.Name, samples, percent(below/c.Value))
-	case s.Counted && kernel > c.Value/2:
+	case inKernel(c):
 		return fmt.Sprintf("%s has %s: %s of its count is [kernel time]", c.Name, samples, percent(kernel/c.Value))
 	case s.Counted || s.Weight() == 0:
 		return fmt.Sprintf("%s has only %s", c.Name, samples)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/prime"
-	"github.com/hwprof/hwprof/internal/schema"
 )
 
 const (
@@ -49,11 +48,7 @@ func (a *audit) resampleAll(about []counts.Count, savs map[string]uint64) string
 	if a.table.Origin == counts.Recorded && len(a.table.Counts) <= readable {
 		about = a.table.Counts
 	}
-	words := []string{"record", "-e", a.sampledSpecs(about, savs)}
-	if strings.HasSuffix(about[0].Name, schema.SimulatedSuffix) {
-		words = append(words, "--simulate")
-	}
-	return a.next(words...)
+	return a.next("record", "-e", a.sampledSpecs(about, savs))
 }
 
 // sampledSpecs asks for events at the given SAVs, or else at those that they had.

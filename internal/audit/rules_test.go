@@ -123,6 +123,11 @@ func TestRulesOnRecordings(t *testing.T) {
 		{"few samples", account("page-faults", 1_000_003, 10, 10_000_100), "warning few-samples", []string{"about 9,900 samples", "page-faults:sa=1009 "}},
 		{"a label is no spec", with(account("mine", 1000, 2, 2000), func(e *profile.Event) { e.Event = "page-faults" }), "warning few-samples", []string{"-e page-faults:sa=1 "}},
 		{"half stays below the SAV", account("page-faults", 1000, 500, 1_000_000), "warning exact-count", []string{"explain 50%", "sa=101 "}},
+		{"a gap that few samples cannot excuse", account("page-faults", 150, 50, 10_053), "warning exact-count", []string{"explain 74.6%"}},
+		{"a gap that one thread cannot leave", with(misses, func(e *profile.Event) { e.Samples, e.Attributed = 2500, 5_007_500 }),
+			"warning exact-count", []string{"interrupts were missed"}},
+		{"hardly out of the kernel", with(clock, func(e *profile.Event) { e.Samples, e.Attributed, e.Unattributed.KernelTime = 1, 1e6, 9.99e8 }),
+			"warning few-samples", []string{"-e cpu-clock:u:k"}},
 		{"samples above the count", account("page-faults", 1000, 2000, 1_000_000), "error exact-count", nil},
 		{"a program that ends at once", with(clock, func(e *profile.Event) { e.Samples, e.Attributed, e.Counted = 0, 0, new(uint64(90_000)) }),
 			"warning few-samples", []string{"too short"}},
@@ -143,7 +148,7 @@ func TestRulesOnRecordings(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			m := machine(t, "skylake")
-			run := profile.Run{Command: []string{"./app", "a b"}, CPUTime: 2e9, Events: []profile.Event{test.event}}
+			run := profile.Run{Command: []string{"./app", "a b"}, CPUTime: 2e9, Threads: 1, CPUs: 2, Events: []profile.Event{test.event}}
 			expect(t, Check(counts.FromRuns([]profile.Run{run}, m), m), test.want, test.phrases...)
 		})
 	}
@@ -159,6 +164,8 @@ func TestAdviceKeepsTheOtherEvents(t *testing.T) {
 		"-e page-faults:sa=1009,major-faults:sa=7 ./app")
 	expect(t, check("", few("page-faults"), few("minor-faults"), account("major-faults", 7, 0, 3)), "warning few-samples",
 		"major-faults (0)", "-e page-faults:sa=1009,minor-faults:sa=1009,major-faults:sa=7 ./app")
+
+	expect(t, check("", few("page-faults"), few("minor-faults")), "warning few-samples, warning few-samples", "-e page-faults:sa=1009,minor-faults:sa=1009 ./app")
 
 	// 300,000 ops are a sample every 100 µs at three ops a nanosecond.
 	ibs := with(account("DTLB_MISS", 4_000_000, 5, 0), func(e *profile.Event) { e.Counted, e.Hardware, e.Precise = nil, true, 2 })

@@ -28,15 +28,36 @@ func (a *audit) exactCount(c counts.Count) {
 		a.add("exact-count", profile.Error, about,
 			"The samples of %s stand for %s events, but only %s were counted. Trust the count, and take the samples as shares. To count it alone: %s",
 			c.Name, amount(estimate.value), amount(c.Value), a.recount(about))
-	case s.Estimate.Samples >= interval.FewSamples && (figure{value: reachable * 0.9}).exceeds(estimate):
+	case s.Estimate.Samples < interval.FewSamples: // few-samples says where the rest is
+	case s.Throttled > 0 || !hasGap(c, estimate):
+		if inKernel(c) {
+			a.add("exact-count", profile.Note, about, "%s of %s is [kernel time], which is counted but not sampled. %s",
+				percent(float64(s.Unattributed.KernelTime)/c.Value), c.Name, a.intoKernel(c))
+		}
+	case c.Hardware && s.Leftovers > 0 && reachable-estimate.value > 2*float64(s.Leftovers)*s.Weight():
+		a.add("exact-count", profile.Warning, about,
+			"The samples of %s explain %s of its count, and the rest is too much to have stayed below the SAV: interrupts were missed. Trust the count. To sample it alone: %s",
+			c.Name, percent(estimate.value/c.Value), a.next("record", "-e", a.sampledSpecs(about, nil)))
+	default:
 		a.add("exact-count", profile.Warning, about,
 			"The samples of %s explain %s of its count. The rest stayed below the SAV in some thread or on some CPU, so short-lived threads are under-reported. Sample more often: %s",
 			c.Name, percent(estimate.value/c.Value), a.resample(c, a.feasible(c, min(reachable/wantedSamples, s.Weight()/10)/s.Scale)))
-	case float64(s.Unattributed.KernelTime) > c.Value/2:
-		a.add("exact-count", profile.Note, about,
-			"%s of %s is [kernel time], which is counted but not sampled. To see into it, with privilege: %s",
-			percent(float64(s.Unattributed.KernelTime)/c.Value), c.Name, a.next("record", "-e", c.Event+":u:k"))
 	}
+}
+
+// hasGap reports whether the samples miss a notable part of what they could explain.
+func hasGap(c counts.Count, estimate figure) bool {
+	// A counter that is never taken off overflows once in each SAV, so its gap is no chance.
+	if s := c.Sampling; s.SAV > 0 && s.Scale == 1 && float64(s.Unattributed.BelowSAV) > 0.2*c.Value {
+		return true
+	}
+	return figure{value: reachable(c) * 0.9}.exceeds(estimate)
+}
+
+func inKernel(c counts.Count) bool { return float64(c.Sampling.Unattributed.KernelTime) > c.Value/2 }
+
+func (a *audit) intoKernel(c counts.Count) string {
+	return "To see into it, with privilege: " + a.next("record", "-e", c.Event+":u:k")
 }
 
 // reachable returns the part of a count that a smaller SAV would bring samples for.

@@ -15,12 +15,15 @@ const preciseShare = 0.9
 // FromRuns sums the events of a profile's runs. m is the machine that they were recorded on.
 func FromRuns(runs []profile.Run, m *event.Machine) *Table {
 	t := &Table{Origin: Recorded}
-	timed := true
+	timed, leftovers := true, 0
 	var names []string
 	accounts := map[string][]profile.Event{}
 	for _, run := range runs {
 		timed = timed && run.CPUTime > 0
-		t.Elapsed += float64(run.Elapsed) / 1e9
+		if run.Source != profile.Simulated { // whose time is not the program's
+			t.Elapsed += float64(run.Elapsed) / 1e9
+		}
+		leftovers += run.Threads * run.CPUs
 		t.CPUTime += float64(run.CPUTime) / 1e9
 		if t.Command, t.TargetFlags = run.Command, run.Target; len(run.Target) > 0 && run.Target[0] == "-p" {
 			t.Command = nil // we did not start it
@@ -41,6 +44,7 @@ func FromRuns(runs []profile.Run, m *event.Machine) *Table {
 	}
 	for _, name := range names {
 		c := fromAccounts(accounts[name])
+		c.Sampling.Leftovers = leftovers
 		if n := len(accounts[name]); n < most {
 			c.Scope += fmt.Sprintf(" in %d runs", n)
 		}

@@ -76,6 +76,9 @@ type Sampling struct {
 	Precise         bool // nearly all samples have the address that caused the event
 	Lost, Throttled uint64
 	Unattributed    profile.Unattributed
+	// Leftovers is how many times the count can have stayed below the SAV:
+	// once for each thread on each CPU. It is 0 when unknown.
+	Leftovers int
 }
 
 // Weight returns the number of events that one more sample would stand for.

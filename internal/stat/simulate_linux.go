@@ -5,6 +5,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/program"
+	"github.com/hwprof/hwprof/profile"
 )
 
 // simulate is one pass in the simulator. Its table has no times, since they would be the simulator's.
@@ -17,6 +18,7 @@ func (c *counter) simulate() ([]*counts.Table, error) {
 		for _, f := range run.Findings {
 			c.note(f.Rule, f.Severity, f.Events, f.Message)
 		}
+		c.note("caches", profile.Note, nil, "The simulated caches are "+run.Caches+". Set others with --cache.")
 	}
 	t := &counts.Table{}
 	for _, e := range run.Events {

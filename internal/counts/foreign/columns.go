@@ -86,13 +86,21 @@ func (h *header) cell(cells []string, r role) string {
 	return ""
 }
 
-func parseHeader(headings []string) *header {
+func (s *sheet) parseHeader(headings []string) *header {
 	h := &header{headings: headings}
 	for _, heading := range headings {
 		h.roles = append(h.roles, roleOf(heading))
 	}
 	if i := slices.Index(h.roles, partRole); i == 0 && !h.has(nameRole) && strings.EqualFold(headings[0], "counter") {
 		h.roles[0] = nameRole
+	}
+	// likwid-mpirun heads each core's column with its host and rank.
+	raw := len(headings) > 2 && h.roles[0] == nameRole && strings.EqualFold(headings[1], "counter")
+	derived := s.origin == counts.Likwid && len(headings) > 1 && (h.roles[0] == metricRole || h.roles[0] == ignoredTable)
+	for i, role := range h.roles {
+		if role == other && (raw || derived) && !h.has(countRole) {
+			h.roles[i] = coreRole
+		}
 	}
 	named := h.has(nameRole) || h.has(metricRole) || h.has(ignoredTable)
 	if named && (h.has(countRole) || h.has(coreRole)) || h.has(eventRole) {
@@ -142,11 +150,11 @@ func (s *sheet) newHeader(line string, cells []string) bool {
 	}
 	var h *header
 	if s.sep == blanks {
-		h = parseHeader(wideGap().Split(line, -1))
+		h = s.parseHeader(wideGap().Split(line, -1))
 	}
 	// Word by word, "Hardware Event Count" would pass for three headings.
 	if h == nil && (s.sep != blanks || !slices.ContainsFunc(cells, func(cell string) bool { return roleOf(cell) == other })) {
-		h = parseHeader(cells)
+		h = s.parseHeader(cells)
 	}
 	if h == nil {
 		return false

@@ -87,7 +87,7 @@ func (s *sheet) perfRow(line string, cells []string) bool {
 		return false
 	}
 	value, rest := cells[0], cells[1:]
-	if len(rest) > 1 && isName(rest[1]) && (rest[0] == "" || isUnit(rest[0])) {
+	if len(rest) > 1 && isName(rest[1]) && s.startsWithUnit(rest) {
 		r.unit, rest = rest[0], rest[1:]
 	}
 	switch {
@@ -109,6 +109,17 @@ func (s *sheet) perfRow(line string, cells []string) bool {
 	s.origin = counts.PerfStat
 	s.add(r)
 	return true
+}
+
+// startsWithUnit also knows a unit by its place, since a PMU may name any.
+func (s *sheet) startsWithUnit(cells []string) bool {
+	switch {
+	case cells[0] == "" || isUnit(cells[0]):
+		return true
+	case s.sep == blanks:
+		return s.titled && !strings.Contains(cells[0], "/") && strings.HasSuffix(cells[1], "/") && !strings.HasPrefix(cells[1], "/")
+	}
+	return len(cells) > 3 && isSurelyEvent(cells[1]) && isDigits(cells[2]) && !strings.Contains(cells[0], "/")
 }
 
 // isProse tells "3 runs of the solver" from a count of an event with a plain name.

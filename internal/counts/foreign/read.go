@@ -31,6 +31,8 @@ const (
 // ErrTooLarge refuses a table of more than MaxSize bytes.
 var ErrTooLarge = fmt.Errorf("it is over the limit of %d MiB for a table; keep the totals, or use a longer interval", MaxSize>>20)
 
+var colourCode = pattern(`\x1b\[[\d;]*[mK]`)
+
 // Read parses a table in any of the formats. Its events are not yet identified.
 func Read(r io.Reader) (*counts.Table, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
@@ -47,6 +49,9 @@ func Read(r io.Reader) (*counts.Table, error) {
 		return nil, errors.New("it is neither a profile nor text; save the table as UTF-8 text or CSV")
 	}
 	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	if strings.Contains(content, "\x1b") {
+		content = colourCode().ReplaceAllString(content, "")
+	}
 	s := scan(content, bestSeparator(content))
 	switch {
 	case s.err != nil:

@@ -120,6 +120,9 @@ vtune: Executing actions 100 % done`, "cpu_atom/A.B/=3000 1×3000×1; cpu_core/A
 -----------  ----------------------------  ------------------------------------  ------
 f(int, int)                         1,200                                 0.125  app
 [Loop at 4]                            34                                     2  app`, "A.B=1234000; C.D:cmask=1=2125000"},
+	{"perf with a unit of its own, in colour", "Performance counter stats for 'x':\n 2.5 GiB \x1b[32mddr/read/\x1b[m", "ddr/read/=2.5GiB"},
+	{"perf -x with a unit of its own", "2.5,GiB,ddr/read/,1000,100.00,,", "ddr/read/=2.5GiB"},
+	{"likwid-mpirun", "| Event | Counter | n1:0:0 | n2:1:0 |\n| A_B | PMC0 | 5 | 6 |\n| Metric | n1:0:0 | n2:1:0 |\n| Clock [MHz] | 2500 | 2500 |", "A_B=11"},
 	{"likwid with counter options", "| Event | Counter | Core 0 |\n| A_B | PMC0 | 5 |\n| A_B | PMC1:EDGEDETECT | 2 |", "A_B=5; A_B:EDGEDETECT=2"},
 	{"likwid by core, then summed", `|   Event   | Counter | HWThread 0 | HWThread 1 |
 +-----------+---------+------------+------------+
