@@ -18,6 +18,9 @@ var (
 	execFunctions = []string{"execve", "execveat", "fexecve", "syscall.runtime_BeforeExec"}
 )
 
+// goSignalHandler gets a dump too, so that the counts up to a signal survive if callgrind does not.
+const goSignalHandler = "runtime.sigtrampgo"
+
 // A collector turns the output of one run into records and totals.
 type collector struct {
 	counted []quantity // by attr
@@ -38,6 +41,17 @@ type collector struct {
 type unfinished struct {
 	pid       int
 	name, why string
+	// atSignal is set if valgrind failed at a signal, and the counts up to it are safe.
+	atSignal bool
+}
+
+// addOutput takes the files of a run.
+func (c *collector) addOutput(dir string) error {
+	images, err := readOutput(dir)
+	for i := 0; i < len(images) && err == nil; i++ {
+		err = c.addImage(images[i])
+	}
+	return err
 }
 
 func (c *collector) addImage(im *image) error {
@@ -61,7 +75,7 @@ func (c *collector) addProcess(p *process, name string, forked bool, l *layout) 
 	if p.log.unknownInstruction {
 		c.stopped = append(c.stopped, name)
 	}
-	ended, atExec := false, false
+	ended, trigger := false, ""
 	for i, file := range p.dumps {
 		content, err := os.ReadFile(file.path)
 		if err != nil {
@@ -73,7 +87,7 @@ func (c *collector) addProcess(p *process, name string, forked bool, l *layout) 
 		} else if err != nil {
 			return fmt.Errorf("cannot read callgrind's counts for %s: %w; check that valgrind --version is 3.19 or later", name, err)
 		}
-		ended, atExec = file.part == lastPart, slices.Contains(execFunctions, d.trigger)
+		ended, trigger = file.part == lastPart, d.trigger
 		if forked && i == 0 && !startsAtFork(d) {
 			c.unseenFork = append(c.unseenFork, name)
 			continue
@@ -86,12 +100,12 @@ func (c *collector) addProcess(p *process, name string, forked bool, l *layout) 
 		}
 	}
 	switch {
-	case ended, p.replaced && atExec:
+	case ended, p.replaced && slices.Contains(execFunctions, trigger):
 	case p.replaced && forked && len(p.dumps) == 0: // Go's children run a few hundred instructions up to exec
 	case p.replaced:
 		c.unseenExec = append(c.unseenExec, name)
 	default:
-		c.unfinished = append(c.unfinished, unfinished{p.pid, name, p.log.why()})
+		c.unfinished = append(c.unfinished, unfinished{p.pid, name, p.log.why(), p.log.failedAtSignal() && trigger == goSignalHandler})
 	}
 	return nil
 }

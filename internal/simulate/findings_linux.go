@@ -56,9 +56,12 @@ func (s *Simulator) findings(c *collector, dir string, elapsed time.Duration) (f
 	f.addFor(c.changed, "changed-file", "%s was written during the run, so its names and lines may be wrong. Record again.")
 	var running, ended []string
 	for _, u := range c.unfinished {
-		if u.running() {
+		switch {
+		case u.atSignal:
+			f.add(profile.Error, "counts-lost", "%s was cut short, and its counts end there: %s.", u.name, u.why)
+		case u.running():
 			running = append(running, fmt.Sprintf("%s (process %d)", u.name, u.pid))
-		} else {
+		default:
 			ended = append(ended, fmt.Sprintf("%s (%s)", u.name, cmp.Or(u.why, "killed, or ended after the program")))
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // new program would overwrite those of the one that it replaces; the script
 // swaps the first two options for names of the new program's own.
 //
-// Go's preemption signals make callgrind fail an assertion.
+// Go's preemption signals would make callgrind fail: see failedAtSignal.
 const launcherScript = `#!/bin/sh
 hwprof_execs=0
 while [ -e "${0%%/*}/$$-$hwprof_execs" ]; do hwprof_execs=$((hwprof_execs + 1)); done

@@ -34,7 +34,7 @@ func (l *layout) load(file loadedFile) {
 	if _, ok := l.biases[file.path]; ok {
 		return
 	}
-	segments := l.readSegments(file.path)
+	segments, isExecutable := l.readSegments(file.path), len(l.mappings) == 0
 	overlaps := func(s record.Mmap) bool {
 		return slices.ContainsFunc(l.mappings, func(m record.Mmap) bool {
 			return s.Start+file.bias < m.Start+m.Len && m.Start < s.Start+file.bias+s.Len
@@ -48,6 +48,10 @@ func (l *layout) load(file loadedFile) {
 	}
 	for _, m := range segments {
 		m.Start, m.Path, m.Executable = m.Start+file.bias, file.path, true
+		// A library may be made after the start, but a newer executable is not the one that ran.
+		if isExecutable && slices.Contains(l.changed, file.path) {
+			m.Date = l.started
+		}
 		l.mappings = append(l.mappings, m)
 	}
 	l.biases[file.path] = file.bias

@@ -50,11 +50,18 @@ func readLog(content string) (l log) {
 	return l
 }
 
+// failedAtSignal recognises callgrind's assertion on the return from a handler
+// whose stack lies above the interrupted one.
+func (l log) failedAtSignal() bool { return strings.Contains(l.complaint, "post_signal") }
+
 // why words valgrind's failure, with the way out where one is known. It is empty if the log shows none.
 func (l log) why() string {
 	switch {
 	case l.complaint == "":
 		return ""
+	case l.failedAtSignal():
+		return "valgrind failed at a signal that was handled on another stack, as Go handles all, SIGCHLD from a child included; " +
+			"simulate a run that gets no signal, and each child by itself"
 	case strings.Contains(l.complaint, "debuginfo reader"):
 		return "valgrind cannot read its debug information; build it with -gdwarf-4, or install valgrind 3.20 or later"
 	}

@@ -59,12 +59,8 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *program.Relay, yield func(record.R
 	_ = cmd.Wait() // ProcessState tells
 	result := Result{Status: program.Status(cmd.ProcessState), Elapsed: time.Since(start)}
 
-	images, err := readOutput(l.dir)
-	for i := 0; i < len(images) && err == nil; i++ {
-		err = c.addImage(images[i])
-	}
-	if err == nil {
-		err = c.failure(name, cmd.Process.Pid, result.Status)
+	if err = c.addOutput(l.dir); err == nil {
+		result.Status, err = c.outcome(name, cmd.Process.Pid, result.Status)
 	}
 	if err != nil {
 		return result, err
@@ -80,17 +76,23 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *program.Relay, yield func(record.R
 
 func (u unfinished) running() bool { return procfs.FS{FS: os.DirFS("/proc")}.Running(u.pid) }
 
-// failure says why there is no result, if the process that we started has left no last dump.
-func (c *collector) failure(name string, pid, status int) error {
+// ownFailure is the status of a run that valgrind could not finish.
+const ownFailure = 125
+
+// outcome returns the status to end with, or why there is no result: the
+// process that we started has left no last dump.
+func (c *collector) outcome(name string, pid, status int) (int, error) {
 	i := slices.IndexFunc(c.unfinished, func(u unfinished) bool { return u.pid == pid })
 	switch {
 	case i < 0 && c.dumps > 0:
-		return nil
+		return status, nil
+	case i >= 0 && c.unfinished[i].atSignal:
+		return ownFailure, nil
 	case i >= 0 && c.unfinished[i].why != "":
-		return fmt.Errorf("cannot simulate %s: %s", name, c.unfinished[i].why)
+		return status, fmt.Errorf("cannot simulate %s: %s", name, c.unfinished[i].why)
 	case status > 128:
-		return fmt.Errorf("signal %d ended %s before valgrind could write its counts; once it runs, any signal but SIGKILL leaves them whole", status-128, name)
+		return status, fmt.Errorf("signal %d ended %s before valgrind could write its counts; once it runs, any signal but SIGKILL leaves them whole", status-128, name)
 	}
-	return fmt.Errorf("valgrind ended with status %d and left no counts for %s; see its message above, "+
+	return status, fmt.Errorf("valgrind ended with status %d and left no counts for %s; see its message above, "+
 		"and check that %s has room and that valgrind --tool=none runs the program", status, name, os.TempDir())
 }

@@ -92,7 +92,7 @@ func (s *Simulator) arguments(path string, command []string) []string {
 	for i, c := range s.caches {
 		args = append(args, fmt.Sprintf("--%s=%d,%d,%d", levels[i].option, c.size, c.ways, c.line))
 	}
-	for _, function := range slices.Concat(forkFunctions, execFunctions) {
+	for _, function := range slices.Concat(forkFunctions, execFunctions, []string{goSignalHandler}) {
 		args = append(args, "--dump-before="+function)
 	}
 	if s.callers && !isGoProgram(path) {
