@@ -77,10 +77,11 @@ func (u *Unwinder) walk(stack []uint64, s *record.Sample, a *arch, pc uint64, ch
 
 // leaveCopy goes on with the kernel's chain where that is as good as a table:
 // in Go, which always keeps frame pointers, and in code that has no table.
+// It is also all there is when the sample is the fault that grows the stack.
 func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint64, Cause) {
 	w := &u.walker
 	why := u.whyStuck(r)
-	trusted := r.kind == noTable || r.kind == switched || r.flags&goCode != 0 && w.linked(r)
+	trusted := r.kind == noTable || r.kind == switched || (r.flags&goCode != 0 || len(w.memory) == 0) && w.linked(r)
 	if !trusted || !w.inStep() {
 		return stack, why
 	}

@@ -1,12 +1,16 @@
 package unwind
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 // stubRule covers the PLT, which lld and arm64's linkers leave out of the tables.
 func (t *table) stubRule(addr uint64) rule {
 	r := entryRule(t.arch)
 	code, start := t.section(".plt")
 	switch offset := addr - start; {
+	case t.startsInitializer(addr):
 	case !t.elf.InPLT(addr):
 		return rule{kind: noTable}
 	case offset >= uint64(len(code)): // the other kinds of PLT only jump
@@ -27,6 +31,23 @@ func (t *table) stubRule(addr uint64) rule {
 		r.kind, r.add = plt, 11
 	}
 	return r
+}
+
+// startsInitializer reports whether the loader calls this address. The C
+// runtime's functions there have no table, and take a file's first page fault.
+func (t *table) startsInitializer(addr uint64) bool {
+	for _, name := range [...]string{".init", ".fini"} {
+		if code, start := t.section(name); len(code) > 0 && addr == start {
+			return true
+		}
+	}
+	// The runtime's own is the first in each list.
+	for _, name := range [...]string{".init_array", ".fini_array"} {
+		if list, _ := t.section(name); len(list) >= 8 && binary.LittleEndian.Uint64(list) == addr {
+			return true
+		}
+	}
+	return false
 }
 
 // entryRule is the rule at a function's first instruction.

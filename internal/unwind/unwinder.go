@@ -35,7 +35,7 @@ func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip u
 	switch {
 	case len(s.Branches) > 0:
 		stack = u.appendBranches(stack, s, chain, ip)
-	case whole && (len(s.Stack) > 0 || len(chain) < 2):
+	case whole && (len(s.Stack) > 0 || u.longestCopy > 0 || len(chain) < 2): // perf can record registers alone
 		stack = u.appendUnwound(stack, s, a, chain)
 	case len(chain) == 0:
 		if ip != 0 {

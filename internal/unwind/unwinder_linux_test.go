@@ -98,6 +98,34 @@ func TestEveryCopySize(t *testing.T) {
 	}
 }
 
+// The kernel copies nothing when sp is in a page that is only now faulted in.
+func TestEmptyCopy(t *testing.T) {
+	exe := steps(t)
+	p := stopIn(t, exe, "frameless")
+	for depth := len(p.calls); len(p.calls) == depth; {
+		p.step()
+	}
+	var u Unwinder
+	s, chain := p.sample(true)
+	u.Append(nil, s, chain, s.IP, p.space)
+	s.Stack = nil
+	got := u.Append(nil, s, chain, s.IP, p.space)
+	wantStack(t, p.space, got, "saves_registers returns_early walk main")
+	if cut := u.TakeReport().Cut; cut[StackSize] != 0 || (got[len(got)-1] == Truncated) == u.isOutermost(got[len(got)-1]) {
+		t.Errorf("got %s, cut for %v", describe(p.space, got), cut)
+	}
+}
+
+func TestInitializersHaveCallers(t *testing.T) {
+	for _, function := range []string{"_init", "frame_dummy"} {
+		p := trace(t, function, steps(t))
+		s, chain := p.sample(true)
+		if got := new(Unwinder).Append(nil, s, chain, s.IP, p.space); len(got) < 3 || got[1] != p.stack()[1]-1 || slices.Contains(got, Truncated) {
+			t.Errorf("got %s", describe(p.space, got))
+		}
+	}
+}
+
 func TestChainThroughData(t *testing.T) {
 	p := stopIn(t, steps(t), "frameless")
 	s, chain := p.sample(false)
