@@ -203,7 +203,13 @@ func (c *core) betterAsGeneric(s source, use purpose) bool {
 func (c *core) union(name string) (source, bool) {
 	family, hex, ok := strings.Cut(name, "&")
 	if !ok {
-		return c.vendor(name)
+		if s, ok := c.vendor(name); ok {
+			return s, true
+		}
+		// Some of Arm's tables leave the architecture's events to sysfs.
+		s := c.source("", 0)
+		ok := c.named(&s, name)
+		return s, ok
 	}
 	mask, _ := strconv.ParseUint(hex, 16, 8)
 	var parts []catalog.Event

@@ -221,6 +221,16 @@ func TestArm(t *testing.T) {
 	refused(t, m, "CPU_CYCLES:cmask=1", "x86")
 }
 
+func TestArmAliasFromSysfs(t *testing.T) {
+	for _, midr := range []string{"0x00000000410fd034", "0x00000000410fdff0"} { // Cortex-A53, and no known design
+		tree := fakemachine.Arm64()
+		fakemachine.Set(tree, "sys/devices/system/cpu/cpu0/", "regs/identification/midr_el1", midr)
+		p := plan(t, describe(t, tree), "L2_MISS")
+		equal(t, "L2_MISS on "+midr, layout(p), "0x17")
+		contains(t, notes(p, "stand-in"), "lines refilled")
+	}
+}
+
 func TestUnknownCPUUsesGenericEvents(t *testing.T) {
 	p := plan(t, cpu(t, "GenuineIntel-6-FF"), "L1_MISS,LLC_MISS,DTLB_MISS,BRANCH_MISS,CYCLES,INSTRUCTIONS")
 	equal(t, "configs", layout(p), "0x10000 | 0x10002 | 0x10003 | 0x5 | 0x0 | 0x1")
