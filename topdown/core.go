@@ -120,14 +120,13 @@ func (c *core) applyStandIns(counts []float64) {
 	}
 }
 
-// explain returns the formula of a place, and below it the terms that are no nodes themselves.
+// explain returns the formula of a place, and below it every term down to the events.
 func (c *core) explain(i int) string {
 	lines := []string{c.shape[i].term}
 	for n, term := range c.formulas[i].terms {
-		isNode := slices.ContainsFunc(c.shape[1:], func(p place) bool { return p.term == term })
 		if n == 0 {
 			lines[0] = c.terms[term]
-		} else if !isNode {
+		} else {
 			lines = append(lines, "where "+term+" = "+c.terms[term])
 		}
 	}

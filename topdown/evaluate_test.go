@@ -168,6 +168,11 @@ func TestEveryNodeExplainsItself(t *testing.T) {
 			if node.Measured || len(node.Missing) == 0 || node.About == "" || node.Formula == "" || node.Level > 0 && node.Advice == "" {
 				t.Errorf("%+v", node)
 			}
+			for _, spec := range node.Events {
+				if !strings.Contains(strings.ToUpper(node.Formula), bareName(spec)) {
+					t.Errorf("the formula of %s does not show %s:\n%s", node.Name, spec, node.Formula)
+				}
+			}
 		}
 	})
 	_, model := modelOf(t, "skylake", false)

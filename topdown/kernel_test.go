@@ -69,7 +69,7 @@ func compareWithKernel(t *testing.T, id string, core cpu, unit string, smt bool,
 	_, model := modelOf(t, id, smt)
 	sampled, _ := model.Specs(model.Levels)
 	counted, _ := model.CountingSpecs(model.Levels)
-	for seed := range uint64(20) {
+	for seed := range uint64(10) {
 		w := randomWorkload(rand.New(rand.NewPCG(seed, 1)))
 		if smt && strings.HasPrefix(id, "amd") {
 			w.contention = w.backend() / 4

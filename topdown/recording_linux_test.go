@@ -80,10 +80,28 @@ func readProgram(t *testing.T) (record.Mmap, map[string]uint64) {
 	return record.Mmap{Path: exe, BuildID: buildID, Executable: true, Start: code.Vaddr, Len: code.Memsz, Offset: code.Off}, addresses
 }
 
-// record runs hwprof record --topdown=2 on the scripted lines, each as often as
-// the others. With skid, each event has a share of its own, from none to 60%,
-// that lands on the next line.
-func (c scriptedCPU) record(t *testing.T, skid bool) (path string) {
+// A manner is a way to record.
+type manner int
+
+const (
+	multiplexed manner = iota
+	skidding           // also, each event has a share of its own, up to 60%, that lands on the next line
+	inPasses
+)
+
+// rerunning runs the program again for each session.
+type rerunning struct{ *fakekernel.Kernel }
+
+func (k *rerunning) Close(fd int) error {
+	err := k.Kernel.Close(fd)
+	if k.StillOpen() == 0 {
+		k.Kernel = &fakekernel.Kernel{CPU: k.CPU, Paranoid: k.Paranoid, Program: k.Program}
+	}
+	return err
+}
+
+// record runs hwprof record --topdown=2 on the scripted lines, each as often as the others.
+func (c scriptedCPU) record(t *testing.T, how manner) (path string) {
 	testenv.Sampling(t)
 	machine, err := event.Describe(c.tree)
 	if err != nil {
@@ -104,7 +122,7 @@ func (c scriptedCPU) record(t *testing.T, skid bool) (path string) {
 			counts := line.counts(cpuNamed(c.name), machine.SMT)
 			for i, attr := range plans[0].Attrs {
 				tally := fakekernel.Tally{Count: uint64(counts[bareName(attr.Name)]), Skid: step.IP}
-				if skid && round%5 < (i+1)%4 {
+				if how == skidding && round%5 < (i+1)%4 {
 					tally.Skid = addresses[line.next]
 				}
 				step.Tallies[attr.Config] = tally
@@ -112,9 +130,11 @@ func (c scriptedCPU) record(t *testing.T, skid bool) (path string) {
 			program.Steps = append(program.Steps, slices.Repeat([]fakekernel.Step{step}, burst)...)
 		}
 	}
-	c.kernel.Cores[0].Counters = c.counters
+	if request.Passes = how == inPasses; !request.Passes {
+		c.kernel.Cores[0].Counters = c.counters
+	}
 	path = filepath.Join(t.TempDir(), "topdown.pb.gz")
-	ctx := perfsys.With(t.Context(), &fakekernel.Kernel{CPU: c.kernel, Paranoid: 2, Program: program})
+	ctx := perfsys.With(t.Context(), &rerunning{&fakekernel.Kernel{CPU: c.kernel, Paranoid: 2, Program: program}})
 	options := pipeline.RecordOptions{Request: request, Command: []string{"true"}, Sampler: sampler.Config{RingSize: 64 << 20}, Repeat: 1, Output: path}
 	if _, err := pipeline.Record(ctx, options); err != nil {
 		t.Fatal(err)
@@ -124,8 +144,8 @@ func (c scriptedCPU) record(t *testing.T, skid bool) (path string) {
 		t.Fatal(err)
 	}
 	for _, e := range p.Runs[0].Events {
-		if e.CountKind != profile.Scaled || e.Scale < 1.2 || e.Lost > 0 {
-			t.Errorf("%s was not multiplexed, or lost samples: %+v", e.Name, e)
+		if (e.Scale > 1.2) == request.Passes || (len(p.Runs) > 1) != request.Passes || e.Lost > 0 {
+			t.Errorf("in %d runs: %+v", len(p.Runs), e)
 		}
 	}
 	for _, f := range p.Runs[0].Findings {
@@ -171,30 +191,38 @@ func TestPprofPutsEachLineFirstInItsCategory(t *testing.T) {
 	for _, c := range scriptedCPUs() {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			path, worst := c.record(t, false), 0.0
-			_, slots := top(t, path, "slots", "-lines")
-			for _, leader := range scriptedLines {
-				for key := range strings.FieldsSeq(leader.leads) {
-					first, flat := top(t, path, key, "-lines")
-					for _, line := range scriptedLines {
-						name := fmt.Sprintf("%s:%d", line.function, testenv.Line(t, "slots.c", line.mark))
-						if line.mark == leader.mark && first != name {
-							t.Errorf("%s is led by %q, want %s", key, first, name)
-						}
-						worst = max(worst, withinThreePoints(t, key+" of "+name, flat[name]/slots[name], line.shares()[key]))
-					}
-				}
-			}
-			t.Logf("the largest error is %.1f points", 100*worst)
+			checkLines(t, c.record(t, multiplexed))
 		})
 	}
+}
+
+func TestPassesGiveTheSameLines(t *testing.T) {
+	checkLines(t, scriptedCPUs()[2].record(t, inPasses))
+}
+
+func checkLines(t *testing.T, path string) {
+	worst := 0.0
+	_, slots := top(t, path, "slots", "-lines")
+	for _, leader := range scriptedLines {
+		for key := range strings.FieldsSeq(leader.leads) {
+			first, flat := top(t, path, key, "-lines")
+			for _, line := range scriptedLines {
+				name := fmt.Sprintf("%s:%d", line.function, testenv.Line(t, "slots.c", line.mark))
+				if line.mark == leader.mark && first != name {
+					t.Errorf("%s is led by %q, want %s", key, first, name)
+				}
+				worst = max(worst, withinThreePoints(t, key+" of "+name, flat[name]/slots[name], line.shares()[key]))
+			}
+		}
+	}
+	t.Logf("the largest error is %.1f points", 100*worst)
 }
 
 func TestFunctionsHoldWhenEachInputSkidsDifferently(t *testing.T) {
 	for _, c := range scriptedCPUs() {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			path, worst := c.record(t, true), 0.0
+			path, worst := c.record(t, skidding), 0.0
 			if _, lines := top(t, path, "slots", "-lines"); lines[fmt.Sprint("mixed:", testenv.Line(t, "slots.c", "mixed_end"))] == 0 {
 				t.Errorf("nothing skidded: %v", lines)
 			}

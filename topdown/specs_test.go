@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/topdown"
 )
@@ -33,6 +34,10 @@ func TestEveryLevelPlansAndMeasuresItsNodes(t *testing.T) {
 		for level := 1; level <= model.Levels; level++ {
 			sampling := planOf(t, machine, model, level)
 			checkFits(t, machine, sampling)
+			passes, err := planning.Request{Machine: machine, Topdown: level, Passes: true}.Plans()
+			if err != nil || slices.ContainsFunc(passes, takesTurns) || (len(passes) > 1) != takesTurns(sampling) {
+				t.Errorf("level %d in %d passes: %v", level, len(passes), err)
+			}
 
 			texts, _ := model.CountingSpecs(level)
 			specs, err := event.Parse(texts...)
@@ -58,7 +63,11 @@ func TestEveryLevelPlansAndMeasuresItsNodes(t *testing.T) {
 	})
 }
 
-// checkFits demands that every attr can run, and that those which take turns are said to.
+func takesTurns(plan *event.Plan) bool {
+	return slices.ContainsFunc(plan.Notes, func(n event.Note) bool { return n.Rule == "counters" })
+}
+
+// checkFits demands that every attr can be sampled by any user.
 func checkFits(t *testing.T, machine *event.Machine, plan *event.Plan) {
 	t.Helper()
 	var periods []string
@@ -81,11 +90,11 @@ func checkFits(t *testing.T, machine *event.Machine, plan *event.Plan) {
 func TestLevel1NeedsNoMultiplexing(t *testing.T) {
 	forEachModel(t, func(t *testing.T, c cpu, machine *event.Machine, model *topdown.Model) {
 		// With SMT, the four-wide cores need six events on four counters; Zen 2 and 3 have seven causes of stalls.
-		takesTurns := machine.SMT && c.width == 4 && c.levels == 3 || c.id == "amdzen2" || c.id == "amdzen3"
+		want := machine.SMT && c.width == 4 && c.levels == 3 || c.id == "amdzen2" || c.id == "amdzen3"
 		machine.Watchdog = false
 		plan := planOf(t, machine, model, 1)
-		if said := slices.ContainsFunc(plan.Notes, func(n event.Note) bool { return n.Rule == "counters" }); said != takesTurns {
-			t.Errorf("multiplexed: %v, want %v; notes: %v", said, takesTurns, plan.Notes)
+		if said := takesTurns(plan); said != want {
+			t.Errorf("multiplexed: %v, want %v; notes: %v", said, want, plan.Notes)
 		}
 	})
 }
