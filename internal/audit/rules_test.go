@@ -1,12 +1,14 @@
 package audit
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/foreign"
+	"github.com/hwprof/hwprof/internal/testenv"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
 )
@@ -208,6 +210,18 @@ func TestEveryRelationNamesRealEvents(t *testing.T) {
 		known := func(m *event.Machine) bool { _, err := m.Identify(name); return err == nil }
 		if name != "" && !slices.ContainsFunc(machines, known) {
 			t.Errorf("no CPU has %s", name)
+		}
+	}
+}
+
+func TestEveryRuleIsDocumented(t *testing.T) {
+	page, err := os.ReadFile(testenv.Root("docs", "numbers.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, rule := range Rules {
+		if !strings.Contains(string(page), "\n| `"+rule+"` |") {
+			t.Errorf("docs/numbers.md has no row for %s", rule)
 		}
 	}
 }
