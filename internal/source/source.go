@@ -33,7 +33,7 @@ func ParseMap(rules []string) (Map, error) {
 	for _, r := range rules {
 		from, to, ok := strings.Cut(r, "=")
 		if !ok || to == "" {
-			return nil, fmt.Errorf("--source-map %q is not OLD=NEW; name the folder of the build and the one here, such as /build/src=.", r)
+			return nil, fmt.Errorf("--source-map %q is not OLD=NEW; name the folder of the build and the one here, such as /build/src=src", r)
 		}
 		m = append(m, rule{from, to})
 	}

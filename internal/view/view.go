@@ -57,7 +57,7 @@ func Serve(ctx context.Context, p *profile.Profile, opts Options) error {
 		UI:      console{opts},
 		HTTPServer: func(args *driver.HTTPServerArgs) error {
 			server := &http.Server{Handler: localOnly(args.Handlers), ReadHeaderTimeout: time.Minute}
-			defer context.AfterFunc(ctx, func() { server.Close() })() //nolint:errcheck // Serve reports what matters
+			defer context.AfterFunc(ctx, func() { server.Close() })()
 			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 				return err
 			}
