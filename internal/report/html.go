@@ -88,7 +88,7 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	r.addCharts(v.Events)
 
 	body := template.Must(template.New("report").Funcs(template.FuncMap{
-		"safe": text.Safe, "safeLines": text.SafeLines, "percent": percent, "breakCommand": breakCommand, "breakable": breakable,
+		"safe": text.Safe, "safeLines": text.SafeLines, "percent": percent, "breakCommand": breakCommand, "breakable": v.breakable,
 		"hundredths": func(share float64) string { return fmt.Sprintf("%.1f", 100*min(max(share, 0), 1)) },
 	}).Parse(pageBody))
 	var html strings.Builder
@@ -100,10 +100,12 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	}, err
 }
 
-// breakable lets a long title wrap after its dots and underscores. That events
-// are simulated is said above, not in each column.
-func breakable(title string) template.HTML {
-	title = strings.TrimSuffix(title, schema.SimulatedSuffix)
+// breakable lets a long title wrap after its dots and underscores. Where no event
+// is measured, that they are simulated is said above, not in each column.
+func (v *pageView) breakable(title string) template.HTML {
+	if !v.Sampled {
+		title = strings.TrimSuffix(title, schema.SimulatedSuffix)
+	}
 	escaped := template.HTMLEscapeString(text.Safe(title))
 	if len(title) > 12 {
 		escaped = strings.NewReplacer(".", ".<wbr>", "_", "_<wbr>").Replace(escaped)

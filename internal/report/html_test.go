@@ -128,6 +128,17 @@ func TestPageInChromium(t *testing.T) {
 	shows("an input picked", columns, "CPU_CLK_UNHALTED.THREAD", "UOPS_ISSUED.ANY", "retiring", "bad_speculation", "frontend_bound", "backend_bound", "line", "")
 }
 
+func TestSimulatedColumnsSaySoBesideMeasuredOnes(t *testing.T) {
+	simulated := newFixture(sampled("LOADS.simulated", 1))
+	simulated.run().Source = profile.Simulated
+	simulated.add("LOADS.simulated", 5, simulated.at("touch", 3))
+	page, err := newReport(t, merged(t, faults(), simulated), Options{}).Page(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	says(t, string(page.Body), "LOADS.<wbr>simulated</th>")
+}
+
 func TestPageStaysSmall(t *testing.T) {
 	var events []profile.Event
 	for n := range 12 {
