@@ -19,14 +19,19 @@ import (
 	"github.com/hwprof/hwprof/profile"
 )
 
-// BenchmarkDiff compares two profiles of a million distinct stacks, beside
-// pprof -diff_base -top -lines.
+// BenchmarkDiff compares two profiles of distinct stacks, beside pprof
+// -diff_base -top -lines, which needs more than 7 GB for a million.
 func BenchmarkDiff(b *testing.B) {
-	hwprof, base, next := testenv.Hwprof(b), writeStacks(b, 1, 1_000_000), writeStacks(b, 2, 1_000_000)
-	peer := measure(b, exec.Command(pprofTool(b), "-diff_base", base, "-top", "-lines", next))
-	for name, flags := range map[string][]string{"text": nil, "json": {"--json"}, "pprof": {"-o", filepath.Join(b.TempDir(), "difference.pb.gz")}} {
-		b.Run(name, func(b *testing.B) {
-			compare(b, fastest(b, 2, func() *exec.Cmd { return exec.Command(hwprof, append([]string{"diff", base, next}, flags...)...) }), peer)
+	for _, stacks := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(stacks), func(b *testing.B) {
+			hwprof, base, next := testenv.Hwprof(b), writeStacks(b, 1, stacks), writeStacks(b, 2, stacks)
+			peer := measure(b, exec.Command(pprofTool(b), "-diff_base", base, "-top", "-lines", next))
+			diff := func(b *testing.B, flags ...string) {
+				compare(b, fastest(b, 2, func() *exec.Cmd { return exec.Command(hwprof, append([]string{"diff", base, next}, flags...)...) }), peer)
+			}
+			b.Run("text", func(b *testing.B) { diff(b) })
+			b.Run("json", func(b *testing.B) { diff(b, "--json") })
+			b.Run("pprof", func(b *testing.B) { diff(b, "-o", filepath.Join(b.TempDir(), "difference.pb.gz")) })
 		})
 	}
 }

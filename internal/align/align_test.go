@@ -79,6 +79,7 @@ func TestNamesOfOneFunction(t *testing.T) {
 		{"app[1a2b3c4d5e6f7a8b]::walk::{closure#0}", "app[ffeeddccbbaa9988]::walk::{closure#1}", "a.rs", true},
 		{"(anonymous namespace)::hot()::{lambda()#2}::operator()", "hot::{unnamed}::operator()", "a.cc", true},
 		{"main::$_0::operator()", "main::$_3::operator()", "a.cc", true},
+		{"run(void (*)(int)) const::{lambda(int)#1}::operator()", "run::{unnamed}::operator()", "a.cc", true},
 		{"hot(int)::Local::run", "hot::Local::run", "a.cc", true},
 		{"main.run.func1", "main.run.func2", "a.go", true},
 		{"main.run.func1.2", "main.main.run.func3.func4", "a.go", true},

@@ -15,13 +15,14 @@ var (
 	// goClosure finds the function that a closure is written in. What stands
 	// before that changes with inlining: main.main.outer.func2 is main.outer.func1.
 	goClosure = regexp.MustCompile(`\.([^./]+?)(\.+(func|gowrap|deferwrap)\d+|-range\d+|\.\d+)+$`)
-	// unstable is the numbers of Rust's closures and impl blocks and of OpenMP's
-	// regions, and the parts of a C++ name that only a symbol has: inlined code
-	// of internal linkage is named from its scopes.
-	unstable  = regexp.MustCompile(`#\d+|(\._omp_fn)\.\d+|\(anonymous namespace\)::|\([^()]*\)(?: const)?(::)`)
-	anonymous = regexp.MustCompile(`\{\{closure\}\}|\{closure#\d+\}|\._omp_fn\.\d+`)
+	// numbered is Rust's closures and OpenMP's regions, and number their numbers and those of impl blocks.
+	numbered = regexp.MustCompile(`\{\{closure\}\}|\{closure#\d+\}|\._omp_fn\.\d+`)
+	number   = regexp.MustCompile(`#\d+|(\._omp_fn)\.\d+`)
+
 	// lambda is a C++ lambda's call operator, in each compiler's and demangler's spelling.
-	lambda = regexp.MustCompile(`(^|(\}|\$_\d+|'lambda\d*'\(.*\))::)operator\(\)`)
+	lambda = regexp.MustCompile(`(^|::)(\{lambda|\{unnamed|\$_\d|'lambda).*::operator\(\)( const)?$`)
+	// symbolOnly is the parts of a C++ scope that inlined code of internal linkage is named without.
+	symbolOnly = regexp.MustCompile(`\(anonymous namespace\)::|\((?:[^()]|\([^()]*\))*\)(?: const)?(::)`)
 )
 
 // plainName removes the parts of a function's name that the compiler chose.
@@ -29,7 +30,9 @@ func plainName(name, file string) string {
 	if strings.HasSuffix(file, ".go") || !strings.ContainsAny(name, ".:") { // Go's main.cold is no clone
 		return name
 	}
-	return crateHash.ReplaceAllString(cloneSuffix.ReplaceAllString(name, ""), "::")
+	name = crateHash.ReplaceAllString(cloneSuffix.ReplaceAllString(name, ""), "::")
+	// GCC gives an inlined lambda neither a number nor a first line, so those of one function count as one.
+	return lambda.ReplaceAllString(name, "$1{lambda}")
 }
 
 // family returns what stays of a plain name when closures are renumbered.
@@ -47,8 +50,5 @@ func family(name, file string) (stem string, unnamed bool) {
 	if !strings.ContainsAny(name, "#.({") {
 		return name, false
 	}
-	if lambda.MatchString(name) {
-		return "operator()", true
-	}
-	return unstable.ReplaceAllString(name, "$1$2"), anonymous.MatchString(name)
+	return number.ReplaceAllString(symbolOnly.ReplaceAllString(name, "$1"), "$1"), numbered.MatchString(name)
 }
