@@ -58,9 +58,9 @@ func trace(t testing.TB, function, exe string, args ...string) *tracee {
 	}
 	original := p.read(entry, len(trap))
 	must(p.memory.WriteAt(trap, int64(entry)))
-	p.ptrace(unix.PTRACE_CONT, 0, 0)
+	p.ptrace(unix.PTRACE_CONT, 0)
 	for signal := p.wait(); signal != unix.SIGTRAP; signal = p.wait() {
-		p.ptrace(unix.PTRACE_CONT, 0, uintptr(signal))
+		p.ptrace(unix.PTRACE_CONT, signal)
 	}
 	must(p.memory.WriteAt(original, int64(entry)))
 	p.loadRegisters(entry)
@@ -96,8 +96,8 @@ func spaceOf(t testing.TB, pid int) *addrspace.Space {
 	return &table.Thread(int32(pid), int32(pid)).Process.Space
 }
 
-func (p *tracee) ptrace(request int, addr, data uintptr) {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(p.pid), addr, data, 0, 0); errno != 0 {
+func (p *tracee) ptrace(request int, signal unix.Signal) {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, uintptr(request), uintptr(p.pid), 0, uintptr(signal), 0, 0); errno != 0 {
 		p.t.Fatalf("ptrace %d: %v", request, errno)
 	}
 }
@@ -149,13 +149,13 @@ func (p *tracee) entered() call {
 // step runs one instruction, and reports whether the traced function is still running.
 func (p *tracee) step() bool {
 	before := p.registers
-	p.ptrace(unix.PTRACE_SINGLESTEP, 0, 0)
+	p.ptrace(unix.PTRACE_SINGLESTEP, 0)
 	signal := p.wait()
 	p.loadRegisters(0)
 	const longestCall = 8
 	switch here, last := (call{p.pc, p.sp}), len(p.calls)-1; {
 	case signal != unix.SIGTRAP:
-		p.ptrace(unix.PTRACE_SINGLESTEP, 0, uintptr(signal))
+		p.ptrace(unix.PTRACE_SINGLESTEP, signal)
 		p.wait()
 		p.loadRegisters(0)
 		p.calls = append(p.calls, here, p.entered())
