@@ -208,6 +208,7 @@ func TestSimulatedRepeatsAndStoreMisses(t *testing.T) {
 	const source = "simulated/matrix.c"
 	r := simulated(t, "-r", "2", "-e", "l1-dcache-store-misses,LLC_MISS", testenv.Build(t, source, "-DBY_ROWS"))
 	near(t, "runs", len(r.Runs), 2, 0)
+	near(t, "notes on the slowdown", strings.Count(r.summary, "(slowdown)"), 1, 0)
 	near(t, "store misses", r.sum(t, "L1_STORE_MISS.simulated", at(t, source, "fill")), 2*missesByRows, 2)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/hwprof/hwprof/internal/planning"
@@ -34,10 +35,14 @@ func (r *recorder) simulatedPasses() ([]pass, error) {
 	case r.Sampler.CallGraph != "" && r.Sampler.CallGraph != sampler.NoCallGraph:
 		return nil, errors.New("the simulator follows calls by itself; leave out --call-graph, or make it none")
 	}
-	return []pass{r.simulate}, nil
+	runs := 0
+	return []pass{func(keep func(*profile.Profile)) error {
+		runs++
+		return r.simulate(runs > 1, keep)
+	}}, nil
 }
 
-func (r *recorder) simulate(keep func(*profile.Profile)) error {
+func (r *recorder) simulate(again bool, keep func(*profile.Profile)) error {
 	builder := profile.NewBuilder(r.Simulator.Plan(), profile.Options{Symbols: r.symbols, Labels: r.Labels, Prefetch: true})
 	start := time.Now()
 	result, err := r.Simulator.Run(program.Command(r.Command), r.relay, builder.Add)
@@ -47,6 +52,9 @@ func (r *recorder) simulate(keep func(*profile.Profile)) error {
 	}
 	run := r.newRun(profile.Simulated)
 	run.Elapsed, run.Caches, run.Findings = int64(result.Elapsed), r.Simulator.Caches(), result.Findings
+	if again { // once is enough
+		run.Findings = slices.DeleteFunc(run.Findings, func(f profile.Finding) bool { return f.Rule == simulate.RuleSlowdown })
+	}
 	if run.CallGraph = string(sampler.NoCallGraph); result.HasCallers {
 		run.CallGraph = "simulated"
 	}

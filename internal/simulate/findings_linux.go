@@ -12,6 +12,9 @@ import (
 	"github.com/hwprof/hwprof/profile"
 )
 
+// RuleSlowdown names the note whose figures differ from run to run.
+const RuleSlowdown = "slowdown"
+
 type findings []profile.Finding
 
 func (f *findings) add(severity profile.Severity, rule, format string, args ...any) {
@@ -31,9 +34,9 @@ func (f *findings) addFor(names []string, rule, format string) {
 }
 
 // findings tell what a reader of one run should know. dir holds valgrind's output.
-func (s *Simulator) findings(c *collector, dir string, elapsed time.Duration) (f findings) {
-	f.add(profile.Note, "slowdown", "The simulation took %.1f s: a slowdown of roughly %s times, if the program natively runs 2 billion instructions a second.",
-		elapsed.Seconds(), slowdown(c.total[instructions], elapsed))
+func (s *Simulator) findings(c *collector, dir string, cpuTime time.Duration) (f findings) {
+	f.add(profile.Note, RuleSlowdown, "The simulation took %.1f s of CPU time: a slowdown of roughly %s times, if the program natively runs 2 billion instructions a second.",
+		cpuTime.Seconds(), slowdown(c.total[instructions], cpuTime))
 	for _, pair := range [][2]quantity{{l1Miss, l1StoreMiss}, {llcMiss, llcStoreMiss}} {
 		// Every program starts with some thousand store misses.
 		const noticeable = 50_000
@@ -72,9 +75,9 @@ func (s *Simulator) findings(c *collector, dir string, elapsed time.Duration) (f
 }
 
 // slowdown estimates to one digit, since running the program a second time could do harm.
-func slowdown(instructions uint64, elapsed time.Duration) string {
+func slowdown(instructions uint64, cpuTime time.Duration) string {
 	const startUp, perSecond = 0.001, 2e9
-	factor := elapsed.Seconds() / (startUp + float64(instructions)/perSecond)
+	factor := cpuTime.Seconds() / (startUp + float64(instructions)/perSecond)
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(max(factor, 1), 'e', 0, 64), 64)
 	return text.Count(rounded)
 }

@@ -63,7 +63,7 @@ func (l log) why() string {
 		return "valgrind failed at a signal that was handled on another stack, as Go handles all, SIGCHLD from a child included; " +
 			"simulate a run that gets no signal, and each child by itself"
 	case strings.Contains(l.complaint, "debuginfo reader"):
-		return "valgrind cannot read its debug information; build it with -gdwarf-4, or install valgrind 3.20 or later"
+		return "valgrind cannot read its debug information; build it with -gdwarf-4, or install a newer valgrind"
 	}
 	return fmt.Sprintf("valgrind failed with %q", l.complaint)
 }

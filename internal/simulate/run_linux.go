@@ -70,7 +70,7 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *program.Relay, yield func(record.R
 			yield(&record.Count{Attr: attr, Value: c.total[q]})
 		}
 	}
-	result.HasCallers, result.Findings = c.sawCallers, s.findings(c, l.dir, result.Elapsed)
+	result.HasCallers, result.Findings = c.sawCallers, s.findings(c, l.dir, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 	return result, nil
 }
 
