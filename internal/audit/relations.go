@@ -166,22 +166,19 @@ const widest = 12
 
 // A core is what the rules need to know of a CPU.
 type core struct {
-	cpus   cpus
-	width  int    // instructions or fused pairs retired in a cycle
-	minSAV uint64 // below this the kernel refuses an event
+	cpus  cpus
+	width int // instructions or fused pairs retired in a cycle
 }
 
 // cores is searched in order.
 var cores = []core{
-	{cpus{"knc"}, 2, 0},
-	{cpus{"k10"}, 3, 0},
-	{cpus{"haswell"}, 4, 32},
-	{cpus{"broadwell"}, 4, 128},
-	{cpus{"sandybridge", "jaketown", "ivy", "skylake", "cascadelake", "snowridge", "elkhartlake", "neoverse-n1"}, 4, 0},
-	{cpus{"icelake", "tigerlake", "rocketlake", "alderlaken"}, 5, 0},
-	{cpus{"sapphirerapids", "emeraldrapids", "graniterapids", "alderlake", "meteorlake", "sierraforest", "grandridge"}, 6, 0},
-	{cpus{"amdzen", "lunarlake", "neoverse"}, 8, 0},
-	{nil, widest, 0},
+	{cpus{"knc"}, 2},
+	{cpus{"k10"}, 3},
+	{cpus{"sandybridge", "jaketown", "ivy", "haswell", "broadwell", "skylake", "cascadelake", "snowridge", "elkhartlake", "neoverse-n1"}, 4},
+	{cpus{"icelake", "tigerlake", "rocketlake", "alderlaken"}, 5},
+	{cpus{"sapphirerapids", "emeraldrapids", "graniterapids", "alderlake", "meteorlake", "sierraforest", "grandridge"}, 6},
+	{cpus{"amdzen", "lunarlake", "neoverse"}, 8},
+	{nil, widest},
 }
 
 func coreOf(m *event.Machine) core {

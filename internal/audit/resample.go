@@ -28,13 +28,26 @@ func (a *audit) feasible(c counts.Count, sav float64) uint64 {
 	case c.Hardware && seconds > 0:
 		sav = max(sav, c.Value/seconds/easyRate)
 	}
-	if c.Hardware {
-		sav = max(sav, float64(coreOf(a.machine).minSAV))
-	}
-	if sav < 2 {
+	if sav < 2 && !c.Hardware {
 		return 1
 	}
-	return prime.Next(uint64(min(sav, 1<<62)))
+	wanted := prime.Next(uint64(min(max(sav, 2), 1<<62)))
+	// Some counters have a shortest period, none of them above this.
+	const surelyTaken = 512
+	for taken := wanted; c.Hardware && taken < surelyTaken; taken = prime.Next(2 * taken) {
+		if a.takes(c, taken) {
+			return taken
+		}
+	}
+	return wanted
+}
+
+func (a *audit) takes(c counts.Count, sav uint64) bool {
+	specs, err := a.machine.Parse(fmt.Sprintf("%s:sa=%d", spec(c), sav))
+	if err == nil {
+		_, err = a.machine.Plan(specs)
+	}
+	return err == nil
 }
 
 // resample returns the command that records again, with another SAV for one event.

@@ -73,6 +73,8 @@ func TestRulesOnTables(t *testing.T) {
 		{"cores that were not used", "", "<not counted> cpu_atom/cycles/\n5 cpu_core/cycles/", "note never-ran", []string{"did not run on those cores"}},
 		{"perf's scaling of core types", "", "9e9 cpu_atom/cycles/ (60.00%)\n9e9 cpu_core/cycles/ (40.00%)", "warning multiplexed", []string{"do not add", "-e cycles COMMAND"}},
 		{"a negative difference", "", "cycles 1.84E+19", "error implausible", []string{"overflowed"}},
+		{"the shortest period of any counter", "ivytown", "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_64  6009  3  2003", "warning few-samples", []string{":sa=2 "}},
+		{"Haswell's is 32", "haswell", "L1_MISS  6009  3  2003", "warning few-samples", []string{":sa=47 "}},
 		{"zero where that is normal", "", "0 major-faults\n0 sched:sched_wakeup", "", nil},
 		{"zero by scope", "", "0 cs:u", "warning always-zero", []string{"only user space"}},
 		{"samples above the count", "", "cycles  1e6  5000  1009", "error exact-count", nil},

@@ -8,8 +8,9 @@ import (
 	"unicode"
 )
 
-// largest is above any count of a 64-bit counter.
-const largest = 1 << 65
+// largest is above any count of a 64-bit counter, and smallest below any time
+// or energy. Between them, every ratio is finite.
+const smallest, largest = 1e-15, 1 << 65
 
 // isAbsent reports whether a cell stands for a count that was not taken.
 func isAbsent(cell string) bool {
@@ -85,7 +86,7 @@ func parseNumeral(cell string) (n numeral, ok bool) {
 	}
 	var err error
 	n.value, err = strconv.ParseFloat(plain, 64)
-	return n, err == nil && n.value < largest
+	return n, err == nil && n.value < largest && (n.value == 0 || n.value >= smallest)
 }
 
 // marks is what a file's numbers prove about its dots and commas.

@@ -105,7 +105,7 @@ type sheet struct {
 	header *header // of the table that the lines belong to; nil before the first
 	titled bool    // perf's title has been seen
 
-	rows              []row
+	rows              []*row
 	elapsed, cpuTime  float64
 	userAndSystemTime float64
 	runs              int
@@ -200,5 +200,5 @@ func (s *sheet) add(r row) {
 	s.marks.learn(r.samples)
 	s.marks.learn(r.sav)
 	r.line, s.rowEnd = s.line, s.line
-	s.rows = append(s.rows, r)
+	s.rows = append(s.rows, &r)
 }

@@ -14,8 +14,7 @@ import (
 func (s *sheet) table() (*counts.Table, error) {
 	var names []string
 	byName := map[string][]*row{}
-	for i := range s.rows {
-		r := &s.rows[i]
+	for _, r := range s.rows {
 		if byName[r.name] == nil {
 			if names = append(names, r.name); len(names) > maxEvents {
 				return nil, fmt.Errorf("line %d: a table may hold up to %d events; split it", r.line, maxEvents)
