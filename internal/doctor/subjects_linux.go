@@ -27,8 +27,8 @@ type tolerance struct{ low, high float64 }
 
 var (
 	exact = tolerance{0.98, 1.02}
-	// Interrupts, a busy sibling thread and a hypervisor add to a time.
-	timed = tolerance{0.95, 1.5}
+	// Interrupts and a busy sibling thread add to a time, and a busy hypervisor delays timers.
+	timed = tolerance{0.9, 1.5}
 	// Prefetchers, page walks and wrong paths take a part in misses.
 	rough = tolerance{0.7, 1.5}
 )
