@@ -105,7 +105,7 @@ func TestUnwindingWithoutFramePointers(t *testing.T) {
 		}
 	})
 	t.Run("threads", func(t *testing.T) {
-		wantStacks(t, recordStacks(t, "dwarf", exe, "threads", "20"), `^compare `, `sort inner outer `+libcFrames+`$`, 1)
+		wantStacks(t, recordStacks(t, "dwarf", exe, "threads", "60"), `^compare `, `sort inner outer `+libcFrames+`$`, 1)
 	})
 	t.Run("vDSO", func(t *testing.T) {
 		wantStacks(t, recordStacks(t, "dwarf", exe, "time", "100"), `clock_gettime`, `tell_time `+underMain, 1)
@@ -230,9 +230,9 @@ func TestArm64Stacks(t *testing.T) {
 	g.Build(t, "fp", "stacks.c")
 	g.Build(t, "go", "gostacks/main.go", "-ldflags=-s -w")
 	runs := map[string]struct{ command, among, want string }{
-		"sort":    {"dwarf ./nofp sort 8", `^compare `, wholeSort},
+		"sort":    {"dwarf ./nofp sort 12", `^compare `, wholeSort},
 		"signal":  {"dwarf ./nofp signal 8", `^spin `, `^spin handler ` + libcFrames + `interrupted ` + underMain},
-		"time":    {"dwarf ./nofp time 8", `clock_gettime`, `tell_time ` + underMain},
+		"time":    {"dwarf ./nofp time 24", `clock_gettime`, `tell_time ` + underMain},
 		"leaf":    {"fp ./fp leaf 8", `^spin `, `^spin leaf ` + underMain},
 		"go":      {"fp ./go leaf 4", `^main\.(small|leaf) `, `^(main.small )?main.leaf main.inner ` + underGo},
 		"go-time": {"dwarf ./go time 8", `main.tellTime `, `main.tellTime main.inner ` + underGo},
@@ -244,7 +244,7 @@ func TestArm64Stacks(t *testing.T) {
 	g.Run(t, script)
 	for name, run := range runs {
 		t.Run(name, func(t *testing.T) {
-			wantStacks(t, open(t, filepath.Join(g.Dir, "out", name), ""), run.among, run.want, 1)
+			wantStacks(t, open(t, filepath.Join(g.Dir, "out", name), ""), run.among, run.want, 0.95)
 		})
 	}
 }

@@ -23,7 +23,7 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 	}
 	w := u.start(s, a, chain[0], chain)
 	at := u.here()
-	if at.rule.kind < noTable {
+	if at.rule.kind == notCode { // with mappings unknown, nothing tells code from data
 		return u.endChain(appendCallers(stack, w.chain), s)
 	}
 	for at.rule.kind != outermost {

@@ -50,7 +50,9 @@ func (u *Unwinder) walk(stack []uint64, s *record.Sample, a *arch, pc uint64, ch
 		switch {
 		case r.kind == notCode && depth > 0:
 			return stack, NoTable
-		case r.kind < noTable:
+		case r.kind == foreign:
+			return u.splice(append(stack, addr), w.chain), OtherArch
+		case r.kind == notCode:
 			return appendCallers(append(stack, addr), w.chain), NoTable
 		case r.kind == signal:
 			addr = w.pc // nothing called the handler: it returns to the trampoline's first byte

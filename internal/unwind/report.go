@@ -14,6 +14,7 @@ const (
 	StackSize         // the copy was too small
 	OtherStack        // the callers are in memory that the kernel did not copy
 	NoTable           // nothing describes the code, or the description led nowhere
+	OtherArch         // the code is neither amd64 nor arm64
 	KernelLimit       // the kernel walks no more frames
 	BranchLimit       // the branch record holds no more calls
 	causes
