@@ -4,10 +4,14 @@ package e2e
 
 import (
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/eventinfo"
 	"github.com/hwprof/hwprof/internal/fakekernel"
 	"github.com/hwprof/hwprof/profile"
 	perfrecord "github.com/hwprof/hwprof/sampler/record"
@@ -84,5 +88,27 @@ func TestImportScripted(t *testing.T) {
 		contains(t, out.stderr, "has only the samples", "--cpu")
 		near(t, "samples in the JSON", decode[profile.Run](t, out.stdout).Events[2].Samples, 1200, 0)
 		open(t, filepath.Join(dir, "hwprof.pb.gz"), out.stderr)
+	})
+
+	t.Run("top-down from the perf command that a dry run prints", func(t *testing.T) {
+		for _, cpu := range strings.Fields("sandybridge haswellx skylakex icelakex sapphirerapids alderlake sierraforest amdzen3 amdzen4 k10 neoverse-n2") {
+			plan := decode[eventinfo.Plan](t, hwprof(t, "", "record", "--dry-run", "--json", "--topdown", "--cpu", cpu).stdout)
+			data := fakekernel.PerfData{CPU: plan.CPU, PMUs: map[uint32]string{}}
+			specs := strings.Split(plan.Perf, " -e ")[1:]
+			for i, e := range plan.Events {
+				data.Names = append(data.Names, strings.Trim(specs[i], "'"))
+				config, _ := strconv.ParseUint(e.Config, 0, 64)
+				attr := scriptedAttr(e.Type, config, e.Period, 0)
+				attr.Ext1, _ = strconv.ParseUint(e.Config1, 0, 64)
+				if data.Attrs = append(data.Attrs, attr); e.Type >= unix.PERF_TYPE_RAW {
+					data.PMUs[e.Type] = e.PMU
+				}
+			}
+			oneStep := fakekernel.Program{Mappings: program.Mappings, Steps: program.Steps[1:2]}
+			r := imported(t, writePerfData(t, data, oneStep, func(int, *fakekernel.Step) uint64 { return 50 }), "--topdown")
+			if !slices.ContainsFunc(r.Pprof.Sample, ofEvent("topdown")) {
+				t.Errorf("%s has no tree:\n%s", cpu, r.summary)
+			}
+		}
 	})
 }

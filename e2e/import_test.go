@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	pprofile "github.com/google/pprof/profile"
 
@@ -193,6 +194,24 @@ func TestImportMatchesProgramsByBuildID(t *testing.T) {
 	}
 	hwprof(t, dir, "symbolize", r.path, "--symbols", symbols, "-o", "later.pb.gz")
 	named("named later", open(t, filepath.Join(dir, "later.pb.gz"), ""))
+}
+
+func TestImportNamesTheKernelOfThisBoot(t *testing.T) {
+	testenv.Superuser(t)
+	dir := t.TempDir()
+	// With -z, perf writes no build ids.
+	perfRecord(t, dir, "-z -e cpu-clock:k -c 100000", testenv.Build(t, "maze.c"), "20000")
+	top := strings.Fields(runPerf(t, dir, "report", "-i", "perf.data", "--quiet", "--stdio", "--fields", "sample,sym"))
+	r := imported(t, dir)
+	if !slices.ContainsFunc(r.Pprof.Sample, in(top[2])) {
+		t.Errorf("perf has %s samples in %s:\n%s", top[0], top[2], r.summary)
+	}
+
+	beforeBoot := time.Unix(1, 0)
+	if err := os.Chtimes(filepath.Join(dir, "perf.data"), beforeBoot, beforeBoot); err != nil {
+		t.Fatal(err)
+	}
+	near(t, "named samples of an earlier boot", imported(t, dir).sum(t, "samples", in(top[2])), 0, 0)
 }
 
 func TestImportBadInput(t *testing.T) {

@@ -29,7 +29,8 @@ func TestScriptedPEBS(t *testing.T) {
 		if e := r.event(t, "L1_MISS"); e.Precise != 2 || *e.ExactShare != 1 || e.Samples != 85 || *e.Counted != 170_000 || r.found("precision") {
 			t.Errorf("got %+v\n%s", e, r.summary)
 		}
-		near(t, "misses under main", r.sum(t, "L1_MISS", under("main")), 70_000, 0)
+		called := func(s *pprofile.Sample) bool { return in("visit")(s) && under("main")(s) }
+		near(t, "misses of visit under main", r.sum(t, "L1_MISS", called), 20_000, 0)
 		byTextLabel(t, r, "L1_MISS", "data", map[string]int64{"visits": 20_000, "[anon]": 100_000})
 	})
 
@@ -126,6 +127,19 @@ func TestScriptedPEBS(t *testing.T) {
 			t.Errorf("got %+v", e)
 		}
 		contains(t, r.summary, "100.0% of the CPU time passed on the atom cores")
+	})
+
+	t.Run("taking turns", func(t *testing.T) {
+		m := haswell()
+		m.CPU.Cores[0].Counters = 1
+		m.Program.Steps = slices.Repeat(m.Program.Steps[1:2], 2) // each event has one of the two halves
+		r := m.record(t, "L1_MISS:sa=1000,L3_MISS:sa=1000")
+		for _, e := range r.Runs[0].Events {
+			if e.Samples != 100 || e.Scale != 2 || *e.Counted != 200_000 || e.CountKind != "scaled" {
+				t.Errorf("got %+v", e)
+			}
+			near(t, e.Name, r.sum(t, e.Name, at(t, "chase.c", "chase")), 200_000, 0)
+		}
 	})
 
 	t.Run("never ran", func(t *testing.T) {

@@ -49,7 +49,8 @@ const (
 // Every interrupt arrives late, on the line "elsewhere".
 func chaseScript(t *testing.T) fakekernel.Program {
 	t.Helper()
-	exe := testenv.Build(t, "chase.c", "-pie", "-fPIE")
+	const buildID = "c4a5e00000000000000000000000000000000001"
+	exe := testenv.Build(t, "chase.c", "-pie", "-fPIE", "-Wl,--build-id=0x"+buildID)
 	file, err := elf.Open(exe)
 	if err != nil {
 		t.Fatal(err)
@@ -62,7 +63,7 @@ func chaseScript(t *testing.T) fakekernel.Program {
 	program := fakekernel.Program{
 		Name: "chase",
 		Mappings: []perfrecord.Mmap{
-			{Path: exe, Executable: true, Start: programAt + code.Vaddr, Len: code.Memsz, Offset: code.Off},
+			{Path: exe, BuildID: buildID, Executable: true, Start: programAt + code.Vaddr, Len: code.Memsz, Offset: code.Off},
 			{Path: "//anon", Start: visits &^ 0xfff, Len: 0x1000}, // .bss
 			{Path: "[heap]", Start: heapAt, Len: 1 << 20},
 			{Path: "//anon", Start: nodesAt, Len: 256 << 20},

@@ -14,13 +14,14 @@ import (
 
 // features is what perf wrote down about the machine and the run.
 type features struct {
-	host, arch, cpu string
-	smt             *bool
-	command         []string
-	pmus            map[uint32]string // by attr type
-	names           map[uint64]string // of events, by id
-	buildIDs        map[string]string // by path
-	threaded        bool              // the records are in other files
+	host, release string
+	arch, cpu     string
+	smt           *bool
+	command       []string
+	pmus          map[uint32]string // by attr type
+	names         map[uint64]string // of events, by id
+	buildIDs      map[string]string // by path
+	threaded      bool              // the records are in other files
 	// wallClock and sampleClock are one instant, in nanoseconds.
 	wallClock, sampleClock uint64
 }
@@ -33,6 +34,8 @@ func (r *reader) featureParser(id uint64) func(*fields) {
 		return f.readBuildIDs
 	case 3: // HEADER_HOSTNAME
 		return func(in *fields) { f.host = in.string() }
+	case 4: // HEADER_OSRELEASE
+		return func(in *fields) { f.release = in.string() }
 	case 6: // HEADER_ARCH
 		return func(in *fields) { f.arch = goArch(in.string()) }
 	case 9: // HEADER_CPUID

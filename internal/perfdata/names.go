@@ -3,6 +3,7 @@ package perfdata
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hwprof/hwprof/sampler/event"
@@ -19,6 +20,18 @@ func (n name) String() string {
 		return n.base
 	}
 	return n.base + ":" + n.scope
+}
+
+// isCode reports whether the name is a raw code, such as r8d1 or cpu/event=0xd1/.
+func (n name) isCode() bool {
+	hex, isRaw := strings.CutPrefix(n.base, "r")
+	_, err := strconv.ParseUint(hex, 16, 64)
+	return isRaw && err == nil || strings.Contains(n.base, "=")
+}
+
+// onPMU narrows the name to one type of core.
+func (n name) onPMU(pmu string) name {
+	return name{pmu + "/" + strings.TrimSuffix(strings.TrimPrefix(n.base, "cpu/"), "/") + "/", n.scope}
 }
 
 // steeringTerms say how to sample, not what to count. The last are libpfm4's.

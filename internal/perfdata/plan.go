@@ -21,17 +21,23 @@ const (
 
 // A planner rebuilds the plan that would have led to a file's attrs.
 type planner struct {
-	features *features
-	machine  *event.Machine
-	plan     event.Plan
-	hybrid   map[string]int // events that other core types may join, by name
-	uses     map[string]int // of each name
+	features  *features
+	machine   *event.Machine
+	plan      event.Plan
+	hybrid    map[string]int      // events that other core types may join, by name
+	coreTypes map[string][]string // on which each name was recorded
+	uses      map[string]int      // of each name
 }
 
 func newPlan(attrs []*attr, f *features, machine *event.Machine) (*event.Plan, error) {
 	// Sample types end in "samples", so no event may have that name.
-	p := planner{features: f, machine: machine, hybrid: map[string]int{}, uses: map[string]int{"samples": 1}}
+	p := planner{features: f, machine: machine, hybrid: map[string]int{}, coreTypes: map[string][]string{}, uses: map[string]int{"samples": 1}}
 	groupReads := slices.ContainsFunc(attrs, func(a *attr) bool { return a.SampleType&sampleRead != 0 && a.rate != 0 })
+	for _, a := range attrs {
+		if planned, _ := p.describe(a); planned.CoreType != "" {
+			p.coreTypes[planned.Name] = append(p.coreTypes[planned.Name], planned.CoreType)
+		}
+	}
 	var traces []string
 	for i, a := range attrs {
 		planned, n := p.describe(a)
@@ -145,6 +151,9 @@ func (p *planner) addEvents(i int, a *attr, n name) {
 	if planned.Ops == record.OpMemory && a.SampleType&sampleWeight != 0 && maybeIntel && slices.Contains(latencyConfigs, a.config&0xffff) {
 		e.Name, e.Latency = name{loadLatency, n.scope}.String(), true
 	}
+	if planned.CoreType != "" && !e.Latency && !p.spansCoreTypes(planned, n) {
+		e.Name = n.onPMU(planned.PMU).String()
+	}
 	if p.joinOtherCoreType(i, e.Name) {
 		return
 	}
@@ -156,6 +165,12 @@ func (p *planner) addEvents(i int, a *attr, n name) {
 		p.note("load-latency", fmt.Sprintf("%s counts the loads that the CPU chose to track and that took over %d cycles, not all loads; its means and shares hold",
 			planned.Name, a.config1&0xffff), planned.Name)
 	}
+}
+
+// spansCoreTypes reports whether the same event was recorded on another type of
+// core. An equal code does not show that: each type has its own meanings.
+func (p *planner) spansCoreTypes(planned *event.Attr, n name) bool {
+	return !n.isCode() && slices.ContainsFunc(p.coreTypes[planned.Name], func(other string) bool { return other != planned.CoreType })
 }
 
 // joinOtherCoreType sums an attr with the same event of a hybrid CPU's other cores.

@@ -78,6 +78,19 @@ func TestHybridLoadLatency(t *testing.T) {
 	}
 }
 
+func TestOnlyEqualEventsAreSummedOverCoreTypes(t *testing.T) {
+	p := &fakekernel.PerfData{
+		Names: []string{"cpu_core/event=0xc2/u", "cpu_atom/event=0xc2/u", "cpu_core/slots/", "cpu_atom/branches/", "cpu_core/branches/"},
+		CPU:   "GenuineIntel,6,151,2", PMUs: map[uint32]string{4: "cpu_core", 8: "cpu_atom"},
+	}
+	for _, a := range [][2]uint64{{4, 0xc2}, {8, 0xc2}, {4, 0x400}, {8, 0xc4}, {4, 0xc4}} {
+		p.Attrs = append(p.Attrs, sampling(uint32(a[0]), a[1], 1000, 0))
+	}
+	if got := mustRead(t, p.File()).names(); got != "cpu_core/event=0xc2/:u cpu_atom/event=0xc2/:u cpu_core/slots/ branches" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestEventsAreKnownByTheirCodeAndNamedApart(t *testing.T) {
 	miss := sampling(unix.PERF_TYPE_RAW, 0x8d1, 2000, 0)
 	p := &fakekernel.PerfData{

@@ -21,6 +21,7 @@ type Header struct {
 	Arch      string // "amd64", "arm64", or as the file has it
 	SMT       *bool  // nil when unknown
 	Host      string
+	Release   string // the kernel's
 	CallGraph string // "fp", "dwarf", "lbr" or "none"
 }
 
@@ -138,7 +139,7 @@ func (r *reader) begin() error {
 	if err != nil {
 		return err
 	}
-	add := r.receiver(Header{Plan: plan, Machine: machine, CPU: f.cpu, Arch: f.arch, SMT: f.smt, Host: f.host, CallGraph: callGraph(r.attrs)})
+	add := r.receiver(Header{Plan: plan, Machine: machine, CPU: f.cpu, Arch: f.arch, SMT: f.smt, Host: f.host, Release: f.release, CallGraph: callGraph(r.attrs)})
 	r.out = &emitter{
 		decoder: newDecoder(r.attrs), add: add, attrs: r.attrs, plan: plan, features: f,
 		totals: map[counter]uint64{}, ringLost: make([]uint64, len(r.attrs)),

@@ -95,7 +95,7 @@ func (o *ImportOptions) convert(input *os.File) (*profile.Profile, error) {
 			run.SMT = &machine.SMT
 		}
 		builder = profile.NewBuilder(h.Plan, profile.Options{Symbols: symbols, Labels: o.Labels, Timeline: o.Timeline, Prefetch: true})
-		return builder.Add
+		return withKernelID(h, input, builder.Add)
 	})
 	if err != nil {
 		return nil, err
