@@ -1,0 +1,106 @@
+package simulate
+
+import (
+	"slices"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// announce describes the process as the kernel's records would.
+func (c *collector) announce(d *dump, pid int32, name string, l *layout) {
+	for _, context := range d.contexts {
+		l.load(loadedFile{context.object, l.spare()})
+	}
+	const longestComm = 15
+	c.yield(&record.Comm{PID: pid, TID: pid, Exec: true, Name: name[:min(len(name), longestComm)]})
+	for _, m := range l.mappings {
+		m.PID, m.TID = pid, pid
+		c.yield(&m)
+	}
+}
+
+// emit yields one sample for each instruction, event and call chain, with the count as its period.
+func (c *collector) emit(d *dump, pid int32, l *layout) {
+	sample := &record.Sample{PID: pid, TID: pid, CPU: -1, Mode: record.ModeUser, Exact: true}
+	yield := func(chain []uint64, n uint64) {
+		sample.IP, sample.Callchain, sample.Period = chain[0], chain, n
+		c.yield(sample)
+	}
+	// After a goroutine switch, callgrind's idea of the stack is wrong.
+	callers := c.callers && !l.isGo
+	var least costs
+	if callers {
+		c.sawCallers, least = true, leastWithCallers(d, c.counted)
+	}
+	chains, buffer := newChainer(d, l.locate), make([]uint64, 0, deepestChain+1)
+	var rest siteSums
+	for _, context := range d.contexts {
+		bias := l.locate(context, 0)
+		for _, s := range context.code {
+			s.address += bias
+			left := s.costs
+			for attr, q := range c.counted {
+				if n := s.costs[q]; callers && n >= least[q] {
+					sample.Attr, left[q] = attr, 0
+					chains.climb(chains.above(context), q, n, append(buffer, s.address), yield)
+				}
+			}
+			rest.add(s.address, &left)
+		}
+	}
+	for _, s := range rest.sites {
+		chain := append(buffer, s.address)
+		if callers {
+			chain = append(chain, truncated)
+			c.callerless.add(&s.costs)
+		}
+		for attr, q := range c.counted {
+			if sample.Attr = attr; s.costs[q] > 0 {
+				yield(chain, s.costs[q])
+			}
+		}
+	}
+}
+
+// siteSums adds costs up by address, in order of arrival.
+type siteSums struct {
+	sites   []site
+	indexes map[uint64]int
+}
+
+func (s *siteSums) add(address uint64, c *costs) {
+	i, ok := s.indexes[address]
+	if !ok {
+		if s.indexes == nil {
+			s.indexes = map[uint64]int{}
+		}
+		i, s.sites = len(s.sites), append(s.sites, site{address: address})
+		s.indexes[address] = i
+	}
+	s.sites[i].costs.add(c)
+}
+
+// leastWithCallers returns the counts from which an instruction gets its
+// callers. A large program runs millions of pairs of instruction and context,
+// most of them a few times. Keeping the heaviest, and more of them for a longer
+// run, keeps our work in proportion to valgrind's.
+func leastWithCallers(d *dump, counted []quantity) (least costs) {
+	const fewest, most, instructionsEach = 5000, 200_000, 10_000
+	kept := int(min(fewest+d.total[instructions]/instructionsEach/uint64(len(counted)), most))
+	var counts []uint64
+	for _, q := range counted {
+		counts, least[q] = counts[:0], 1
+		for _, context := range d.contexts {
+			for i := range context.code {
+				if n := context.code[i].costs[q]; n > 0 {
+					counts = append(counts, n)
+				}
+			}
+		}
+		if len(counts) > kept {
+			slices.Sort(counts)
+			least[q] = counts[len(counts)-kept-1] + 1
+		}
+	}
+	return least
+}
