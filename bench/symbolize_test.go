@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hwprof/hwprof/internal/symtest"
+	"github.com/hwprof/hwprof/internal/symtest/peer"
 	"github.com/hwprof/hwprof/internal/testenv"
 )
 
@@ -50,13 +52,13 @@ func BenchmarkSymbolize(b *testing.B) {
 				b.Run(fmt.Sprint(n), func(b *testing.B) {
 					addrs := symtest.Pick(symtest.Functions(b, exe), n)
 					ours := lookUp(b, addrs, 5, testenv.Hwprof(b), "symbolize", "--exe", exe)
-					peer := lookUp(b, addrs, 3, testenv.Tool(b, "llvm-symbolizer"), "--obj", exe)
+					best := lookUp(b, addrs, 3, testenv.Tool(b, "llvm-symbolizer"), "--obj", exe)
 					if program.Name != "go" { // addr2line gives no lines for Go
-						if binutils := lookUp(b, addrs, 2, testenv.Tool(b, "addr2line"), "-a", "-f", "-i", "-C", "-e", exe); binutils.wall < peer.wall {
-							peer.wall, peer.cpu = binutils.wall, binutils.cpu
+						if binutils := lookUp(b, addrs, 2, testenv.Tool(b, "addr2line"), "-a", "-f", "-i", "-C", "-e", exe); binutils.wall < best.wall {
+							best.wall, best.cpu = binutils.wall, binutils.cpu
 						}
 					}
-					compare(b, ours, peer)
+					compare(b, ours, best)
 				})
 			}
 		})
@@ -68,7 +70,7 @@ func BenchmarkSymbolizeAgreement(b *testing.B) {
 	for _, program := range symbolizedPrograms {
 		b.Run(program.Name, func(b *testing.B) {
 			exe := program.Path(b)
-			share, rest := symtest.Agreement(b, exe, symtest.Pick(symtest.Functions(b, exe), 100000))
+			share, rest := peer.Agreement(b, exe, symtest.Pick(symtest.Functions(b, exe), 100000))
 			for kind, difference := range rest {
 				b.Logf("%d × %s, such as %s", len(difference.Addrs), kind, difference.Example)
 			}
@@ -108,4 +110,41 @@ func BenchmarkSymbolizeTenfold(b *testing.B) {
 	b.ReportMetric(largeMB/smallMB, "x-size")
 	b.ReportMetric(large.wall.Seconds()/small.wall.Seconds(), "x-time")
 	b.ReportMetric(large.peakMB/small.peakMB, "x-memory")
+}
+
+// BenchmarkExitToLines times hwprof record from its program's exit until the hot
+// lines are printed, beside perf report on a recording at the same rate.
+func BenchmarkExitToLines(b *testing.B) {
+	const work = `
+import json, os, re, sys, time
+while time.process_time() < 3.3:
+    re.findall(r"\d+", json.dumps({str(i): sorted([i % 7, i % 5, i]) for i in range(2000)}))
+print(time.time_ns(), flush=True)
+os._exit(0)`
+	testenv.Sampling(b)
+	dir, perf := b.TempDir(), testenv.Tool(b, "perf")
+	program := []string{testenv.Tool(b, "python3.11d"), "-c", work}
+	inDir := func(name string, args ...string) *exec.Cmd {
+		cmd := exec.Command(name, args...)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "DEBUGINFOD_URLS=")
+		return cmd
+	}
+
+	var exitTime, summary strings.Builder
+	record := inDir(testenv.Hwprof(b), append([]string{"record", "-e", "cpu-clock:sa=250000"}, program...)...)
+	record.Stdout, record.Stderr = &exitTime, &summary
+	err := record.Run()
+	printed := time.Now()
+	var exited int64
+	if _, scanErr := fmt.Sscan(exitTime.String(), &exited); err != nil || scanErr != nil || !strings.Contains(summary.String(), ".c:") {
+		b.Fatalf("no source lines (%v, %v):\n%s", err, scanErr, &summary)
+	}
+	ours := printed.Sub(time.Unix(0, exited))
+
+	testenv.Run(b, inDir(perf, append([]string{"record", "-N", "-e", "cpu-clock:u", "-c", "250000"}, program...)...))
+	report := measure(b, inDir(perf, "report", "--stdio", "--sort", "srcline"))
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ours.Seconds(), "s")
+	b.ReportMetric(report.wall.Seconds(), "peer-s")
+	b.ReportMetric(report.wall.Seconds()/ours.Seconds(), "x-faster")
 }

@@ -147,11 +147,12 @@ func TestBuildsOfGo(t *testing.T) {
 		"plain":            {cgo: "0"},
 		"stripped":         {cgo: "0", flags: "-ldflags=-s"},
 		"cgo":              {cgo: "1", linesOfC: true},
-		"cgo stripped PIE": {cgo: "1", flags: "-buildmode=pie -ldflags='-s -extldflags=-fuse-ld=lld ' "},
+		"cgo stripped PIE": {cgo: "1", flags: "-buildmode=pie -ldflags='-s -extldflags=-fuse-ld=lld'"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if build.cgo == "1" {
 				testenv.Tool(t, "gcc")
+				testenv.Tool(t, "ld.lld")
 			}
 			dir := buildKnown(t, "CGO_ENABLED="+build.cgo+" go build -C $go -buildvcs=false -o $PWD/app "+build.flags)
 			r := record(t, "-e", eachFault, dir+"/app")
@@ -190,15 +191,19 @@ func TestBuildsWithoutLines(t *testing.T) {
 	}
 }
 
-// wantOneWarning checks the one finding about a file, in the profile and in the summary.
-func wantOneWarning(t *testing.T, r recording, file, text string) {
-	t.Helper()
-	var messages []string
+func warningsAbout(r recording, file string) (messages []string) {
 	for _, finding := range r.Runs[0].Findings {
 		if finding.Rule == "symbols" && strings.Contains(finding.Message, file) {
 			messages = append(messages, finding.Message)
 		}
 	}
+	return messages
+}
+
+// wantOneWarning checks the one finding about a file, in the profile and in the summary.
+func wantOneWarning(t *testing.T, r recording, file, text string) {
+	t.Helper()
+	messages := warningsAbout(r, file)
 	if len(messages) != 1 {
 		t.Fatalf("warnings about %s: %q, want one\n%s", file, messages, r.summary)
 	}

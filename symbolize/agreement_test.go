@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/symtest"
+	"github.com/hwprof/hwprof/internal/symtest/peer"
 	"github.com/hwprof/hwprof/internal/testenv"
 	"github.com/hwprof/hwprof/symbolize"
 )
@@ -26,11 +27,11 @@ func TestAgreesWithLLVM(t *testing.T) {
 		t.Run(program.Name, func(t *testing.T) {
 			testenv.Tool(t, "llvm-symbolizer")
 			exe := program.Path(t)
-			share, rest := symtest.Agreement(t, exe, symtest.Pick(symtest.Functions(t, exe), 100000))
+			share, rest := peer.Agreement(t, exe, symtest.Pick(symtest.Functions(t, exe), 100000))
 			answered := 1.0
 			for kind, difference := range rest {
 				t.Logf("%d × %s, such as %s", len(difference.Addrs), kind, difference.Example)
-				if kind == symtest.OnlyOurName || kind == symtest.OnlyOurLine {
+				if kind == peer.OnlyOurName || kind == peer.OnlyOurLine {
 					answered -= float64(len(difference.Addrs)) / 100000
 					wantThirdOpinion(t, exe, program.Name == "go", difference.Addrs)
 				}

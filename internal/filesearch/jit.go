@@ -26,7 +26,11 @@ type JITMap struct {
 	dir     *os.File
 	user    *User
 	started time.Time
+	// anyOwner is set when root did not see whose process it was. Then user is nobody.
+	anyOwner bool
 }
+
+var nobody = User{UID: 65534, GID: 65534}
 
 type heldDir struct {
 	file *os.File
@@ -40,6 +44,8 @@ func (s *Store) JITMap(pid int) *JITMap {
 	m.Path = "/tmp/" + m.name
 	if alive {
 		m.started = startTime(pid)
+	} else if m.user = restricted(nobody); m.user != nil {
+		m.anyOwner = true
 	}
 	dir, err := openDir(p.root + "/tmp")
 	if err != nil {
@@ -78,6 +84,8 @@ func (m *JITMap) Open() (*os.File, error) {
 	}
 	const clockSlack = 2 * time.Second // for file systems with coarse times
 	switch {
+	case !m.anyOwner && !ownedBy(info, m.user):
+		err = errors.New("it belongs to another user than the process")
 	case linkCount(info) > 1:
 		err = errors.New("it is a link to another file")
 	case info.Size() > MaxJITMap:

@@ -76,6 +76,12 @@ func differs(a, b string) bool {
 // Inode returns a file's inode number.
 func Inode(info fs.FileInfo) uint64 { return info.Sys().(*syscall.Stat_t).Ino }
 
+// ownedBy reports whether a file belongs to user, to us or to root.
+func ownedBy(info fs.FileInfo, user *User) bool {
+	owner := int(info.Sys().(*syscall.Stat_t).Uid)
+	return owner == 0 || owner == os.Geteuid() || user != nil && owner == user.UID
+}
+
 func linkCount(info fs.FileInfo) uint64 {
 	return uint64(info.Sys().(*syscall.Stat_t).Nlink) //nolint:unconvert // narrower on arm64
 }

@@ -17,6 +17,10 @@ func OwnerView(fs.FileInfo) View { return View{} }
 // Inode returns 0, which no recorded file has.
 func Inode(fs.FileInfo) uint64 { return 0 }
 
+func restricted(User) *User { return nil }
+
+func ownedBy(fs.FileInfo, *User) bool { return true }
+
 func linkCount(fs.FileInfo) uint64 { return 1 }
 
 func openDir(path string) (*os.File, error) { return os.Open(path) }

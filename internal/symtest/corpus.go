@@ -1,5 +1,4 @@
-// Package symtest gives tests and benchmarks real programs, addresses in
-// them, and the means to compare what two symbolizers say of those.
+// Package symtest gives tests and benchmarks real programs, and addresses in them.
 package symtest
 
 import (

@@ -1,4 +1,5 @@
-package symtest
+// Package peer compares the symbolize package with llvm-symbolizer.
+package peer
 
 import (
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/symtest"
 	"github.com/hwprof/hwprof/internal/testenv"
 	"github.com/hwprof/hwprof/symbolize"
 )
@@ -31,13 +33,13 @@ const (
 func Agreement(t testing.TB, exe string, addrs []uint64) (share float64, rest map[string]*Difference) {
 	t.Helper()
 	starts := map[string][]uint64{}
-	for _, s := range Functions(t, exe) {
+	for _, s := range symtest.Functions(t, exe) {
 		name, _, _ := strings.Cut(s.Name, "@")
 		starts[name] = append(starts[name], s.Value)
 	}
 	symbolizer := symbolize.New(symbolize.Options{Signatures: true})
 	defer symbolizer.Close()
-	ours, theirs := symbolizer.Open(symbolize.Mapping{Path: exe}).Frames(addrs), LLVM(t, exe, addrs)
+	ours, theirs := symbolizer.Open(symbolize.Mapping{Path: exe}).Frames(addrs), askLLVM(t, exe, addrs)
 	rest = map[string]*Difference{}
 	equal := 0
 	for i, addr := range addrs {
@@ -97,11 +99,11 @@ func sameFunction(ours, theirs string, starts map[string][]uint64) bool {
 	return ours == theirs
 }
 
-// LLVM returns the frames that llvm-symbolizer gives, with mangled names.
-func LLVM(t testing.TB, exe string, addrs []uint64) (all [][]symbolize.Frame) {
+// askLLVM returns the frames that llvm-symbolizer gives, with mangled names.
+func askLLVM(t testing.TB, exe string, addrs []uint64) (all [][]symbolize.Frame) {
 	t.Helper()
 	cmd := exec.Command(testenv.Tool(t, "llvm-symbolizer"), "--no-demangle", "--obj", exe)
-	cmd.Stdin, cmd.Env = strings.NewReader(Hex(addrs)), append(os.Environ(), "DEBUGINFOD_URLS=")
+	cmd.Stdin, cmd.Env = strings.NewReader(symtest.Hex(addrs)), append(os.Environ(), "DEBUGINFOD_URLS=")
 	for block := range strings.SplitSeq(strings.TrimSpace(testenv.Run(t, cmd)), "\n\n") {
 		var frames []symbolize.Frame
 		for lines := strings.Split(block, "\n"); len(lines) >= 2; lines = lines[2:] {
