@@ -90,7 +90,7 @@ func BenchmarkSymbolizeTenfold(b *testing.B) {
 	testenv.Run(b, exec.Command(testenv.Tool(b, "objcopy"), "-R", ".group", "--keep-global-symbol=none", object))
 	link := func(units int) string {
 		exe := filepath.Join(dir, fmt.Sprint(units))
-		args := append([]string{"-shared", "-o", exe}, strings.Fields(strings.Repeat("unit.o ", units))...)
+		args := append([]string{"-shared", "--allow-multiple-definition", "-o", exe}, strings.Fields(strings.Repeat("unit.o ", units))...)
 		cmd := exec.Command(testenv.Tool(b, "ld.lld"), args...)
 		cmd.Dir = dir
 		testenv.Run(b, cmd)
