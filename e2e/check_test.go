@@ -134,6 +134,22 @@ func TestCheckXeonPhi(t *testing.T) {
 	contains(t, out.stderr, "EXEC_STAGE_CYCLES", "L2_READ_MISS")
 }
 
+// The command that a finding gives must run, and must cure it.
+func TestCheckAdviceCuresFewSamples(t *testing.T) {
+	sparse := record(t, "-e", "page-faults:sa=20000", testenv.Build(t, "faults.c", "-pthread"))
+	var advice string
+	for _, f := range decode[analysis.Result](t, hwprof(t, t.TempDir(), "check", "--json", sparse.path).stdout).Findings {
+		if f.Rule == "few-samples" {
+			_, advice, _ = strings.Cut(f.Message, ": hwprof record ")
+		}
+	}
+	dense := record(t, strings.Fields(advice)...)
+	near(t, "samples", dense.event(t, "page-faults").Samples, 10_000, 1500)
+	if dense.found("few-samples") || dense.found("exact-count") {
+		t.Error(dense.summary)
+	}
+}
+
 func TestCheckRefusesAHugeTableUnread(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "huge.csv")
 	if err := os.WriteFile(path, []byte("cycles,5\n"), 0o600); err != nil {

@@ -92,7 +92,7 @@ func (s scope) subsets() {
 
 func (s scope) subset(parts []counts.Count, whole counts.Count) (broken bool) {
 	sum := s.sum(parts)
-	if !sum.exceeds(s.figure(whole).times(subsetSlack).plus(startSlack)) {
+	if !sum.exceeds(s.figure(whole).times(subsetSlack).withStartSlack()) {
 		return false
 	}
 	about := append(slices.Clone(parts), whole)
@@ -120,7 +120,7 @@ func (s scope) identities() {
 			continue
 		}
 		left, right := s.figure(whole), s.sum(parts)
-		if !left.exceeds(right.times(identitySlack).plus(startSlack)) && !right.exceeds(left.times(identitySlack).plus(startSlack)) {
+		if !left.exceeds(right.times(identitySlack).withStartSlack()) && !right.exceeds(left.times(identitySlack).withStartSlack()) {
 			continue
 		}
 		severity := profile.Warning

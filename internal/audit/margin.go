@@ -74,7 +74,7 @@ func (a *audit) sum(terms []counts.Count) (total figure) {
 
 func (f figure) times(k float64) figure { return figure{f.value * k, f.below * k, f.above * k} }
 
-func (f figure) plus(k float64) figure { return figure{f.value + k, f.below, f.above} }
+func (f figure) withStartSlack() figure { return figure{f.value + startSlack, f.below, f.above} }
 
 // exceeds reports whether f is above g by more than their errors explain.
 func (f figure) exceeds(g figure) bool {

@@ -29,7 +29,7 @@ func (s scope) implausible() {
 	var sentences []string
 	if retired, ok := s.find(instructions); ok {
 		width := coreOf(s.machine).width
-		if s.figure(retired).exceeds(s.figure(core).times(fusion * float64(width)).plus(startSlack)) {
+		if s.figure(retired).exceeds(s.figure(core).times(fusion * float64(width)).withStartSlack()) {
 			about = append(about, retired)
 			limit := fmt.Sprintf(" on a %d-wide core", width)
 			if width == widest {
@@ -40,7 +40,7 @@ func (s scope) implausible() {
 	}
 	if reference, ok := s.find(referenceCycles); ok && reference.Value > 0 {
 		c, r := s.figure(core), s.figure(reference)
-		if r.times(slowestRatio).exceeds(c.plus(startSlack)) || c.exceeds(r.times(fastestRatio).plus(startSlack)) {
+		if r.times(slowestRatio).exceeds(c.withStartSlack()) || c.exceeds(r.times(fastestRatio).withStartSlack()) {
 			about = append(about, reference)
 			sentences = append(sentences, s.suspect(core, reference, len(sentences) > 0))
 		}
