@@ -99,7 +99,18 @@ func (a *audit) inPasses(about []counts.Count) string {
 	if a.table.Origin != counts.Recorded {
 		return a.recount(about)
 	}
-	return a.next("record", "--passes", "-e", a.sampledSpecs(about, nil))
+	// A profile gets its tree only from --topdown, which also names the tree's events.
+	words := []string{"record", "--passes"}
+	if level, inputs := a.topdownInputs(); level > 0 {
+		words = append(words, fmt.Sprintf("--topdown=%d", level))
+		about = slices.DeleteFunc(slices.Clone(about), func(c counts.Count) bool {
+			return slices.ContainsFunc(keys(c), func(name string) bool { return inputs[name] })
+		})
+	}
+	if len(about) > 0 {
+		words = append(words, "-e", a.sampledSpecs(about, nil))
+	}
+	return a.next(words...)
 }
 
 // unchecked lists the events of another tool's table that no rule could know.

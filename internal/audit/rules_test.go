@@ -176,6 +176,18 @@ func TestAdviceKeepsTheOtherEvents(t *testing.T) {
 	expect(t, check("amdzen4", ibs), "warning few-samples", "-e DTLB_MISS:p:ops=300000 ./app")
 }
 
+func TestAdviceKeepsTopdown(t *testing.T) {
+	run := profile.Run{Command: []string{"./app"}, CPUTime: 2e9}
+	for name, samples := range map[string]uint64{
+		"CPU_CLK_UNHALTED.THREAD": 1000, "UOPS_RETIRED.RETIRE_SLOTS": 1500, "UOPS_ISSUED.ANY": 1600,
+		"INT_MISC.RECOVERY_CYCLES": 50, "IDQ_UOPS_NOT_DELIVERED.CORE": 100, "L1_MISS": 100,
+	} {
+		run.Events = append(run.Events, with(account(name, 1009, samples, 1009*samples), func(e *profile.Event) { e.Hardware, e.Precise, e.Scale = true, 2, 2 }))
+	}
+	m := machine(t, "ivytown")
+	expect(t, Check(counts.FromRuns([]profile.Run{run}, m), m), "note multiplexed, note topdown-gap", "record --passes --topdown=1 -e L1_MISS:sa=1009 ./app")
+}
+
 func TestOnlyEqualWorkIsCompared(t *testing.T) {
 	m := machine(t, "")
 	all, minor := account("page-faults", 101, 1000, 101_000), account("minor-faults", 101, 1000, 101_000)

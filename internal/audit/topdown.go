@@ -43,6 +43,24 @@ func IsSplit(n *topdown.Node) bool {
 	return slices.ContainsFunc(n.Children, func(child *topdown.Node) bool { return child.Measured && !child.Unattributed })
 }
 
+// topdownInputs returns the deepest level that was measured, or 0, and the keys of the events behind the tree.
+func (a *audit) topdownInputs() (level int, inputs map[string]bool) {
+	root, _ := Topdown(a.table, a.machine)
+	if root == nil {
+		return 0, nil
+	}
+	inputs = map[string]bool{}
+	for n := range root.All() {
+		if n.Measured && !n.Unattributed {
+			level = max(level, n.Level)
+			for _, name := range n.Events {
+				inputs[key(name)] = true
+			}
+		}
+	}
+	return level, inputs
+}
+
 func (a *audit) topdownGaps() {
 	root, model := Topdown(a.table, a.machine)
 	if root == nil {
