@@ -48,7 +48,7 @@ func BenchmarkMerge(b *testing.B) {
 		name     string
 		ranks    int
 		labelled bool
-	}{{"100", 100, false}, {"1000", 1000, false}, {"1000-ranks", 1000, true}} {
+	}{{"100", 100, false}, {"1000", 1000, false}, {"100-ranks", 100, true}, {"1000-ranks", 1000, true}} {
 		b.Run(job.name, func(b *testing.B) {
 			paths := writeRanks(b, job.ranks, job.labelled)
 			compare(b,
