@@ -115,7 +115,7 @@ func (p *Profile) Write(w io.Writer) error {
 	defer func(own []string) { p.Pprof.Comments = own }(p.Pprof.Comments)
 	p.Pprof.Comments = comments
 	packed := gzip.NewWriter(w)
-	return errors.Join(p.Pprof.WriteUncompressed(packed), packed.Close())
+	return errors.Join(wire.Write(packed, p.Pprof), packed.Close())
 }
 
 // WriteFile replaces the file at path in one step, so that a failure leaves

@@ -46,6 +46,9 @@ func Files(paths []string) (*profile.Profile, error) {
 	case 1:
 		return profile.ReadFile(paths[0])
 	}
+	// Inputs are garbage at once, and beside a small result the collector would
+	// run after every few. These untouched bytes space its runs out.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	m := newMerger()
 	if err := Each(paths, m.add); err != nil {
 		return nil, err

@@ -3,13 +3,12 @@ package merge
 import (
 	"encoding/binary"
 	"fmt"
-	"reflect"
 	"slices"
-	"unsafe"
 
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/memo"
+	"github.com/hwprof/hwprof/internal/wire"
 )
 
 // A sampleTable sums the samples that have equal stacks and labels, and gives
@@ -63,12 +62,11 @@ func (t *sampleTable) add(in *pprof.Profile, columns []int) {
 	}
 	functions := memo.New(len(in.Function), t.function)
 	locations := memo.New(len(in.Location), func(l *pprof.Location) uint32 { return t.location(l, mappings, functions) })
-	// Samples share their label maps, so the maps' addresses stand for their contents.
-	labelSets := map[[3]unsafe.Pointer]labelSet{}
+	labelSets := map[wire.LabelIdentity]labelSet{}
 
 	var key []byte
 	for _, s := range in.Sample {
-		identity := [3]unsafe.Pointer{address(s.Label), address(s.NumLabel), address(s.NumUnit)}
+		identity := wire.LabelsOf(s)
 		labels, ok := labelSets[identity]
 		if !ok {
 			labels = t.labelSet(s)
@@ -82,8 +80,8 @@ func (t *sampleTable) add(in *pprof.Profile, columns []int) {
 		if sum == nil {
 			sum = &pprof.Sample{Label: labels.text, NumLabel: labels.number, NumUnit: labels.unit}
 			sum.Location = make([]*pprof.Location, len(s.Location))
-			for i, l := range s.Location {
-				sum.Location[i] = t.out.Location[locations.Get(l, l.ID)]
+			for i := range sum.Location {
+				sum.Location[i] = t.out.Location[binary.LittleEndian.Uint32(key[4+4*i:])]
 			}
 			t.samples[string(key)] = sum
 			t.out.Sample = append(t.out.Sample, sum)
@@ -93,10 +91,6 @@ func (t *sampleTable) add(in *pprof.Profile, columns []int) {
 			sum.Value[columns[i]] += value
 		}
 	}
-}
-
-func address[V any](labels map[string]V) unsafe.Pointer {
-	return reflect.ValueOf(labels).UnsafePointer()
 }
 
 // widen gives s a value for each sample type seen so far.

@@ -55,6 +55,11 @@ func (c *cursor) next() bool {
 }
 
 func (c *cursor) uvarint() uint64 {
+	if len(c.rest) > 0 && c.rest[0] < 0x80 { // as nearly every tag and length is
+		value := c.rest[0]
+		c.rest = c.rest[1:]
+		return uint64(value)
+	}
 	value, n := binary.Uvarint(c.rest)
 	if n <= 0 {
 		c.rest, c.err = nil, errCutShort

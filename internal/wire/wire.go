@@ -1,4 +1,4 @@
-// Package wire decodes pprof's file format with little allocation.
+// Package wire reads and writes pprof's file format with little allocation.
 //
 // Samples are nearly all of a large profile, and pprof's own decoder makes
 // about a dozen allocations for each. Here they come from slabs and share

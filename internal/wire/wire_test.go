@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	pprof "github.com/google/pprof/profile"
@@ -68,6 +69,27 @@ func TestAgreesWithPprof(t *testing.T) {
 			if _, err := agreeWithPprof(damaged); err != nil {
 				t.Fatal(err)
 			}
+		}
+	})
+}
+
+func TestPprofReadsWhatIsWritten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := profiles.Draw(t, "profile")
+		if rapid.IntRange(0, 19).Draw(t, "long") == 19 { // more than one chunk, with shared labels
+			p.Sample = slices.Repeat(p.Sample, 2000)
+		}
+		var ours bytes.Buffer
+		if err := Write(&ours, p); err != nil {
+			t.Fatal(err)
+		}
+		got, err := pprof.ParseUncompressed(ours.Bytes())
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, err := pprof.ParseUncompressed(encode(p))
+		if err != nil || !bytes.Equal(encode(got), encode(want)) {
+			t.Fatalf("%v: got\n%v\nwant\n%v", err, got, want)
 		}
 	})
 }
