@@ -203,7 +203,7 @@ func (s *sorter) spill() error {
 // refill reads the next entry of a file, and leaves none at its end.
 func (r *run) refill() error {
 	start, err := r.in.Peek(timeSize + recordHeaderSize)
-	if err == io.EOF { //nolint:errorlint // readers return it bare
+	if err == io.EOF {
 		return nil
 	} else if err != nil {
 		return err

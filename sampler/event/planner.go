@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hwprof/hwprof/internal/text"
 )
 
 // ErrNoCounters is the cause when a hardware event is asked of a machine without counters.
@@ -13,7 +15,7 @@ var ErrNoCounters = errors.New("this machine has no hardware counters, as is usu
 	"use cpu-clock or page-faults, or turn on the hypervisor's virtual PMU")
 
 // Plan says how to sample the events. Without specs it takes cycles, or
-// cpu-clock on a machine without counters. The error names every bad spec.
+// cpu-clock on a machine without counters. The error names the bad specs, up to 50.
 func (m *Machine) Plan(specs []Spec) (*Plan, error) {
 	p := planner{Machine: m, use: sampling}
 	switch {
@@ -58,7 +60,10 @@ func (p *planner) note(rule, message string, events ...string) {
 func (p *planner) plan(specs []Spec) (*Plan, error) {
 	var errs []error
 	var needCounters []string
-	for _, spec := range specs {
+	for i, spec := range specs {
+		if len(errs) == mostErrors {
+			return nil, errors.Join(append(errs, fmt.Errorf("%s not checked; correct those above first", text.Plural(len(specs)-i, "more event")))...)
+		}
 		switch err := p.add(spec); {
 		case errors.Is(err, ErrNoCounters):
 			needCounters = append(needCounters, spec.Name)

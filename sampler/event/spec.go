@@ -25,6 +25,7 @@ type Spec struct {
 const (
 	maxSpecLength = 1024
 	maxSpecs      = 1024
+	mostErrors    = 50 // each unknown name costs a search of the catalog
 	modifierHelp  = "the modifiers are sa=N, freq=HZ, u, k, p, pp, ppp, ops=N, ldlat=N, cmask=N, inv, edge and name=TEXT"
 )
 
@@ -46,6 +47,9 @@ func (m *Machine) Parse(lists ...string) ([]Spec, error) {
 		return specs, nil
 	}
 	for _, spec := range specs {
+		if len(errs) >= mostErrors {
+			break
+		}
 		if _, err := m.resolve(Spec{Name: spec.Name}, naming); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", spec.Name, err))
 		}

@@ -82,6 +82,23 @@ func TestSpecSurvivesItsOwnText(t *testing.T) {
 }
 
 // FuzzSpec checks that no text panics, and that a period is never changed.
+func TestErrorsStopAtFifty(t *testing.T) {
+	refused(t, cpu(t, "knc"), strings.Repeat("NO_SUCH,", 1000), "950 more events not checked")
+}
+
+// FuzzParse checks that what is accepted reads back the same from its own text.
+func FuzzParse(f *testing.F) {
+	f.Add("L1_MISS:sa=2,000:ukp,cpu/event=0xd1,name=x/pp,mem:0x10/8:w:freq=1e3,a:b:cmask=1:inv")
+	f.Fuzz(func(t *testing.T, list string) {
+		specs, _ := event.Parse(list)
+		for _, spec := range specs {
+			if again, err := event.Parse(spec.String()); len(spec.String()) < 1000 && (err != nil || len(again) != 1 || again[0] != spec) {
+				t.Errorf("%#v came back as %#v, %v", spec, again, err)
+			}
+		}
+	})
+}
+
 func FuzzSpec(f *testing.F) {
 	for _, seed := range []string{
 		"L1_MISS:sa=2,000,cycles:ppp:k", "cpu/event=0xd1,umask=8,name=x/pp", "mem:0x10/8:w:sa=1e3", "sched:sched_switch:freq=9",

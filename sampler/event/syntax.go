@@ -22,7 +22,7 @@ func split(list string) []string {
 	start, inTerms, inModifiers := 0, false, false
 	for i := 0; i <= len(list); i++ {
 		switch {
-		case i == len(list), list[i] == '\n', list[i] == ',' && !inTerms && !(inModifiers && groupsDigits(list, i)):
+		case i == len(list), list[i] == '\n', list[i] == ',' && !inTerms && (!inModifiers || !groupsDigits(list, i)):
 			if item := strings.TrimFunc(list[start:i], isBlank); item != "" {
 				items = append(items, item)
 			}
