@@ -57,10 +57,10 @@ fn=(3)
 totals: 4009 40 0 0 0 0 9 0 0 1 0 2 1
 `
 
-// chainsOf returns the counts of one quantity by call chain, in the files' own addresses.
-func chainsOf(d *dump, q quantity) map[string]uint64 {
+// chainsOf returns the instructions by call chain, in the files' own addresses.
+func chainsOf(d *dump) map[string]uint64 {
 	chains := map[string]uint64{}
-	c := collector{counted: []quantity{q}, callers: true, yield: func(r record.Record) {
+	c := collector{counted: []quantity{instructions}, callers: true, yield: func(r record.Record) {
 		if s, ok := r.(*record.Sample); ok {
 			var words []string
 			for i, address := range s.Callchain {
@@ -89,7 +89,7 @@ func TestReadDump(t *testing.T) {
 		t.Errorf("contexts %+v and %+v", leaf, shared)
 	}
 	want := map[string]uint64{"10": 2, "100 14": 3000, "100 18": 1000, "5000 cut": 7}
-	if got := chainsOf(d, instructions); !reflect.DeepEqual(got, want) {
+	if got := chainsOf(d); !reflect.DeepEqual(got, want) {
 		t.Errorf("chains %v, want %v", got, want)
 	}
 }
@@ -153,7 +153,7 @@ func TestAnyCallGraph(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := map[string]uint64{}
-		for chain, n := range chainsOf(d, instructions) {
+		for chain, n := range chainsOf(d) {
 			frames := strings.Fields(strings.TrimSuffix(chain, " cut"))
 			got[frames[0]] += n
 			for i := 1; i < len(frames); i++ {
@@ -179,7 +179,7 @@ func TestThinCountsLoseOnlyTheirCallers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if chains := chainsOf(d, instructions); len(chains) != 1+thin || chains["2 1"] != 500 || chains["10 cut"] != 1 {
+	if chains := chainsOf(d); len(chains) != 1+thin || chains["2 1"] != 500 || chains["10 cut"] != 1 {
 		t.Errorf("%d chains, %d in the heavy one, %d in a thin one", len(chains), chains["2 1"], chains["10 cut"])
 	}
 }
@@ -194,7 +194,7 @@ func FuzzReadDump(f *testing.F) {
 			return
 		}
 		var total uint64
-		for _, n := range chainsOf(d, instructions) {
+		for _, n := range chainsOf(d) {
 			total += n
 		}
 		if total != d.total[instructions] {
