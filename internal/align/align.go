@@ -57,6 +57,9 @@ func Match(base, next *Build) {
 		}
 	}
 	m.pairAcrossFiles(inBase, inNext, files)
+	if a, b := base.program, next.program; a != nil && b != nil && a.common == nil && b.common == nil {
+		m.join(a, b) // two stripped builds under two names
+	}
 
 	for _, f := range base.functions {
 		if f.common == nil {

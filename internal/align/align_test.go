@@ -101,6 +101,36 @@ func TestNamesOfOneFunction(t *testing.T) {
 	}
 }
 
+func TestCodeWithoutNames(t *testing.T) {
+	placesOf := func(base, next []string) (names []string) {
+		var builds [2]*Build
+		var frames []Frame
+		for n, files := range [2][]string{base, next} {
+			p := &pprof.Profile{}
+			for _, file := range files {
+				p.Mapping = append(p.Mapping, &pprof.Mapping{File: file})
+			}
+			builds[n] = NewBuild()
+			framesAt := builds[n].Add(&profile.Profile{Pprof: p})
+			for _, m := range p.Mapping {
+				frames = append(frames, framesAt(&pprof.Location{Mapping: m, Address: uint64(n)})...)
+			}
+		}
+		Match(builds[0], builds[1])
+		for _, frame := range frames {
+			names = append(names, frame.Place().Name)
+		}
+		return names
+	}
+	if got := fmt.Sprint(placesOf([]string{"/a/slow", "/lib/libz.so"}, []string{"/b/fast", "/usr/lib/libz.so"})); got != "[[fast] [libz.so] [fast] [libz.so]]" {
+		t.Errorf("a renamed program: %s", got)
+	}
+	// In a recording of a whole machine, any file may come first.
+	if got := fmt.Sprint(placesOf([]string{"sshd", "[vdso]_x"}, []string{"[vdso]", "sshd"})); got != "[[sshd] [vdso] [vdso] [sshd]]" {
+		t.Errorf("two orders: %s", got)
+	}
+}
+
 func TestPairFiles(t *testing.T) {
 	got := pairFiles(
 		[]string{"/old/net/util.c", "/old/disk/util.c", "/old/main.c", "/old/gone.c", "/usr/include/stdio.h", `C:\old\win.c`},

@@ -22,6 +22,8 @@ type Build struct {
 	files     map[string]bool
 	sources   fingerprint.Set
 	samples   float64
+	// program is the executable's code without a name, if it has any.
+	program *function
 }
 
 // NewBuild returns a build without code.
@@ -162,15 +164,16 @@ func (b *Build) function(name, file string, start int64) *function {
 // nameless stands for all code without a name in one file, since its
 // addresses mean nothing in another build.
 func (b *Build) nameless(m *pprof.Mapping, p *pprof.Profile) *function {
-	name := "[unknown]"
+	file := "unknown"
 	if m != nil && m.File != "" {
-		name = "[" + strings.Trim(path.Base(m.File), "[]") + "]"
+		file, _, _ = strings.Cut(strings.TrimPrefix(path.Base(m.File), "["), "]") // [kernel.kallsyms]_text
 	}
-	id := identity{group: group{family: name}}
-	if m != nil && m.File != "" && m.File == p.Mapping[0].File {
-		id.family = "[the program]" // whose two builds may have two names
+	name := "[" + file + "]"
+	f := b.intern(identity{group: group{family: name}}, name)
+	if m != nil && m.File == p.Mapping[0].File {
+		b.program = f
 	}
-	return b.intern(id, name)
+	return f
 }
 
 func (b *Build) intern(id identity, name string) *function {

@@ -1,7 +1,10 @@
 package diff
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -203,6 +206,32 @@ func TestSumsHold(t *testing.T) {
 		}
 		if err := json.NewEncoder(io.Discard).Encode(c.Data()); err != nil || strings.Contains(asText(t, c), "NaN") {
 			r.Fatalf("%v\n%s", err, asText(t, c))
+		}
+	})
+}
+
+// Whatever the reader accepts is compared or refused, without a panic.
+func FuzzCompare(f *testing.F) {
+	for _, seed := range []fixture{misses(100, 600, 30).unattributed(schema.Lost, 5), simulated(5, 7), foreign(1, 2)} {
+		var packed, plain bytes.Buffer
+		_ = seed.Write(&packed) // buffers cannot fail
+		r, _ := gzip.NewReader(&packed)
+		_, _ = plain.ReadFrom(r)
+		f.Add(plain.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p, err := profile.Read(bytes.NewReader(data))
+		if err != nil {
+			return
+		}
+		for _, base := range []fixture{{Profile: p}, misses(7, 90, 0, 4)} {
+			c, err := tryCompare(base, fixture{Profile: p}, Options{KeepStacks: true})
+			if err != nil {
+				continue
+			}
+			if err := errors.Join(c.WriteText(io.Discard), json.NewEncoder(io.Discard).Encode(c.Data()), c.Difference().Pprof.CheckValid()); err != nil {
+				t.Fatal(err)
+			}
 		}
 	})
 }

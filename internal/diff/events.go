@@ -104,20 +104,15 @@ func commonEvents(base, next []*series) (events []*event, lonely [2][]string, er
 	if len(events) > 0 {
 		return events, lonely, nil
 	}
-	for _, name := range lonely[0] {
-		if i := slices.IndexFunc(lonely[1], func(other string) bool { return strings.EqualFold(measuredName(other), measuredName(name)) }); i >= 0 &&
-			!strings.EqualFold(name, lonely[1][i]) {
-			return nil, lonely, errSimulated(name, lonely[1][i])
-		}
+	if len(base) > 0 && len(next) > 0 && base[0].simulated != next[0].simulated {
+		return nil, lonely, fmt.Errorf("the profiles have no common event: %w", errSimulated(firstFew(lonely[0]), firstFew(lonely[1])))
 	}
 	return nil, lonely, fmt.Errorf("the profiles have no common event: the base measured %s and the new one %s; record both with the same flags",
 		listOrNothing(lonely[0]), listOrNothing(lonely[1]))
 }
 
-func measuredName(name string) string { return strings.TrimSuffix(name, schema.SimulatedSuffix) }
-
 func errSimulated(base, next string) error {
-	return fmt.Errorf("the base has %s and the new profile %s: a measured event cannot be compared with a simulated one; record both with --simulate, or neither", base, next)
+	return fmt.Errorf("the base has %s and the new profile %s, and a measured event cannot be compared with a simulated one; record both with --simulate, or neither", base, next)
 }
 
 func listOrNothing(names []string) string {

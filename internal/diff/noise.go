@@ -116,9 +116,11 @@ func welchLowRatio(from, to amount, tail float64) float64 {
 		// Satterthwaite's degrees of freedom, for to − r × from at the ratio that was seen.
 		scaled := 0.0
 		if fromVariance > 0 {
-			scaled = fromVariance * math.Pow(to.mean()/from.mean(), 2)
+			ratio := to.mean() / from.mean()
+			scaled = fromVariance * ratio * ratio
 		}
-		freedom = math.Pow(scaled+toVariance, 2) / (scaled*scaled/(fromRuns-1) + toVariance*toVariance/(toRuns-1))
+		both := scaled + toVariance
+		freedom = both * both / (scaled*scaled/(fromRuns-1) + toVariance*toVariance/(toRuns-1))
 	}
 	if fromVariance+toVariance == 0 {
 		return to.mean() / from.mean()
