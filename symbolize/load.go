@@ -50,7 +50,7 @@ func (f *File) supersedes(known *File) bool {
 		return f.program != nil
 	}
 	now, before := f.program.Info, known.program.Info
-	return f.mapping.BuildID == "" && now != nil && !(os.SameFile(now, before) && now.ModTime().Equal(before.ModTime()))
+	return f.mapping.BuildID == "" && now != nil && (!os.SameFile(now, before) || !now.ModTime().Equal(before.ModTime()))
 }
 
 // use remembers a file that names will come from.

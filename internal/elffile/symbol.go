@@ -54,7 +54,7 @@ type Relocation struct {
 // Relocations yields the dynamic relocations of a 64-bit file.
 func (f *File) Relocations() iter.Seq[Relocation] {
 	return func(yield func(Relocation) bool) {
-		for _, name := range []string{".rela.plt", ".rela.dyn", ".rela"} {
+		for _, name := range []string{".rela.plt", ".rela.dyn", ".rela"} { //nolint:misspell // ELF's name
 			for b := f.Raw(f.Section(name)); len(b) >= 24 && f.word == 8; b = b[24:] {
 				if !yield(Relocation{le.Uint64(b), int(le.Uint32(b[12:])), le.Uint64(b[16:])}) {
 					return
