@@ -5,7 +5,7 @@ import "github.com/hwprof/hwprof/internal/dwarf"
 // Answers holds the frames of many addresses in a fraction of the memory that
 // Frames takes: addresses share their inlined callers. It is safe for concurrent use.
 type Answers struct {
-	rank []int32 // of each address, in ascending order
+	rank []int32 // of each address among the distinct ones
 	query
 }
 

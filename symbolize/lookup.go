@@ -10,7 +10,7 @@ import (
 	"github.com/hwprof/hwprof/internal/symtab"
 )
 
-// A query is addresses in ascending order, and what is known of each so far.
+// A query is distinct addresses in ascending order, and what is known of each so far.
 type query struct {
 	addrs  []uint64
 	places []dwarf.Place
@@ -25,12 +25,15 @@ func newQuery(addrs []uint64) query {
 
 // Lookup is Frames for callers that pass over the results once.
 func (f *File) Lookup(addrs []uint64) *Answers {
-	a := &Answers{radix.Order(addrs), newQuery(make([]uint64, len(addrs)))}
-	rank := make([]int32, len(addrs))
-	for i, from := range a.rank {
-		a.addrs[i], rank[from] = addrs[from], int32(i)
+	rank, distinct := make([]int32, len(addrs)), make([]uint64, 0, len(addrs))
+	for _, from := range radix.Order(addrs) {
+		if len(distinct) == 0 || distinct[len(distinct)-1] != addrs[from] {
+			distinct = append(distinct, addrs[from])
+		}
+		rank[from] = int32(len(distinct) - 1)
 	}
-	if a.rank = rank; len(addrs) > 0 {
+	a := &Answers{rank, newQuery(distinct)}
+	if len(addrs) > 0 {
 		f.owner.using(func() { f.answer(a.query) })
 	}
 	return a
