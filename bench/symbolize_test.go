@@ -141,7 +141,7 @@ os._exit(0)`
 	}
 	ours := printed.Sub(time.Unix(0, exited))
 
-	testenv.Run(b, inDir(perf, append([]string{"record", "-N", "-e", "cpu-clock:u", "-c", "250000"}, program...)...))
+	testenv.Run(b, inDir(perf, append([]string{"record", "-o", "perf.data", "-N", "-e", "cpu-clock:u", "-c", "250000"}, program...)...))
 	report := measure(b, inDir(perf, "report", "--stdio", "--sort", "srcline"))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.Seconds(), "s")

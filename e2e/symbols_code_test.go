@@ -82,8 +82,8 @@ func removeJITMap(dir string) {
 	_ = os.Remove("/tmp/perf-" + strings.TrimSpace(string(pid)) + ".map")
 }
 
-// asNobody runs a program as another user until hwprof has mapped it.
-const asNobody = "{ " + untilHeld + "; sleep 0.3; } | sh -ec 'echo $$ >pid; map=/tmp/perf-$$.map; eval \"$prepare\"; exec setpriv --reuid 65534 --regid 65534 --clear-groups ./app $wait'"
+// asNobody runs a program as another user, until the command before it ends.
+const asNobody = " | sh -ec 'echo $$ >pid; map=/tmp/perf-$$.map; eval \"$prepare\"; exec setpriv --reuid 65534 --regid 65534 --clear-groups ./app wait'"
 
 func openToAll(t *testing.T, dir string) {
 	t.Helper()
@@ -107,7 +107,8 @@ func TestJITMapOfAnotherUser(t *testing.T) {
 			dir := buildKnown(t, "gcc -O2 -g -o app $(dirname $c)/jit.c")
 			openToAll(t, dir)
 			defer removeJITMap(dir)
-			r := recordScript(t, dir, asNobody, "prepare="+c.prepare)
+			const untilTmpIsHeld = "for i in $(seq 3000); do readlink /proc/$PPID/fd/* | grep -qx /tmp && break; sleep 0.02; done"
+			r := recordScript(t, dir, untilTmpIsHeld+asNobody, "prepare="+c.prepare)
 			if c.warning == "" {
 				near(t, "faults in generated code", r.sum(t, "page-faults", in("generated")), 1000, 0)
 				return
@@ -128,7 +129,7 @@ func TestDebugLinkOfAnotherUser(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := buildKnown(t, "gcc -O2 -g -o app $c; "+splitDebug+"objcopy --add-gnu-debuglink=app.debug app")
 			openToAll(t, dir)
-			if r := recordScript(t, dir, asNobody, "prepare="+prepare, "wait=wait"); name == "readable" {
+			if r := recordScript(t, dir, untilHeld+asNobody, "prepare="+prepare); name == "readable" {
 				wantKnownLines(t, r, knownC, "")
 			} else {
 				wantUnnamed(t, r)

@@ -20,19 +20,20 @@ func TestMain(m *testing.M) {
 	testenv.Main(m)
 }
 
-// The Go compiler takes a minute to build, so BenchmarkSymbolizeAgreement has
-// it, and here hwprof stands for Go.
+// BenchmarkSymbolizeAgreement has four times the addresses, and the Go
+// compiler, which takes a minute to build. Here hwprof stands for Go.
 func TestAgreesWithLLVM(t *testing.T) {
+	const count = 25000
 	for _, program := range append(symtest.Native, symtest.Program{Name: "go", Path: testenv.Hwprof}) {
 		t.Run(program.Name, func(t *testing.T) {
 			testenv.Tool(t, "llvm-symbolizer")
 			exe := program.Path(t)
-			share, rest := peer.Agreement(t, exe, symtest.Pick(symtest.Functions(t, exe), 100000))
+			share, rest := peer.Agreement(t, exe, symtest.Pick(symtest.Functions(t, exe), count))
 			answered := 1.0
 			for kind, difference := range rest {
 				t.Logf("%d × %s, such as %s", len(difference.Addrs), kind, difference.Example)
 				if kind == peer.OnlyOurName || kind == peer.OnlyOurLine {
-					answered -= float64(len(difference.Addrs)) / 100000
+					answered -= float64(len(difference.Addrs)) / count
 					wantThirdOpinion(t, exe, program.Name == "go", difference.Addrs)
 				}
 			}

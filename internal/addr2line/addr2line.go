@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/hwprof/hwprof/internal/filesearch"
 	"github.com/hwprof/hwprof/internal/text"
@@ -30,6 +31,8 @@ func Run(in io.Reader, out io.Writer, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w; --exe takes a Linux program, library or debug file", opts.Exe, err)
 	}
+	// Demangling leaves much garbage beside the answers.
+	defer debug.SetGCPercent(debug.SetGCPercent(75))
 	symbolizer := symbolize.New(symbolize.Options{SymbolDirs: opts.SymbolDirs, Signatures: true})
 	defer symbolizer.Close()
 	file := symbolizer.Open(symbolize.Mapping{Path: path})
