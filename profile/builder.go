@@ -47,6 +47,7 @@ type Builder struct {
 
 // sums is everything that was added since the last cut.
 type sums struct {
+	known       stackCache
 	stacks      stackTable
 	rows        rowTable
 	attrs       []attrSum
@@ -147,19 +148,27 @@ func (b *Builder) addSample(s *record.Sample) {
 		b.processes.Apply(&record.Mmap{PID: -1, Kernel: true, Executable: true, Path: "[kernel.kallsyms]", Start: 1 << 63, Len: 1<<63 - 1})
 	}
 	thread := b.threadOf(s)
-	stack := int32(-1)
+	var slot *stackSlot
 	for _, i := range b.feeds[s.Attr] {
 		e := &b.plan.Events[i]
 		if op.Outcome&e.Only != e.Only || e.LatencyAbove != 0 && op.Latency <= e.LatencyAbove {
 			continue
 		}
 		space := &thread.Process.Space
-		if stack < 0 {
-			stack = b.sums.stacks.find(b.callers.collect(s, attr, op.IP, space), space, &b.processes.Kernel)
-		}
 		t := tag{event: i, attr: int32(s.Attr), thread: int32(thread.Note - 1), period: s.Period}
 		b.addLabels(&t, s, &op, space)
-		b.sums.rows.add(stack, &t, s.Period, op.Latency)
+		rows := &b.sums.rows
+		tag := rows.tagOf(&t)
+		if slot == nil {
+			stack := b.callers.collect(s, attr, op.IP, space)
+			if slot = b.sums.known.slot(space.Version, stack); slot.row == 0 {
+				slot.row = 1 + rows.find(b.sums.stacks.find(stack, space, &b.processes.Kernel), tag)
+			}
+		}
+		if last := &rows.rows[slot.row-1]; last.tag != tag {
+			slot.row = 1 + rows.find(last.stack, tag)
+		}
+		rows.rows[slot.row-1].add(s.Period, op.Latency)
 	}
 }
 

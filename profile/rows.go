@@ -21,11 +21,16 @@ type row struct {
 	cycles          uint64 // Σ latency × period
 }
 
+func (r *row) add(period, latency uint64) {
+	r.samples++
+	r.period += period
+	r.cycles += latency * period
+}
+
 // A rowTable holds the rows in order of arrival.
 type rowTable struct {
 	rows    []row
 	indexes map[uint64]int32 // by stack<<32 | tag
-	lastRow []int32          // by stack; it spares most samples the map
 	tags    numbering[tag]
 	lastTag []int32 // by event; successive samples mostly share one
 	threads numbering[threadLabels]
@@ -44,31 +49,22 @@ func (g *tag) equal(o *tag) bool {
 		g.source == o.source && g.data == o.data && g.period == o.period && g.latency == o.latency && g.step == o.step
 }
 
-func (t *rowTable) add(stack int32, g *tag, period, latency uint64) {
+func (t *rowTable) tagOf(g *tag) int32 {
 	id := t.lastTag[g.event]
 	if len(t.tags.values) == 0 || !g.equal(&t.tags.values[id]) {
 		id = t.tags.index(*g)
 		t.lastTag[g.event] = id
 	}
-	r := t.row(stack, id)
-	r.samples++
-	r.period += period
-	r.cycles += latency * period
+	return id
 }
 
-func (t *rowTable) row(stack, tag int32) *row {
-	for int(stack) >= len(t.lastRow) {
-		t.lastRow = append(t.lastRow, -1)
-	}
-	if i := t.lastRow[stack]; i >= 0 && t.rows[i].tag == tag {
-		return &t.rows[i]
-	}
+// find returns the index of a row, which it adds if need be.
+func (t *rowTable) find(stack, tag int32) int32 {
 	key := uint64(stack)<<32 | uint64(tag)
 	i, ok := t.indexes[key]
 	if !ok {
 		i = int32(len(t.rows))
 		t.rows, t.indexes[key] = append(t.rows, row{stack: stack, tag: tag}), i
 	}
-	t.lastRow[stack] = i
-	return &t.rows[i]
+	return i
 }

@@ -1,74 +1,65 @@
 package profile
 
-import "math/bits"
+import "hash/maphash"
 
-// A stackCache remembers the number of each raw stack, for each version of a
-// process's code. Every sample looks here, so it is an open-addressed table
-// over one slice, which misses the CPU's cache half as often as a Go map.
+// A stackCache remembers the row in which each raw stack was last counted, for
+// each version of a process's code. Every sample looks here, so a lookup must
+// miss the CPU's cache only once: the table is open-addressed, and holds a
+// 96-bit hash in place of each stack. Two stacks of a full table share one
+// less than once in 10¹⁶ recordings.
 type stackCache struct {
-	slots []uint32 // indexes into entries; 0 for none
-	// entries holds, for each stack: its version, its number<<32 | its length, and its words.
-	entries []uint64
-	used    int
+	slots []stackSlot
+	used  int
+}
+
+type stackSlot struct {
+	hash  uint64
+	check uint32
+	row   int32 // 1 + its index; 0 in a slot that is free, or that slot has just given out
 }
 
 const (
-	entryHeader = 2
 	fewestSlots = 1 << 10
 	// The stacks of ended processes stay until the cache is full, and it then starts again.
-	mostEntryWords = 4 << 20
+	mostSlots = 1 << 21
 )
 
-// slot returns where a stack is, or else where it belongs.
-func (c *stackCache) slot(version uint64, stack rawStack) *uint32 {
-	const odd = 0x9e3779b97f4a7c15
-	hash := version
-	for _, word := range stack {
-		hash = bits.RotateLeft64(hash, 23) ^ word*odd
+var hashSeed, checkSeed = maphash.MakeSeed(), maphash.MakeSeed()
+
+// slot returns a stack's slot, which is valid until the next call. The caller fills in a new one's row.
+func (c *stackCache) slot(version uint64, stack rawStack) *stackSlot {
+	if c.used >= len(c.slots)/2 {
+		c.grow()
 	}
-	high, low := bits.Mul64(hash, odd)
-probe:
-	for i := high ^ low; ; i++ {
-		slot := &c.slots[i&uint64(len(c.slots)-1)]
-		if *slot == 0 {
+	const odd = 0x9e3779b97f4a7c15
+	hash, check := maphash.Bytes(hashSeed, bytesOf(stack))+version*odd, uint32(maphash.Bytes(checkSeed, bytesOf(stack)))
+	slot := c.probe(hash, check)
+	if slot.row == 0 {
+		slot.hash, slot.check = hash, check
+		c.used++
+	}
+	return slot
+}
+
+func (c *stackCache) probe(hash uint64, check uint32) *stackSlot {
+	for i := hash; ; i++ {
+		if slot := &c.slots[i&uint64(len(c.slots)-1)]; slot.row == 0 || slot.hash == hash && slot.check == check {
 			return slot
 		}
-		entry := c.entries[*slot:]
-		if entry[0] != version || int(uint32(entry[1])) != len(stack) {
-			continue
-		}
-		for j, word := range entry[entryHeader:][:len(stack)] {
-			if word != stack[j] {
-				continue probe
-			}
-		}
-		return slot
 	}
 }
 
-func (c *stackCache) get(version uint64, stack rawStack) (id int32, ok bool) {
-	if c.used == 0 {
-		return 0, false
+func (c *stackCache) grow() {
+	old := c.slots
+	if len(old) == mostSlots {
+		clear(old)
+		c.used = 0
+		return
 	}
-	at := *c.slot(version, stack)
-	return int32(c.entries[at+1] >> 32), at != 0
-}
-
-// put adds a stack that get did not find.
-func (c *stackCache) put(version uint64, stack rawStack, id int32) {
-	switch {
-	case c.used == 0 || len(c.entries) > mostEntryWords:
-		*c = stackCache{slots: make([]uint32, fewestSlots), entries: append(c.entries[:0], 0, 0)}
-	case c.used >= len(c.slots)/2:
-		old := c.slots
-		c.slots = make([]uint32, 2*len(old))
-		for _, at := range old {
-			if entry := c.entries[at:]; at != 0 {
-				*c.slot(entry[0], entry[entryHeader:][:uint32(entry[1])]) = at
-			}
+	c.slots = make([]stackSlot, max(2*len(old), fewestSlots))
+	for _, slot := range old {
+		if slot.row != 0 {
+			*c.probe(slot.hash, slot.check) = slot
 		}
 	}
-	*c.slot(version, stack) = uint32(len(c.entries))
-	c.entries = append(append(c.entries, version, uint64(id)<<32|uint64(len(stack))), stack...)
-	c.used++
 }

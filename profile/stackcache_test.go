@@ -14,25 +14,23 @@ func TestStackCacheAgreesWithAMap(t *testing.T) {
 		for i := range stack {
 			stack[i] = random.Uint64N(4) << 12
 		}
-		key := fmt.Sprint(version, stack)
-		wantID, known := want[key]
-		if id, ok := cache.get(version, stack); ok != known || ok && id != wantID {
-			t.Fatalf("%s is %d, %t; want %d, %t", key, id, ok, wantID, known)
+		key, slot := fmt.Sprint(version, stack), cache.slot(version, stack)
+		if slot.row != want[key] {
+			t.Fatalf("%s has row %d, want %d", key, slot.row, want[key])
 		}
-		if !known {
-			want[key] = int32(len(want))
-			cache.put(version, stack, want[key])
+		if slot.row == 0 {
+			slot.row = int32(len(want) + 1)
+			want[key] = slot.row
 		}
 	}
 }
 
 func TestStackCacheIsBounded(t *testing.T) {
 	var cache stackCache
-	stack := make(rawStack, 1000)
-	for version := range uint64(2 * mostEntryWords / 1000) {
-		cache.put(version, stack, 7)
-		if id, ok := cache.get(version, stack); !ok || id != 7 || len(cache.entries) > mostEntryWords+2000 {
-			t.Fatalf("got %d, %t with %d words", id, ok, len(cache.entries))
-		}
+	for version := range uint64(mostSlots) {
+		cache.slot(version, rawStack{0, 1}).row = 7
+	}
+	if len(cache.slots) > mostSlots || cache.used > mostSlots/2 {
+		t.Errorf("%d of %d slots are used", cache.used, len(cache.slots))
 	}
 }

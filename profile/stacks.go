@@ -33,17 +33,12 @@ type stackTable struct {
 	mappings []*addrspace.Mapping // the first seen of each region
 	places   numbering[place]
 	stacks   numbering[string] // of the bytes of []int32 indexes into places
-	known    stackCache
 	scratch  []int32
 	prefetch bool
 }
 
-// find returns the number of a stack. For one that the process has had
-// before, that is one lookup and no allocation.
+// find returns the number of a stack.
 func (t *stackTable) find(stack rawStack, user, kernel *addrspace.Space) int32 {
-	if id, ok := t.known.get(user.Version, stack); ok {
-		return id
-	}
 	t.scratch = t.scratch[:0]
 	for i, addr := range stack[1:] {
 		space := user
@@ -52,9 +47,7 @@ func (t *stackTable) find(stack rawStack, user, kernel *addrspace.Space) int32 {
 		}
 		t.scratch = append(t.scratch, t.places.index(t.place(space.Code.Find(addr), addr)))
 	}
-	id := t.stacks.index(string(bytesOf(t.scratch)))
-	t.known.put(user.Version, stack, id)
-	return id
+	return t.stacks.index(string(bytesOf(t.scratch)))
 }
 
 func (t *stackTable) place(m *addrspace.Mapping, addr uint64) place {
@@ -79,8 +72,8 @@ func (t *stackTable) frames(stack int32) []int32 {
 	return frames
 }
 
-func bytesOf(words []int32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
+func bytesOf[W int32 | uint64](words []W) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), int(unsafe.Sizeof(W(0)))*len(words))
 }
 
 // A numbering gives distinct values the numbers 0, 1, 2… in order of arrival.

@@ -5,16 +5,16 @@ import "github.com/hwprof/hwprof/sampler/record"
 // noticeOverflow looks for lost records behind a tracking ring that has filled.
 // The kernel announces a loss only with the next record, and there may be none.
 func (s *Session) noticeOverflow(deliver func(record.Record, int), yield func(record.Record)) error {
-	var filledAt uint64
+	filled := false
 	for _, b := range s.buffers {
 		if r := b.tracking; r.end-r.position > uint64(len(r.data))/2 {
-			filledAt = max(filledAt, s.merger.decoder.Time(r.last()))
+			r.mark, filled = r.end, true
 		}
 	}
-	if filledAt == 0 {
+	if !filled {
 		return nil
 	}
-	if err := s.merger.drainTo(filledAt, deliver); err != nil {
+	if err := s.merger.drainMarked(deliver); err != nil {
 		return err
 	}
 	readings, err := s.readAll()

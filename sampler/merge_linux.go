@@ -18,42 +18,46 @@ type merger struct {
 // It looks at the rings twice. Whatever caused a record of the first look (the
 // mapping that a sample lies in, the fork of its thread) was written before
 // that record, so the second look sees it, on whichever CPU. Records newer
-// than the first look wait in their ring.
+// than all of the first look wait in their ring.
 func (m *merger) drain(yield func(r record.Record, cpu int)) error {
-	return m.drainTo(m.newest(), yield)
+	m.markAll()
+	return m.drainMarked(yield)
 }
 
-// newest is the first look: the time of the last record in any ring.
-func (m *merger) newest() (horizon uint64) {
+// markAll is the first look.
+func (m *merger) markAll() {
 	for _, r := range m.rings {
 		r.refresh()
-		if last := r.last(); last != nil {
-			horizon = max(horizon, m.decoder.Time(last))
-		}
+		r.mark = r.end
 	}
-	return horizon
 }
 
-func (m *merger) drainTo(horizon uint64, yield func(r record.Record, cpu int)) error {
+// drainMarked yields records until every ring has reached its mark.
+func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
+	var owed uint64 // bytes before the marks
 	m.pending = m.pending[:0]
 	for _, r := range m.rings {
-		if r.refresh(); m.load(r, horizon) {
+		owed += r.mark - min(r.mark, r.position)
+		if r.refresh(); m.load(r) {
 			m.pending = append(m.pending, r)
 		}
 	}
 	heap.Init(&m.pending)
-	for len(m.pending) > 0 {
+	for owed > 0 && len(m.pending) > 0 {
 		r := m.pending[0]
 		decoded, err := m.decoder.Decode(r.next)
 		if decoded != nil && err == nil {
 			yield(decoded, r.cpu)
+		}
+		if r.position < r.mark {
+			owed -= uint64(len(r.next))
 		}
 		r.skip(r.next)
 		if err != nil {
 			return err
 		}
 		switch {
-		case !m.load(r, horizon):
+		case !m.load(r):
 			r.release()
 			heap.Pop(&m.pending)
 		case len(m.pending) > 1:
@@ -63,14 +67,14 @@ func (m *merger) drainTo(horizon uint64, yield func(r record.Record, cpu int)) e
 	return nil
 }
 
-// load finds a ring's next record, and reports whether its turn comes in this drain.
-func (m *merger) load(r *ring, horizon uint64) bool {
+// load finds a ring's next record, and reports whether it has one.
+func (m *merger) load(r *ring) bool {
 	if r.position >= r.end {
 		return false
 	}
 	r.next = r.at(r.position)
 	r.nextTime = m.decoder.Time(r.next)
-	return r.nextTime <= horizon
+	return true
 }
 
 type ringHeap []*ring

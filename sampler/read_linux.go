@@ -63,12 +63,12 @@ func (s *Session) trackingPending() bool {
 // Flush yields every record that is waiting, then for each attr a
 // record.Count of what it has counted since the last Flush.
 func (s *Session) Flush(yield func(record.Record)) error {
-	horizon := s.merger.newest() // before the counts, so that they hold every sample yielded
+	s.merger.markAll() // before the counts, so that they hold every sample yielded
 	readings, err := s.readAll()
 	if err != nil {
 		return err
 	}
-	if err := s.merger.drainTo(horizon, s.deliverer(yield)); err != nil {
+	if err := s.merger.drainMarked(s.deliverer(yield)); err != nil {
 		return err
 	}
 	s.reportLost(lostTracking(readings), yield)

@@ -18,6 +18,7 @@ type ring struct {
 	data    []byte
 
 	position, end uint64 // the unread part, as far as we have looked
+	mark          uint64 // how far the next drain must go
 	released      uint64
 	joined        []byte // holds a record that wraps around
 
@@ -54,18 +55,6 @@ func (r *ring) at(position uint64) []byte {
 	r.joined = append(r.joined[:0], r.data[offset:]...)
 	r.joined = append(r.joined, r.data[:size-uint64(len(r.joined))]...)
 	return r.joined
-}
-
-// last returns the newest unread record, or nil.
-func (r *ring) last() []byte {
-	for position := r.position; position < r.end; {
-		size := r.sizeAt(position)
-		if position+size >= r.end {
-			return r.at(position)
-		}
-		position += size
-	}
-	return nil
 }
 
 // skip moves past a record. It returns space to the kernel in batches,
