@@ -117,6 +117,15 @@ func TestScriptedPEBS(t *testing.T) {
 		contains(t, r.summary, "3.1% of the CPU time passed on the atom cores, which lack L1_MISS")
 	})
 
+	t.Run("hybrid, where a part exceeds a whole that the small cores lack", func(t *testing.T) {
+		m := scripted(fakekernel.AlderLake(), fakemachine.AlderLake(), program)
+		m.Program.Steps[1].CPU = 2
+		r := m.record(t, "L1_MISS:sa=1000,L3_MISS:sa=1000")
+		if *r.event(t, "L1_MISS").Counted != 70_000 || *r.event(t, "L3_MISS").Counted != 100_000 || r.found("subset") {
+			t.Errorf("the audit takes a partial count for a whole one, or the counts are wrong: %+v", r.Runs[0].Events)
+		}
+	})
+
 	t.Run("hybrid, all on the cores that lack the event", func(t *testing.T) {
 		m := scripted(fakekernel.AlderLake(), fakemachine.AlderLake(), program)
 		for i := range m.Program.Steps {
