@@ -5,85 +5,92 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
-	"runtime"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/osthread"
 	"github.com/hwprof/hwprof/internal/program"
 )
 
 // launch starts the command with events that it inherits from the thread that
-// forks it, and that come on at exec.
+// forks it, and that come on at exec. That thread ends before they can be
+// resumed, so none of our own work is ever counted.
 func (s *Session) launch() error {
-	if err := refuseSetuid(s.cfg.Command.Path); err != nil {
+	if err := refuseUnmeasurable(s.cfg.Command.Path); err != nil {
 		return err
 	}
-	done := make(chan error)
-	go func() {
-		// The thread is never unlocked, so it ends here, and none of our own
-		// work is ever counted by its events.
-		runtime.LockOSThread()
-		done <- s.launchFromThisThread()
-	}()
-	return <-done
-}
-
-func (s *Session) launchFromThisThread() error {
-	// Starting at exec would also restart a paused event in each child that
-	// execs. So a session that may pause holds the program at its first
-	// instruction instead, and starts the events there.
-	hold := s.cfg.Pausable && !s.cfg.Paused
-	at := site{inherit: true, onExec: !s.cfg.Paused && !hold}
-	if err := s.openAll(at, site{inherit: true, onExec: true}); err != nil {
-		return err
-	}
-	cmd := s.cfg.Command
-	if hold {
-		if cmd.SysProcAttr == nil {
-			cmd.SysProcAttr = &syscall.SysProcAttr{}
-		}
-		cmd.SysProcAttr.Ptrace = true
-	}
-	if s.began = time.Now(); at.onExec {
-		systemWide := func(d descriptor) bool { return isEvent(d) && s.plan.Attrs[d.attr].SystemWide }
-		if err := s.control(unix.PERF_EVENT_IOC_ENABLE, systemWide); err != nil {
+	return osthread.Disposable(func() error {
+		inherited := site{inherit: true, onExec: true}
+		if err := s.openTrackers(inherited); err != nil {
 			return err
 		}
+		if s.cfg.Pausable && !s.cfg.Paused {
+			return s.launchHeld()
+		}
+		inherited.onExec = !s.cfg.Paused
+		if err := s.openMeasured(inherited); err != nil {
+			return err
+		}
+		if s.began = time.Now(); inherited.onExec {
+			systemWide := func(d descriptor) bool { return isEvent(d) && s.plan.Attrs[d.attr].SystemWide }
+			if err := s.control(unix.PERF_EVENT_IOC_ENABLE, systemWide); err != nil {
+				return err
+			}
+		}
+		return program.Start(s.cfg.Command)
+	})
+}
+
+// launchHeld holds the program at its first instruction, and opens the events
+// there. Events that start at exec would also restart, while paused, in each
+// child that execs.
+func (s *Session) launchHeld() error {
+	cmd := s.cfg.Command
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	if err := program.Start(cmd); err != nil {
+	cmd.SysProcAttr.Ptrace = true
+	if err := program.Start(cmd); errors.Is(err, unix.EPERM) {
+		return errors.New("cannot hold the program at its first instruction, as ptrace is denied or another tracer has it; add --paused, and resume it")
+	} else if err != nil {
 		return err
 	}
-	if hold {
-		return s.resumeHeld(cmd)
-	}
-	return nil
-}
-
-func (s *Session) resumeHeld(cmd *exec.Cmd) error {
-	_, err := unix.Wait4(cmd.Process.Pid, nil, unix.WALL, nil)
-	if err = errors.Join(err, s.Resume(), unix.PtraceDetach(cmd.Process.Pid)); err != nil {
+	err := s.resumeHeld(cmd.Process.Pid)
+	if err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
-		return fmt.Errorf("cannot start the events at the program's first instruction (%w); start paused instead", err)
 	}
-	return nil
+	return err
 }
 
-// refuseSetuid stops what would be an empty profile: the kernel drops the
-// events of a process whose identity changes at exec.
-func refuseSetuid(path string) error {
+func (s *Session) resumeHeld(pid int) error {
+	if _, err := unix.Wait4(pid, nil, unix.WALL, nil); err != nil {
+		return fmt.Errorf("waiting for the program to start: %w", err)
+	}
+	if err := s.openMeasured(site{pid: pid, inherit: true}); err != nil {
+		return err
+	}
+	s.began = time.Now()
+	return errors.Join(s.Resume(), unix.PtraceDetach(pid))
+}
+
+// refuseUnmeasurable stops what would be an empty profile: at exec, the kernel
+// drops the events of a program that changes identity or that we may not read.
+func refuseUnmeasurable(path string) error {
 	info, err := os.Stat(path)
-	if err != nil {
+	if err != nil || !info.Mode().IsRegular() || unix.Access(path, unix.X_OK) != nil {
 		return nil // starting it says why
 	}
-	owner := info.Sys().(*syscall.Stat_t)
-	if info.Mode()&fs.ModeSetuid != 0 && int(owner.Uid) != os.Geteuid() ||
-		info.Mode()&fs.ModeSetgid != 0 && int(owner.Gid) != os.Getegid() {
+	switch owner := info.Sys().(*syscall.Stat_t); {
+	case info.Mode()&fs.ModeSetuid != 0 && int(owner.Uid) != os.Geteuid(),
+		info.Mode()&fs.ModeSetgid != 0 && int(owner.Gid) != os.Getegid():
 		return fmt.Errorf("%s is setuid or setgid, and the kernel stops measuring a program that changes identity; "+
 			"measure a copy without that bit, or whole CPUs with sudo and -a", path)
+	case errors.Is(unix.Faccessat(unix.AT_FDCWD, path, unix.R_OK, unix.AT_EACCESS), unix.EACCES):
+		return fmt.Errorf("%s is unreadable, and the kernel does not let you measure such a program; "+
+			"make it readable with chmod +r, or run hwprof with sudo", path)
 	}
 	return nil
 }

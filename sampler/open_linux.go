@@ -71,16 +71,28 @@ func (s *Session) trackedCPUs() []int {
 // openAll opens every descriptor for one thread, or for whole CPUs. trackAt
 // may be wider than at.
 func (s *Session) openAll(at, trackAt site) error {
-	for _, trackAt.cpu = range s.trackedCPUs() {
+	if err := s.openTrackers(trackAt); err != nil {
+		return err
+	}
+	return s.openMeasured(at)
+}
+
+func (s *Session) openTrackers(at site) error {
+	for _, at.cpu = range s.trackedCPUs() {
 		attr := s.features.trackerAttr(&s.cfg)
-		fd, err := s.open(&attr, tracker, trackAt, -1)
+		fd, err := s.open(&attr, tracker, at, -1)
 		if err != nil {
-			return s.explain(err, nil, trackAt)
+			return s.explain(err, nil, at)
 		}
-		if err := s.redirect(fd, len(s.plan.Attrs), s.buffers[trackAt.cpu].tracking); err != nil {
+		if err := s.redirect(fd, len(s.plan.Attrs), s.buffers[at.cpu].tracking); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// openMeasured opens the plan's events, and their references.
+func (s *Session) openMeasured(at site) error {
 	for _, at.cpu = range s.measuredCPUs() {
 		attr := s.features.dummyAttr()
 		if _, err := s.open(&attr, reference, at, -1); err != nil {

@@ -6,11 +6,11 @@ package freeze
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/osthread"
 	"github.com/hwprof/hwprof/internal/procfs"
 )
 
@@ -20,20 +20,16 @@ const patience = 2 * time.Second
 // During calls work while no thread of the process runs. If the process
 // cannot be held, it returns the reason without calling work.
 func During(proc procfs.FS, pid int, work func()) error {
-	done := make(chan error)
-	go func() {
-		// The thread is the tracer. It is never unlocked, so it ends with this
-		// goroutine, which releases the tracees that have not stopped yet.
-		runtime.LockOSThread()
+	// The thread is the tracer. Its end releases the tracees that have not stopped yet.
+	return osthread.Disposable(func() error {
 		held := tracees{}
+		defer held.release()
 		err := held.seizeAll(proc, pid)
 		if err == nil {
 			work()
 		}
-		held.release()
-		done <- err
-	}()
-	return <-done
+		return err
+	})
 }
 
 type tracee struct {
