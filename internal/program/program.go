@@ -39,6 +39,8 @@ func (e *StartError) Error() string {
 	cause := e.err.Error()
 	info, statErr := os.Stat(e.name)
 	switch exists := statErr == nil; {
+	case e.name == "":
+		return "the program's name is empty; check the variable that should hold it"
 	case e.missing() && !strings.Contains(e.name, "/") && exists:
 		cause = "it is not on PATH; for the file in this directory, write ./" + e.name
 	case e.missing() && !strings.Contains(e.name, "/"):
@@ -68,7 +70,7 @@ func (e *StartError) ExitStatus() int {
 }
 
 func (e *StartError) missing() bool {
-	return errors.Is(e.err, exec.ErrNotFound) || errors.Is(e.err, fs.ErrNotExist)
+	return e.name == "" || errors.Is(e.err, exec.ErrNotFound) || errors.Is(e.err, fs.ErrNotExist)
 }
 
 // Status returns the exit status of a program that has ended: 128+N for signal N.

@@ -28,6 +28,11 @@ func NewRelay() *Relay {
 			signal.Notify(r.signals, s)
 		}
 	}
+	for _, s := range []unix.Signal{unix.SIGINT, unix.SIGQUIT} {
+		if !signal.Ignored(s) {
+			watchSender(s)
+		}
+	}
 	// A closed stderr must be a failed write, not our end.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
 	return r
@@ -41,9 +46,11 @@ func (r *Relay) Pass(to *os.Process) (stop func()) {
 	if to == nil {
 		signal.Notify(r.signals, unix.SIGINT) // a shell starts background jobs with it ignored
 	}
-	done := make(chan struct{})
+	early := len(r.signals) // these came before the process could get them itself
+	done, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
-		for {
+		defer close(stopped)
+		for ; ; early-- {
 			select {
 			case <-done:
 				return
@@ -51,15 +58,22 @@ func (r *Relay) Pass(to *os.Process) (stop func()) {
 				if s != unix.SIGUSR1 && s != unix.SIGUSR2 {
 					r.ask()
 				}
-				// The terminal sends these to the program as well.
-				typed := (s == unix.SIGINT || s == unix.SIGQUIT) && InForeground()
-				if to != nil && !typed {
+				if to != nil && (early > 0 || !hasItToo(to, s)) {
 					_ = to.Signal(s) // it may just have ended
 				}
 			}
 		}
 	}()
-	return func() { close(done) }
+	return func() {
+		close(done)
+		<-stopped
+	}
+}
+
+// hasItToo reports whether the terminal has sent the signal to the process as well.
+func hasItToo(p *os.Process, s os.Signal) bool {
+	group, _ := unix.Getpgid(p.Pid)
+	return (s == unix.SIGINT || s == unix.SIGQUIT) && fromTerminal() && group == unix.Getpgrp()
 }
 
 // InForeground reports whether we are the foreground job of a terminal.
