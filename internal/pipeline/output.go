@@ -1,11 +1,14 @@
 package pipeline
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/hwprof/hwprof/profile"
 )
@@ -39,18 +42,29 @@ func (o Output) try() error {
 	switch {
 	case path == "" || path == "-":
 		return errors.New("that is not a file name")
-	case isStream(path):
-		return nil // opening a pipe would wait for its reader, and closing it would end that
-	case err == nil && info.IsDir():
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case info.IsDir():
 		return errors.New("it is a directory")
-	case err == nil && !o.keepsPrevious():
-		f, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
+	case info.Mode().Type() == fs.ModeNamedPipe:
+		return nil // opening it would wait for its reader, and closing it would end that
+	case isStream(path):
+		return tryOpen(path)
+	case o.keepsPrevious():
+		if err := cmp.Or(tryReplace(path), tryReplace(o.previous())); err != nil {
 			return err
 		}
-		defer f.Close()
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return err
+	default:
+		if err := tryOpen(path); err != nil {
+			return err
+		}
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return nil // a link to a file without a name, which is written in place
+		}
+		if err := tryReplace(path); err != nil {
+			return err
+		}
 	}
 	probe, err := os.CreateTemp(filepath.Dir(path), ".hwprof")
 	if errors.Is(err, fs.ErrNotExist) {
@@ -61,6 +75,29 @@ func (o Output) try() error {
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
+
+func tryOpen(path string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// tryReplace says whether another file may take the name.
+func tryReplace(path string) error {
+	switch info, err := os.Lstat(path); {
+	case err != nil:
+	case info.IsDir():
+		return fmt.Errorf("%s is a directory", path)
+	// rmdir cannot remove a file, but first checks the right to, which /tmp gives only to the file's owner.
+	case errors.Is(syscall.Rmdir(path), syscall.EPERM):
+		return fmt.Errorf("%s belongs to another user, or is immutable", path)
+	}
+	return nil
+}
+
+func (o Output) previous() string { return filepath.Join(filepath.Dir(string(o)), PreviousProfile) }
 
 func (o Output) keepsPrevious() bool { return filepath.Base(string(o)) == DefaultProfile }
 
@@ -86,17 +123,27 @@ func (o Output) Save(p *profile.Profile) error {
 
 func (o Output) write(p *profile.Profile) error {
 	path := string(o)
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || !o.keepsPrevious() {
+	info, err := os.Lstat(path)
+	if err == nil && !info.Mode().IsRegular() {
 		return p.WriteFile(path)
 	}
-	// The older two move only once the new one is safe on the disk.
-	staged := fmt.Sprintf("%s.%d.new", path, os.Getpid())
+	// The older two move only once the new one is safe on the disk. As a new
+	// file, it is private even if the one that it replaces was not.
+	staged := filepath.Join(filepath.Dir(path), ".hwprof"+rand.Text())
 	if err := p.WriteFile(staged); err != nil {
 		return err
 	}
 	defer os.Remove(staged)
-	if err := os.Rename(path, filepath.Join(filepath.Dir(path), PreviousProfile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if info != nil && o.keepsPrevious() {
+		// With a second link, the name holds a whole profile at every moment.
+		older := staged + ".old"
+		defer os.Remove(older)
+		if os.Link(path, older) != nil {
+			older = path
+		}
+		if err := os.Rename(older, o.previous()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
 	return os.Rename(staged, path)
 }
@@ -104,6 +151,9 @@ func (o Output) write(p *profile.Profile) error {
 // withoutPath drops the name of a temporary file from an error.
 func withoutPath(err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	if e, ok := errors.AsType[*os.LinkError](err); ok {
 		return e.Err
 	}
 	return err

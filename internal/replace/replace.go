@@ -17,6 +17,8 @@ func File(path string, content []byte) error {
 	// It would also replace a link, such as /dev/stdout, instead of the file behind it.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
+	} else if _, err := os.Lstat(path); err == nil { // that file is deleted, or yet to be made
+		return os.WriteFile(path, content, 0o600)
 	}
 	return maybe.WriteFile(path, content, 0o600)
 }
