@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"syscall"
 	"testing"
 
 	pprofile "github.com/google/pprof/profile"
@@ -44,7 +45,7 @@ func TestThreeLinesOfPageFaults(t *testing.T) {
 				near(t, "the line of "+mark, r.sum(t, "page-faults", match), faults, 100*int64(r.Runs[0].CPUs))
 			}
 			r.addsUp(t, "page-faults")
-			near(t, "the count", *r.event(t, "page-faults").Counted, 100_500, 500)
+			near(t, "the count", *r.event(t, "page-faults").Counted, 101_500, 1500) // Go's start-up grows with the CPUs
 			if c.mode == "dlopen" {
 				inLibrary := func(s *pprofile.Sample) bool { m := s.Location[0].Mapping; return m != nil && m.File == args[4] }
 				near(t, "faults in the library", r.sum(t, "page-faults", inLibrary), 100_000, 100*int64(r.Runs[0].CPUs))
@@ -113,7 +114,7 @@ func TestSystemCallsShowAsKernelTime(t *testing.T) {
 }
 
 func TestFrequencyModeSumsPeriods(t *testing.T) {
-	r := record(t, "-e", "page-faults:freq=2000", puppet(t), "touch=50000")
+	r := record(t, lean, "-e", "page-faults:freq=2000", puppet(t), "touch=50000")
 	if e := r.event(t, "page-faults"); e.SAV != nil || e.Freq != 2000 || e.Samples > 25000 {
 		t.Errorf("frequency mode gives %+v", e)
 	}
@@ -134,7 +135,7 @@ func TestTheDefaultEventIsNamed(t *testing.T) {
 
 func TestLabelsAndTimeline(t *testing.T) {
 	exe := puppet(t)
-	r := record(t, "-e", "page-faults:sa=1", "--labels", "pid,TID,cpu", "--timeline", "10ms", exe, "touch=100", "rest=300", "other=100", "crowd=3")
+	r := record(t, lean, "-e", "page-faults:sa=1", "--labels", "pid,TID,cpu", "--timeline", "10ms", exe, "touch=100", "rest=300", "other=100", "crowd=3")
 	threads, times := map[int64]bool{}, map[string][]int64{}
 	for _, s := range r.Pprof.Sample {
 		if leaf := frames(s)[0].Function.Name; leaf == "touch" || leaf == "other" {
@@ -152,7 +153,26 @@ func TestLabelsAndTimeline(t *testing.T) {
 }
 
 func TestRepeatsAreSummed(t *testing.T) {
-	r := record(t, "-e", "page-faults:sa=1", "-r", "3", puppet(t), "touch=1000")
+	r := record(t, lean, "-e", "page-faults:sa=1", "-r", "3", puppet(t), "touch=1000")
 	near(t, "runs", len(r.Runs), 3, 0)
 	near(t, "faults", r.touched(t, "touch"), 3000, 0)
+}
+
+func TestRepeatsThatEndDifferentlyAreNamed(t *testing.T) {
+	testenv.Sampling(t)
+	out := finish(t, command(t, t.TempDir(), "record", "-r", "3", "sh", "-c", "test -e ran && exit 3; touch ran"))
+	near(t, "the status", out.status, 3, 0)
+	contains(t, out.stderr, "status 0 in its first run and 3")
+}
+
+func TestARepeatThatASignalCutsShortIsLeftOut(t *testing.T) {
+	script := `test -e ran && exec "$0" touch=10 serve; touch ran; exec "$0" touch=1000`
+	for _, runs := range []string{"2", "5"} {
+		b := serving(t, command(t, t.TempDir(), "record", lean, "-e", "page-faults:sa=1", "-r", runs, "sh", "-c", script, puppet(t)))
+		check(t, b.Process.Signal(syscall.SIGTERM))
+		r := b.result(t, 128+int(syscall.SIGTERM))
+		if len(r.Runs) != 1 || r.touched(t, "touch") != 1000 || !r.found("interrupted") {
+			t.Errorf("the second of %s runs is cut short:\n%s", runs, r.summary)
+		}
+	}
 }

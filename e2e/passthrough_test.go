@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,7 +46,7 @@ func TestSignalsLeaveAValidProfile(t *testing.T) {
 	}{"Ctrl-C": {syscall.SIGINT, true}, "SIGINT": {syscall.SIGINT, false}, "SIGTERM": {syscall.SIGTERM, false}, "SIGHUP": {syscall.SIGHUP, false}} {
 		t.Run(name, func(t *testing.T) {
 			// A shell that runs the tests in the background has them ignore SIGINT.
-			cmd := exec.Command("env", "--default-signal", testenv.Hwprof(t), "record", "-e", "page-faults:sa=1", puppet(t), "touch=1000", "serve")
+			cmd := exec.Command("env", "--default-signal", testenv.Hwprof(t), "record", lean, "-e", "page-faults:sa=1", puppet(t), "touch=1000", "serve")
 			cmd.Dir, cmd.SysProcAttr = t.TempDir(), &syscall.SysProcAttr{Setsid: true}
 			b := serving(t, cmd)
 			pid := b.Process.Pid
@@ -58,14 +60,14 @@ func TestSignalsLeaveAValidProfile(t *testing.T) {
 }
 
 func TestACrashLeavesAValidProfile(t *testing.T) {
-	b := start(t, command(t, t.TempDir(), "record", "-e", "page-faults:sa=1", puppet(t), "touch=1000", "crash"))
+	b := start(t, command(t, t.TempDir(), "record", lean, "-e", "page-faults:sa=1", puppet(t), "touch=1000", "crash"))
 	near(t, "faults", b.result(t, 128+int(syscall.SIGSEGV)).touched(t, "touch"), 1000, 0)
 }
 
 func TestThePreviousProfileIsKept(t *testing.T) {
 	dir := t.TempDir()
 	for _, count := range []string{"100", "200", "300"} {
-		hwprof(t, dir, "record", "-e", "page-faults:sa=1", puppet(t), "touch="+count)
+		hwprof(t, dir, "record", lean, "-e", "page-faults:sa=1", puppet(t), "touch="+count)
 	}
 	near(t, "the last", open(t, filepath.Join(dir, "hwprof.pb.gz"), "").touched(t, "touch"), 300, 0)
 	near(t, "the one before", open(t, filepath.Join(dir, "hwprof.old.pb.gz"), "").touched(t, "touch"), 200, 0)
@@ -79,27 +81,64 @@ func TestThePreviousProfileIsKept(t *testing.T) {
 	}
 }
 
-func TestTheStatusLineShowsOnATerminal(t *testing.T) {
-	dir := t.TempDir()
-	tmux := func(args ...string) string {
-		cmd := exec.Command(testenv.Tool(t, "tmux"), append([]string{"-S", filepath.Join(dir, "socket")}, args...)...)
-		cmd.Dir = dir
-		return testenv.Run(t, cmd)
-	}
-	screenWith := func(want string) (screen string) {
-		for deadline := time.Now().Add(patience); !strings.Contains(screen, want); time.Sleep(100 * time.Millisecond) {
-			if screen = tmux("capture-pane", "-p"); time.Now().After(deadline) {
-				t.Fatalf("no %q in:\n%s", want, screen)
-			}
+// A terminal shows hwprof record, and then its exit status.
+type terminal struct {
+	t   *testing.T
+	dir string
+}
+
+func recordOnTerminal(t *testing.T, args ...string) terminal {
+	t.Helper()
+	term := terminal{t, t.TempDir()}
+	term.tmux(append([]string{"new-session", "-d", "-x", "120", "-y", "50", "sh", "-c", `trap : INT; "$@"; echo "status $?"; read line`, "sh",
+		"env", "--default-signal", testenv.Hwprof(t), "record"}, args...)...)
+	t.Cleanup(func() { term.tmux("kill-server") })
+	return term
+}
+
+func (term terminal) tmux(args ...string) string {
+	cmd := exec.Command(testenv.Tool(term.t, "tmux"), append([]string{"-f", os.DevNull, "-S", filepath.Join(term.dir, "socket")}, args...)...)
+	cmd.Dir = term.dir
+	return testenv.Run(term.t, cmd)
+}
+
+// await returns the screen once it matches, and what matched.
+func (term terminal) await(pattern string) (screen string, match []string) {
+	term.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		screen = term.tmux("capture-pane", "-p")
+		if match = regexp.MustCompile(pattern).FindStringSubmatch(screen); match != nil {
+			return screen, match
 		}
-		return screen
+		if time.Now().After(deadline) {
+			term.t.Fatalf("no %q in:\n%s", pattern, screen)
+		}
 	}
-	tmux("new-session", "-d", "-x", "120", "-y", "50", "sh", "-c", `trap : INT; "$@"; echo "status $?"; read line`, "sh",
-		"env", "--default-signal", testenv.Hwprof(t), "record", "-e", "page-faults:sa=1", puppet(t), "touch=1000", "serve")
-	defer tmux("kill-server")
-	screenWith("s, 1,0")
-	tmux("send-keys", "C-c")
-	if screen := screenWith("status 130"); strings.Contains(screen, "s, 1,0") || !strings.Contains(screen, "Hottest lines") {
+}
+
+func TestTheStatusLineShowsOnATerminal(t *testing.T) {
+	term := recordOnTerminal(t, lean, "-e", "page-faults:sa=1", puppet(t), "touch=1000", "serve")
+	_, status := term.await(`s, 1,\d\d\d samples`)
+	term.tmux("send-keys", "C-c")
+	if screen, _ := term.await("status 130"); strings.Contains(screen, status[0]) || !strings.Contains(screen, "Hottest lines") {
 		t.Errorf("after Ctrl-C:\n%s", screen)
+	}
+}
+
+func TestEachInterruptOnATerminalArrivesOnce(t *testing.T) {
+	testenv.Sampling(t)
+	for _, group := range []string{"shared", "own"} {
+		term := recordOnTerminal(t, "-q", testenv.BuildOnce(t, "interrupts.c"), group)
+		_, parent := term.await(`parent (\d+)\n`)
+		pid, _ := strconv.Atoi(parent[1])
+		check(t, syscall.Kill(pid, syscall.SIGINT))
+		term.await("interrupt 1")
+		term.tmux("send-keys", "C-c")
+		term.await("interrupt [23]")
+		check(t, syscall.Kill(pid, syscall.SIGTERM))
+		_, status := term.await(`status (\d+)`)
+		if status[1] != "2" {
+			t.Errorf("in a process group that is %s, Ctrl-C and kill -INT arrive as %s signals", group, status[1])
+		}
 	}
 }

@@ -33,8 +33,9 @@ func TestTopFunctionsAgreeWithPerf(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			hwprof(t, dir, append([]string{"record", "-e", "cpu-clock:sa=500009",
-				perf, "record", "-o", "perf.data", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "499979", "--"}, program(t, dir)...)...)
+			// The two share an ordinary user's 516K of locked memory for each CPU.
+			hwprof(t, dir, append([]string{"record", lean, "--ring-size", "128K", "-e", "cpu-clock:sa=500009",
+				perf, "record", "-o", "perf.data", "-m", "128K", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock:u", "-c", "499979", "--"}, program(t, dir)...)...)
 			ours := map[string]float64{}
 			r := open(t, filepath.Join(dir, "hwprof.pb.gz"), "")
 			for _, s := range r.Pprof.Sample {

@@ -25,7 +25,7 @@ func openAll(t *testing.T, pattern string) (all []recording) {
 
 func TestPeriodsAddUpToTheWhole(t *testing.T) {
 	exe, dir := puppet(t), t.TempDir()
-	args := []string{"record", "--every", "100ms", "-o", "svc.%t.pb.gz", "-e", watchpoint(t, exe) + ":sa=100:name=writes,page-faults:sa=1", exe, "pin=0"}
+	args := []string{"record", "--every", "100ms", "-o", "svc.%t.pb.gz", lean, "-e", watchpoint(t, exe) + ":sa=100:name=writes,page-faults:sa=1", exe, "pin=0"}
 	for range 10 {
 		args = append(args, "store=1030", "touch=2000", "rest=60")
 	}
@@ -43,9 +43,26 @@ func TestPeriodsAddUpToTheWhole(t *testing.T) {
 	}
 	near(t, "the sum of the counts", counted, 10_300, 0)
 	near(t, "the sum of the samples", sampled, 10_300, 0)
-	// A sample taken in the instant between reading the rings and the count may be in both periods' totals.
-	near(t, "the sum of pprof's totals", total, 10_300, 100)
+	near(t, "the sum of pprof's totals", total, 10_300, 0)
 	near(t, "the sum of the faults", faults, 20_000, 0)
+}
+
+func TestABusyTargetIsNotCountedTwice(t *testing.T) {
+	dir := t.TempDir()
+	hwprof(t, dir, "record", lean, "--every", "100ms", "-e", "page-faults:sa=3", puppet(t), "touch=100000", "touch=100000", "touch=100000")
+	for _, r := range openAll(t, filepath.Join(dir, "*.pb.gz")) {
+		r.addsUp(t, "page-faults")
+	}
+}
+
+func TestPeriodsDivideTheDuration(t *testing.T) {
+	testenv.Sampling(t)
+	dir := t.TempDir()
+	hwprof(t, dir, "record", "--every", "400ms", "--delay", "100ms", "--duration", "800ms", "sleep", "600")
+	// A recorder that is kept waiting joins the two.
+	if n := len(openAll(t, filepath.Join(dir, "*.pb.gz"))); n == 0 || n > 2 {
+		t.Errorf("800 ms in periods of 400 ms gives %d profiles", n)
+	}
 }
 
 func TestRanksNeverShareAName(t *testing.T) {
@@ -73,7 +90,7 @@ func TestAnMPIJob(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Run(t, exec.Command(testenv.Tool(t, "mpicc"), "-O2", "-g", "-o", filepath.Join(dir, "ranks"), testenv.Root("testdata", "ranks.c")))
 	cmd := exec.Command(testenv.Tool(t, "mpirun"), "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n", "4",
-		testenv.Hwprof(t), "record", "-e", "page-faults:sa=1", "./ranks")
+		testenv.Hwprof(t), "record", lean, "-e", "page-faults:sa=1", "--ring-size", "2M", "./ranks")
 	cmd.Dir = dir
 	testenv.Run(t, cmd)
 

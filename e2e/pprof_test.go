@@ -26,7 +26,7 @@ func matches(t *testing.T, text, pattern string) {
 
 func TestPprofReadsTheProfile(t *testing.T) {
 	exe := puppet(t)
-	base := record(t, "-e", "page-faults:sa=1,cpu-clock", exe, "touch=3000", "other=1000", "spin=100")
+	base := record(t, lean, "-e", "page-faults:sa=1,cpu-clock", exe, "touch=3000", "other=1000", "spin=100")
 	changed := record(t, "-e", "page-faults:sa=10,cpu-clock", exe, "pin=0", "touch=5000", "other=1000")
 	line := testenv.Line(t, "puppet.c", "touch")
 

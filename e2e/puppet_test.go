@@ -15,11 +15,29 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hwprof/hwprof/internal/testenv"
 )
 
 // patience bounds a wait that only a fault can make long.
 const patience = 2 * time.Minute
+
+// lean makes samples so small that the smallest default ring holds 10,000, so a
+// test that samples every fault loses none while hwprof waits for a CPU.
+const lean = "--call-graph=none"
+
+// firstCPU is the lowest CPU that the tests may run on.
+func firstCPU(t *testing.T) string {
+	t.Helper()
+	var allowed unix.CPUSet
+	check(t, unix.SchedGetaffinity(0, &allowed))
+	cpu := 0
+	for !allowed.IsSet(cpu) {
+		cpu++
+	}
+	return strconv.Itoa(cpu)
+}
 
 // puppet builds testdata/puppet.c where any user can run it.
 func puppet(t *testing.T) string {

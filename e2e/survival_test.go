@@ -62,7 +62,7 @@ func limited(t *testing.T, dir, limits string, args ...string) *exec.Cmd {
 }
 
 func TestTheLimitOnOpenFiles(t *testing.T) {
-	args := []string{"record", "-e", "page-faults:sa=1,cpu-clock,task-clock,minor-faults,major-faults", puppet(t), "touch=100"}
+	args := []string{"record", lean, "-e", "page-faults:sa=1,cpu-clock,task-clock,minor-faults,major-faults", puppet(t), "touch=100"}
 	near(t, "faults under a soft limit", start(t, limited(t, t.TempDir(), "ulimit -Sn 14", args...)).result(t, 0).touched(t, "touch"), 100, 0)
 	out := finish(t, limited(t, t.TempDir(), "ulimit -n 14", args...))
 	near(t, "the status under a hard limit", out.status, 125, 0)
@@ -71,7 +71,7 @@ func TestTheLimitOnOpenFiles(t *testing.T) {
 
 func TestARestrictedCPUSet(t *testing.T) {
 	// The program widens its own affinity, so events are needed where hwprof may not run.
-	cmd := exec.Command("taskset", "-c", "0", testenv.Hwprof(t), "record", "-e", "page-faults:sa=1", "taskset", "-c", "0-1023", puppet(t), "hop=10")
+	cmd := exec.Command("taskset", "-c", firstCPU(t), testenv.Hwprof(t), "record", lean, "-e", "page-faults:sa=1", "taskset", "-c", "0-1023", puppet(t), "hop=10")
 	cmd.Dir = t.TempDir()
 	near(t, "faults", start(t, cmd).result(t, 0).touched(t, "touch"), 1000, 0)
 }
@@ -82,7 +82,7 @@ func TestNamespaces(t *testing.T) {
 	if out, err := exec.Command(unshare[0], append(unshare[1:], "--mount-proc", "true")...).CombinedOutput(); err != nil {
 		t.Skipf("this user cannot make namespaces: %s", out)
 	}
-	recorder := []string{testenv.Hwprof(t), "record", "-e", "page-faults:sa=1"}
+	recorder := []string{testenv.Hwprof(t), "record", lean, "-e", "page-faults:sa=1"}
 	for name, words := range map[string][][]string{
 		"the program inside":              {recorder, unshare, {"--mount-proc"}},
 		"hwprof inside":                   {unshare, {"--mount-proc"}, recorder},
@@ -117,12 +117,12 @@ func TestAClosedPipeLosesNothing(t *testing.T) {
 		return writer
 	}
 	t.Run("as stderr", func(t *testing.T) {
-		cmd := command(t, t.TempDir(), "record", "-e", "page-faults:sa=1", puppet(t), "touch=100", "quit=3")
+		cmd := command(t, t.TempDir(), "record", lean, "-e", "page-faults:sa=1", puppet(t), "touch=100", "quit=3")
 		cmd.Stderr = closedPipe()
 		near(t, "faults", start(t, cmd).result(t, 3).touched(t, "touch"), 100, 0)
 	})
 	t.Run("as the output", func(t *testing.T) {
-		cmd, spare := command(t, t.TempDir(), "record", "-o", "/dev/fd/3", "-e", "page-faults:sa=1", puppet(t), "touch=100"), t.TempDir()
+		cmd, spare := command(t, t.TempDir(), "record", "-o", "/dev/fd/3", lean, "-e", "page-faults:sa=1", puppet(t), "touch=100"), t.TempDir()
 		cmd.ExtraFiles, cmd.Env = []*os.File{closedPipe()}, append(cmd.Env, "TMPDIR="+spare)
 		b := start(t, cmd)
 		near(t, "the status", b.end(), 125, 0)
@@ -135,13 +135,67 @@ func TestAClosedPipeLosesNothing(t *testing.T) {
 	})
 }
 
+func TestOutputsThatAreHardToReplace(t *testing.T) {
+	testenv.Sampling(t)
+	dir := t.TempDir()
+	long, shared := filepath.Join(dir, strings.Repeat("x", 250)), filepath.Join(dir, "shared")
+	check(t, os.WriteFile(shared, nil, 0o644))
+	for _, path := range []string{long, shared} {
+		hwprof(t, dir, "record", "-o", path, "true")
+		open(t, path, "")
+		if info, _ := os.Stat(path); info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has mode %v", path, info.Mode())
+		}
+	}
+
+	// This link is what /dev/stdout is when the output goes to a deleted file.
+	deleted, err := os.Create(filepath.Join(dir, "deleted"))
+	check(t, err)
+	defer deleted.Close()
+	check(t, os.Remove(deleted.Name()))
+	check(t, os.Symlink("/proc/self/fd/3", filepath.Join(dir, "link")))
+	cmd := command(t, dir, "record", "-o", "link", "true")
+	cmd.ExtraFiles = []*os.File{deleted}
+	testenv.Run(t, cmd)
+	_, err = profile.Read(deleted)
+	check(t, err)
+}
+
+func TestAnOrdinaryUserIsRefusedEarly(t *testing.T) {
+	testenv.Superuser(t)
+	dir, err := os.MkdirTemp("", "sticky")
+	check(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	check(t, os.Chmod(dir, 0o777|os.ModeSticky))
+	hwprof(t, dir, "record", puppet(t))
+	testenv.Run(t, exec.Command("install", "-m", "711", puppet(t), filepath.Join(dir, "secret")))
+	asNobody := func(args ...string) outcome {
+		cmd := command(t, dir, append([]string{"record"}, args...)...)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		return finish(t, cmd)
+	}
+	if out := asNobody("echo", "ran"); out.status != 125 || out.stdout != "" || !strings.Contains(out.stderr, "another user") {
+		t.Errorf("over root's profile: %+v", out)
+	}
+	child := asNobody("-e", "page-faults", "-o", "own", "env", "./secret")
+	if strings.Contains(child.stderr, "perf_event_paranoid") {
+		t.Skip("ordinary users may not record here")
+	}
+	if r := open(t, filepath.Join(dir, "own"), child.stderr); r.event(t, "page-faults").CountKind != profile.LowerBound || !r.found("setuid") {
+		t.Errorf("with an unreadable child:\n%s", r.summary)
+	}
+	if out := asNobody("-o", "own", "./secret"); out.status != 125 || !strings.Contains(out.stderr, "unreadable") {
+		t.Errorf("an unreadable program: %+v", out)
+	}
+}
+
 func TestKillingHwprofHarmsNothing(t *testing.T) {
 	dir := t.TempDir()
 	hwprof(t, dir, "record", "-e", "page-faults", puppet(t))
 	target := serving(t, exec.Command(puppet(t), "chains=2", "serve"))
 	// The kills fall before, in and after the moment at which hwprof holds the target still, and while it writes.
 	for wait := time.Duration(0); wait < 120*time.Millisecond; wait += 6 * time.Millisecond {
-		b := start(t, command(t, dir, "record", "-e", "page-faults:sa=1", "--duration", "10ms", "-p", target.pid()))
+		b := start(t, command(t, dir, "record", lean, "-e", "page-faults:sa=1", "--duration", "10ms", "-p", target.pid()))
 		time.Sleep(wait)
 		_ = b.Process.Kill()
 		b.end()
@@ -190,6 +244,9 @@ func TestBadInputIsRefusedBeforeTheProgramStarts(t *testing.T) {
 		{"--labels core RUN", 125, []string{"pid, tid or cpu"}},
 		{"--call-graph frames RUN", 125, []string{"fp, dwarf, lbr or none"}},
 		{"--control notes RUN", 125, []string{"not a FIFO"}},
+		{"--control ctl --control-ack ./ctl RUN", 125, []string{"same FIFO"}},
+		{"--control ctl --paused --delay 1s RUN", 125, []string{"leave one out"}},
+		{"--cgroup= RUN", 125, []string{"control group"}},
 		{"--cgroup absent RUN", 125, []string{"control group"}},
 		{"--cpu haswellx RUN", 125, []string{"--dry-run"}},
 		{"-r 0 RUN", 125, []string{"1 or more"}},

@@ -87,7 +87,7 @@ func (a *assembly) account(e *event.Event, sum eventSum) Event {
 
 	out.Counted, out.RawCount, out.CountKind = &counted, &raw, Exact
 	switch {
-	case out.Throttled > 0 || starved:
+	case out.Throttled > 0 || starved || len(a.droppedPrograms()) > 0:
 		out.CountKind = LowerBound
 	case multiplexed:
 		out.CountKind = Scaled
@@ -114,10 +114,11 @@ func (a *attrSum) meanPeriod(attr *event.Attr) uint64 {
 	return 0
 }
 
-// holdBack takes out of the count what so many counters may still turn into samples.
+// holdBack takes out of the count what belongs to later samples: those that are
+// pending, and the next one of so many counters.
 func (a *attrSum) holdBack(attr *event.Attr, counters uint64) *record.Count {
 	sampled := a.period + a.filtered + a.lostSamples()*a.meanPeriod(attr)
-	held := min(a.count.Value-min(a.count.Value, sampled), counters*a.meanPeriod(attr))
+	held := min(a.count.Value-min(a.count.Value, sampled), (counters+a.count.Pending)*a.meanPeriod(attr))
 	a.count.Value -= held
 	return &record.Count{Value: held, LostKnown: a.count.LostKnown}
 }

@@ -119,6 +119,7 @@ func (a *attrSum) addCount(c *record.Count) {
 	a.count.Running += c.Running
 	a.count.Wanted += c.Wanted
 	a.count.Lost += c.Lost
+	a.count.Pending = c.Pending
 }
 
 func (b *Builder) addSample(s *record.Sample) {

@@ -107,15 +107,19 @@ func TestCutsAddUpToTheWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const sav = 100
 		b := oneEvent(event.Attr{Period: sav})
-		var count uint64
+		var count, delivered uint64
 		var sum int64
 		for _, events := range rapid.SliceOf(rapid.Uint64Range(0, 3*sav)).Draw(t, "periods") {
-			for range (count+events)/sav - count/sav {
+			count += events
+			pending := rapid.Uint64Range(0, count/sav-delivered).Draw(t, "pending")
+			for ; delivered+pending < count/sav; delivered++ {
 				b.Add(sampleAt(0, sav))
 			}
-			count += events
-			b.Add(&record.Count{Value: events})
+			b.Add(&record.Count{Value: events, Pending: pending})
 			sum += total(b.Cut(Run{})())
+		}
+		for ; delivered < count/sav; delivered++ {
+			b.Add(sampleAt(0, sav))
 		}
 		if sum += total(b.Finish(Run{})); sum != int64(count) {
 			t.Fatalf("the profiles add up to %d of %d", sum, count)

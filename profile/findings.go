@@ -31,12 +31,20 @@ func (a *assembly) trackingFindings() (findings []Finding) {
 			"The kernel dropped %s that may have announced mappings or threads, so some code may be unnamed or misnamed. %s",
 			text.Plural(a.lostRecords, "record"), advice))
 	}
-	if len(a.dropped) > 0 && !a.opts.CPUWide && a.lostRecords == 0 && a.run.Source == Live {
+	if dropped := a.droppedPrograms(); len(dropped) > 0 {
 		findings = append(findings, warning("setuid",
 			"%s was not measured: the kernel drops the events of a program that is setuid or unreadable. To include it, use sudo and -a.",
-			strings.Join(a.dropped, ", ")))
+			strings.Join(dropped, ", ")))
 	}
 	return findings
+}
+
+// droppedPrograms names those that the kernel stopped measuring at exec.
+func (a *assembly) droppedPrograms() []string {
+	if a.opts.CPUWide || a.lostRecords > 0 || a.run.Source != Live {
+		return nil
+	}
+	return a.dropped
 }
 
 // symbolFindings say why hot code has no names or lines.

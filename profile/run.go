@@ -57,7 +57,7 @@ type CountKind string
 const (
 	Exact      CountKind = "exact"
 	Scaled     CountKind = "scaled"      // multiplexed
-	LowerBound CountKind = "lower_bound" // throttled, which stops the counter too, or not counted on every core
+	LowerBound CountKind = "lower_bound" // throttled, which stops the counter too, or missing on some cores or in a setuid child
 )
 
 // An Event is the account of one event in one run.

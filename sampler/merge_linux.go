@@ -67,6 +67,20 @@ func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
 	return nil
 }
 
+// pendingSamples counts each attr's unread samples, and leaves them in their rings.
+func (m *merger) pendingSamples(attrs int) []uint64 {
+	counts := make([]uint64, attrs)
+	for _, r := range m.rings {
+		for position := r.position; position < r.end; position += r.sizeAt(position) {
+			decoded, _ := m.decoder.Decode(r.at(position)) // the next drain reports a failure
+			if s, ok := decoded.(*record.Sample); ok && s.Attr >= 0 && s.Attr < attrs {
+				counts[s.Attr]++
+			}
+		}
+	}
+	return counts
+}
+
 // load finds a ring's next record, and reports whether it has one.
 func (m *merger) load(r *ring) bool {
 	if r.position >= r.end {

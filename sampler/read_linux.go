@@ -19,8 +19,8 @@ const (
 	trackingRest = 2 * time.Millisecond
 )
 
-// Read yields records in time order until ctx is done. A record is valid
-// until yield returns.
+// Read yields records in time order until ctx is done, and then those that
+// are waiting. A record is valid until yield returns.
 func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 	all := []unix.PollFd{{Fd: int32(s.wake.Fd()), Events: unix.POLLIN}}
 	for _, b := range s.buffers {
@@ -33,6 +33,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 	defer context.AfterFunc(ctx, func() { _, _ = s.wake.Write(binary.NativeEndian.AppendUint64(nil, 1)) })()
 
 	deliver := s.deliverer(yield)
+	drain := func() error { return errors.Join(s.noticeOverflow(deliver, yield), s.merger.drain(deliver)) }
 	for fds, wait := all, idleWait; ctx.Err() == nil; {
 		if err := s.kernel.Poll(fds, wait); err != nil {
 			return err
@@ -44,11 +45,11 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		if s.trackingPending() {
 			fds, wait = untracked, trackingRest
 		}
-		if err := errors.Join(s.noticeOverflow(deliver, yield), s.merger.drain(deliver)); err != nil {
+		if err := drain(); err != nil {
 			return err
 		}
 	}
-	return nil
+	return drain()
 }
 
 func (s *Session) trackingPending() bool {
@@ -72,6 +73,7 @@ func (s *Session) Flush(yield func(record.Record)) error {
 		return err
 	}
 	s.reportLost(lostTracking(readings), yield)
+	pending := s.merger.pendingSamples(len(s.plan.Attrs))
 	for i, total := range s.sum(readings, anyCPU) {
 		before := s.flushed[i]
 		s.flushed[i] = total
@@ -79,6 +81,7 @@ func (s *Session) Flush(yield func(record.Record)) error {
 		total.Running -= before.Running
 		total.Wanted -= min(before.Wanted, total.Wanted)
 		total.Lost -= before.Lost
+		total.Pending = pending[i]
 		yield(&total)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,12 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 		return err
 	})
 	flags.BoolVarP(&f.config.AllCPUs, "all-cpus", "a", false, "measure all that runs on every CPU")
-	flags.StringVar(&f.config.Cgroup, "cgroup", "", "measure the control group in `DIR`, such as a container's")
+	flags.Func("cgroup", "measure the control group in `DIR`, such as a container's", func(dir string) error {
+		if f.config.Cgroup = dir; dir == "" {
+			return errors.New("name a control group, as /proc/PID/cgroup does")
+		}
+		return nil
+	})
 	flags.Func("delay", "start to measure after this `TIME`, such as 2s", timeSetter(&f.delay))
 	flags.Func("duration", "stop after measuring for this `TIME`; a program that still runs gets SIGTERM", timeSetter(&f.duration))
 }

@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -23,19 +22,25 @@ type control struct {
 }
 
 func openControl(commands, answers string, log io.Writer) (*control, error) {
-	if commands == answers {
-		return nil, errors.New("--control and --control-ack name the same FIFO; give each its own")
-	}
 	c := &control{log: log}
 	var err error
 	if c.commands, err = c.openFIFO(commands); err == nil && answers != "" {
 		c.answers, err = c.openFIFO(answers)
+	}
+	if err == nil && sameFile(commands, answers) {
+		err = errors.New("--control and --control-ack name the same FIFO; give each its own")
 	}
 	if err != nil {
 		c.close()
 		return nil, err
 	}
 	return c, nil
+}
+
+func sameFile(a, b string) bool {
+	x, errX := os.Stat(a)
+	y, errY := os.Stat(b)
+	return errX == nil && errY == nil && os.SameFile(x, y)
 }
 
 // openFIFO opens both ends, so that neither waits for the other side or sees it leave.
@@ -48,7 +53,11 @@ func (c *control) openFIFO(path string) (*os.File, error) {
 	if info, err := os.Stat(path); err == nil && info.Mode().Type() != fs.ModeNamedPipe {
 		return nil, fmt.Errorf("%s is not a FIFO; name one, or a path at which hwprof can make one", path)
 	}
-	return os.OpenFile(path, os.O_RDWR, 0)
+	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the FIFO %s: %w; name one that you can read and write", path, withoutPath(err))
+	}
+	return f, nil
 }
 
 // serve obeys commands until stop is called.
@@ -57,10 +66,16 @@ func (c *control) serve(g *gate) (stop func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		words := bufio.NewScanner(c.commands)
-		words.Split(bufio.ScanWords)
-		for words.Scan() {
-			c.answer(c.obey(words.Text(), g))
+		// A read that takes all that a FIFO holds ends with a whole write, so the
+		// last word needs no newline. Programs written for perf may end it with a NUL.
+		for buffer := make([]byte, 64<<10); ; {
+			n, err := c.commands.Read(buffer)
+			if err != nil {
+				return
+			}
+			for word := range strings.FieldsSeq(strings.ReplaceAll(string(buffer[:n]), "\x00", " ")) {
+				c.answer(c.obey(word, g))
+			}
 		}
 	}()
 	return func() {
@@ -76,7 +91,7 @@ func (c *control) obey(word string, g *gate) error {
 	case "pause", "disable":
 		return g.set(false)
 	}
-	return fmt.Errorf("%q is not a control command; write pause or resume", word)
+	return fmt.Errorf("%.40q is not a control command; write pause or resume", word)
 }
 
 func (c *control) answer(err error) {

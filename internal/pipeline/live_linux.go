@@ -61,7 +61,7 @@ func (r *recorder) sample(ctx context.Context, plan *event.Plan, keep func(*prof
 	} else {
 		defer r.relay.Pass(nil)()
 	}
-	l.periods.begin(r.Every)
+	l.periods.begin(l.session.Began().Add(r.Delay), r.Every, r.Duration)
 	readErr := errors.Join(l.follow(ctx), l.gate.close(), l.session.Flush(l.add))
 	return errors.Join(readErr, l.conclude(keep))
 }
@@ -80,12 +80,12 @@ func (l *live) add(r record.Record) {
 
 // follow reads records until the target ends, the time is up, or a signal ends an attached run.
 func (l *live) follow(ctx context.Context) error {
-	if l.Delay > 0 && !l.Sampler.Paused {
-		defer time.AfterFunc(l.Delay, func() { _ = l.gate.set(true) }).Stop() // gate.close reports a failure
+	if l.Delay > 0 {
+		defer time.AfterFunc(time.Until(l.periods.start), func() { _ = l.gate.set(true) }).Stop() // gate.close reports a failure
 	}
 	if l.Duration > 0 {
 		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, l.Delay+l.Duration)
+		ctx, cancel = context.WithDeadline(ctx, l.periods.end)
 		defer cancel()
 	}
 	if l.control != nil {
@@ -102,9 +102,16 @@ func (l *live) follow(ctx context.Context) error {
 		return err
 	}
 	// With a time limit it is safe to wait for a daemon that the target leaves behind.
-	for ctx.Err() == nil && !l.interrupted() && len(l.survivors()) > 0 {
-		if err := l.readUntil(ctx, status, descendantPoll, nil, l.relay.Asked()); err != nil {
+	for ctx.Err() == nil && !l.interrupted() {
+		known, ended, limit := l.builder.Running(), len(l.survivors()) == 0, descendantPoll
+		if ended {
+			limit = time.Nanosecond // one of them may have forked since the rings were read
+		}
+		if err := l.readUntil(ctx, status, limit, nil, l.relay.Asked()); err != nil {
 			return err
+		}
+		if ended && !slices.ContainsFunc(l.builder.Running(), func(pid int) bool { return !slices.Contains(known, pid) }) {
+			break
 		}
 	}
 	return nil
@@ -125,7 +132,8 @@ func (l *live) readUntil(ctx context.Context, status *statusLine, limit time.Dur
 		}
 		cancel()
 	}()
-	for ctx.Err() == nil {
+	for last := false; !last; {
+		last = ctx.Err() != nil // a Read after the end has every record before it
 		step, stop := context.WithTimeout(ctx, min(status.wait(), l.periods.wait()))
 		err := l.session.Read(step, l.add)
 		stop()
@@ -180,14 +188,17 @@ func (l *live) conclude(keep func(*profile.Profile)) error {
 	return l.periods.saving.Wait()
 }
 
-// endFindings tell of what went on after the recording.
-func (l *live) endFindings() []profile.Finding {
+// endFindings tell how the target ended, and what went on after the recording.
+func (l *live) endFindings() (findings []profile.Finding) {
 	select {
 	case <-l.session.Done():
+		if cmd := l.cfg.Command; cmd != nil {
+			findings = l.compareStatus(program.Status(cmd.ProcessState))
+		}
 		if left := l.survivors(); len(left) > 0 && !l.wholeCPUs() && l.Duration == 0 {
-			return []profile.Finding{{Rule: "survivors", Severity: profile.Note, Message: fmt.Sprintf(
+			return append(findings, profile.Finding{Rule: "survivors", Severity: profile.Note, Message: fmt.Sprintf(
 				"The target ended and left %s running, whose later work is not in this profile. To follow that too, add --duration, or attach: hwprof record -p %d",
-				text.Plural(len(left), "descendant"), left[0])}}
+				text.Plural(len(left), "descendant"), left[0])})
 		}
 	default:
 		if l.cfg.Command != nil {
@@ -195,5 +206,5 @@ func (l *live) endFindings() []profile.Finding {
 				"The program still ran when the recording ended, and was then sent SIGTERM. This profile covers %v of it.", l.elapsed.Round(time.Millisecond))}}
 		}
 	}
-	return nil
+	return findings
 }

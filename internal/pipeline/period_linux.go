@@ -17,21 +17,25 @@ const never = time.Duration(math.MaxInt64)
 type periods struct {
 	length time.Duration // 0 for one profile of the whole run
 	start  time.Time     // of the current one, as scheduled, so that no two share a name
+	end    time.Time     // of the last one; zero without --duration
 	// saving names and writes one profile at a time, while the rings are read on.
 	saving errgroup.Group
 }
 
-func (p *periods) begin(length time.Duration) {
-	p.length, p.start = length, time.Now()
+func (p *periods) begin(start time.Time, length, total time.Duration) {
+	if p.length, p.start = length, start; total > 0 {
+		p.end = start.Add(total)
+	}
 	p.saving.SetLimit(1)
 }
 
-// wait is the time until the current period ends.
+// wait is the time until the next period starts.
 func (p *periods) wait() time.Duration {
-	if p.length == 0 {
+	next := p.start.Add(p.length)
+	if p.length == 0 || !p.end.IsZero() && !next.Before(p.end) {
 		return never
 	}
-	return time.Until(p.start.Add(p.length))
+	return time.Until(next)
 }
 
 func (l *live) endPeriod() error {

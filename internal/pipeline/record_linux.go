@@ -55,6 +55,8 @@ func (o *RecordOptions) validate() error {
 		return errors.New("-r and --passes need runs that end; name a program, or give --duration")
 	case o.Control == "" && (o.Sampler.Paused || o.ControlAck != ""):
 		return errors.New("--paused and --control-ack need --control FIFO; add it, or use --delay")
+	case o.Sampler.Paused && o.Delay > 0:
+		return errors.New("--paused and --delay both say when to start; leave one out")
 	}
 	return checkTimeline(o.Timeline)
 }
@@ -68,7 +70,8 @@ type recorder struct {
 	control *control // nil without --control
 	finish  FinishOptions
 
-	status int // the program's, in its first run to fail
+	status      int  // the program's, in its first run to fail
+	firstStatus *int // in its first run to end by itself
 }
 
 // Record records, saves and sums up. It returns the program's exit status:
@@ -144,24 +147,48 @@ func (r *recorder) try(ctx context.Context, plan *event.Plan) error {
 // repeat makes every pass of every run, until a signal or a failure, and saves their sum.
 func (r *recorder) repeat(passes []pass, output Output) error {
 	var (
-		made             []*profile.Profile
-		runErr, saveErr  error
-		total, isWritten = r.Repeat * len(passes), false
+		made            []*profile.Profile
+		whole           int // how many of those no signal has cut short
+		runErr, saveErr error
+		total           = r.Repeat * len(passes)
 	)
 	for i := 0; i < total && runErr == nil && (i == 0 || !r.interrupted()); i++ {
 		runErr = passes[i%len(passes)](func(p *profile.Profile) {
-			if made = append(made, p); len(made) == total {
-				saveErr, isWritten = r.saveSum(made, output), true
+			if made = append(made, p); total == 1 || !r.interrupted() {
+				whole++
+			}
+			if whole == total {
+				saveErr = r.saveSum(made, output)
 			}
 		})
 	}
-	if len(made) > 0 && !isWritten {
-		run := &made[0].Runs[0]
-		run.Findings = append(run.Findings, profile.Finding{Rule: "interrupted", Severity: profile.Warning,
-			Message: fmt.Sprintf("The recording ended after %d of its %d runs.", len(made), total)})
-		saveErr = r.saveSum(made, output)
+	if len(made) > 0 && whole < total {
+		saveErr = r.saveSum(salvage(made, whole/len(passes)*len(passes), total), output)
 	}
 	return errors.Join(runErr, saveErr)
+}
+
+// salvage keeps the first runs of a recording that ended early, in which each
+// event was measured equally often and to the end. Without any, it keeps all.
+func salvage(made []*profile.Profile, usable, total int) []*profile.Profile {
+	message := fmt.Sprintf("The recording ended early, so this profile holds only the first %d of its %d runs.", usable, total)
+	if usable > 0 {
+		made = made[:usable]
+	} else {
+		message = fmt.Sprintf("The recording ended early, with run %d of %d, so this profile holds only a part of the work or of the events.", len(made), total)
+	}
+	run := &made[0].Runs[0]
+	run.Findings = append(run.Findings, profile.Finding{Rule: "interrupted", Severity: profile.Warning, Message: message})
+	return made
+}
+
+// compareStatus warns of a run that ended unlike the first.
+func (r *recorder) compareStatus(status int) []profile.Finding {
+	if r.firstStatus = cmp.Or(r.firstStatus, &status); status == *r.firstStatus {
+		return nil
+	}
+	return []profile.Finding{{Rule: "exit-status", Severity: profile.Warning, Message: fmt.Sprintf(
+		"The program ended with status %d in its first run and %d in a later one, so the runs may not have done the same work.", *r.firstStatus, status)}}
 }
 
 func (r *recorder) interrupted() bool {

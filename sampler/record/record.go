@@ -132,6 +132,8 @@ type Count struct {
 	// Lost is the number of samples dropped, where LostKnown is set (Linux 6.0 on).
 	Lost      uint64
 	LostKnown bool
+	// Pending is the number of samples that follow this record, though Value may include them.
+	Pending uint64
 }
 
 func (*Sample) isRecord()   {}
