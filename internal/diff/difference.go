@@ -10,6 +10,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/align"
 	"github.com/hwprof/hwprof/internal/interval"
+	"github.com/hwprof/hwprof/internal/memo"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -47,11 +48,17 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 		for i, e := range c.shown {
 			columns[i] = r.column(e.name)
 		}
+		// One location for each frame, so that inlining plays no part.
+		aligned := memo.New(r.locations, func(l *pprof.Location) (locations []*pprof.Location) {
+			for _, frame := range r.frames(l) {
+				locations = append(locations, code.location(frame.Place()))
+			}
+			return locations
+		})
 		for _, sample := range r.samples {
 			key, stack = key[:0], stack[:0]
 			for _, l := range sample.Location {
-				for _, frame := range r.frames(l) { // one location a frame, so that inlining plays no part
-					location := code.location(frame.Place())
+				for _, location := range aligned.Get(l, l.ID) {
 					key, stack = binary.AppendUvarint(key, location.ID), append(stack, location)
 				}
 			}

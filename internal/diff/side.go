@@ -38,8 +38,9 @@ type repeat struct {
 	lines []repeatLine
 
 	// The stacks are kept only for a pprof difference.
-	samples []*pprof.Sample
-	frames  func(*pprof.Location) []align.Frame
+	samples   []*pprof.Sample
+	locations int
+	frames    func(*pprof.Location) []align.Frame
 }
 
 type repeatLine struct {
@@ -73,7 +74,7 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 			r.lines = append(r.lines, repeatLine{frames(row.Location)[0], row.Own})
 		}
 		if opts.KeepStacks {
-			r.samples, r.frames = samples, frames
+			r.samples, r.locations, r.frames = samples, len(p.Pprof.Location), frames
 		}
 		s.repeats = append(s.repeats, r)
 	}
