@@ -33,7 +33,7 @@ func BenchmarkSimulate(b *testing.B) {
 	b.Run("matrix", func(b *testing.B) {
 		exe := filepath.Join(b.TempDir(), "matrix")
 		testenv.Run(b, testenv.GoBuild("", exe, testenv.Root("examples", "matrix")))
-		run(b, exe, "-n", "4096")
+		run(b, exe, "-n", "3200")
 	})
 	// An interpreter has much code and many call chains, which is the hard case.
 	b.Run("python", func(b *testing.B) {
