@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -89,7 +90,7 @@ func TestAnEventThatNeverRanHasNoCount(t *testing.T) {
 }
 
 func TestScaledRowsAddUpToTheScaledCount(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		sav, percent := rapid.Uint64Range(1, 1e7).Draw(t, "sav"), rapid.Uint64Range(1, 99).Draw(t, "percent")
 		b, count := oneEvent(event.Attr{Period: sav}), rapid.Uint64Range(1, sav).Draw(t, "remainder")
 		for _, offset := range rapid.SliceOf(rapid.Uint64Range(0, 50)).Draw(t, "offsets") {
@@ -104,7 +105,7 @@ func TestScaledRowsAddUpToTheScaledCount(t *testing.T) {
 }
 
 func TestCutsAddUpToTheWhole(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		const sav = 100
 		b := oneEvent(event.Attr{Period: sav})
 		var count, delivered uint64

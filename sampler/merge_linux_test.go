@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -34,7 +35,7 @@ func write(r *ring, time uint64, depth int) bool {
 }
 
 func TestRecordsComeWholeAndInTimeOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := merger{decoder: record.NewDecoder([]record.Layout{{SampleType: unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN}})}
 		for cpu := range 3 {
 			m.rings = append(m.rings, newRing(0, cpu, make([]byte, os.Getpagesize()+1024)))

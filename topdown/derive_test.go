@@ -11,6 +11,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 	"pgregory.net/rapid"
 
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/topdown"
 )
@@ -116,7 +117,7 @@ func TestEverySampleAddsUpForAnyCounts(t *testing.T) {
 	})
 	anyValue := rapid.OneOf(rapid.Int64Range(1e8, 1e10), rapid.Int64Range(0, 10), rapid.Int64Range(0, math.MaxInt64))
 	derived := 0
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := models.Draw(t, "model")
 		inputs := slices.DeleteFunc(slices.Clone(m.inputs), func(string) bool { return rapid.IntRange(0, 30).Draw(t, "present") == 17 })
 		s := newSketch(inputs)

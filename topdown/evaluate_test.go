@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/topdown"
 )
@@ -210,7 +211,7 @@ type modelWithInputs struct {
 func TestTreeAddsUpForAnyCounts(t *testing.T) {
 	models := anyModel(t)
 	anyCount := rapid.OneOf(rapid.Float64Range(1e8, 1e10), rapid.Float64Range(0, 10), rapid.Float64(), rapid.SampledFrom([]float64{0, 1 << 63, math.NaN(), math.Inf(1)}))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		m := models.Draw(t, "model")
 		var counts []topdown.Count
 		for _, name := range m.inputs {

@@ -6,12 +6,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/record"
 	"github.com/hwprof/hwprof/symbolize"
 )
 
 func TestTheLatestMappingOfAnAddressWins(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		table := NewTable(nil)
 		var owners [60]uint64
 		for id := range rapid.Uint64Range(1, 12).Draw(t, "mappings") {

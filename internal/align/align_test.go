@@ -12,6 +12,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/fingerprint"
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -213,7 +214,7 @@ func TestCases(t *testing.T) {
 
 // Comments anywhere move no line to another, however alike the lines are and whichever were sampled.
 func TestCommentsChangeNothing(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		old := append([]string{"f() {"}, rapid.SliceOfN(rapid.SampledFrom([]string{"}", "i++;", "sum += a[i];", "if (x) {", "g();"}), 1, 16).Draw(t, "body")...)
 		var edited []string
 		var base, next []hit

@@ -8,10 +8,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hwprof/hwprof/internal/testenv/property"
 )
 
 func TestListIsTheUnionOfItsRanges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		want := map[int]bool{}
 		var parts []string
 		for _, first := range rapid.SliceOfN(rapid.IntRange(0, 40), 1, 6).Draw(t, "starts") {

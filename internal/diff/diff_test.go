@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -173,7 +174,7 @@ func TestRefusals(t *testing.T) {
 
 // Any two profiles give every format, rows that sum to the totals, and a difference that does too.
 func TestSumsHold(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		var sides [2]fixture
 		var means [2]float64
 		for n := range sides {

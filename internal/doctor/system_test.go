@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/fakemachine"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -152,7 +153,7 @@ func TestAnyFilesGiveAReportOfPlainText(t *testing.T) {
 	content := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
 		"", "\x1b[2J", "-1", "0", "99999999999999999999", "Max open files", "CapEff:", limits("unlimited", "-5"), "vendor_id: \x1b[2J",
 	}))
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var files []string
 		for _, path := range paths {
 			if rapid.Bool().Draw(t, "changed") {

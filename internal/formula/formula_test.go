@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hwprof/hwprof/internal/testenv/property"
 )
 
 func compileWith(source string, definitions map[string]string) (*Program, error) {
@@ -201,7 +203,7 @@ func drawFormula(t *rapid.T, depth int) (source string, precedence int, value fl
 }
 
 func TestAgreesWithGoArithmetic(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		source, _, want := drawFormula(t, 5)
 		p := mustCompile(t, source, nil)
 		if got := p.Eval(inputsOf(p)); got != want && !(math.IsNaN(got) && math.IsNaN(want)) {

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -56,7 +57,7 @@ func contents(p *pprof.Profile) (samples []string) {
 }
 
 func TestAgreesWithPprof(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var ours []*profile.Profile
 		var theirs []*pprof.Profile
 		for i := range rapid.IntRange(1, 5).Draw(t, "profiles") {

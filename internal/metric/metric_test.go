@@ -10,6 +10,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/catalog"
 	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -113,7 +114,7 @@ func TestKnownAnswers(t *testing.T) {
 
 func TestRowsGiveTheRatioOfSums(t *testing.T) {
 	cpi := one(t, nil, "CPI")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		binding := cpi.Bind(table(nil, row{"instructions", 1}, row{"other", 1}, row{"cycles", 1}))
 		var cycles, instructions float64
 		for range rapid.IntRange(1, 20).Draw(t, "rows") {

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/fakekernel"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -84,7 +85,7 @@ func (c *compressor) pack(records []byte, piece int, padded bool) (packed []byte
 }
 
 func TestEveryFormGivesEverySampleInOrder(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		p := faults(0)
 		compress, padded, rounds := rapid.Bool().Draw(t, "zstd"), rapid.Bool().Draw(t, "padded"), rapid.Bool().Draw(t, "rounds")
 		var c compressor

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hwprof/hwprof/internal/testenv/property"
 )
 
 // numbered returns a record of some size that holds a number.
@@ -29,7 +31,7 @@ func TestSorterAgreesWithAStableSort(t *testing.T) {
 		time uint64
 		raw  []byte
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var waiting []timed
 		var got, want [][]byte
 		s := sorter{

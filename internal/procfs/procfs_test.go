@@ -9,11 +9,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
 func TestMappingsReadBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		number := rapid.Uint64Range(0, 1<<47)
 		want := record.Mmap{
 			Start: number.Draw(t, "start"), Len: number.Draw(t, "length"), Offset: number.Draw(t, "offset"), Inode: number.Draw(t, "inode"),

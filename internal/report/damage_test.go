@@ -13,6 +13,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/tally"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -50,7 +51,7 @@ func TestNamesStayText(t *testing.T) {
 
 func TestAnyValuesCanBeReported(t *testing.T) {
 	outer := t
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		f := phases()
 		for _, s := range f.Pprof.Sample[:3] {
 			s.Value = rapid.SliceOfN(rapid.Int64(), 2, 2).Draw(t, "values")

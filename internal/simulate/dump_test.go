@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -122,7 +123,7 @@ func TestDamagedDumps(t *testing.T) {
 // TestAnyCallGraph writes dumps with cycles and shared callees. Each
 // instruction must keep its count, and every chain must follow real calls.
 func TestAnyCallGraph(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		contexts := rapid.IntRange(1, 8).Draw(t, "contexts")
 		text := "\npositions: instr\nevents: Dw Ir\n"
 		named := map[int]bool{}

@@ -8,6 +8,8 @@ import (
 	"testing/fstest"
 
 	"pgregory.net/rapid"
+
+	"github.com/hwprof/hwprof/internal/testenv/property"
 )
 
 // sysfs takes a "level type size ways line" for each cache.
@@ -58,7 +60,7 @@ func TestBadCaches(t *testing.T) {
 }
 
 func TestEveryAcceptedCacheSuitsCallgrindAndReadsBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		flag := fmt.Sprintf("LLC=%d%s", rapid.IntRange(1, largestCache).Draw(t, "size"), rapid.StringMatching(`(:[1-9][0-9]?(:(32|64|128))?)?`).Draw(t, "shape"))
 		g, _, err := chooseCaches(sysfs(), flag)
 		if err != nil {

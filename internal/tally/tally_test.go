@@ -10,6 +10,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/interval"
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -136,7 +137,7 @@ func TestKinds(t *testing.T) {
 
 func TestRowsAndLeftOverMakeTheTotal(t *testing.T) {
 	locations := []*pprof.Location{at("a"), at("b"), at("c", "a"), {Address: 1}}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		p, total := misses(leftOver(7)), int64(7)
 		for _, stack := range rapid.SliceOf(rapid.SliceOf(rapid.SampledFrom(locations))).Draw(t, "stacks") {
 			n := rapid.Int64Range(1, 50).Draw(t, "samples")

@@ -9,6 +9,8 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 	"pgregory.net/rapid"
+
+	"github.com/hwprof/hwprof/internal/testenv/property"
 )
 
 var profiles = rapid.Custom(func(t *rapid.T) *pprof.Profile {
@@ -58,7 +60,7 @@ func agreeWithPprof(data []byte) (accepted bool, err error) {
 }
 
 func TestAgreesWithPprof(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		data := encode(profiles.Draw(t, "profile"))
 		if accepted, err := agreeWithPprof(data); !accepted || err != nil {
 			t.Fatalf("accepted: %v; %v", accepted, err)
@@ -74,7 +76,7 @@ func TestAgreesWithPprof(t *testing.T) {
 }
 
 func TestPprofReadsWhatIsWritten(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		p := profiles.Draw(t, "profile")
 		if rapid.IntRange(0, 19).Draw(t, "long") == 19 { // more than one chunk, with shared labels
 			p.Sample = slices.Repeat(p.Sample, 2000)

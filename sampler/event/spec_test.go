@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/fakemachine"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -65,7 +66,7 @@ func TestAllErrorsInOneGo(t *testing.T) {
 }
 
 func TestSpecSurvivesItsOwnText(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		want := event.Spec{
 			Name:  rapid.SampledFrom([]string{"cycles", "A.B_C", "r08d1", "cpu/event=1,inv/", "mem:0x8/8:rw", "mem:0x8", "sched:sched_switch"}).Draw(t, "name"),
 			Label: rapid.StringMatching(`([a-zé][a-z0-9=/.]{0,8})?`).Draw(t, "label"), Precise: rapid.IntRange(0, 3).Draw(t, "p"),

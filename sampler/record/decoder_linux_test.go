@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/fakekernel"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -151,7 +152,7 @@ func normal(r record.Record) record.Record {
 }
 
 func TestEveryLayoutDecodesToWhatWasWritten(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		attrs, d := drawAttrs(t)
 		for range 8 { // a reused sample must keep nothing of the one before
 			index := rapid.IntRange(0, len(attrs)-1).Draw(t, "attr")
@@ -169,7 +170,7 @@ func TestEveryLayoutDecodesToWhatWasWritten(t *testing.T) {
 }
 
 func TestShortSampleIsAnError(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		attrs, d := drawAttrs(t)
 		whole := fakekernel.Encode(&attrs[0], idOf(0), drawSample(t, attrs, 0))
 		for size := range len(whole) {

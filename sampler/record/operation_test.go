@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hwprof/hwprof/internal/testenv/property"
 )
 
 // dataSrc builds a union perf_mem_data_src from the values of uapi/linux/perf_event.h.
@@ -162,7 +164,7 @@ func TestUnusableIBSSamples(t *testing.T) {
 
 // Whatever the hardware says, events read from one stream obey the identities between them.
 func TestOutcomesAreConsistent(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		words := make([]uint64, 7)
 		for i := range words { // rapid's own numbers are mostly small
 			words[i] = rapid.Uint64().Draw(t, "word") * 0x9e3779b97f4a7c15

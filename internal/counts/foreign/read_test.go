@@ -15,6 +15,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testenv/property"
 )
 
 // digest spells out all that was read.
@@ -220,7 +221,7 @@ func grouped(n uint64, mark string) string {
 
 // Whatever the grouping and the separator, a table gives its counts or says that it is ambiguous.
 func TestGroupingNeverMisleads(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		mark := rapid.SampledFrom([]string{"", ",", ".", " ", "\u00a0", "\u202f", "'"}).Draw(t, "mark")
 		format := rapid.SampledFrom([]string{
 			"%s   %s", "%s\t%s", "%s;%s", `%s,"%s"`, "| %s | %s |", "%20[2]s      %[1]s", "%[2]s;;%[1]s;1000;100,00;;",
