@@ -40,6 +40,7 @@ user shrunk 'ulimit -l 256' --ring-size 4M -e page-faults:sa=10 ../puppet pin=0 
 user locked 'ulimit -l 0' ../puppet
 sysctl -qw kernel.perf_event_paranoid=3
 user paranoid : ../puppet
+rec interrupted sh -c 'trap "echo got SIGINT >&2; exit" INT; kill -INT $PPID; for i in $(seq 100); do sleep 0.1; done'
 
 mkdir /tmp/small; mount -t tmpfs -o size=64k small /tmp/small
 ../hwprof record -q -o /tmp/small/hwprof.pb.gz -e page-faults:sa=1 ../puppet touch=100
@@ -157,6 +158,10 @@ func (g guestResults) testMachine(t *testing.T) {
 	r := g.recording(t, "cgroup")
 	near(t, "faults inside the group", r.touched(t, "touch"), 1000, 0)
 	near(t, "faults outside it", r.touched(t, "other"), 0, 0)
+	if ran := r.event(t, "page-faults").Running; ran > 2*uint64(r.Runs[0].Elapsed) {
+		t.Errorf("the group's event ran for %d of %d ns", ran, r.Runs[0].Elapsed)
+	}
+	contains(t, g.recording(t, "interrupted").summary, "got SIGINT")
 }
 
 func TestTwoCPUsInTheGuest(t *testing.T) {

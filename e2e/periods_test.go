@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/hwprof/hwprof/internal/testenv"
 )
@@ -83,6 +85,17 @@ func TestRanksNeverShareAName(t *testing.T) {
 			t.Errorf("with %s, -o %s writes %v, want %s", c.env, c.output, files, c.want)
 		}
 	}
+}
+
+func TestASignalledRankWaitsForItsPeers(t *testing.T) {
+	cmd := command(t, t.TempDir(), "record", "-q", puppet(t), "serve")
+	cmd.Env = append(cmd.Env, "OMPI_COMM_WORLD_RANK=1")
+	b, signalled := serving(t, cmd), time.Now()
+	check(t, b.Process.Signal(syscall.SIGTERM))
+	if _ = b.Wait(); time.Since(signalled) < time.Second {
+		t.Error("it exited within the second that mpirun gives the other ranks")
+	}
+	open(t, filepath.Join(b.Dir, "hwprof.1.pb.gz"), "")
 }
 
 func TestAnMPIJob(t *testing.T) {

@@ -139,6 +139,11 @@ func TestDelayAndDuration(t *testing.T) {
 	contains(t, r.summary, "SIGTERM")
 }
 
+func TestDurationEndsAStoppedProgram(t *testing.T) {
+	testenv.Sampling(t)
+	start(t, command(t, t.TempDir(), "record", "--duration", "200ms", "sh", "-c", "kill -STOP $$; exec sleep 600")).result(t, 0)
+}
+
 func TestWholeCPUs(t *testing.T) {
 	testenv.Superuser(t)
 	exe := puppet(t)

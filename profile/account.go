@@ -8,19 +8,12 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// clockSkew is the most by which starting and reading descriptors one after
-// another is taken to part their times. Multiplexing takes away far more.
-const clockSkew = 1.001
-
 // scale is the factor for the time that an attr spent off the counters.
 func (a *attrSum) scale() float64 {
-	if a.count == nil || a.count.Running == 0 {
+	if a.count == nil {
 		return 1
 	}
-	if scale := float64(a.count.Wanted) / float64(a.count.Running); scale > clockSkew {
-		return scale
-	}
-	return 1
+	return a.count.Scale()
 }
 
 func (a *attrSum) scaled(n uint64) uint64 {

@@ -5,12 +5,14 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // shareElsewhere is the share of the CPU time that passed on cores which lack an event.
 // wanted is the time on the others.
 func (a *assembly) shareElsewhere(e *event.Event, wanted uint64) float64 {
-	if len(e.Lacking) == 0 || float64(a.run.CPUTime) <= float64(wanted)*clockSkew {
+	here := record.Count{Running: wanted, Wanted: uint64(a.run.CPUTime)}
+	if len(e.Lacking) == 0 || here.Wanted == 0 || wanted > 0 && here.Scale() == 1 {
 		return 0
 	}
 	return 1 - float64(wanted)/float64(a.run.CPUTime)

@@ -107,8 +107,17 @@ func (s *Session) openCPUs() error {
 		return err
 	}
 	defer dir.Close()
+	group := site{pid: int(dir.Fd()), flags: unix.PERF_FLAG_PID_CGROUP}
+	// The group's clock jumps when its first event on a CPU starts, which would spoil
+	// that event's multiplex scale. So an idle one starts first, and never pauses.
+	for _, group.cpu = range s.measuredCPUs() {
+		attr := s.features.dummyAttr()
+		if _, err := s.open(&attr, tracker, group, -1); err != nil {
+			return s.explain(err, nil, group)
+		}
+	}
 	// A process may join the group after it has mapped its code, so track them all.
-	return s.openAll(site{pid: int(dir.Fd()), flags: unix.PERF_FLAG_PID_CGROUP}, everything)
+	return s.openAll(group, everything)
 }
 
 // openCgroup takes a directory, or a name as /proc/PID/cgroup gives it.

@@ -51,7 +51,7 @@ func (s *Session) cause(err error, a *event.Attr, at site) string {
 			"raise it with ulimit -n, or measure fewer events", limit.Cur)
 	case at.flags&unix.PERF_FLAG_PID_CGROUP != 0 && a.Name == "":
 		return fmt.Sprintf("%s is not a control group that has the perf_event controller (%v); "+
-			"name a directory under /sys/fs/cgroup, and use a kernel with CONFIG_CGROUP_PERF", s.cfg.Cgroup, err)
+			"on a new cgroup2 mount, enable any controller in its parent's cgroup.subtree_control; the kernel needs CONFIG_CGROUP_PERF", s.cfg.Cgroup, err)
 	case errno == unix.ENODEV && a.Name == "":
 		return fmt.Sprintf("CPU %d has gone offline; run hwprof again", at.cpu)
 	case errno == unix.ENOSPC && a.Type == unix.PERF_TYPE_BREAKPOINT:

@@ -41,7 +41,12 @@ type RecordOptions struct {
 	Log io.Writer
 }
 
-const shortestPeriod = 100 * time.Millisecond
+const (
+	shortestPeriod = 100 * time.Millisecond
+	// launcherGrace is the time that Open MPI gives ranks after SIGTERM. It kills them
+	// all as soon as one exits, so each stays for that long to let the others save.
+	launcherGrace = time.Second
+)
 
 func (o *RecordOptions) validate() error {
 	switch again := o.Repeat > 1 || o.Passes; {
@@ -106,6 +111,9 @@ func Record(ctx context.Context, o RecordOptions) (status int, err error) {
 	r.symbols = symbolize.New(symbolize.Options{SymbolDirs: o.SymbolDirs, Live: true})
 	defer r.symbols.Close()
 	err = r.repeat(passes, output)
+	if r.name.rank.peers && r.interrupted() {
+		time.Sleep(launcherGrace)
+	}
 	return r.status, err
 }
 

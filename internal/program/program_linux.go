@@ -90,6 +90,7 @@ func End(cmd *exec.Cmd, done <-chan struct{}) int {
 	default:
 	}
 	_ = cmd.Process.Signal(syscall.SIGTERM) // it may just have ended
+	_ = cmd.Process.Signal(syscall.SIGCONT) // or be stopped
 	<-done
 	if status := Status(cmd.ProcessState); status != 128+int(syscall.SIGTERM) {
 		return status
