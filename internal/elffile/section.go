@@ -9,10 +9,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
-
-	"github.com/hwprof/hwprof/internal/inflate"
 )
 
 // A compressed section may not claim more than this, so that a small file
@@ -76,7 +75,14 @@ func (f *File) unpack(s *Section) ([]byte, error) {
 	data := make([]byte, size)
 	switch method {
 	case elf.COMPRESS_ZLIB:
-		return data, inflate.Zlib(data, raw)
+		r, err := zlib.NewReader(bytes.NewReader(raw))
+		if err == nil {
+			_, err = io.ReadFull(r, data)
+		}
+		if err == nil {
+			_, err = io.Copy(io.Discard, io.LimitReader(r, 1)) // the end checks the sum
+		}
+		return data, err
 	case elf.COMPRESS_ZSTD:
 		r, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
 		if err != nil {
