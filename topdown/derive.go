@@ -83,10 +83,10 @@ func (m *Model) readProfile(p *profile.Profile, inputs []*pprof.Sample) ([]*read
 		for i := range table.Counts {
 			table.Counts[i].Measured = totals[i].Name != "" && (runs[i] > 0 || len(p.Runs) == 0)
 		}
-		// In a merged profile, an event that only some runs have would be too low against the clock.
+		// In a merged profile, an event that other runs have would be too low or too high against the clock.
 		if clock := c.read(table).columns[0]; clock >= 0 {
 			for i := range table.Counts {
-				table.Counts[i].Measured = table.Counts[i].Measured && runs[i] >= runs[clock]
+				table.Counts[i].Measured = table.Counts[i].Measured && runs[i] == runs[clock]
 			}
 		}
 		readings = append(readings, c.read(table))

@@ -39,7 +39,8 @@ func fourWide(title string, smt bool, own terms) design {
 	}).with(own)}
 	if smt {
 		// A thread has half of the core's slots, and all of them while it is alone.
-		d.terms[totalSlots] = "2 * CPU_CLK_UNHALTED.THREAD * (1 + min(1, CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE / CPU_CLK_UNHALTED.REF_XCLK))"
+		// Counts of whole CPUs give the core's cycles instead.
+		d.terms[totalSlots] = "2 * CPU_CLK_UNHALTED.THREAD * first(1 + min(1, CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE / CPU_CLK_UNHALTED.REF_XCLK), CPU_CLK_UNHALTED.THREAD_ANY / CPU_CLK_UNHALTED.THREAD)"
 		d.standIns = terms{"INT_MISC.RECOVERY_CYCLES": "INT_MISC.RECOVERY_CYCLES_ANY / 2"}
 		d.notes = []string{"With SMT on, a thread's slots are estimated from how long it had the core to itself. Its own recovery cycles stand for half of the core's, unless INT_MISC.RECOVERY_CYCLES_ANY was measured."}
 	}

@@ -55,8 +55,6 @@ from Go's runtime/pprof work too.`,
 	f.machine.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "csv", "html")
 	cmd.MarkFlagsMutuallyExclusive("csv", "source")
-	cmd.MarkFlagsMutuallyExclusive("by", "source")
-	cmd.MarkFlagsMutuallyExclusive("by", "html")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function", "address"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

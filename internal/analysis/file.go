@@ -13,13 +13,14 @@ import (
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/foreign"
 	"github.com/hwprof/hwprof/internal/metric"
+	"github.com/hwprof/hwprof/internal/report"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
 // An Input is the content of a file to check: a profile's runs, or another tool's table.
 type Input struct {
-	// CPU and SMT are what the file says of its machine. A table says nothing.
+	// CPU and SMT are what the file says of its machine. A table can only imply SMT.
 	CPU string
 	SMT *bool
 
@@ -55,7 +56,11 @@ func read(f *os.File) (*Input, error) {
 		return nil, foreign.ErrTooLarge
 	}
 	table, err := foreign.Read(r)
-	return &Input{table: table}, err
+	in := &Input{table: table}
+	if err == nil && slices.ContainsFunc(table.Counts, func(c counts.Count) bool { return counts.NeedsSMT(c.Name) }) {
+		in.SMT = new(true)
+	}
+	return in, err
 }
 
 // isProfile knows gzip, perf.data (for its advice) and the sample type that starts an unpacked profile.
@@ -72,7 +77,8 @@ func readProfile(r io.Reader) (*Input, error) {
 	if len(p.Runs) == 0 {
 		return nil, errors.New("it is a profile of another tool, which holds no counts to check; use hwprof record or hwprof import")
 	}
-	return &Input{CPU: p.Runs[0].CPU, SMT: p.Runs[0].SMT, runs: p.Runs}, nil
+	cpu, smt := report.RecordedOn(p)
+	return &Input{CPU: cpu, SMT: smt, runs: p.Runs}, nil
 }
 
 // Analyse applies today's rules to the input, as taken on machine m.

@@ -17,6 +17,15 @@ const notable = 0.1
 // Topdown returns the top-down tree of a table and its model, or nil when the
 // CPU has no model or the table measures nothing of level 1.
 func Topdown(t *counts.Table, m *event.Machine) (*topdown.Node, *topdown.Model) {
+	root, model := evaluateTree(t, m)
+	// A model may take a part for 0 without any event, as Zen's does for a core without SMT.
+	if root == nil || !slices.ContainsFunc(root.Children, func(n *topdown.Node) bool { return n.Measured && !n.Unattributed && n.Share > 0 }) {
+		return nil, nil
+	}
+	return root, model
+}
+
+func evaluateTree(t *counts.Table, m *event.Machine) (*topdown.Node, *topdown.Model) {
 	var measured []topdown.Count
 	for _, c := range t.Counts {
 		if c.Measured && (c.Hardware || c.Event == "") {
@@ -30,12 +39,7 @@ func Topdown(t *counts.Table, m *event.Machine) (*topdown.Node, *topdown.Model) 
 	if err != nil {
 		return nil, nil
 	}
-	root := model.Evaluate(measured)
-	// A model may take a part for 0 without any event, as Zen's does for a core without SMT.
-	if !slices.ContainsFunc(root.Children, func(n *topdown.Node) bool { return n.Measured && !n.Unattributed && n.Share > 0 }) {
-		return nil, nil
-	}
-	return root, model
+	return model.Evaluate(measured), model
 }
 
 // IsSplit reports whether any named part of a node was measured.
@@ -64,6 +68,7 @@ func (a *audit) topdownInputs() (level int, inputs map[string]bool) {
 func (a *audit) topdownGaps() {
 	root, model := Topdown(a.table, a.machine)
 	if root == nil {
+		a.topdownRoot()
 		return
 	}
 	for n := range root.All() {
@@ -75,6 +80,33 @@ func (a *audit) topdownGaps() {
 			a.topdownGap(n, model.Unit)
 		}
 	}
+}
+
+// topdownRoot says why there is no tree, where all that a category lacks is a part of the count of slots.
+func (a *audit) topdownRoot() {
+	root, model := evaluateTree(a.table, a.machine)
+	if root == nil || len(root.Missing) == 0 || len(root.Missing) == len(root.Events) {
+		return
+	}
+	ready := func(n *topdown.Node) bool {
+		return len(n.Events) > len(root.Events) && len(n.Missing) == len(root.Missing)
+	}
+	if !slices.ContainsFunc(root.Children, ready) {
+		return
+	}
+	a.findings = append(a.findings, profile.Finding{
+		Rule: "topdown-gap", Severity: profile.Note, Events: root.Missing,
+		Message: fmt.Sprintf("The %s is not measured, since the number of %s takes %s: %s",
+			model.Title, model.Unit, list(root.Missing), a.topdownCommand(1)),
+	})
+}
+
+func (a *audit) topdownCommand(level int) string {
+	command := "stat"
+	if a.table.Origin == counts.Recorded {
+		command = "record"
+	}
+	return a.next(command, fmt.Sprintf("--topdown=%d", level))
 }
 
 // topdownGap says what the children of a node leave unexplained, and which events would close the gap.
@@ -96,16 +128,13 @@ func (a *audit) topdownGap(n *topdown.Node, unit string) {
 		}
 	}
 	var message string
-	switch command := "stat"; {
+	switch {
 	case rest < notable:
 		return
 	case len(absent) > 0:
-		if a.table.Origin == counts.Recorded {
-			command = "record"
-		}
 		message = fmt.Sprintf("%s of the %s, in %s, are not split: %s %s not measured, which is not 0. That takes %s: %s",
 			percent(rest), unit, n.Key(), list(absent), verb(absent, "is", "are"), strings.Join(missing, ", "),
-			a.next(command, fmt.Sprintf("--topdown=%d", n.Level+1)))
+			a.topdownCommand(n.Level+1))
 		if n.Level == 0 {
 			message = strings.Replace(message, ", in "+n.Key()+",", "", 1)
 		}

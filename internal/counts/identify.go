@@ -41,7 +41,7 @@ func (c *Count) identifyOurs(m *event.Machine) {
 		id, err = m.Identify(c.Event)
 	}
 	if err == nil {
-		c.Aliases, c.Errata = append(id.Aliases, id.Event), id.Errata
+		c.Aliases, c.Errata, c.Hardware = append(id.Aliases, id.Event), id.Errata, c.Hardware || id.Hardware
 	}
 }
 

@@ -1,10 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/interval"
+	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/tally"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -24,9 +27,6 @@ type account struct {
 
 // accountsOf returns an account for each event, in the order recorded.
 func accountsOf(p *profile.Profile, events []tally.Event) []account {
-	if len(p.Runs) == 0 {
-		return foreignAccounts(events)
-	}
 	accounts := []account{}
 	for _, run := range p.Runs {
 		for _, e := range run.Events {
@@ -49,23 +49,64 @@ func accountsOf(p *profile.Profile, events []tally.Event) []account {
 			}
 		}
 	}
+	return complete(accounts, p, events)
+}
+
+// complete takes from the samples what the metadata leaves out: fields that
+// only hwprof writes, and the events and samples of another tool's profile.
+func complete(accounts []account, p *profile.Profile, events []tally.Event) []account {
+	for _, e := range events {
+		i := slices.IndexFunc(accounts, func(a account) bool { return a.Name == e.Name })
+		if i < 0 {
+			if !e.Derived && !isLatencySum(events, e.Name) {
+				accounts = append(accounts, foreignAccount(p, &e))
+			}
+			continue
+		}
+		a := &accounts[i]
+		a.Unit = cmp.Or(a.Unit, e.Unit)
+		if a.Unattributed.Total() == 0 {
+			a.Unattributed = e.Causes
+		}
+		if e.Kind == tally.Sampled && e.Attributed.Samples > a.Samples && e.Attributed.Value > float64(a.Attributed) {
+			rest := profile.Event{Scale: 1, Samples: e.Attributed.Samples - a.Samples, Attributed: uint64(e.Attributed.Value) - a.Attributed}
+			a.Event, a.parts = sumEvents(a.Event, rest), append(a.parts, rest)
+		}
+	}
 	return accounts
 }
 
-// foreignAccounts stands in for the metadata that other tools do not write.
-func foreignAccounts(events []tally.Event) []account {
-	accounts := []account{}
-	for _, e := range events {
-		sum := profile.Event{
-			Name: e.Name, Event: e.Name, Unit: e.Unit, Scale: 1,
-			Samples: e.Attributed.Samples, Attributed: uint64(max(e.Attributed.Value, 0)),
-		}
-		if period := uint64(e.Weight); period > 0 && period*sum.Samples == sum.Attributed {
-			sum.SAV = &period
-		}
-		accounts = append(accounts, account{Event: sum, parts: []profile.Event{sum}, plain: e.Kind == tally.Plain})
+func foreignAccount(p *profile.Profile, e *tally.Event) account {
+	sum := profile.Event{
+		Name: e.Name, Event: e.Name, Unit: e.Unit, Scale: 1,
+		Samples: e.Attributed.Samples, Attributed: uint64(max(e.Attributed.Value, 0)),
 	}
-	return accounts
+	if e.Kind == tally.Sampled && e.Unattributed > 0 {
+		sum.Counted, sum.Unattributed = new(uint64(e.Total())), e.Causes
+	}
+	if period := commonPeriod(p, e); period > 0 && sum.Samples > 0 {
+		sum.SAV, sum.Scale = &period, float64(sum.Attributed)/float64(sum.Samples)/float64(period)
+	} else if period := uint64(e.Weight); period > 0 && period*sum.Samples == sum.Attributed {
+		sum.SAV = &period
+	}
+	return account{Event: sum, parts: []profile.Event{sum}, plain: e.Kind == tally.Plain}
+}
+
+// commonPeriod returns the period label that all samples of an event have, or 0.
+func commonPeriod(p *profile.Profile, e *tally.Event) uint64 {
+	var common int64
+	for _, s := range p.Pprof.Sample {
+		var part interval.Estimate
+		if e.AddTo(&part, s); part.Samples == 0 {
+			continue
+		}
+		period, _ := numLabel(s, schema.LabelPeriod)
+		if period <= 0 || common > 0 && period != common {
+			return 0
+		}
+		common = period
+	}
+	return uint64(common)
 }
 
 func sameRate(a, b profile.Event) bool {

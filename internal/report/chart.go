@@ -106,7 +106,8 @@ func (r *Report) functionBar(event int, samples []*pprof.Sample, tick, about str
 
 // timeline splits the samples into at most maxBars spans of whole steps.
 func (r *Report) timeline() (spans []Window, samples [][]*pprof.Sample) {
-	step := timelineStep(r.profile.Runs).Milliseconds()
+	length, _ := timelineStep(r.profile)
+	step := length.Milliseconds()
 	if step == 0 {
 		return nil, nil
 	}

@@ -27,8 +27,11 @@ func writeAll(t testing.TB, p *profile.Profile) (string, error) {
 		if err != nil {
 			continue // a refusal is a fair answer to such input
 		}
-		page, err := r.Page(nil)
-		errs = append(errs, err, page.Write(io.Discard), r.WriteText(&out), r.WriteCSV(&out), json.NewEncoder(io.Discard).Encode(r.Data()))
+		if opts.By != tally.ByAddress {
+			page, err := r.Page(nil)
+			errs = append(errs, err, page.Write(io.Discard))
+		}
+		errs = append(errs, r.WriteText(&out), r.WriteCSV(&out), json.NewEncoder(io.Discard).Encode(r.Data()))
 	}
 	return out.String(), errors.Join(errs...)
 }

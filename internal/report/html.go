@@ -2,12 +2,14 @@ package report
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"html/template"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/page"
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/tally"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -64,6 +66,9 @@ type memoryRowView struct {
 
 // Page returns the report as a web page. paths are the profiles that it is of.
 func (r *Report) Page(paths []string) (page.Page, error) {
+	if r.opts.By == tally.ByAddress {
+		return page.Page{}, errors.New("the page has lines and functions, not addresses; leave out one of --html and --by address")
+	}
 	v := pageView{
 		Findings: r.findings, Remarks: remarks(r.accounts, r.events), Cumulative: r.opts.Cumulative,
 		ViewCommand: clip(text.Command(append([]string{"hwprof", "view"}, paths...)...), 500),

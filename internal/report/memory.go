@@ -11,6 +11,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/interval"
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/tally"
 	"github.com/hwprof/hwprof/internal/text"
 )
 
@@ -51,7 +52,7 @@ func (r *Report) breakdowns() []breakdown {
 				if cycles := findEvent(r.events, r.events[i].Name+schema.LatencySuffix); cycles >= 0 {
 					part.cycles = sums[cycles].Value
 				}
-				if count.Value > 0 && !r.isLatencySum(i) {
+				if count.Value > 0 && !isLatencySum(r.events, r.events[i].Name) {
 					byEvent[i] = append(byEvent[i], part)
 				}
 			}
@@ -70,9 +71,9 @@ func (r *Report) breakdowns() []breakdown {
 }
 
 // isLatencySum reports whether an event is the latency × period of another.
-func (r *Report) isLatencySum(event int) bool {
-	count, ok := strings.CutSuffix(r.events[event].Name, schema.LatencySuffix)
-	return ok && findEvent(r.events, count) >= 0
+func isLatencySum(events []tally.Event, name string) bool {
+	count, ok := strings.CutSuffix(name, schema.LatencySuffix)
+	return ok && findEvent(events, count) >= 0
 }
 
 // latencyCells gives a part's mean latency and its share of all latency.

@@ -63,6 +63,12 @@ func (r *Report) newMetricSet() metricSet {
 			b.about = total.Why()
 		}
 		b.inputs = b.inputsIn(table)
+		if !r.sameWork(b.inputs) {
+			if !chosen {
+				continue
+			}
+			b.total, b.about, b.inputs = metricCell{text: notMeasured}, "its events were measured in different numbers of runs", nil
+		}
 		// Picking events also picks the built-in metrics that use one of them.
 		if !chosen && !slices.ContainsFunc(b.inputs, func(i int) bool { return i < r.shown }) {
 			b.inputs = nil
@@ -101,7 +107,9 @@ func (r *Report) countTable() *counts.Table {
 	for i, e := range r.events {
 		count := counts.Count{Name: e.Name, Measured: true, Value: r.total(i)}
 		if n := slices.IndexFunc(recorded.Counts, func(c counts.Count) bool { return c.Name == e.Name }); n >= 0 {
-			count = recorded.Counts[n]
+			if count = recorded.Counts[n]; count.Sampling.Estimate.Samples < e.Attributed.Samples {
+				count.Value = r.total(i) // another tool's samples were summed in
+			}
 		}
 		if r.opts.Window != nil {
 			count.Value = r.total(i)

@@ -10,7 +10,6 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/interval"
-	"github.com/hwprof/hwprof/internal/merge"
 	"github.com/hwprof/hwprof/internal/metric"
 	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/source"
@@ -68,15 +67,15 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	if !slices.Contains([]tally.Grain{tally.ByLine, tally.ByFunction, tally.ByAddress}, opts.By) {
 		return nil, fmt.Errorf("cannot report by %q; give --by line, function or address", opts.By)
 	}
+	if opts.Source && opts.By == tally.ByAddress {
+		return nil, errors.New("--source shows lines, not addresses; leave out one of --source and --by address")
+	}
 	if len(p.Pprof.SampleType) == 0 {
 		return nil, errors.New("the profile holds no events; record it again")
 	}
 	r := &Report{opts: opts, profile: p, samples: p.Pprof.Sample, events: tally.Events(p)}
 	r.accounts = accountsOf(p, r.events)
-	for _, run := range p.Runs {
-		r.findings = append(r.findings, run.Findings...)
-	}
-	r.findings = ranked(append(r.findings, merge.Findings(p)...))
+	r.findings = findingsOf(p.Runs)
 
 	if opts.Window != nil {
 		var err error
@@ -88,6 +87,8 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	if err := r.deriveTopdown(); err != nil {
 		return nil, err
 	}
+	r.auditAgain()
+	r.findings = ranked(r.findings)
 	if err := r.choose(opts.Events); err != nil {
 		return nil, err
 	}
@@ -95,14 +96,6 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	r.limitClocks()
 	r.metrics = r.newMetricSet()
 	return r, nil
-}
-
-// RecordedOn returns the CPU of the first run, as far as it is known.
-func RecordedOn(p *profile.Profile) (cpu string, smt *bool) {
-	if len(p.Runs) == 0 {
-		return "", nil
-	}
-	return p.Runs[0].CPU, p.Runs[0].SMT
 }
 
 // choose moves the events to show to the front.

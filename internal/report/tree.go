@@ -52,7 +52,10 @@ type branchPlace struct {
 // deriveTopdown computes the tree afresh, since stored values are of each whole
 // run, and the formulas do not hold for their sums or parts.
 func (r *Report) deriveTopdown() error {
-	if !r.opts.Topdown && !slices.ContainsFunc(r.events, func(e tally.Event) bool { return e.Derived }) {
+	wanted := r.opts.Topdown || slices.ContainsFunc(r.opts.Events, func(name string) bool {
+		return topdown.IsDerived(name) && findEvent(r.events, name) < 0
+	})
+	if !wanted && !slices.ContainsFunc(r.events, func(e tally.Event) bool { return e.Derived }) {
 		return nil
 	}
 	stored := r.profile.Pprof
@@ -61,16 +64,19 @@ func (r *Report) deriveTopdown() error {
 		Mapping: stored.Mapping, Location: stored.Location, Function: stored.Function,
 	}}
 	model, err := topdown.For(r.opts.Machine)
+	if err == nil {
+		err = checkOneModel(r.profile)
+	}
 	var root *topdown.Node
 	if err == nil {
 		root, err = model.Derive(p)
 	}
-	if err != nil && r.opts.Topdown {
+	if err != nil && wanted {
 		return err
 	}
 	if err != nil {
 		r.findings = append(r.findings, profile.Finding{
-			Rule: "topdown-gap", Severity: profile.Note, Events: []string{},
+			Rule: ruleTopdownGap, Severity: profile.Note, Events: []string{},
 			Message: "There is no top-down tree: " + err.Error(),
 		})
 		return nil

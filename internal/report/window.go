@@ -10,6 +10,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/tally"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -46,23 +47,50 @@ func (w Window) String() string {
 	return w.From.String() + ":" + w.To.String()
 }
 
-// timelineStep is the coarsest step among the runs, or 0 if one has no timeline.
-func timelineStep(runs []profile.Run) time.Duration {
-	var step time.Duration
-	for _, run := range runs {
-		if run.Timeline <= 0 || run.Timeline > openEnd.Milliseconds() {
+// timelineStep is the coarsest step among the runs, or 0 if there is no
+// timeline. Where the metadata states none, it is the largest step that fits
+// the times of all samples.
+func timelineStep(p *profile.Profile) (step time.Duration, stated bool) {
+	var ms int64
+	stated = len(p.Runs) > 0
+	for _, run := range p.Runs {
+		ms, stated = max(ms, run.Timeline), stated && run.Timeline > 0
+	}
+	if !stated {
+		ms = commonStep(p.Pprof.Sample)
+	}
+	if ms > openEnd.Milliseconds() {
+		return 0, false
+	}
+	return time.Duration(ms) * time.Millisecond, stated
+}
+
+// commonStep is the greatest common divisor of the samples' times, or 0 unless all have one.
+func commonStep(samples []*pprof.Sample) int64 {
+	var step, least int64
+	for _, s := range samples {
+		at, ok := numLabel(s, schema.LabelTime)
+		if !ok && !tally.IsUnattributed(s) {
 			return 0
 		}
-		step = max(step, time.Duration(run.Timeline)*time.Millisecond)
+		if ok {
+			least = 1
+		}
+		for at > 0 {
+			step, at = at, step%at
+		}
 	}
-	return step
+	return max(step, least)
 }
 
 // cut returns the samples in the window, which it widens to whole steps.
 func (w *Window) cut(p *profile.Profile) ([]*pprof.Sample, error) {
-	step := timelineStep(p.Runs)
+	step, stated := timelineStep(p)
 	if step == 0 {
 		return nil, errors.New("--time needs a timeline, and this profile has none; record with --timeline 10ms")
+	}
+	if !stated {
+		step = time.Millisecond // a guess must not widen the span
 	}
 	w.From = w.From.Truncate(step)
 	if w.To < openEnd-step {

@@ -40,6 +40,8 @@ type Account struct {
 	// Attributed is the sum over all code, and Unattributed the rest of the count.
 	Attributed   interval.Estimate
 	Unattributed float64
+	// Causes splits Unattributed by its leaf frames.
+	Causes profile.Unattributed
 	// Elsewhere is the part of Unattributed that cannot lie in the samples at
 	// hand, where those are of a span of time.
 	Elsewhere float64
@@ -82,7 +84,7 @@ func Events(p *profile.Profile) []Event {
 				e.Kind = Plain
 				e.Attributed.Value += float64(s.Value[e.column])
 			case unattributed:
-				e.Unattributed += float64(s.Value[e.column])
+				e.addUnattributed(s)
 			default:
 				e.AddTo(&e.Attributed, s)
 			}
@@ -92,6 +94,19 @@ func Events(p *profile.Profile) []Event {
 		events[i].describe(p.Runs)
 	}
 	return events
+}
+
+func (e *Event) addUnattributed(s *pprof.Sample) {
+	value := s.Value[e.column]
+	e.Unattributed += float64(value)
+	switch placeOf(s.Location[0], 0, ByFunction).Function {
+	case schema.BelowSAV:
+		e.Causes.BelowSAV += uint64(value)
+	case schema.Lost:
+		e.Causes.Lost += uint64(value)
+	case schema.KernelTime:
+		e.Causes.KernelTime += uint64(value)
+	}
 }
 
 // describe takes from the metadata what the samples cannot tell.
@@ -120,7 +135,7 @@ func (e *Event) describe(runs []profile.Run) {
 		e.Kind = NotMeasured
 	case simulated, e.Exact && e.Total() == 0:
 		e.Kind = Whole
-	case e.Kind == Sampled && e.Weight == 0 && !e.Exact:
+	case e.Kind == Sampled && e.Weight == 0 && !e.Exact && e.Unattributed == 0:
 		e.Kind = Plain // nothing says what a sample would have stood for
 	}
 }
@@ -159,7 +174,7 @@ func (e *Event) Bounds(part interval.Estimate) (low, high float64) {
 	}
 	low, high = part.Bounds(e.Weight)
 	high += e.Unattributed - e.Elsewhere
-	if part.Samples == 0 && e.Exact && (e.Weight == 0 || high > e.Total()) {
+	if part.Samples == 0 && (e.Weight == 0 || e.Exact && high > e.Total()) {
 		high = e.Total() + 1
 	}
 	return low, high
