@@ -33,6 +33,7 @@ var (
 	dashes       = pattern(`-+`)
 	wideGap      = pattern(`\s{2,}|\t`)
 	duration     = pattern(`(?i)^[\W\d]*?(elapsed time|elapsed|cpu time)[\s":;,|=]+([\d.,]*\d)\s*(ms|s|sec|seconds)?\b`)
+	timeFirst    = pattern(`(\d[\d.,]*) ?(ms|s) (?:of )?(elapsed|cpu time)`)
 	ratio        = pattern(`(?i)^[\W\d]*?(CPI|IPC)( rate| stat)?[\s":;,|=]+(\d+(?:[.,]\d+)?)`)
 )
 
@@ -177,26 +178,16 @@ func (s *sheet) newHeader(line string, cells []string) bool {
 func (s *sheet) summary(line string, cells []string) bool {
 	lower := strings.ToLower(line)
 	if strings.Contains(lower, "elapsed") || strings.Contains(lower, "cpu time") {
+		for _, m := range timeFirst().FindAllStringSubmatch(lower, 2) {
+			s.setTime(m[3], m[1], m[2])
+		}
 		if m := duration().FindStringSubmatch(lower); m != nil {
-			seconds, _ := fractional(m[2])
-			if m[3] == "ms" {
-				seconds /= 1000
-			}
-			if m[1] == "cpu time" {
-				s.cpuTime = seconds
-			} else {
-				s.elapsed = seconds
-			}
+			s.setTime(m[1], m[2], m[3])
 			return true
 		}
 	}
 	if strings.HasPrefix(strings.ToLower(cells[0]), "runtime (rdtsc)") {
-		if strings.Contains(lower, "stat") { // summed over cores
-			return true
-		}
-		if i := slices.IndexFunc(cells, isNumber); i >= 0 {
-			s.elapsed, _ = fractional(cells[i])
-		}
+		s.likwidRuntime(cells, strings.Contains(lower, "stat"))
 		return true
 	}
 	if !strings.Contains(lower, "cpi") && !strings.Contains(lower, "ipc") {
@@ -212,9 +203,35 @@ func (s *sheet) summary(line string, cells []string) bool {
 	}
 	// One core's ratio says nothing about the sum of all.
 	if value, ok := fractional(printed); ok && (s.header == nil || !s.header.has(coreRole)) {
-		s.printed = append(s.printed, counts.Ratio{Name: strings.ToUpper(m[1]), Value: value})
+		name := strings.ToUpper(m[1])
+		s.printed = append(slices.DeleteFunc(s.printed, func(r counts.Ratio) bool { return r.Name == name }), counts.Ratio{Name: name, Value: value})
 	}
 	return true
+}
+
+func (s *sheet) setTime(which, number, unit string) {
+	seconds, _ := fractional(number)
+	if unit == "ms" {
+		seconds /= 1000
+	}
+	if which == "cpu time" {
+		s.cpuTime = seconds
+	} else {
+		s.elapsed = seconds
+	}
+}
+
+// likwidRuntime reads how long each core was counted, or the statistics of that, whose first is the sum.
+func (s *sheet) likwidRuntime(cells []string, statistics bool) {
+	var sum float64
+	for _, cell := range cells {
+		seconds, ok := fractional(cell)
+		if sum += seconds; ok && statistics {
+			break
+		}
+		s.elapsed = max(s.elapsed, seconds)
+	}
+	s.cpuTime, s.wholeCPUs = max(s.cpuTime, sum), sum > 0
 }
 
 // underHeader reads a row by the roles of its columns.
@@ -305,7 +322,7 @@ func (s *sheet) wideRow(cells []string) {
 	for i, heading := range s.header.headings {
 		if m := eventHeading().FindStringSubmatch(heading); m != nil && i < len(cells) {
 			name := onCoreType(m[1], s.header.cell(cells, coreTypeRole))
-			s.add(row{name: name, part: strconv.Itoa(s.line), values: cells[i : i+1], times: multiples[strings.ToUpper(m[2])]})
+			s.add(row{name: name, batch: strconv.Itoa(s.line), values: cells[i : i+1], times: multiples[strings.ToUpper(m[2])]})
 		}
 	}
 }

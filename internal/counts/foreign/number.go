@@ -2,7 +2,6 @@ package foreign
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -45,8 +44,12 @@ func parseNumeral(cell string) (n numeral, ok bool) {
 	if cell == "" || len(cell) > longest || cell[0] < '0' || cell[0] > '9' {
 		return n, false
 	}
-	if whole, err := strconv.ParseUint(cell, 10, 64); err == nil {
-		return numeral{value: float64(whole)}, true
+	// Most cells are digits, or decimals that could be nothing else.
+	if whole, fraction, dotted := strings.Cut(cell, "."); isDigits(whole) && (!dotted || isDigits(fraction) && len(fraction) != 3) {
+		if dotted {
+			n.decimal = '.'
+		}
+		return n.withValue(cell)
 	}
 	mantissa, exponent, scientific := strings.Cut(strings.ToLower(cell), "e")
 	var groups []string
@@ -84,6 +87,10 @@ func parseNumeral(cell string) (n numeral, ok bool) {
 	if scientific {
 		plain += "e" + exponent
 	}
+	return n.withValue(plain)
+}
+
+func (n numeral) withValue(plain string) (numeral, bool) {
 	var err error
 	n.value, err = strconv.ParseFloat(plain, 64)
 	return n, err == nil && n.value < largest && (n.value == 0 || n.value >= smallest)
@@ -101,20 +108,15 @@ func (m *marks) learn(cell string) {
 	}
 }
 
-// whole reads a number of events. Those have no decimals, so 1,234 is grouped
-// unless the file has decimal commas, and 1.234 where the file shows the custom.
-func (m marks) whole(cell string) (float64, error) {
-	n, ok := parseNumeral(cell)
-	switch {
-	case !ok:
-		return 0, fmt.Errorf("%.40q is not a number of 0 or more", cell)
-	case n.doubtful == 0:
-		return n.value, nil
-	case n.doubtful == ',' && (m.commaGroups || !m.commaDecimal && !m.dotGroups),
-		n.doubtful == '.' && (m.dotGroups || m.commaDecimal && !m.commaGroups):
-		return math.Round(n.value * 1000), nil
+// settle accepts a doubtful mark as grouping digits: that of 1,234 unless the
+// file has decimal commas, and that of 1.234 where the file shows the custom.
+func (m marks) settle(cell string) error {
+	n, _ := parseNumeral(cell)
+	if n.doubtful == ',' && (m.commaGroups || !m.commaDecimal && !m.dotGroups) ||
+		n.doubtful == '.' && (m.dotGroups || m.commaDecimal && !m.commaGroups) {
+		return nil
 	}
-	return 0, fmt.Errorf("%s is ambiguous: its %q may group digits or start decimals; write it as %.0f, or with another number of decimals",
+	return fmt.Errorf("%s is ambiguous: its %q may group digits or start decimals; write it as %.0f, or with another number of decimals",
 		cell, string(n.doubtful), n.value*1000)
 }
 

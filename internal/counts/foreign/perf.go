@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"encoding/json"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,6 +20,7 @@ var (
 	perfRuns    = pattern(`\((\d+) runs\)`)
 	perfSeconds = pattern(`^([\d.,]+)\s+(?:\+-\s+[\d.,]+\s+)?seconds\s+(time elapsed|user|sys)`)
 	perfSpread  = pattern(`\(\s*\+-\s*([\d.,]+)\s*%\s*\)`)
+	jsonComma   = pattern(`(" : \d+),(\d)`)
 	perfShare   = pattern(`[(\[]\s*([\d.,]+)\s*%\s*[)\]]$`)
 	// A CPU, a socket, die, cluster, cache or core, a node, or a thread.
 	perfPlace = pattern(`(?i)^(CPU\d+|S\d+(-[A-Z]+\d+)*|N\d+|.+-\d+|summary)$`)
@@ -29,12 +31,16 @@ func (s *sheet) perfRemark(line string) bool {
 	lower := strings.ToLower(line)
 	switch {
 	case strings.Contains(lower, "performance counter stats for"):
-		if s.titled && len(s.rows) > 0 {
+		if s.rows >= decisive && !s.timed { // the program's own output settled the separator
+			s.sep = blanks
+		}
+		if s.titled && s.rows > 0 {
 			s.fail("a second result of perf stat starts here; check one at a time")
-		} else if len(s.rows) == 0 || !s.rows[0].timed {
+		} else if !s.timed {
 			s.restart()
 		}
 		s.titled, s.origin, s.header = true, counts.PerfStat, nil
+		s.wholeCPUs = strings.Contains(lower, "for 'system wide'") || strings.Contains(lower, "for 'cpu(s) ")
 		if m := perfRuns().FindStringSubmatch(lower); m != nil {
 			s.runs, _ = strconv.Atoi(m[1])
 		}
@@ -46,10 +52,10 @@ func (s *sheet) perfRemark(line string) bool {
 		} else {
 			s.userAndSystemTime += seconds
 		}
-	case line[0] == '#' && len(s.rows) > 0 && s.origin == counts.PerfStat && s.rowEnd == s.line-1:
+	case line[0] == '#' && s.rows > 0 && s.origin == counts.PerfStat && s.lastEnd == s.line-1:
 		// An event with two metrics has its percentages after the second.
-		s.rowEnd = s.line
-		s.rows[len(s.rows)-1].percentages(line)
+		s.lastEnd = s.line
+		s.last.percentages(line)
 	default:
 		return false
 	}
@@ -71,14 +77,17 @@ func (r *row) percentages(line string) {
 // perfRow reads [time] [place [CPUs]] count [unit] event, and what follows it.
 func (s *sheet) perfRow(line string, cells []string) bool {
 	var r row
+	if s.sep == ',' {
+		cells = joinDecimals(cells)
+	}
 	if len(cells) > 2 && isTimestamp(cells[0]) {
-		r.timed, r.part = true, cells[0]
+		r.timed, r.batch = true, cells[0]
 		seconds, _ := fractional(cells[0])
 		s.marks.learn(cells[0])
 		s.elapsed, cells = max(s.elapsed, seconds), cells[1:]
 	}
 	if len(cells) > 2 && !isValue(cells[0]) && isValue(cells[1]) && perfPlace().MatchString(cells[0]) {
-		r.part, cells = r.part+" "+cells[0], cells[1:]
+		r.part, cells = cells[0], cells[1:]
 		if isDigits(cells[0]) && cells[1] != "" && isValue(cells[1]) {
 			cells = cells[1:]
 		}
@@ -111,6 +120,27 @@ func (s *sheet) perfRow(line string, cells []string) bool {
 	return true
 }
 
+// joinDecimals mends what -x, prints in a locale with decimal commas, where the
+// two decimals of a time, a spread or a share stand in a cell of their own.
+func joinDecimals(cells []string) []string {
+	named := false
+	for i := 1; i < len(cells); i++ {
+		decimals, spread := strings.CutSuffix(cells[i], "%")
+		if named = named || isSurelyEvent(cells[i-1]) && i > 2; len(decimals) != 2 || !isDigits(decimals) || !isDigits(cells[i-1]) {
+			continue
+		}
+		share := named && isDigits(cells[i-2])
+		value := !named && i+2 < len(cells) && isUnit(cells[i+1]) && cells[i+1] != "ns"
+		if spread && named || share || value {
+			cells = slices.Concat(cells[:i-1], []string{cells[i-1] + "," + cells[i]}, cells[i+1:])
+			if i--; share {
+				break
+			}
+		}
+	}
+	return cells
+}
+
 // startsWithUnit also knows a unit by its place, since a PMU may name any.
 func (s *sheet) startsWithUnit(cells []string) bool {
 	switch {
@@ -128,6 +158,9 @@ func isProse(rest []string) bool { return len(rest) > 0 && isName(rest[0]) }
 // perfTail reads what follows the event: [cgroup] [spread] time share with -x,
 // and in text a comment and percentages.
 func (s *sheet) perfTail(r *row, line string, rest []string) {
+	if len(rest) > 0 && rest[0] == "(msec)" {
+		r.unit, rest = "msec", rest[1:]
+	}
 	if len(rest) > 0 && (isName(rest[0]) || strings.HasPrefix(rest[0], "/")) {
 		r.part, rest = r.part+" "+rest[0], rest[1:]
 	}
@@ -156,6 +189,22 @@ func isUnit(cell string) bool {
 	return slices.Contains([]string{"msec", "ms", "ns", "us", "s", "joules", "mib", "mb", "kb", "bytes", "c", "mwatts", "watts", "mhz", "rpm"}, strings.ToLower(cell))
 }
 
+// clockUnit tells the unit of a clock that perf printed without one: old
+// versions give milliseconds with six decimals, and some new ones nanoseconds.
+func clockUnit(r row, origin counts.Origin) string {
+	name, _, _ := strings.Cut(r.name, ":")
+	if name != "task-clock" && name != "cpu-clock" || len(r.values) != 1 {
+		return ""
+	}
+	switch n, _ := parseNumeral(r.values[0]); {
+	case n.decimal != 0 && n.value != math.Trunc(n.value):
+		return "msec"
+	case origin == counts.PerfStat && n.decimal == 0:
+		return "ns"
+	}
+	return ""
+}
+
 // A jsonText is a value that one version of perf quotes and another does not.
 type jsonText string
 
@@ -174,9 +223,13 @@ func (s *sheet) perfJSON(line string) {
 		Event, Unit, Variance, Interval                              jsonText
 		CPU, Core, Cache, Cluster, Die, Socket, Node, Thread, Cgroup jsonText
 	}
-	if err := json.Unmarshal([]byte(line), &fields); err != nil {
+	err := json.Unmarshal([]byte(line), &fields)
+	if err != nil { // perf writes decimal commas even here
+		err = json.Unmarshal([]byte(jsonComma().ReplaceAllString(line, "$1.$2")), &fields)
+	}
+	if err != nil {
 		if strings.Contains(line, "counter-value") || s.origin == counts.PerfStat {
-			s.fail("it is not the JSON that perf stat -j writes (%v); run that again, with LC_ALL=C", err)
+			s.fail("it is not the JSON that perf stat -j writes (%v); run that again, with -o FILE", err)
 		}
 		return
 	}
@@ -189,7 +242,7 @@ func (s *sheet) perfJSON(line string) {
 	}
 	s.add(row{
 		name: string(fields.Event), unit: string(fields.Unit), values: []string{string(fields.Value)},
-		part:  string(fields.Interval + " " + fields.CPU + fields.Core + fields.Cache + fields.Cluster + fields.Die + fields.Socket + fields.Node + fields.Thread + fields.Cgroup),
+		batch: string(fields.Interval), part: string(fields.CPU + fields.Core + fields.Cache + fields.Cluster + fields.Die + fields.Socket + fields.Node + fields.Thread + fields.Cgroup),
 		timed: fields.Interval != "", share: string(fields.Share), spread: string(fields.Variance),
 	})
 }

@@ -1,17 +1,20 @@
 // Package foreign reads the tables of counts that other tools print: perf stat
 // (text, -x and -j), VTune, likwid, and plain columns of names and counts.
 //
-// Reading has three steps: lines are split into cells, cells become rows whose
-// numbers are still text, and the rows are summed into a table once the whole
-// file has shown how it writes numbers.
+// Reading has three steps: lines are split into cells, cells become rows, and
+// each row is added to its event's tally. Whether 1.234 was ambiguous is decided
+// last, when the whole file has shown how it writes numbers.
 package foreign
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -42,54 +45,71 @@ func Read(r io.Reader) (*counts.Table, error) {
 	if len(data) > MaxSize {
 		return nil, ErrTooLarge
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data); err != nil {
-		return nil, err
+	var rivals []*sheet
+	for _, sep := range []separator{'|', '\t', ';', ',', blanks} {
+		rivals = append(rivals, &sheet{sep: sep, origin: counts.Plain})
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return nil, errors.New("it is neither a profile nor text; save the table as UTF-8 text or CSV")
+	for line := range lines(data) {
+		if strings.Contains(line, "\x00") {
+			return nil, errors.New("it is neither a profile nor text; save the table as UTF-8 text or CSV")
+		}
+		for _, s := range rivals {
+			s.read(line)
+		}
+		if len(rivals) > 1 && best(rivals).rows >= decisive {
+			rivals = []*sheet{best(rivals)}
+		}
 	}
-	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	if strings.Contains(content, "\x1b") {
-		content = colourCode().ReplaceAllString(content, "")
-	}
-	s := scan(content, bestSeparator(content))
-	switch {
-	case s.err != nil:
-		return nil, s.err
-	case len(s.rows) == 0:
-		return nil, errors.New("it holds no counts; give the output of perf stat (which goes to standard error), VTune's table of hardware events, likwid's tables, or lines of NAME COUNT")
-	}
-	return s.table()
+	return best(rivals).table()
 }
 
-// bestSeparator returns the separator that finds most rows in the first lines
-// that hold a digit.
-func bestSeparator(content string) separator {
-	for _, enough := range []int{64 << 10, len(content)} {
-		head := content[:min(enough, len(content))]
-		best, most := blanks, 0
-		for _, sep := range []separator{'|', '\t', ';', ',', blanks} {
-			if sep != blanks && !strings.ContainsRune(head, rune(sep)) {
-				continue
+// decisive is the number of rows that settles which separator a file has.
+// Until then, the file is read with each.
+const decisive = 500
+
+func best(rivals []*sheet) *sheet {
+	// A row that one separator reads is worth more than one that another refuses.
+	return slices.MaxFunc(rivals, func(a, b *sheet) int { return cmp.Compare(a.score(), b.score()) })
+}
+
+func (s *sheet) score() int {
+	if s.sep != blanks && !s.sepSeen {
+		return -1
+	}
+	return 2*s.rows + s.refused
+}
+
+// lines decodes text, and yields its lines without colour codes or a mail's quoting.
+func lines(data []byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		r := bufio.NewReader(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+		for {
+			text, end := r.ReadString('\n') // the decoders replace what is invalid, so the only error is the end
+			for line := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"), "\r") {
+				if strings.Contains(line, "\x1b") {
+					line = colourCode().ReplaceAllString(line, "")
+				}
+				for strings.HasPrefix(line, ">") {
+					line = strings.TrimPrefix(line[1:], " ")
+				}
+				if !yield(line) {
+					return
+				}
 			}
-			// A row that one separator reads is worth more than one that another refuses.
-			if s := scan(head, sep); 2*len(s.rows)+s.refused > most {
-				best, most = sep, 2*len(s.rows)+s.refused
+			if end != nil {
+				return
 			}
-		}
-		if most > 0 {
-			return best
 		}
 	}
-	return blanks
 }
 
 // A row is one count as it was written.
 type row struct {
 	line       int
 	name, unit string
-	// part is the interval, CPU or counter that the count covers. Parts add up.
-	part         string
+	// batch is the interval or function that the count covers, and part the CPU
+	// or counter within that. All add up, and the rows of a batch stand together.
+	batch, part  string
 	timed, total bool // it is of one interval; it sums other rows
 	values       []string
 	times        float64 // what the values are in multiples of, or 0
@@ -98,46 +118,53 @@ type row struct {
 	share, spread string
 }
 
-// A sheet is what a file holds, with its numbers still as text.
+// A sheet is what a file holds, if its cells have one separator.
 type sheet struct {
-	sep    separator
-	origin counts.Origin
-	header *header // of the table that the lines belong to; nil before the first
-	titled bool    // perf's title has been seen
+	sep     separator
+	sepSeen bool
+	origin  counts.Origin
+	header  *header // of the table that the lines belong to; nil before the first
+	titled  bool    // perf's title has been seen
 
-	rows              []*row
 	elapsed, cpuTime  float64
 	userAndSystemTime float64
+	wholeCPUs         bool
 	runs              int
 	printed           []counts.Ratio
-	marks             marks
 
-	line    int
-	rowEnd  int   // the last line of the last row, which perf may continue
-	err     error // the first
-	refused int
+	line int
+	progress
 }
 
-func scan(content string, sep separator) *sheet {
-	s := &sheet{sep: sep, origin: counts.Plain}
-	for s.line, content = range numbered(content) {
-		for strings.HasPrefix(content, ">") { // quoted in a mail
-			content = strings.TrimPrefix(content[1:], " ")
-		}
-		line := strings.TrimSpace(content)
-		switch {
-		case line == "":
-		case len(line) > maxLine:
-			s.fail("it is longer than %d MiB, so this is no table of counts", maxLine>>20)
-		case line[0] == '{':
-			s.perfJSON(line)
-		case s.perfRemark(line):
-		case sep == blanks && s.header != nil && line[0] == '-' && s.header.ruled(content):
-		default:
-			s.cells(line, s.split(content))
-		}
+// progress is what the rows so far have given.
+type progress struct {
+	rows, refused int
+	err           error // the first
+	timed         bool  // the first row is of an interval
+	marks         marks
+
+	last    row // waits for the next, since perf may continue it on further lines
+	lastEnd int // the line on which it ends so far
+	tallies []*tally
+	byName  map[string]*tally
+}
+
+func (s *sheet) read(text string) {
+	s.line++
+	s.sepSeen = s.sepSeen || strings.ContainsRune(text, rune(s.sep))
+	switch line := strings.TrimSpace(text); {
+	case line == "":
+	case len(line) > maxLine:
+		s.fail("it is longer than %d MiB, so this is no table of counts", maxLine>>20)
+	case line[0] == '{':
+		s.perfJSON(line)
+	case s.perfRemark(line):
+	case s.sep == blanks && s.header != nil && line[0] == '-' && s.header.ruled(text):
+	case s.sep == blanks || s.sepSeen:
+		s.cells(line, s.split(text))
+	default:
+		s.summary(line, []string{line})
 	}
-	return s
 }
 
 func (s *sheet) split(line string) []string {
@@ -152,17 +179,6 @@ func (s *sheet) split(line string) []string {
 	return s.sep.split(line)
 }
 
-func numbered(content string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		n := 0
-		for line := range strings.SplitSeq(content, "\n") {
-			if n++; !yield(n, line) {
-				return
-			}
-		}
-	}
-}
-
 func (s *sheet) cells(line string, cells []string) {
 	switch {
 	case len(cells) == 0 || s.newHeader(line, cells) || line[0] == '#' || s.summary(line, cells):
@@ -175,9 +191,7 @@ func (s *sheet) cells(line string, cells []string) {
 }
 
 // restart forgets the lines so far: they were a title, or the program's own output.
-func (s *sheet) restart() {
-	s.rows, s.err, s.refused, s.marks = nil, nil, 0, marks{}
-}
+func (s *sheet) restart() { s.progress = progress{} }
 
 func (s *sheet) fail(format string, args ...any) {
 	if s.refused++; s.err == nil {
@@ -199,6 +213,10 @@ func (s *sheet) add(r row) {
 	}
 	s.marks.learn(r.samples)
 	s.marks.learn(r.sav)
-	r.line, s.rowEnd = s.line, s.line
-	s.rows = append(s.rows, &r)
+	r.unit = cmp.Or(r.unit, clockUnit(r, s.origin))
+	s.tallyLast()
+	s.timed = s.timed || s.rows == 0 && r.timed
+	r.line = s.line
+	s.last, s.lastEnd = r, s.line
+	s.rows++
 }

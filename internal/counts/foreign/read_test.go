@@ -97,6 +97,17 @@ CPU1                      177      page-faults
 {"metric-value" : 0.25, "metric-unit" : "stalled cycles per insn"}
 {"interval" : 0.5, "cpu" : "0", "counter-value" : "<not supported>", "unit" : "", "event" : "branches", "pcnt-running" : 100.00}`,
 		"cycles=100 @0.5 ±2.1; branches unsupported; elapsed 0.5"},
+	{"perf -x with decimal commas", "1234,56,msec,task-clock,1,50%,1234560000,100,00,0,99,CPUs utilized\n4000,,cycles,2,50%,1234560000,49,97,,\n12,,instructions,10,75,00,1,00,insn per cycle",
+		"task-clock=1234560000nanoseconds ±1.852e+07; cycles=4000 @0.4997 ±100; instructions=12 @0.75; cpu 1.23456"},
+	{"the same by CPU", "CPU0,1234,56,msec,cpu-clock,1234560000,100,00,,\nCPU1,12,00,msec,cpu-clock,12000000,100,00,,\nS0-C0,2,56,ns,duration_time,56,100,00,,",
+		"cpu-clock=1246560000nanoseconds; duration_time=56nanoseconds; elapsed 5.6e-08; cpu 1.24656"},
+	{"perf -j with decimal commas", `{"counter-value" : "74,000000", "unit" : "", "event" : "cycles", "event-runtime" : 922476, "pcnt-running" : 49,50, "metric-value" : 80,2}`,
+		"cycles=74 @0.495"},
+	{"perf 4's clock", "  1500.000000      task-clock (msec)   #  0.999 CPUs utilized  ( +-  1.00% )", "task-clock=1500000000nanoseconds ±1.5e+07; cpu 1.5"},
+	{"perf 3's clock", "  1234.567890 task-clock   #  0.999 CPUs utilized", "task-clock=1234567890nanoseconds; cpu 1.23456789"},
+	{"a clock in nanoseconds", "  1,234,567,890   task-clock:u   #  0.999 CPUs utilized", "task-clock:u=1234567890nanoseconds; cpu 1.23456789"},
+	{"perf text after the program's own table", strings.Repeat("a.out,5\n", 2*decisive) + "Performance counter stats for 'x':\n 1,234,567   cycles", "cycles=1234567"},
+	{"plain, with times in the title", "One thread, 42.334 s of CPU time, 500 ms elapsed\ncycles 5", "cycles=5; elapsed 0.5; cpu 42.334"},
 	{"VTune's summary as CSV", "Hierarchy Level,Metric Name,Metric Value\n0,Elapsed Time,2.5\n1,CPU Time,2.25\n" +
 		"1,Hardware Event Type,Hardware Event Count:Self,Hardware Event Sample Count:Self,Events Per Sample,Precise\n" +
 		"1,A.B,\"24,036\",6,2003,True\n1,C.D,0,0,100007,False\n0,Collection and Platform Info\n1,Frequency,2500000000",
@@ -138,7 +149,7 @@ f(int, int)                         1,200                                 0.125 
 |         CPI         |    0.5     |    0.7     |
 |         Metric           | Sum | Min | Max | Avg |
 | Runtime (RDTSC) [s] STAT |  3  | 1.5 | 1.5 | 1.5 |
-|        CPI STAT          | 1.2 | 0.5 | 0.7 | 0.6 |`, "A_B=1234568; CAS_COUNT=30; PWR_PKG_ENERGY=123.456Joules; printed CPI 1.2; elapsed 1.5"},
+|        CPI STAT          | 1.2 | 0.5 | 0.7 | 0.6 |`, "A_B=1234568; CAS_COUNT=30; PWR_PKG_ENERGY=123.456Joules; printed CPI 1.2; elapsed 1.5; cpu 3"},
 	{"likwid as CSV", "STRUCT,Info,3,,\nCPU clock:,2.5 GHz,,,\nTABLE,Group 1 Raw,CPI,1,\nEvent,Counter,Core 0,Core 1,\nA_B,PMC0,3,4,\n" +
 		"TABLE,Group 1 Metric,CPI,1,\nMetric,Core 0,Core 1,,\nClock [MHz],2500,2500,,", "A_B=7"},
 	{"likwid's sums alone", "A_B STAT   2.06153e+12\nCPI STAT    22.5519", "A_B=2061530000000; printed CPI 22.5519"},
@@ -183,7 +194,7 @@ func TestRefusals(t *testing.T) {
 		"event,count,samples,sav\nA.B,5,1": "has 3 columns and its header 4",
 		"Event,Counter,Core 0\nA_B,PMC0,5\nA_B,PMC1,6": "keep one run, group or region",
 		"A.B 4000 2":                         "has 2 numbers",
-		"1,20,msec,task-clock,120,100,00":    "-x';'",
+		"1,205,GiB,ddr/read/,120,100,00":     "-x';'",
 		`{"counter-value" : "5", "event" : `: "not the JSON that perf stat -j writes",
 		strings.Repeat("Performance counter stats for 'x':\n5 cycles\n", 2): "line 3: a second result",
 		strings.Repeat("x", maxName+1) + ".y 5":                             "longer than 512 bytes",
@@ -208,6 +219,22 @@ func TestLimits(t *testing.T) {
 		if _, err := Read(r); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want %q", err, want)
 		}
+	}
+}
+
+// A table's memory is that of its text: rows are not kept.
+func TestLongTablesAreSummedAsTheyCome(t *testing.T) {
+	const intervals = 5000
+	s := &sheet{sep: ','}
+	for i := range intervals {
+		s.read(fmt.Sprintf("%d.000000000,CPU0,3,,cycles,1000,100.00,,", i))
+		s.read(fmt.Sprintf("%d.000000000,CPU1,4,,cycles,1000,100.00,,", i))
+	}
+	if kept := cap(s.tallies[0].waiting); kept > 2 {
+		t.Errorf("%d rows are kept", kept)
+	}
+	if table, err := s.table(); err != nil || table.Counts[0].Value != 7*intervals {
+		t.Errorf("read %v, %v", table, err)
 	}
 }
 
@@ -246,9 +273,10 @@ func TestGroupingNeverMisleads(t *testing.T) {
 	})
 }
 
+// Run it with -fuzzminimizetime=0: by default, Go spends up to a minute on shortening each input that reaches new code.
 func FuzzRead(f *testing.F) {
 	for _, test := range layouts {
-		f.Add(test.text)
+		f.Add(test.text[max(len(test.text)-2000, 0):])
 	}
 	files, _ := filepath.Glob(testenv.Root("testdata", "counts", "*"))
 	for _, file := range files {

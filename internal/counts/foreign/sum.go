@@ -2,9 +2,9 @@ package foreign
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/counts"
@@ -12,23 +12,15 @@ import (
 
 // table sums each event's rows.
 func (s *sheet) table() (*counts.Table, error) {
-	var names []string
-	byName := map[string][]*row{}
-	for _, r := range s.rows {
-		if byName[r.name] == nil {
-			if names = append(names, r.name); len(names) > maxEvents {
-				return nil, fmt.Errorf("line %d: a table may hold up to %d events; split it", r.line, maxEvents)
-			}
-		}
-		byName[r.name] = append(byName[r.name], r)
+	switch s.tallyLast(); {
+	case s.err != nil:
+		return nil, s.err
+	case s.rows == 0:
+		return nil, errors.New("it holds no counts; give the output of perf stat (which goes to standard error), VTune's table of hardware events, likwid's tables, or lines of NAME COUNT")
 	}
-	t := &counts.Table{Origin: s.origin, Elapsed: s.elapsed, Runs: s.runs, Printed: s.printed}
-	for _, name := range names {
-		rows, err := s.distinct(byName[name])
-		if err != nil {
-			return nil, err
-		}
-		c, err := s.sum(rows)
+	t := &counts.Table{Origin: s.origin, Elapsed: s.elapsed, WholeCPUs: s.wholeCPUs, Runs: s.runs, Printed: s.printed}
+	for _, tally := range s.tallies {
+		c, err := s.count(tally)
 		if err != nil {
 			return nil, err
 		}
@@ -50,73 +42,25 @@ func seconds(t *counts.Table, clock string) float64 {
 	return 0
 }
 
-// distinct leaves one row for each part of the work.
-func (s *sheet) distinct(rows []*row) ([]*row, error) {
-	// Sums that follow the details would count everything twice.
-	if slices.ContainsFunc(rows, func(r *row) bool { return r.timed }) {
-		rows = slices.DeleteFunc(rows, func(r *row) bool { return !r.timed })
+func (s *sheet) count(t *tally) (counts.Count, error) {
+	t.endBatch()
+	if t.err != nil {
+		return counts.Count{}, t.err
 	}
-	if slices.ContainsFunc(rows, func(r *row) bool { return !r.total }) {
-		rows = slices.DeleteFunc(rows, func(r *row) bool { return r.total })
-	}
-	var kept []*row
-	index := map[string]int{}
-	for _, r := range rows {
-		i, seen := index[r.part]
-		switch {
-		case !seen:
-			index[r.part] = len(kept)
-			kept = append(kept, r)
-		case s.origin == counts.PerfStat:
-			// perf counts an event once for each group that needs it.
-			if r.coverage() > kept[i].coverage() {
-				kept[i] = r
-			}
-		case !slices.Equal(r.values, kept[i].values):
-			return nil, fmt.Errorf("lines %d and %d give different counts for %s; keep one run, group or region", kept[i].line, r.line, r.name)
+	for _, d := range t.doubts {
+		if err := s.marks.settle(d.cell); err != nil {
+			return counts.Count{}, fmt.Errorf("line %d: %w", d.line, err)
 		}
 	}
-	return kept, nil
-}
-
-// coverage returns the share of the time for which the row was counted.
-func (r *row) coverage() float64 {
-	if !slices.ContainsFunc(r.values, isNumber) {
-		return 0
+	c := counts.Count{
+		Name: t.name, Unit: t.unit, Measured: t.sum.measured, Unsupported: !t.sum.measured && t.unsupported,
+		Value: t.sum.value, Spread: t.sum.spread,
 	}
-	if percent, ok := fractional(r.share); ok && percent > 0 && percent < 100 {
-		return percent / 100
+	if t.onCounter < c.Value {
+		c.Share = t.onCounter / c.Value
 	}
-	return 1
-}
-
-func (s *sheet) sum(rows []*row) (counts.Count, error) {
-	c := counts.Count{Name: rows[0].name}
-	var onCounter, samples, sav float64
-	sampled := false
-	for _, r := range rows {
-		value, measured, err := s.value(r)
-		if err == nil && measured && (!isAbsent(r.samples) || !isAbsent(r.sav)) {
-			var n float64
-			n, sav, err = s.sampling(r, value)
-			samples, sampled = samples+n, true
-		}
-		if err != nil {
-			return c, fmt.Errorf("line %d: %w", r.line, err)
-		}
-		c.Unit, _ = unitOf(r.unit)
-		c.Measured = c.Measured || measured
-		c.Value += value
-		onCounter += value * r.coverage()
-		spread, _ := fractional(r.spread)
-		c.Spread = math.Hypot(c.Spread, value*spread/100)
-	}
-	c.Unsupported = !c.Measured && slices.ContainsFunc(rows[0].values, isUnsupported)
-	if onCounter < c.Value {
-		c.Share = onCounter / c.Value
-	}
-	if sampled {
-		c.Sampling = s.explain(c.Value, samples, sav)
+	if t.sum.sampled {
+		c.Sampling = s.explain(c.Value, t.sum.samples, t.sav)
 	}
 	return c, nil
 }
@@ -136,40 +80,6 @@ func unitOf(printed string) (unit string, factor float64) {
 		return "", 1
 	}
 	return printed, 1
-}
-
-func (s *sheet) value(r *row) (sum float64, measured bool, err error) {
-	unit, factor := unitOf(r.unit)
-	for _, cell := range r.values {
-		value, ok := fractional(cell)
-		if ok && factor == 1 && (r.times == 0 || !strings.Contains(cell, ".")) && (unit == "" || unit == counts.Nanoseconds) {
-			if value, err = s.marks.whole(cell); err != nil {
-				return 0, false, err
-			}
-		}
-		if ok {
-			sum, measured = sum+value*factor*cmp.Or(r.times, 1), true
-		}
-	}
-	if unit == counts.Nanoseconds {
-		sum = math.Round(sum)
-	}
-	return sum, measured, nil
-}
-
-func (s *sheet) sampling(r *row, value float64) (samples, sav float64, err error) {
-	if !isAbsent(r.sav) {
-		if sav, err = s.marks.whole(r.sav); err != nil {
-			return 0, 0, err
-		}
-	}
-	switch {
-	case !isAbsent(r.samples):
-		samples, err = s.marks.whole(r.samples)
-	case sav >= 1:
-		samples = math.Round(value / sav)
-	}
-	return samples, sav, err
 }
 
 // explain relates a count to its samples. A count that is a multiple of
