@@ -59,7 +59,7 @@ func (m *Machine) Identify(name string) (Identity, error) {
 	}
 	t, err := m.resolve(specs[0], naming)
 	if err != nil {
-		return Identity{}, fmt.Errorf("%s: %w", name, err)
+		return Identity{}, lazyError(func() error { return fmt.Errorf("%s: %w", name, err) })
 	}
 	id := m.identity(t)
 	id.Scope = strings.TrimPrefix(Spec{User: specs[0].User, Kernel: specs[0].Kernel}.meaning(), ":")

@@ -164,6 +164,16 @@ func (m *Machine) unknownEvent(name string) error {
 	if strings.HasPrefix(strings.ToLower(name), "ibs_") && m.device("ibs_op") == nil {
 		return m.noIBS()
 	}
+	return lazyError(func() error { return m.suggestEvents(name) })
+}
+
+// A lazyError is worded only when it is read, since spelling suggestions are slow.
+type lazyError func() error
+
+func (e lazyError) Error() string { return e().Error() }
+func (e lazyError) Unwrap() error { return errors.Unwrap(e()) }
+
+func (m *Machine) suggestEvents(name string) error {
 	var names []string
 	for _, entry := range m.entries() {
 		names = append(names, entry.Name)

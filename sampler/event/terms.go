@@ -130,7 +130,9 @@ func (c *core) withTerms(terms []string, use purpose) (s source, spelled string,
 			s, ok = c.find(term)
 		}
 		if !ok {
-			return s, "", fmt.Errorf("%s has no event %s%s hwprof list WORD searches the names", c.name, term, didYouMean(suggest.Nearest(term, c.names())))
+			return s, "", lazyError(func() error {
+				return fmt.Errorf("%s has no event %s%s hwprof list WORD searches the names", c.name, term, didYouMean(suggest.Nearest(term, c.names())))
+			})
 		}
 		all = append(all, spelling(term, s.Event))
 	}
