@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -77,6 +78,43 @@ func TestCheckPerfWithRawCodes(t *testing.T) {
 	near(t, "status without a CPU", status, 0, 0)
 	checkFindings(t, result, "note multiplexed, note unchecked", "r01d1, r08d1, r02d1, r10d1, r04d1, r20d1, r01d3 are not known")
 	checkFigure(t, result.Counts, "r01d3", 1242890, 0)
+}
+
+func TestCheckTakesLibpfmsCodes(t *testing.T) {
+	result, _ := checkText(t, "900000 r5308d1\n100000 r5302d1:u\n200000 r5302d1\n100000 r5310d1\n", "--cpu", "haswellx")
+	checkFindings(t, result, "error identity", "r5308d1 is 900,000 against 300,000", "-e r8d1,r2d1,r10d1 ")
+}
+
+// perf lists the small cores first, and scales their few milliseconds up to the whole run.
+func TestCheckGivesTheMetricsOfMostOfTheWork(t *testing.T) {
+	result, _ := checkText(t, `9000000000 cpu_atom/cycles/ (0.40%)
+		4500000000 cpu_core/cycles/ (99.60%)
+		1000000000 cpu_atom/instructions/ (0.40%)
+		1500000000 cpu_core/instructions/ (99.60%)`, "--cpu", "alderlake")
+	checkFigure(t, result.Metrics, "CPI", 3, 0)
+	result, _ = checkText(t, "1000 cycles:k\n500 instructions:k\n40000 cycles:u\n80000 instructions:u\n")
+	checkFigure(t, result.Metrics, "CPI", 0.5, 0)
+}
+
+func TestCheckFindsMoreEventsThanTheTimeAllows(t *testing.T) {
+	for _, table := range []string{
+		"1000.00 msec task-clock\n900000000000 cache-misses\n",
+		"| Event | Counter | Core 0 | Core 1 |\n| CPU_CLK_UNHALTED_CORE | FIXC1 | 9e9 | 9e9 |\n| Metric | Core 0 | Core 1 |\n| Runtime (RDTSC) [s] | 1 | 1 |\n",
+	} {
+		result, _ := checkText(t, table)
+		checkFindings(t, result, "error implausible", "more than the time allows")
+		result, _ = checkText(t, strings.NewReplacer("9e9", "4e9", "900000000000", "900000000").Replace(table))
+		checkFindings(t, result, "")
+	}
+}
+
+func TestCheckSuggestsSpellingsForTheFirstFewNames(t *testing.T) {
+	table := "L2_RED_MISS 5\n"
+	for i := range 4000 {
+		table += fmt.Sprintf("L2_READ_MISS%d 5\n", i)
+	}
+	result, _ := checkText(t, table, "--cpu", "knc")
+	checkFindings(t, result, "note unchecked", "L2_RED_MISS (did you mean L2_READ_MISS", "L2_READ_MISS3998, L2_READ_MISS3999 are not known")
 }
 
 func TestCheckLatencyThresholds(t *testing.T) {

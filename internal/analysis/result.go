@@ -51,6 +51,8 @@ type Event struct {
 	Count *float64 `json:"count"`
 	// LowerBound is set when a part of the work went uncounted.
 	LowerBound bool `json:"lower_bound,omitempty"`
+	// Elsewhere is the share of the CPU time that passed on a type of core that lacks the event.
+	Elsewhere float64 `json:"on_other_cores,omitempty"`
 	// Scope is "u", "k" or "uk", where the privilege levels are known.
 	Scope string `json:"scope,omitempty"`
 	// OnCounter is the share of the time that it was counted, where that is known.
@@ -123,7 +125,8 @@ func countsOf(t *counts.Table) Figures {
 }
 
 func describe(c counts.Count, t *counts.Table) Event {
-	e := Event{Name: c.Name, Event: c.Event, Unit: c.Unit, Count: rounded(c), LowerBound: c.LowerBound, Spread: optional(c.Spread, c.Measured && (t.Runs > 1 || c.Spread > 0))}
+	e := Event{Name: c.Name, Event: c.Event, Unit: c.Unit, Count: rounded(c), LowerBound: c.LowerBound, Elsewhere: c.Elsewhere}
+	e.Spread = optional(c.Spread, c.Measured && (t.Runs > 1 || c.Spread > 0))
 	if e.Unit == "" {
 		e.Unit = "count"
 	}
@@ -157,7 +160,7 @@ func evaluate(t *counts.Table, metrics []metric.Metric) (values []evaluated) {
 	return values
 }
 
-// builtin returns the built-in metrics that counts of one scope allow.
+// builtin returns the built-in metrics that counts of one scope allow, each for the largest such scope.
 func builtin(t *counts.Table, m *event.Machine) (values []evaluated) {
 	scopes := t.Scopes()
 	for _, candidate := range metric.Builtin(m) {

@@ -20,9 +20,11 @@ type audit struct {
 	table    *counts.Table
 	machine  *event.Machine
 	findings []profile.Finding
+	// used holds the types of core on which something was counted.
+	used map[string]bool
 }
 
-// Rules lists the ids of the rules.
+// Rules lists the ids of the rules that can be applied again to a profile.
 var Rules = []string{
 	"exact-count", "scale", "subset", "identity", "implausible", "few-samples", "resonance", "multiplexed", "never-ran",
 	"always-zero", "lost", "throttled", "skid", "overlap", "topdown-gap", "summed-ratio", "unchecked",
@@ -39,6 +41,10 @@ func Check(t *counts.Table, m *event.Machine) []profile.Finding {
 }
 
 func (a *audit) checkCounts() {
+	a.used = map[string]bool{}
+	for _, c := range a.where(func(c counts.Count) bool { return c.Value > 0 }) {
+		a.used[c.CoreType()] = true
+	}
 	for _, part := range a.table.Scopes() {
 		s := newScope(a, part)
 		s.implausible()
@@ -49,6 +55,7 @@ func (a *audit) checkCounts() {
 	}
 	a.wrapped()
 	a.neverRan()
+	a.otherCores()
 	a.alwaysZero()
 	for _, c := range a.where(sampled) {
 		a.throttled(c)
@@ -108,9 +115,10 @@ func (a *audit) recount(about []counts.Count) string {
 
 func specs(about []counts.Count) string {
 	var list []string
+	seen := map[string]bool{}
 	for _, c := range about {
-		if !slices.Contains(list, spec(c)) {
-			list = append(list, spec(c))
+		if !seen[spec(c)] {
+			seen[spec(c)], list = true, append(list, spec(c))
 		}
 	}
 	return strings.Join(list, ",")
@@ -166,6 +174,13 @@ func amount(v float64) string {
 	return text.Count(v)
 }
 
+// percent never rounds a part to nothing or to all.
 func percent(share float64) string {
+	switch {
+	case share > 0 && share < 0.0005:
+		return "under 0.1%"
+	case share >= 0.9995 && share < 1:
+		return "over 99.9%"
+	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
 }

@@ -22,11 +22,12 @@ const (
 // A scope holds measured counts that cover the same part of the work.
 type scope struct {
 	*audit
-	byKey map[string]counts.Count
+	counts []counts.Count
+	byKey  map[string]counts.Count
 }
 
 func newScope(a *audit, part *counts.Table) scope {
-	s := scope{a, map[string]counts.Count{}}
+	s := scope{a, part.Counts, map[string]counts.Count{}}
 	for _, c := range slices.Backward(part.Counts) {
 		if c.Measured {
 			for _, key := range keys(c) {

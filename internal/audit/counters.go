@@ -12,7 +12,9 @@ import (
 
 func (a *audit) neverRan() {
 	// perf's own timers print as not counted when they are 0.
-	missed := func(c counts.Count) bool { return !c.Measured && !c.Unsupported && !strings.HasSuffix(c.Name, "_time") }
+	missed := func(c counts.Count) bool {
+		return !c.Measured && !c.Unsupported && c.Elsewhere < 1 && !strings.HasSuffix(c.Name, "_time")
+	}
 	if about := a.where(func(c counts.Count) bool { return missed(c) && a.onUnusedCores(c) }); len(about) > 0 {
 		a.add("never-ran", profile.Note, about,
 			"%s %s not measured, and neither is any other event of %s: the program did not run on those cores.",
@@ -31,7 +33,16 @@ func (a *audit) neverRan() {
 }
 
 func (a *audit) onUnusedCores(c counts.Count) bool {
-	return c.CoreType() != "" && a.where(func(other counts.Count) bool { return other.Value > 0 && other.CoreType() == c.CoreType() }) == nil
+	return c.CoreType() != "" && !a.used[c.CoreType()]
+}
+
+// otherCores says how much of a run passed on the cores of a hybrid CPU that lack an event.
+func (a *audit) otherCores() {
+	for _, c := range a.where(func(c counts.Count) bool { return c.Elsewhere > 0 }) {
+		a.add("core-type", profile.Warning, []counts.Count{c},
+			"%s of the CPU time passed on the %s cores, which lack %s, so its count leaves that time out. To count all of a program, keep it off those cores with taskset.",
+			percent(c.Elsewhere), list(c.Lacking), c.Name)
+	}
 }
 
 func (a *audit) alwaysZero() {

@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/counts"
@@ -63,7 +64,8 @@ func (s scope) suspect(core, reference counts.Count, tooFewForInstructions bool)
 	return fmt.Sprintf("%s, so %s is the suspect. The NMI watchdog uses that counter: turn it off with sysctl kernel.nmi_watchdog=0.", gap, core.Name)
 }
 
-// withinTime checks that the CPU time had room for the cycles and instructions.
+// withinTime checks that the CPU time had room for the events that relations name, none of which
+// happens more often than a core has slots.
 func (s scope) withinTime() {
 	if s.table.CPUTime == 0 {
 		return
@@ -72,17 +74,17 @@ func (s scope) withinTime() {
 	const tick = 0.01
 	seconds := s.table.CPUTime + tick
 	perCycle := fusion * float64(coreOf(s.machine).width)
-	for _, limit := range []struct {
-		terms    []string
-		perCycle float64
-	}{{[]string{cycles, referenceCycles}, 1}, {[]string{instructions, loads, l1Hit, l1Miss, branches, branchMisses}, perCycle}} {
-		for _, c := range s.present(limit.terms) {
-			if s.figure(c).exceeds(figure{value: seconds * fastestHz * limit.perCycle}) {
-				about := []counts.Count{c}
-				s.add("implausible", profile.Error, about,
-					"%s is %s in %.3f s of CPU time, or %s a second: more than the time allows. The count is wrong, or covers more than that time. To count it exactly: %s",
-					c.Name, amount(c.Value), s.table.CPUTime, amount(c.Value/s.table.CPUTime), s.recount(about))
-			}
+	clocks := names(s.present([]string{cycles, referenceCycles}))
+	for _, c := range s.counts {
+		most := seconds * fastestHz
+		if !slices.Contains(clocks, c.Name) {
+			most *= perCycle
+		}
+		if c.Measured && related(c) && s.figure(c).exceeds(figure{value: most}) {
+			about := []counts.Count{c}
+			s.add("implausible", profile.Error, about,
+				"%s is %s in %.3f s of CPU time, or %s a second: more than the time allows. The count is wrong, or covers more than that time. To count it exactly: %s",
+				c.Name, amount(c.Value), s.table.CPUTime, amount(c.Value/s.table.CPUTime), s.recount(about))
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/counts"
@@ -34,7 +33,7 @@ func (a *audit) feasible(c counts.Count, sav float64) uint64 {
 	wanted := prime.Next(uint64(min(max(sav, 2), 1<<62)))
 	// Some counters have a shortest period, none of them above this.
 	const surelyTaken = 512
-	for taken := wanted; c.Hardware && taken < surelyTaken; taken = prime.Next(2 * taken) {
+	for taken := wanted; c.Hardware && c.Event != "" && taken < surelyTaken; taken = prime.Next(2 * taken) {
 		if a.takes(c, taken) {
 			return taken
 		}
@@ -74,7 +73,11 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 		}
 	}
 	var list []string
+	counted := map[string]bool{}
 	for _, c := range about {
+		if counted[spec(c)] {
+			continue
+		}
 		text := spec(c)
 		switch sav := cmp.Or(savs[c.Name], c.Sampling.SAV); {
 		case a.usesIBS(c):
@@ -86,11 +89,9 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 				text += fmt.Sprintf(":ops=%d", sav/step*step)
 			}
 		case sav > 0:
-			text += fmt.Sprintf(":sa=%d", sav)
+			text, counted[spec(c)] = text+fmt.Sprintf(":sa=%d", sav), true
 		}
-		if !slices.ContainsFunc(list, func(other string) bool { return strings.HasPrefix(other, spec(c)+":sa=") }) {
-			list = append(list, text)
-		}
+		list = append(list, text)
 	}
 	return strings.Join(list, ",")
 }

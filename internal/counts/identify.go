@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -12,21 +13,24 @@ import (
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
+// mostHints limits the search for spellings, which is slow. More unknown names than this are no typing errors.
+const mostHints = 20
+
 // Identify fills in what machine m knows of each event.
 func (t *Table) Identify(m *event.Machine) {
+	unknown := 0
 	for i := range t.Counts {
-		t.Counts[i].identify(m)
-	}
-}
-
-func (c *Count) identify(m *event.Machine) {
-	switch {
-	case strings.HasSuffix(c.Name, schema.SimulatedSuffix):
-		c.Event, c.Spec = c.Name, strings.TrimSuffix(c.Name, schema.SimulatedSuffix)
-	case c.Event != "":
-		c.identifyOurs(m)
-	default:
-		c.identifyPrinted(m)
+		switch c := &t.Counts[i]; {
+		case strings.HasSuffix(c.Name, schema.SimulatedSuffix):
+			c.Event, c.Spec = c.Name, strings.TrimSuffix(c.Name, schema.SimulatedSuffix)
+		case c.Event != "":
+			c.identifyOurs(m)
+		default:
+			if err := c.identifyPrinted(m); err != nil && unknown < mostHints {
+				c.Hint = hint().FindString(err.Error())
+				unknown++
+			}
+		}
 	}
 }
 
@@ -45,8 +49,12 @@ func (c *Count) identifyOurs(m *event.Machine) {
 	}
 }
 
-func (c *Count) identifyPrinted(m *event.Machine) {
+// identifyPrinted returns why an event is not known, if it is not.
+func (c *Count) identifyPrinted(m *event.Machine) (unknown error) {
 	name := splitName(c.Name)
+	if m.Arch == "amd64" {
+		name.base = withoutControlBits(name.base)
+	}
 	c.Scope, c.Spec = name.scope(), name.spec()
 	lookup := name.base
 	if name.coreType != "" && m.CoreTypes() != nil {
@@ -67,9 +75,21 @@ func (c *Count) identifyPrinted(m *event.Machine) {
 		tracepoint := !name.changed && strings.Contains(name.base, ":")
 		uncore := strings.Contains(name.base, "/") && !strings.HasPrefix(name.base, "cpu")
 		c.Hardware = c.Unit == "" && !tracepoint && !uncore
-		c.Hint = hint().FindString(err.Error())
+		unknown = err
 	}
 	c.addSpellings(name.base)
+	return unknown
+}
+
+// withoutControlBits turns r5301d1 into r1d1. libpfm prints x86 codes with the
+// bits for privilege, interrupt and enabling, which the kernel ignores.
+func withoutControlBits(name string) string {
+	const controlBits = 0x530000
+	hex, raw := strings.CutPrefix(name, "r")
+	if config, err := strconv.ParseUint(hex, 16, 64); raw && err == nil && config&controlBits != 0 {
+		return fmt.Sprintf("r%x", config&^controlBits)
+	}
+	return name
 }
 
 // addSpellings adds the names that hold whatever the CPU is.

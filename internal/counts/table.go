@@ -3,6 +3,7 @@
 package counts
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,10 @@ type Count struct {
 	// LowerBound is set when a part of the work went uncounted: the event was
 	// throttled, or one type of core lacks it.
 	LowerBound bool
+	// Elsewhere is the share of the CPU time that passed on the types of core
+	// that lack the event, and Lacking names those.
+	Elsewhere float64
+	Lacking   []string
 
 	Spec string // how to ask hwprof for it, where Name will not do
 	Unit string // empty for a plain count
@@ -146,8 +151,8 @@ func (t *Table) Find(name string) (Count, bool) {
 }
 
 // Scopes splits the table into those of counts that cover the same part of the
-// work, and so can be compared. The clocks run whatever the privilege level,
-// and stand in each.
+// work, and so can be compared; the largest part comes first. The clocks run
+// whatever the privilege level, and stand in each.
 func (t *Table) Scopes() []*Table {
 	var clocks []Count
 	var tables []*Table
@@ -168,8 +173,17 @@ func (t *Table) Scopes() []*Table {
 	if len(tables) <= 1 {
 		return []*Table{t}
 	}
+	slices.SortStableFunc(tables, func(a, b *Table) int { return cmp.Compare(b.largestCounted(), a.largestCounted()) })
 	for _, part := range tables {
 		part.Counts = append(part.Counts, clocks...)
 	}
 	return tables
+}
+
+// largestCounted returns the largest count before it was scaled up.
+func (t *Table) largestCounted() (largest float64) {
+	for _, c := range t.Counts {
+		largest = max(largest, c.Value*cmp.Or(c.Share, 1))
+	}
+	return largest
 }

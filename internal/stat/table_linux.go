@@ -30,9 +30,6 @@ func (r reading) since(earlier reading) reading {
 
 const allCPUs = -1
 
-// skew allows for counters being started and read one after another, which parts their times a little.
-const skew = 1.001
-
 // A layout is a plan with its events identified, ready to take values.
 type layout struct {
 	plan   *event.Plan
@@ -57,6 +54,9 @@ func newLayout(plan *event.Plan, m *event.Machine) layout {
 		if len(e.Attrs) == 1 && attr.CoreType != "" {
 			c.Scope += " cpu_" + attr.CoreType
 		}
+		for _, core := range e.Lacking {
+			c.Lacking = append(c.Lacking, core.Name)
+		}
 		t.Counts = append(t.Counts, c)
 	}
 	t.Identify(m)
@@ -74,23 +74,20 @@ func (l layout) table(r reading, cpu int) *counts.Table {
 			if cpu != allCPUs && attr.CPUs != nil && !slices.Contains(attr.CPUs, cpu) {
 				continue
 			}
-			value := float64(read.Value)
-			if float64(read.Wanted) <= skew*float64(read.Running) {
+			if read.Running > 0 && read.Scale() == 1 {
 				read.Wanted = read.Running
-			} else if read.Running > 0 {
-				value *= float64(read.Wanted) / float64(read.Running)
 			}
 			c.Measured = true
-			c.Value += value * cmp.Or(attr.Scale, 1)
+			c.Value += float64(read.Value) * read.Scale() * cmp.Or(attr.Scale, 1)
 			running, wanted = running+float64(read.Running), wanted+float64(read.Wanted)
 		}
 		// A target that never ran did count 0, but an event that never had a counter counted nothing.
 		if running < wanted {
 			c.Share, c.Measured = running/wanted, running > 0
 		}
-		// The same skew must not pass for time on a type of core that lacks the event.
-		if e.Lacking != nil && wanted*skew < float64(r.cpuTime) {
-			c.LowerBound, c.Measured = true, running > 0
+		// Scale ignores the skew between two clocks, which must not pass for time on a type of core that lacks the event.
+		if here := (record.Count{Running: uint64(wanted), Wanted: uint64(r.cpuTime)}); e.Lacking != nil && r.cpuTime > 0 && (wanted == 0 || here.Scale() > 1) {
+			c.LowerBound, c.Measured, c.Elsewhere = true, running > 0, 1-wanted/float64(r.cpuTime)
 		}
 	}
 	return t
@@ -129,7 +126,11 @@ func mean(runs []*counts.Table) *counts.Table {
 	t.CPUTime, _ = meanAndError(cpuTime)
 	for i := range t.Counts {
 		var values, shares []float64
+		t.Counts[i].Elsewhere = 0
 		for _, run := range runs {
+			if t.CPUTime > 0 {
+				t.Counts[i].Elsewhere += run.Counts[i].Elsewhere * run.CPUTime / t.CPUTime / float64(len(runs))
+			}
 			t.Counts[i].LowerBound = t.Counts[i].LowerBound || run.Counts[i].LowerBound
 			if c := run.Counts[i]; c.Measured {
 				values, shares = append(values, c.Value), append(shares, cmp.Or(c.Share, 1))

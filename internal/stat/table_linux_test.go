@@ -2,10 +2,12 @@ package stat
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/analysis"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/fakemachine"
 	"github.com/hwprof/hwprof/internal/planning"
@@ -37,8 +39,8 @@ func TestReadingsBecomeCounts(t *testing.T) {
 			counts.Count{Measured: true, Value: 3, Unit: "MiB"}},
 		{"core types add up unscaled", hybrid, "cycles", allCPUs, []record.Count{ran(30, second/4, second/4), ran(12, second*3/4, second*3/4)},
 			counts.Count{Measured: true, Value: 42}},
-		{"the small cores lack it", hybrid, "L1_MISS", allCPUs, []record.Count{ran(30, second/4, second/4)}, counts.Count{Measured: true, Value: 30, LowerBound: true}},
-		{"and had all the work", hybrid, "L1_MISS", allCPUs, []record.Count{{}}, counts.Count{LowerBound: true}},
+		{"the small cores lack it", hybrid, "L1_MISS", allCPUs, []record.Count{ran(30, second/4, second/4)}, counts.Count{Measured: true, Value: 30, LowerBound: true, Elsewhere: 0.75}},
+		{"and had all the work", hybrid, "L1_MISS", allCPUs, []record.Count{{}}, counts.Count{LowerBound: true, Elsewhere: 1}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			m, err := event.Describe(test.machine)
@@ -50,9 +52,30 @@ func TestReadingsBecomeCounts(t *testing.T) {
 				t.Fatal(err)
 			}
 			got, want := newLayout(plans[0], m).table(reading{attrs: test.attrs, cpuTime: time.Second}, test.cpu).Counts[0], test.want
-			if math.Abs(got.Value-want.Value) > 1e-9 || got.Measured != want.Measured || got.Share != want.Share || got.Unit != want.Unit || got.LowerBound != want.LowerBound {
+			if math.Abs(got.Value-want.Value) > 1e-9 || got.Measured != want.Measured || got.Share != want.Share || got.Unit != want.Unit || got.LowerBound != want.LowerBound || got.Elsewhere != want.Elsewhere {
 				t.Errorf("got %+v\nwant %+v", got, want)
 			}
 		})
+	}
+}
+
+// One run has 1 s on the big cores and 1 s on the small ones, and the other 6 s on the small ones: 7 s of 8.
+func TestTimeOnCoresThatLackAnEvent(t *testing.T) {
+	m, err := event.Describe(fakemachine.AlderLake())
+	if err != nil {
+		t.Fatal(err)
+	}
+	plans, err := planning.Request{Machine: m, Events: []string{"L1_MISS"}, Counting: true}.Plans()
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := newLayout(plans[0], m)
+	mixed := l.table(reading{attrs: []record.Count{{Value: 30, Running: 1e9, Wanted: 1e9}}, cpuTime: 2 * time.Second}, allCPUs)
+	small := l.table(reading{attrs: []record.Count{{}}, cpuTime: 6 * time.Second}, allCPUs)
+	for want, table := range map[string]*counts.Table{"50% of": mixed, "100% of": small, "87.5% of": mean([]*counts.Table{mixed, small})} {
+		found := analysis.Of(table, m, nil, nil).Findings
+		if len(found) != 1 || !strings.HasPrefix(found[0].Message, want+" the CPU time passed on the atom cores, which lack L1_MISS") {
+			t.Errorf("found %v, want %s the time", found, want)
+		}
 	}
 }
