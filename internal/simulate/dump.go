@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -53,7 +53,8 @@ type dumpReader struct {
 
 	object          string
 	current, callee *callContext
-	inCall          bool // the next costs are those of a call
+	pending         []site // of current
+	inCall          bool   // the next costs are those of a call
 }
 
 func readDump(content []byte) (*dump, error) {
@@ -100,6 +101,7 @@ func (r *dumpReader) finish(totals []byte) (*dump, error) {
 	if stated, err := r.readCosts(totals); err != nil || stated != r.total {
 		return nil, fmt.Errorf("its lines do not add up to its totals,%.200s", totals)
 	}
+	r.endFunction()
 	return &r.dump, nil
 }
 
@@ -120,6 +122,7 @@ func (r *dumpReader) readLine(line []byte) error {
 	case "cob":
 		r.objectNamed(value) // it may bring a name that is only referred to later
 	case "fn":
+		r.endFunction()
 		r.current = r.contextNamed(value)
 		r.current.object = r.object
 	case "cfn":
@@ -166,41 +169,59 @@ func (r *dumpReader) readSite(line []byte) (err error) {
 	}
 	var s site
 	address, numbers, _ := bytes.Cut(line, []byte(" "))
-	if s.address, err = parseNumber(bytes.TrimPrefix(address, []byte("0x")), 16); err != nil {
-		return err
+	if s.address, err = strconv.ParseUint(string(bytes.TrimPrefix(address, []byte("0x"))), 16, 64); err != nil {
+		return errNumber
 	}
-	if s.costs, err = r.readCosts(numbers); err != nil {
-		return err
+	s.costs, err = r.readCosts(numbers)
+	if r.inCall && errors.Is(err, errTooLarge) {
+		// A dump inside a signal handler gives the interrupted calls a negative
+		// cost. It only weighs callers, so it can be done without.
+		s.costs, err = costs{}, nil
 	}
-	if r.inCall {
+	switch {
+	case err != nil:
+		return err
+	case r.inCall:
 		r.callee.calls, r.inCall = append(r.callee.calls, call{s, r.current}), false
 		return nil
 	}
-	r.current.code = append(r.current.code, s)
+	r.pending = append(r.pending, s)
 	if r.total.add(&s.costs); slices.Max(r.total[:]) > largestCount {
-		return errNumber
+		return errTooLarge
 	}
 	return nil
 }
 
+// endFunction gives the current context its sites, without the spare room that appending one by one would leave.
+func (r *dumpReader) endFunction() {
+	if r.current != nil {
+		r.current.code, r.pending = append(r.current.code, r.pending...), r.pending[:0]
+	}
+}
+
 // readCosts reads a number for each column. Zeros at the end may be left out.
+// A dump is millions of short numbers, so it does not go through strconv.
 func (r *dumpReader) readCosts(numbers []byte) (c costs, err error) {
-	for column := 0; len(numbers) > 0; {
-		end := bytes.IndexByte(numbers, ' ')
-		if end < 0 {
-			end = len(numbers)
-		}
-		field := numbers[:end]
-		if numbers = numbers[min(end+1, len(numbers)):]; end == 0 {
+	for column, i := 0, 0; i < len(numbers); i++ {
+		if numbers[i] == ' ' {
 			continue
+		}
+		var n uint64
+		for ; i < len(numbers) && numbers[i] != ' '; i++ {
+			digit := uint64(numbers[i] - '0')
+			if digit > 9 {
+				return c, errNumber
+			}
+			if n = 10*n + digit; n > largestCount {
+				return c, errTooLarge
+			}
 		}
 		if column == len(r.columns) {
 			return c, errors.New("more numbers than events")
 		}
-		n, err := parseNumber(field, 10)
 		if q := r.columns[column]; q < quantityCount {
-			if c[q] += n; err != nil || n > largestCount || c[q] > largestCount {
-				return c, errNumber
+			if c[q] += n; c[q] > largestCount {
+				return c, errTooLarge
 			}
 		}
 		column++
@@ -211,24 +232,7 @@ func (r *dumpReader) readCosts(numbers []byte) (c costs, err error) {
 // largestCount is years of simulation, and leaves room to add counts up.
 const largestCount = 1 << 56
 
-var errNumber = errors.New("a bad number")
-
-// parseNumber is strconv.ParseUint for bytes. A dump is millions of short numbers.
-func parseNumber(digits []byte, base uint64) (n uint64, err error) {
-	if len(digits) == 0 {
-		return 0, errNumber
-	}
-	for _, c := range digits {
-		digit := uint64(c - '0')
-		if c >= 'a' {
-			digit = uint64(c-'a') + 10
-		} else if c > '9' {
-			return 0, errNumber
-		}
-		high, low := bits.Mul64(n, base)
-		if n = low + digit; digit >= base || high != 0 || n < low {
-			return 0, errNumber
-		}
-	}
-	return n, nil
-}
+var (
+	errNumber   = errors.New("a bad number")
+	errTooLarge = errors.New("an impossible count")
+)

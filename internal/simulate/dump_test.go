@@ -95,6 +95,17 @@ func TestReadDump(t *testing.T) {
 	}
 }
 
+// Callgrind writes this for a call that was interrupted by the signal in whose handler it dumps.
+func TestNegativeCallCost(t *testing.T) {
+	d, err := readDump([]byte(strings.Replace(sampleDump, "0x18 1000 10", "0x18 18446744073709440576 18446744073709522584", 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := chainsOf(d), (map[string]uint64{"10": 2, "100 14": 4000, "5000 cut": 7}); !reflect.DeepEqual(got, want) {
+		t.Errorf("chains %v, want %v", got, want)
+	}
+}
+
 func TestDamagedDumps(t *testing.T) {
 	for end := range len(sampleDump) {
 		// The command line above mimics a whole dump, which is then one whose totals are wrong.
@@ -108,7 +119,7 @@ func TestDamagedDumps(t *testing.T) {
 	for _, test := range [][3]string{
 		{"0x100 4000", "0x100 4001", "do not add up"},
 		{"0x100 4000", "0x100 4o00", "bad number"},
-		{"0x100 4000", "0x100 99999999999999999999", "bad number"},
+		{"0x100 4000", "0x100 99999999999999999999", "impossible count"},
 		{"0x100 4000", "+4 4000", "unknown syntax"},
 		{"0x5000 7", "0x5000 7" + strings.Repeat(" 0", 13), "more numbers than events"},
 		{"fn=(1) main\n", "", "outside any function"},

@@ -87,19 +87,32 @@ func (s *siteSums) add(address uint64, c *costs) {
 func leastWithCallers(d *dump, counted []quantity) (least costs) {
 	const fewest, most, instructionsEach = 5000, 200_000, 10_000
 	kept := int(min(fewest+d.total[instructions]/instructionsEach/uint64(len(counted)), most))
-	var counts []uint64
-	for _, q := range counted {
-		counts, least[q] = counts[:0], 1
-		for _, context := range d.contexts {
-			for i := range context.code {
-				if n := context.code[i].costs[q]; n > 0 {
-					counts = append(counts, n)
+	// Nearly all counts are small, so those are tallied and only the others sorted.
+	const small = 1024
+	var (
+		tallies [quantityCount][small]int
+		large   [quantityCount][]uint64
+	)
+	for _, context := range d.contexts {
+		for i := range context.code {
+			for _, q := range counted {
+				if n := context.code[i].costs[q]; n < small {
+					tallies[q][n]++
+				} else {
+					large[q] = append(large[q], n)
 				}
 			}
 		}
-		if len(counts) > kept {
-			slices.Sort(counts)
-			least[q] = counts[len(counts)-kept-1] + 1
+	}
+	for _, q := range counted {
+		above := len(large[q])
+		if above > kept {
+			slices.Sort(large[q])
+			least[q] = large[q][above-kept-1] + 1
+			continue
+		}
+		for least[q] = small; least[q] > 1 && above+tallies[q][least[q]-1] <= kept; least[q]-- {
+			above += tallies[q][least[q]-1]
 		}
 	}
 	return least

@@ -18,7 +18,9 @@ func (c *counter) simulate() ([]*counts.Table, error) {
 		for _, f := range run.Findings {
 			c.note(f.Rule, f.Severity, f.Events, f.Message)
 		}
-		c.note("caches", profile.Note, nil, "The simulated caches are "+run.Caches+". Set others with --cache.")
+		if run.Caches != "" {
+			c.note("caches", profile.Note, nil, "The simulated caches are "+run.Caches+". Set others with --cache.")
+		}
 	}
 	t := &counts.Table{}
 	for _, e := range run.Events {
