@@ -205,7 +205,11 @@ func (r *Report) WriteCSV(w io.Writer) error {
 			}
 		}
 		for _, m := range metrics {
-			record = append(record, csvNumber(row.Metrics[m.name]))
+			cell := csvNumber(row.Metrics[m.name])
+			if m.impossible {
+				cell = notMeasured
+			}
+			record = append(record, cell)
 		}
 		records = append(records, record)
 	}

@@ -24,7 +24,9 @@ type boundMetric struct {
 	eval   func([]float64) (value float64, measured bool)
 	format func(float64) string
 	events []tally.Event
-	inputs []int // nil if single places have no value
+	inputs []int
+	// runOnly is set if single places have no value, and impossible if nothing has.
+	runOnly, impossible bool
 	// category is the event of a top-down category, whose total the tree shows.
 	category *int
 }
@@ -63,16 +65,15 @@ func (r *Report) newMetricSet() metricSet {
 			b.about = total.Why()
 		}
 		b.inputs = b.inputsIn(table)
+		b.impossible = len(total.Missing) > 0
 		if !r.sameWork(b.inputs) {
 			if !chosen {
 				continue
 			}
-			b.total, b.about, b.inputs = metricCell{text: notMeasured}, "its events were measured in different numbers of runs", nil
+			b.total, b.about, b.impossible = metricCell{text: notMeasured}, "its events were measured in different numbers of runs", true
 		}
 		// Picking events also picks the built-in metrics that use one of them.
-		if !chosen && !slices.ContainsFunc(b.inputs, func(i int) bool { return i < r.shown }) {
-			b.inputs = nil
-		}
+		b.runOnly = !chosen && !slices.ContainsFunc(b.inputs, func(i int) bool { return i < r.shown })
 		set = append(set, b)
 	}
 	return set
@@ -153,7 +154,7 @@ func (m *boundMetric) inputsIn(table *counts.Table) (inputs []int) {
 
 // ofPlaces returns the metrics that a line or function can have.
 func (set metricSet) ofPlaces() metricSet {
-	return slices.DeleteFunc(slices.Clone(set), func(m boundMetric) bool { return m.inputs == nil })
+	return slices.DeleteFunc(slices.Clone(set), func(m boundMetric) bool { return m.runOnly })
 }
 
 // ofRun returns the metrics whose totals the top-down tree does not give.
@@ -164,6 +165,9 @@ func (set metricSet) ofRun() metricSet {
 // of evaluates the metric on a place's sums. An input without samples there is
 // unknown, not zero.
 func (m *boundMetric) of(parts []interval.Estimate) metricCell {
+	if m.impossible {
+		return metricCell{text: notMeasured}
+	}
 	values := make([]float64, len(parts))
 	for i, part := range parts {
 		if values[i] = part.Value; unsampled(&m.events[i], part) {

@@ -79,7 +79,7 @@ func TestMetricsAreRatiosOfSums(t *testing.T) {
 		t.Fatal(err)
 	}
 	out := asText(t, f.Profile, Options{Metrics: own})
-	says(t, out, "MISSES not measured", "- app.c:3", "* app.c:4")
+	says(t, out, "MISSES not measured", "- not measured app.c:3", "10.00* not measured app.c:4")
 	lacks(t, out, "CPI")
 }
 
@@ -337,4 +337,20 @@ func TestGoHeapProfileHasNoIntervals(t *testing.T) {
 	if first := newReport(t, p, Options{}).Data().Events[0].Name; first != "inuse_space" {
 		t.Errorf("without a default, %s comes first", first)
 	}
+}
+
+func TestAChosenMetricAlwaysHasAColumn(t *testing.T) {
+	var opts Options
+	for _, definition := range []string{"ABSENT=cycles / page-faults", "EITHER=first(page-faults, 7)"} {
+		m, err := metric.Parse(definition)
+		if err != nil {
+			t.Fatal(err)
+		}
+		opts.Metrics = append(opts.Metrics, m)
+	}
+	var out strings.Builder
+	if err := newReport(t, faults().Profile, opts).WriteCSV(&out); err != nil {
+		t.Fatal(err)
+	}
+	says(t, out.String(), ",ABSENT,EITHER", ",not measured,60000")
 }

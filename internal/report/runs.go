@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,9 +69,13 @@ func findingsOf(runs []profile.Run) (findings []profile.Finding) {
 		runs     []int
 		wordings map[string]bool
 	}
+	figures := regexp.MustCompile(`[\d,.]+`)
 	matters := map[string]*matter{}
 	of := func(f profile.Finding) *matter {
 		key := fmt.Sprintf("%q %q %q", f.Rule, f.Severity, f.Events)
+		if len(f.Events) == 0 { // then only its words tell what it is of
+			key += figures.ReplaceAllString(f.Message, "")
+		}
 		if matters[key] == nil {
 			matters[key] = &matter{wordings: map[string]bool{}}
 		}
@@ -87,8 +92,7 @@ func findingsOf(runs []profile.Run) (findings []profile.Finding) {
 	}
 	for n, run := range runs {
 		for _, f := range run.Findings {
-			// Without events, nothing says that two findings are of one matter.
-			if m := of(f); len(f.Events) > 0 && min(len(m.runs), len(m.wordings)) > maxWordings {
+			if m := of(f); min(len(m.runs), len(m.wordings)) > maxWordings {
 				if n != m.runs[0] {
 					continue
 				}

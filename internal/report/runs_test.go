@@ -63,13 +63,15 @@ func TestFindingsAreOfTheSum(t *testing.T) {
 		f.run().Findings = []profile.Finding{
 			{Rule: ruleFewSamples, Severity: profile.Warning, Events: []string{"page-faults"}, Message: "stale"},
 			{Rule: "lost", Severity: profile.Warning, Events: []string{"page-faults"}, Message: fmt.Sprint("lost ", n+1)},
+			{Rule: "stacks", Severity: profile.Note, Message: fmt.Sprintf("9%d%% end early", n)},
+			{Rule: "symbols", Severity: profile.Note, Message: fmt.Sprintf("lib%c.so is stripped", 'a'+n)},
 			{Rule: "skid", Severity: profile.Note, Events: []string{"page-faults"}, Message: "the same"},
 		}
 		runs = append(runs, f)
 	}
 	out := asText(t, merged(t, append(runs, faults())...), Options{})
-	says(t, out, "In 4 of 5 runs, of which this is the first: lost 1", "(skid): the same")
-	lacks(t, out, "stale", "lost 2")
+	says(t, out, "In 4 of 5 runs, of which this is the first: lost 1", "(skid): the same", "the first: 90% end early", "libd.so")
+	lacks(t, out, "stale", "lost 2", "91%")
 }
 
 func TestNoRatioOfDifferentWork(t *testing.T) {

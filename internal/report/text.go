@@ -104,7 +104,7 @@ func (r *Report) windowTitle() string {
 	return fmt.Sprintf("From %s to %s", r.opts.Window.From, r.opts.Window.To)
 }
 
-const windowRemark = "The counts above are of the whole run; all that follows is of this span alone."
+const windowRemark = "The counts and findings above are of the whole run; all that follows is of this span alone."
 
 func (r *Report) writeWindow(w io.Writer) {
 	if r.opts.Window == nil {
