@@ -90,7 +90,7 @@ func TestThreadsBelowTheSAVAreStillCounted(t *testing.T) {
 	if advice == "" {
 		t.Fatalf("no better SAV in:\n%s", r.summary)
 	}
-	near(t, "faults found with "+advice, record(t, "-e", advice, puppet(t), "crowd=100").touched(t, "touch"), 10_000, 1000)
+	near(t, "faults found with "+advice, record(t, lean, "-e", advice, puppet(t), "crowd=100").touched(t, "touch"), 10_000, 1000)
 }
 
 func TestMovingBetweenCPUsIsNotMultiplexing(t *testing.T) {
