@@ -163,7 +163,7 @@ func TestOutputsThatAreHardToReplace(t *testing.T) {
 
 func TestAnOrdinaryUserIsRefusedEarly(t *testing.T) {
 	testenv.Superuser(t)
-	dir, err := os.MkdirTemp("", "sticky")
+	dir, err := os.MkdirTemp("", "sticky") //nolint:usetesting // other users cannot enter t.TempDir
 	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	check(t, os.Chmod(dir, 0o777|os.ModeSticky))

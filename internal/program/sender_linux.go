@@ -14,11 +14,11 @@ import (
 // noteSender runs before Go's own handler, and keeps the signal's si_code.
 var (
 	lastCode  atomic.Int32
-	goHandler uintptr
+	goHandler uintptr //nolint:unused // the assembly reads it
 )
 
 // noteSender is a signal handler. Only the kernel calls it.
-func noteSender()
+func noteSender() //nolint:unused // the assembly takes its address
 
 func noteSenderAddress() uintptr
 
