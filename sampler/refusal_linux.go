@@ -60,6 +60,9 @@ func (s *Session) cause(err error, a *event.Attr, at site) string {
 		return "another program holds its counter; end that program"
 	case errno == unix.ENODATA:
 		return "this CPU needs the event mem-loads-aux to lead it; use LOAD_LATENCY, which adds that"
+	case errno == unix.ENXIO:
+		return "it needs a second register (offcore, front end or load latency), which the hypervisor does not pass on; " +
+			"use an event without one, such as L1_MISS or cache-misses"
 	case errno == unix.ENOENT || errno == unix.ENODEV:
 		return "this machine's counters do not have it; hwprof list shows what they have"
 	case errno == unix.EOPNOTSUPP || errno == unix.EINVAL:

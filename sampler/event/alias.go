@@ -61,7 +61,7 @@ var aliases = [...]alias{
 		rough:   "ls_dmnd_fills_from_sys&fc ls_refills_from_sys&fc LL_CACHE_MISS_RD"},
 	{name: "DTLB_MISS", about: "loads that missed every level of the data TLB", outcome: record.DTLBMiss, generic: "dTLB-load-misses",
 		precise: "MEM_INST_RETIRED.STLB_MISS_LOADS MEM_UOPS_RETIRED.STLB_MISS_LOADS MEM_UOPS_RETIRED.DTLB_MISS_LOADS MEM_LOAD_RETIRED.DTLB_MISS",
-		rough:   "ls_l1_d_tlb_miss.all DTLB_WALK"},
+		rough:   "ls_l1_d_tlb_miss.all_l2_miss l2_dtlb_misses DTLB_WALK"},
 	{name: "ITLB_MISS", about: "instructions whose fetch missed the instruction TLB", outcome: record.ITLBMiss, generic: "iTLB-load-misses",
 		precise: "FRONTEND_RETIRED.ITLB_MISS ITLB_MISS_RETIRED", rough: "ITLB_WALK"},
 	{name: "ICACHE_MISS", about: "instructions whose fetch missed the level 1 instruction cache", outcome: record.ICacheMiss, generic: "L1-icache-load-misses",
@@ -75,7 +75,8 @@ var roughMeanings = [...][2]string{
 	{"ls_dispatch.", "operations sent to the load-store unit, on wrong paths too"},
 	{"ls_dmnd_fills", "lines brought into the level 1 data cache on demand, for stores and wrong paths too"},
 	{"ls_refills", "lines brought into the level 1 data cache on demand, for stores and wrong paths too"},
-	{"ls_l1_d_tlb_miss", "loads and stores that missed the first level of the data TLB"},
+	{"ls_l1_d_tlb_miss", "page walks for loads and stores, on wrong paths too"},
+	{"l2_dtlb_misses", "page walks for loads and stores, on wrong paths too"},
 	{"LD_SPEC", "loads executed, on wrong paths too"},
 	{"ST_SPEC", "stores executed, on wrong paths too"},
 	{"L1D_CACHE_REFILL", "lines refilled, on wrong paths too"},
@@ -133,6 +134,9 @@ func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, e
 	}
 	if use != naming && !m.HasCounters() {
 		return t, ErrNoCounters
+	}
+	if a.outcome != 0 && m.isAMD() && m.device("ibs_op") == nil && m.HasCounters() {
+		return t, fmt.Errorf("only IBS tells this, and %w; %s", m.noIBS(), m.closest(a))
 	}
 	if m.Name == "" && m.CPU != "" {
 		return t, fmt.Errorf("the catalog lacks %s, so no event is known for this; give the CPU's table with --events FILE, or else %s", m.CPU, m.closest(a))
@@ -195,6 +199,10 @@ func (c *core) alias(a *alias, use purpose) (source, bool) {
 func (c *core) betterAsGeneric(s source, use purpose) bool {
 	if s.Event == "INST_RETIRED.PREC_DIST" {
 		return use != sampling || c.AllPrecise || c.MaxPrecise < 3 || c.maxPrecise() == 0 || c.InstructionStep > 1
+	}
+	// A hypervisor that hides PEBS hides the front end's register too, and the kernel then says ENXIO.
+	if s.Config1 != 0 && c.maxPrecise() == 0 {
+		return true
 	}
 	return strings.HasSuffix(s.Event, "_PEBS") && (use != sampling || c.maxPrecise() == 0)
 }

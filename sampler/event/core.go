@@ -77,6 +77,7 @@ func (m *Machine) addCore(p *pmu) {
 // finishCores names the core types. A machine without counters still gets the
 // cores of its model, so that their events can be listed and identified.
 func (m *Machine) finishCores() {
+	m.forgetNames()
 	if len(m.cores) == 0 {
 		m.describeCores()
 		for _, c := range m.cores {

@@ -123,7 +123,8 @@ func (g generic) software() source {
 func (c *core) generic(g generic) (source, bool) {
 	s := c.source(g.name(), g.config)
 	s.Type, s.sav = g.typ, g.sav
-	if c.kind != "" {
+	// On Arm the CPU that it is opened on picks the PMU, and before Linux 6.6 naming one is refused.
+	if c.kind != "" && strings.HasPrefix(c.name, "cpu_") {
 		s.Config |= uint64(c.typ) << 32
 	}
 	switch g.name() {

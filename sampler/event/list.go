@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/hwprof/hwprof/internal/catalog"
 )
@@ -28,6 +29,17 @@ func (m *Machine) List() []Entry {
 		entries = append(entries, Entry{Name: name, Kind: "tracepoint", Available: true})
 	}
 	return entries
+}
+
+// forgetNames has the names listed anew when they are next needed. That takes
+// far longer than to compare a mistyped name with them.
+func (m *Machine) forgetNames() {
+	m.names = sync.OnceValue(func() (names []string) {
+		for _, entry := range m.entries() {
+			names = append(names, entry.Name)
+		}
+		return names
+	})
 }
 
 // entries is List without the tracepoints, which are slow to read.

@@ -29,7 +29,8 @@ type Machine struct {
 	root    fs.FS // nil for a machine that ForCPU described
 	model   catalog.CPU
 	cores   []*core
-	devices []device // the PMUs other than those of the cores
+	devices []device        // the PMUs other than those of the cores
+	names   func() []string // what List has, for suggestions
 }
 
 // A device is a PMU whose folder is read when it is first needed: a server has hundreds.

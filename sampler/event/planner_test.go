@@ -221,6 +221,14 @@ func TestArm(t *testing.T) {
 	refused(t, m, "CPU_CYCLES:cmask=1", "x86")
 }
 
+// Arm's driver lacks PERF_PMU_CAP_EXTENDED_HW_TYPE before Linux 6.6.
+func TestArmCoreTypesTakeGenericEventsByCPU(t *testing.T) {
+	tree := fakemachine.Arm64()
+	fakemachine.Set(tree, fakemachine.Devices, "armv8_pmuv3_0/cpus", "0-1", "armv8_pmuv3_1/cpus", "2-3", "armv8_pmuv3_1/type", "8")
+	p := plan(t, describe(t, tree), "instructions")
+	equal(t, "attrs", fmt.Sprint(layout(p), " ", p.Attrs[0].CPUs, p.Attrs[1].CPUs), "0x1 | 0x1 [0 1] [2 3]")
+}
+
 func TestArmAliasFromSysfs(t *testing.T) {
 	for _, midr := range []string{"0x00000000410fd034", "0x00000000410fdff0"} { // Cortex-A53, and no known design
 		tree := fakemachine.Arm64()

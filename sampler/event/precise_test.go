@@ -2,11 +2,14 @@ package event_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/hwprof/hwprof/internal/catalog"
 	"github.com/hwprof/hwprof/internal/fakemachine"
+	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -30,8 +33,8 @@ func TestAliasesByGeneration(t *testing.T) {
 		"sapphirerapids": "0x8d1p 0x20d1p 0x81d0p 0x11d0p 0xc5p",
 		"snowridgex":     "0x8d1p 0x80d1p 0x81d0p 0x11d0p 0xc5p",
 		"sierraforest":   "0x40d1p 0x10002 0x81d0p 0x10003 0xc5p",
-		"amdzen2":        "0x5b43 0x5843 0x129 0xff45 0xc3",
-		"amdzen4":        "0xff43 0xdc43 0x129 0xff45 0xc3",
+		"amdzen2":        "0x5b43 0x5843 0x129 0xf045 0xc3",
+		"amdzen4":        "0xff43 0xdc43 0x129 0xf045 0xc3",
 		"neoverse-v1":    "0x42 0x37 0x70 0x34 0x22",
 	} {
 		var got []string
@@ -82,6 +85,31 @@ func TestPreciseLevels(t *testing.T) {
 	contains(t, notes(p, "not-precise"), "no PEBS", "L1_MISS")
 	refused(t, virtual, "L1_MISS:p", "leave out p")
 	refused(t, virtual, "LOAD_LATENCY", "needs PEBS")
+}
+
+// KVM has no MSR_PEBS_FRONTEND, so x86_pmu_extra_regs refuses the FRONTEND_RETIRED events.
+func TestFetchAliasesNeedNoSecondRegisterWithoutPEBS(t *testing.T) {
+	const list = "ITLB_MISS,ICACHE_MISS"
+	tree := fakemachine.SapphireRapids()
+	equal(t, "with PEBS", plan(t, describe(t, tree), list).Attrs[0].Event, "FRONTEND_RETIRED.ITLB_MISS")
+	fakemachine.Set(tree, fakemachine.Devices, "cpu/caps/max_precise", "0")
+	virtual := describe(t, tree)
+	for _, p := range []*event.Plan{plan(t, virtual, list), count(t, virtual, list)} {
+		equal(t, "without", layout(p), "0x10004 | 0x10001")
+		contains(t, notes(p, "stand-in"), "iTLB-load-misses", "L1-icache-load-misses")
+	}
+}
+
+func TestAMDWithoutIBS(t *testing.T) {
+	tree := fakemachine.Zen4(false)
+	maps.DeleteFunc(tree, func(name string, _ *fstest.MapFile) bool { return strings.Contains(name, "ibs_") })
+	virtual := describe(t, tree)
+	p := plan(t, virtual, "cycles,L1_MISS:sa=2000")
+	equal(t, "attrs", fmt.Sprint(layout(p), " ", p.Attrs[0].Precise+p.Attrs[1].Precise, notes(p, "not-precise")), "0x0 | 0xff43 0")
+	for _, spec := range []string{"L1_MISS:p", "cycles:pp", "LOAD_LATENCY", "L1_HIT", "ibs_op"} {
+		refused(t, virtual, spec, "has no IBS")
+	}
+	refused(t, virtual, "LOAD_LATENCY", "closest is L1_MISS")
 }
 
 func TestThresholdsShareOneAttr(t *testing.T) {

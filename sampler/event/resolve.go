@@ -174,13 +174,9 @@ func (e lazyError) Error() string { return e().Error() }
 func (e lazyError) Unwrap() error { return errors.Unwrap(e()) }
 
 func (m *Machine) suggestEvents(name string) error {
-	var names []string
-	for _, entry := range m.entries() {
-		names = append(names, entry.Name)
-	}
-	nearest := suggest.Nearest(name, names)
-	if len(nearest) == 0 {
-		nearest = suggest.Nearest(strings.TrimSuffix(strings.ToUpper(name), "_PS"), names)
+	nearest := suggest.Nearest(name, m.names())
+	if plain, isVTune := strings.CutSuffix(strings.ToUpper(name), "_PS"); isVTune && len(nearest) == 0 {
+		nearest = suggest.Nearest(plain, m.names())
 	}
 	if m.Name == "" && m.CPU != "" && len(nearest) == 0 {
 		return fmt.Errorf("unknown event; the catalog lacks %s, so give its code, as in r08d1, or a table with --events FILE", m.CPU)

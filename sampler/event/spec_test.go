@@ -101,34 +101,35 @@ func FuzzParse(f *testing.F) {
 }
 
 func FuzzSpec(f *testing.F) {
-	for _, seed := range []string{
-		"L1_MISS:sa=2,000,cycles:ppp:k", "cpu/event=0xd1,umask=8,name=x/pp", "mem:0x10/8:w:sa=1e3", "sched:sched_switch:freq=9",
-		"LOAD_LATENCY_GT_32,LOAD_LATENCY:ldlat=64", "ibs_op:ops=999,L3_MISS:p", "cpu_atom/L2_HIT,cmask=1/", "imc/cas_count_read/,topdown-retiring",
-	} {
-		f.Add(seed)
-	}
 	machines := []*event.Machine{
 		describe(f, fakemachine.WithTracepoints(fakemachine.HaswellX())), describe(f, fakemachine.AlderLake()),
 		describe(f, fakemachine.Zen4(false)), describe(f, fakemachine.Arm64()), describe(f, fakemachine.NoPMU()), cpu(f, ""),
 	}
-	f.Fuzz(func(t *testing.T, list string) {
-		for _, m := range machines {
-			_, _ = m.Identify(list)
-			specs, err := m.Parse(list)
-			if err != nil {
-				return
-			}
-			_, _ = m.PlanCounting(specs)
-			_, _ = m.Passes(specs)
-			p, err := m.Plan(specs)
-			if err != nil {
-				continue
-			}
-			for i, spec := range specs {
-				for _, a := range p.Events[i].Attrs {
-					if got := p.Attrs[a].Period; spec.Period != 0 && got != spec.Period {
-						t.Errorf("%s on %s has the period %d", spec, m.Name, got)
-					}
+	for _, seed := range []string{
+		"L1_MISS:sa=2,000,cycles:ppp:k", "cpu/event=0xd1,umask=8,name=x/pp", "mem:0x10/8:w:sa=1e3", "sched:sched_switch:freq=9",
+		"LOAD_LATENCY_GT_32,LOAD_LATENCY:ldlat=64", "ibs_op:ops=999,L3_MISS:p", "cpu_atom/L2_HIT,cmask=1/", "imc/cas_count_read/,topdown-retiring",
+	} {
+		for i := range machines {
+			f.Add(seed, byte(i))
+		}
+	}
+	f.Fuzz(func(t *testing.T, list string, machine byte) {
+		m := machines[int(machine)%len(machines)]
+		_, _ = m.Identify(list)
+		specs, err := m.Parse(list)
+		if err != nil {
+			return
+		}
+		_, _ = m.PlanCounting(specs)
+		_, _ = m.Passes(specs)
+		p, err := m.Plan(specs)
+		if err != nil {
+			return
+		}
+		for i, spec := range specs {
+			for _, a := range p.Events[i].Attrs {
+				if got := p.Attrs[a].Period; spec.Period != 0 && got != spec.Period {
+					t.Errorf("%s on %s has the period %d", spec, m.Name, got)
 				}
 			}
 		}

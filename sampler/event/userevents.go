@@ -42,6 +42,7 @@ func (m *Machine) LoadEvents(path string) error {
 	if len(events) == 0 {
 		return fmt.Errorf("reading events from %s: %w", path, catalog.ErrNoEvents)
 	}
+	m.forgetNames()
 	for _, c := range m.cores {
 		base := c.table
 		c.setTable(func() *catalog.Table {
