@@ -24,6 +24,11 @@ func (u *Unwinder) undoSkid(stack []uint64, leaf int, ip uint64) []uint64 {
 				return slices.Delete(stack, leaf, i)
 			}
 		}
+		// PEBS may give the event's registers, with which a leaf called since then cannot be left.
+		if rest := stack[leaf+1:]; len(rest) > 1 && rest[0] == Gap && u.callTo(&event, rest[1]+1) == rest[1] {
+			rest[0] = ip
+			return slices.Delete(stack, leaf, leaf+1)
+		}
 		if call := u.callTo(&event, stack[leaf]); call != 0 {
 			stack[leaf] = call
 			return slices.Insert(stack, leaf, ip)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +80,24 @@ func TestSkid(t *testing.T) {
 	}
 	check(inCallee, "frameless saves_registers returns_early walk main") // a return came between
 	check(p.pc-8, "saves_registers returns_early walk main")
+}
+
+// From Ice Lake on, recent kernels give PEBS samples the registers of the event
+// (__setup_pebs_gpr_group), and still the call chain of the interrupt.
+func TestSkidWithTheRegistersOfTheEvent(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("only Intel has PEBS")
+	}
+	p := stopIn(t, steps(t), "frameless")
+	ip := p.stack()[1] - 8
+	for _, whole := range []bool{false, true} {
+		s, chain := p.sample(whole)
+		s.Stack, s.Regs = s.Stack[8:], []uint64{p.fp, p.sp + 8} // before the call
+		if whole {
+			s.Regs = []uint64{p.bx, p.fp, p.sp + 8, ip}
+		}
+		wantStack(t, p.space, new(Unwinder).Append(nil, s, chain, ip, p.space), "saves_registers returns_early walk main")
+	}
 }
 
 func TestEveryCopySize(t *testing.T) {
