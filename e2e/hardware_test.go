@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 
 	pprofile "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/doctor"
 	"github.com/hwprof/hwprof/internal/testenv"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -27,6 +29,9 @@ func recordChase(t *testing.T, events string) recording {
 		if e.NeverRan {
 			t.Skipf("%s got no counter:\n%s", e.Name, r.summary)
 		}
+		if e.Samples == 0 && inVirtualMachine(t) {
+			t.Skipf("the hypervisor does not pass on %s or its interrupts:\n%s", e.Name, r.summary)
+		}
 	}
 	for _, f := range r.Runs[0].Findings {
 		if f.Severity == profile.Error {
@@ -35,6 +40,12 @@ func recordChase(t *testing.T, events string) recording {
 	}
 	t.Log(r.summary)
 	return r
+}
+
+func inVirtualMachine(t *testing.T) bool {
+	t.Helper()
+	report := decode[doctor.Report](t, finish(t, command(t, t.TempDir(), "doctor", "--json")).stdout)
+	return slices.ContainsFunc(report.Checks, func(c doctor.Check) bool { return c.Name == "virtual machine" && c.Status != doctor.OK })
 }
 
 func mostlyOnTheLoad(t *testing.T, r recording, name string) {

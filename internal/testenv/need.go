@@ -79,12 +79,15 @@ func Shared(t testing.TB, name string) string {
 	return path
 }
 
-// PMU skips the test on a machine without hardware counters.
+// PMU skips the test on a machine without hardware counters that work.
 func PMU(t testing.TB) {
 	t.Helper()
 	Sampling(t)
 	if !HasPMU() {
 		t.Skip("this machine has no hardware counters")
+	}
+	if err := countingRefusal(); err != nil {
+		t.Skip(err)
 	}
 }
 

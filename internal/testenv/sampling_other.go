@@ -5,3 +5,5 @@ package testenv
 import "errors"
 
 func samplingRefusal() error { return errors.New("recording needs Linux") }
+
+func countingRefusal() error { return samplingRefusal() }

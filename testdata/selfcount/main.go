@@ -5,6 +5,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"log"
 
@@ -39,7 +40,9 @@ func experiment(name string, events, iterations int) {
 }
 
 func main() {
+	long := flag.Int("long", 0, "iterations of the multiplexed experiment")
+	flag.Parse()
 	experiment("alone", 1, 1_000_000)
-	experiment("multiplexed", 16, 75_000_000)
+	experiment("multiplexed", 16, *long)
 	experiment("brief", 40, 1)
 }
