@@ -45,14 +45,20 @@ func TestTopFunctionsAgreeWithPerf(t *testing.T) {
 				}
 			}
 			report := testenv.Run(t, exec.Command(perf, "report", "-i", filepath.Join(dir, "perf.data"), "--stdio", "-n", "--dsos", name, "--sort", "sym"))
-			rows := regexp.MustCompile(`(?m)^ *[\d.]+% +(\d+) +\[\.\] (\S+)`).FindAllStringSubmatch(report, 10)
+			rows := regexp.MustCompile(`(?m)^ *[\d.]+% +(\d+) +\[\.\] (\S+)`).FindAllStringSubmatch(report, -1)
 			if len(rows) < 10 {
 				t.Fatalf("perf reports:\n%s", report)
 			}
+			// perf has a row for each copy of a static function, and for each part that the compiler split off.
+			suffix := regexp.MustCompile(`(\.(abi0|cold|isra\.\d+|part\.\d+|constprop\.\d+))+$`)
+			theirs := map[string]float64{}
 			for _, row := range rows {
-				theirs, _ := strconv.ParseFloat(row[1], 64)
-				function := regexp.MustCompile(`\.(abi0|isra\.\d+|part\.\d+|constprop\.\d+)$`).ReplaceAllString(row[2], "")
-				near(t, function, ours[function], theirs, 4.5*math.Sqrt(theirs+ours[function]))
+				samples, _ := strconv.ParseFloat(row[1], 64)
+				theirs[suffix.ReplaceAllString(row[2], "")] += samples
+			}
+			for _, row := range rows[:10] {
+				function := suffix.ReplaceAllString(row[2], "")
+				near(t, function, ours[function], theirs[function], 4.5*math.Sqrt(theirs[function]+ours[function]))
 			}
 		})
 	}
