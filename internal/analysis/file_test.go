@@ -14,6 +14,7 @@ import (
 )
 
 // Whatever table is read, its result has finite figures and is safe to print.
+// Like FuzzRead, it needs -fuzzminimizetime=0 to get far.
 func FuzzAnalyse(f *testing.F) {
 	files, _ := filepath.Glob(testenv.Root("testdata", "counts", "*"))
 	for _, file := range files {

@@ -153,22 +153,37 @@ func describe(c counts.Count, t *counts.Table) Event {
 	return e
 }
 
+// evaluate lets a chosen metric mix privilege levels, but not counts of different runs.
 func evaluate(t *counts.Table, metrics []metric.Metric) (values []evaluated) {
+	parts := t.ByRuns()
 	for _, m := range metrics {
-		values = append(values, evaluated{m, m.Eval(t)})
+		value := m.Eval(t)
+		if value.Measured && len(parts) > 1 {
+			value = firstMeasured(m, parts)
+			if !value.Measured {
+				value.Missing = []string{"its events from the same runs"}
+			}
+		}
+		values = append(values, evaluated{m, value})
 	}
 	return values
+}
+
+func firstMeasured(m metric.Metric, tables []*counts.Table) metric.Value {
+	for _, t := range tables {
+		if value := m.Eval(t); value.Measured {
+			return value
+		}
+	}
+	return metric.Value{}
 }
 
 // builtin returns the built-in metrics that counts of one scope allow, each for the largest such scope.
 func builtin(t *counts.Table, m *event.Machine) (values []evaluated) {
 	scopes := t.Scopes()
 	for _, candidate := range metric.Builtin(m) {
-		for _, scope := range scopes {
-			if value := candidate.Eval(scope); value.Measured {
-				values = append(values, evaluated{candidate, value})
-				break
-			}
+		if value := firstMeasured(candidate, scopes); value.Measured {
+			values = append(values, evaluated{candidate, value})
 		}
 	}
 	return values

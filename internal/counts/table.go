@@ -69,6 +69,12 @@ func (c Count) CoreType() string {
 	return ""
 }
 
+// runs returns the part of the scope that is set where only some runs have the event.
+func (c Count) runs() string {
+	_, runs, _ := strings.Cut(c.Scope, " in ")
+	return runs
+}
+
 // Sampling tells how an event was sampled.
 type Sampling struct {
 	Estimate interval.Estimate
@@ -154,6 +160,13 @@ func (t *Table) Find(name string) (Count, bool) {
 // work, and so can be compared; the largest part comes first. The clocks run
 // whatever the privilege level, and stand in each.
 func (t *Table) Scopes() []*Table {
+	return t.split(func(c Count) string { return c.Scope })
+}
+
+// ByRuns is like Scopes, but parts only counts that sum different numbers of runs.
+func (t *Table) ByRuns() []*Table { return t.split(Count.runs) }
+
+func (t *Table) split(scopeOf func(Count) string) []*Table {
 	var clocks []Count
 	var tables []*Table
 	byScope := map[string]*Table{}
@@ -162,13 +175,14 @@ func (t *Table) Scopes() []*Table {
 			clocks = append(clocks, c)
 			continue
 		}
-		if byScope[c.Scope] == nil {
+		scope := scopeOf(c)
+		if byScope[scope] == nil {
 			part := *t
 			part.Counts = nil
-			byScope[c.Scope] = &part
+			byScope[scope] = &part
 			tables = append(tables, &part)
 		}
-		byScope[c.Scope].Counts = append(byScope[c.Scope].Counts, c)
+		byScope[scope].Counts = append(byScope[scope].Counts, c)
 	}
 	if len(tables) <= 1 {
 		return []*Table{t}

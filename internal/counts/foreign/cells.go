@@ -37,6 +37,14 @@ func (sep separator) split(line string) (cells []string) {
 	return cells
 }
 
+// emptyAtEnd returns the number of cells that split leaves out.
+func (sep separator) emptyAtEnd(line string) int {
+	if sep == blanks || sep == '|' { // neither marks a cell at the end of a line
+		return 0
+	}
+	return strings.Count(line[len(strings.TrimRight(line, " "+string(sep))):], string(sep))
+}
+
 // words splits at white space, but keeps together a number whose digits are
 // grouped by single spaces, "<not counted>" and likwid's "NAME STAT".
 func words(line string) (cells []string) {

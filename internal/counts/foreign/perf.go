@@ -123,8 +123,9 @@ func (s *sheet) perfRow(line string, cells []string) bool {
 // joinDecimals mends what -x, prints in a locale with decimal commas, where the
 // two decimals of a time, a spread or a share stand in a cell of their own.
 func joinDecimals(cells []string) []string {
+	const widest = 64 // of perf's rows
 	named := false
-	for i := 1; i < len(cells); i++ {
+	for i := 1; i < len(cells) && len(cells) <= widest; i++ {
 		decimals, spread := strings.CutSuffix(cells[i], "%")
 		if named = named || isSurelyEvent(cells[i-1]) && i > 2; len(decimals) != 2 || !isDigits(decimals) || !isDigits(cells[i-1]) {
 			continue

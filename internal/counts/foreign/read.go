@@ -161,7 +161,7 @@ func (s *sheet) read(text string) {
 	case s.perfRemark(line):
 	case s.sep == blanks && s.header != nil && line[0] == '-' && s.header.ruled(text):
 	case s.sep == blanks || s.sepSeen:
-		s.cells(line, s.split(text))
+		s.cells(line, s.split(text), s.sep.emptyAtEnd(text))
 	default:
 		s.summary(line, []string{line})
 	}
@@ -179,11 +179,11 @@ func (s *sheet) split(line string) []string {
 	return s.sep.split(line)
 }
 
-func (s *sheet) cells(line string, cells []string) {
+func (s *sheet) cells(line string, cells []string, emptyAtEnd int) {
 	switch {
 	case len(cells) == 0 || s.newHeader(line, cells) || line[0] == '#' || s.summary(line, cells):
 	case s.header != nil:
-		s.underHeader(cells)
+		s.underHeader(cells, emptyAtEnd)
 	case s.perfRow(line, cells):
 	case !s.titled:
 		s.plainRow(cells)

@@ -156,6 +156,7 @@ f(int, int)                         1,200                                 0.125 
 	{"plain, with a header", "Run 3\nCOUNT;Event;note\n1.234.567;cycles;x\n;;\n1.234;L1 misses\n;A.B;gone", "cycles=1234567; L1 misses=1234; A.B not measured"},
 	{"plain, with remarks", "Results of run 3\n\ncycles: 1,234\nbogus 5\nA.B = 2.5E+3\nC.D n/a\ntask-clock 1.250 ms\nTotal 3739\n",
 		"cycles=1234; bogus=5; A.B=2500; C.D not measured; task-clock=1250000nanoseconds; cpu 0.00125"},
+	{"empty cells at the end", "event,count,samples,sav\nA.B,4000,2,2000\nC.D,77,,\nE.F,6000,3,", "A.B=4000 2×2000×1; C.D=77; E.F=6000 3×0×1"},
 	{"Markdown", "| event | count |\n|:--|--:|\n| cycles | 12,34,567 |", "cycles=1234567"},
 }
 
@@ -192,7 +193,8 @@ func TestRefusals(t *testing.T) {
 		"cycles,1,234,567":                 "may separate columns or group digits",
 		"event,count\ncycles,1,234":        "has 3 columns and its header 2",
 		"event,count,samples,sav\nA.B,5,1": "has 3 columns and its header 4",
-		"Event,Counter,Core 0\nA_B,PMC0,5\nA_B,PMC1,6": "keep one run, group or region",
+		"Event,Counter,Core 0\nA_B,PMC0,5\nA_B,PMC1,6":                        "keep one run, group or region",
+		"CPU0;1.5;msec;cpu-clock;1;100.00\nCPU1;1.5;msec.;cpu-clock;1;100.00": `line 2: cpu-clock has the unit "msec."`,
 		"A.B 4000 2":                         "has 2 numbers",
 		"1,205,GiB,ddr/read/,120,100,00":     "-x';'",
 		`{"counter-value" : "5", "event" : `: "not the JSON that perf stat -j writes",

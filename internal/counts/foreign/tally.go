@@ -12,12 +12,12 @@ import (
 
 // A tally sums the rows of one event as they come, so that a long table needs little memory.
 type tally struct {
-	name, unit  string
-	detail      int // of its rows
-	unsupported bool
-	sum         reading
-	onCounter   float64 // the part of the sum that was counted, and not scaled up
-	sav         float64
+	name, unit            string
+	detail                int // of its rows
+	unsupported, hasValue bool
+	sum                   reading
+	onCounter             float64 // the part of the sum that was counted, and not scaled up
+	sav                   float64
 
 	// The rows of the current batch wait, one for each part, since a part may come again.
 	batch   string
@@ -110,14 +110,13 @@ func (t *tally) endBatch() {
 		t.sum.spread = math.Hypot(t.sum.spread, r.spread)
 		t.onCounter += r.value * r.coverage
 	}
-	// Clearing a map takes as long as it once was large.
+	// A new map, since clearing one takes as long as it once was large.
 	t.waiting, t.byPart = t.waiting[:0], make(map[string]int, len(t.waiting))
 }
 
 func (t *tally) read(r *row) reading {
 	got := reading{line: r.line}
 	unit, factor := unitOf(r.unit)
-	t.unit = cmp.Or(unit, t.unit)
 	for _, cell := range r.values {
 		value, ok := fractional(cell)
 		if !ok {
@@ -129,8 +128,13 @@ func (t *tally) read(r *row) reading {
 		got.value, got.measured = got.value+value*factor*cmp.Or(r.times, 1), true
 	}
 	if !got.measured {
+		t.unit = cmp.Or(t.unit, unit)
 		return got
 	}
+	if t.hasValue && unit != t.unit && t.err == nil {
+		t.err = fmt.Errorf("line %d: %s has the unit %q here and %q above; give it one", r.line, r.name, r.unit, t.unit)
+	}
+	t.unit, t.hasValue = unit, true
 	if unit == counts.Nanoseconds {
 		got.value = math.Round(got.value)
 	}
