@@ -52,15 +52,28 @@ func read(f *os.File) (*Input, error) {
 	if isProfile(head) {
 		return readProfile(r)
 	}
-	if info, err := f.Stat(); err == nil && info.Size() > foreign.MaxSize {
+	content, size, err := sized(f, r)
+	switch {
+	case err != nil:
+		return nil, err
+	case size > foreign.MaxSize:
 		return nil, foreign.ErrTooLarge
 	}
-	table, err := foreign.Read(r)
+	table, err := foreign.Read(content)
 	in := &Input{table: table}
 	if err == nil && slices.ContainsFunc(table.Counts, func(c counts.Count) bool { return counts.NeedsSMT(c.Name) }) {
 		in.SMT = new(true)
 	}
 	return in, err
+}
+
+// sized finds the size of f before any of it is parsed. A pipe tells it only by being read.
+func sized(f *os.File, r io.Reader) (content io.Reader, size int64, err error) {
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		return r, info.Size(), nil
+	}
+	data, err := io.ReadAll(io.LimitReader(r, foreign.MaxSize+1))
+	return bytes.NewReader(data), int64(len(data)), err
 }
 
 // isProfile knows gzip, perf.data (for its advice) and the sample type that starts an unpacked profile.

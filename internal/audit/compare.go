@@ -46,7 +46,10 @@ func newScope(a *audit, part *counts.Table) scope {
 func key(name string) string { return strings.ToUpper(strings.ReplaceAll(name, ".", "_")) }
 
 func keys(c counts.Count) []string {
-	all := []string{key(c.Name), key(c.Event)}
+	all := []string{key(c.Name)}
+	if c.Event != "" {
+		all = append(all, key(c.Event))
+	}
 	for _, alias := range c.Aliases {
 		all = append(all, key(alias))
 	}

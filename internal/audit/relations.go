@@ -187,7 +187,7 @@ func coreOf(m *event.Machine) core {
 
 // related reports whether some relation names the event.
 func related(c counts.Count) bool {
-	return slices.ContainsFunc(keys(c), func(key string) bool { return key != "" && relatedKeys()[key] })
+	return slices.ContainsFunc(keys(c), func(key string) bool { return relatedKeys()[key] })
 }
 
 var relatedKeys = sync.OnceValue(func() map[string]bool {

@@ -79,6 +79,9 @@ func TestRulesOnTables(t *testing.T) {
 		{"zero by scope", "", "0 cs:u", "warning always-zero", []string{"only user space"}},
 		{"samples above the count", "", "cycles  1e6  5000  1009", "error exact-count", nil},
 		{"an unknown event", "knc", "L2_RED_MISS 5\nBRANCHES 5", "note unchecked", []string{"L2_RED_MISS (did you mean L2_READ_MISS"}},
+		{"an unknown event is a part of nothing", "", "1e6 cycles\n3e6 UOPS_RETIRED", "note unchecked", nil},
+		{"nor a total of stalls", "amdzen2", "5 MY.EVENT\n1e6 de_dis_dispatch_token_stalls1.load_queue_token_stall", "note unchecked", nil},
+		{"a share is not rounded to nothing", "", "5000000 cycles (0.01%)", "warning multiplexed", []string{"under 0.1% of the time"}},
 		{"a raw code without its CPU", "", "5 r08d1", "note unchecked", []string{"--cpu"}},
 		{"an average is no sum", "", "cycles 3e9\ninstructions 2e9\nCPI STAT 1.51", "", nil},
 	} {

@@ -8,7 +8,6 @@ package foreign
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -38,19 +37,18 @@ var colourCode = pattern(`\x1b\[[\d;]*[mK]`)
 
 // Read parses a table in any of the formats. Its events are not yet identified.
 func Read(r io.Reader) (*counts.Table, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > MaxSize {
-		return nil, ErrTooLarge
-	}
+	limited := &io.LimitedReader{R: r, N: MaxSize + 1}
 	var rivals []*sheet
 	for _, sep := range []separator{'|', '\t', ';', ',', blanks} {
 		rivals = append(rivals, &sheet{sep: sep, origin: counts.Plain})
 	}
-	for line := range lines(data) {
-		if strings.Contains(line, "\x00") {
+	for line, err := range lines(limited) {
+		switch {
+		case err != nil:
+			return nil, err
+		case limited.N == 0:
+			return nil, ErrTooLarge
+		case strings.Contains(line, "\x00"):
 			return nil, errors.New("it is neither a profile nor text; save the table as UTF-8 text or CSV")
 		}
 		for _, s := range rivals {
@@ -80,11 +78,15 @@ func (s *sheet) score() int {
 }
 
 // lines decodes text, and yields its lines without colour codes or a mail's quoting.
-func lines(data []byte) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		r := bufio.NewReader(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+func lines(encoded io.Reader) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		r := bufio.NewReader(transform.NewReader(encoded, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 		for {
-			text, end := r.ReadString('\n') // the decoders replace what is invalid, so the only error is the end
+			text, end := r.ReadString('\n')
+			if end != nil && !errors.Is(end, io.EOF) {
+				yield("", end)
+				return
+			}
 			for line := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"), "\r") {
 				if strings.Contains(line, "\x1b") {
 					line = colourCode().ReplaceAllString(line, "")
@@ -92,7 +94,7 @@ func lines(data []byte) iter.Seq[string] {
 				for strings.HasPrefix(line, ">") {
 					line = strings.TrimPrefix(line[1:], " ")
 				}
-				if !yield(line) {
+				if !yield(line, nil) {
 					return
 				}
 			}

@@ -224,7 +224,6 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-// A table's memory is that of its text: rows are not kept.
 func TestLongTablesAreSummedAsTheyCome(t *testing.T) {
 	const intervals = 5000
 	s := &sheet{sep: ','}
