@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/hwprof/hwprof/internal/fingerprint"
 )
 
 // A Function is one function in both builds, or in the only one that has it.
@@ -86,33 +88,53 @@ func (b *Build) groups() map[group][]*function {
 	return groups
 }
 
-// pairAcrossFiles follows a function into another file, if its name is left
-// over once in each build. Where both files are in both builds these may be
-// two static functions, so their text must agree too.
+// pairAcrossFiles follows a function into another file, and then into another
+// Rust module or Go package, whose names come from those of files and folders.
 func (m matcher) pairAcrossFiles(inBase, inNext map[group][]*function, files map[string]string) {
+	paired := map[string]bool{}
+	for _, file := range files {
+		paired[file] = true
+	}
+	// Where both files are in both builds these may be two static functions, so their text must agree too.
+	m.pairLeftOver(inBase, inNext, func(g group) string { return g.family }, func(a, b *function) bool {
+		return files[a.file] == "" || !paired[b.file] || m.alike(a, b)
+	})
+	m.pairLeftOver(inBase, inNext, func(g group) string { return withoutModule(g.family, g.file) }, m.alike)
+}
+
+// pairLeftOver pairs and removes the groups whose name is left once in each build, if they agree.
+func (m matcher) pairLeftOver(inBase, inNext map[group][]*function, nameOf func(group) string, agree func(a, b *function) bool) {
 	leftOver := map[group][2][]group{}
 	for side, groups := range [2]map[group][]*function{inBase, inNext} {
 		for g := range groups {
-			name := group{family: g.family, unnamed: g.unnamed}
+			name := group{family: nameOf(g), unnamed: g.unnamed}
 			both := leftOver[name]
 			both[side] = append(both[side], g)
 			leftOver[name] = both
 		}
 	}
-	paired := map[string]bool{}
-	for _, file := range files {
-		paired[file] = true
-	}
 	for _, both := range leftOver {
 		if len(both[0]) != 1 || len(both[1]) != 1 {
 			continue
 		}
-		from, to := inBase[both[0][0]], inNext[both[1][0]]
-		opening := m.base.opening(from[0])
-		if files[from[0].file] == "" || !paired[to[0].file] || opening != 0 && opening == m.next.opening(to[0]) {
-			m.pairFunctions(from, to)
+		if from, to := both[0][0], both[1][0]; agree(inBase[from][0], inNext[to][0]) {
+			m.pairFunctions(inBase[from], inNext[to])
+			delete(inBase, from)
+			delete(inNext, to)
 		}
 	}
+}
+
+// alike reports whether most of one function's first lines are known to be among the other's.
+func (m matcher) alike(a, b *function) bool {
+	first, others := m.base.firstLines(a, alikeLines), m.next.firstLines(b, 2*alikeLines)
+	shared := 0
+	for _, l := range first {
+		if slices.ContainsFunc(others, func(other fingerprint.Line) bool { return other.Hash == l.Hash }) {
+			shared++
+		}
+	}
+	return shared > 0 && 4*shared >= 3*len(first)
 }
 
 // pairFunctions pairs the members of two groups: one function each, or closures.
@@ -159,7 +181,7 @@ func (m matcher) join(a, b *function) {
 	switch {
 	case a.file == "" || b.file == "":
 		common.whole = true
-	case m.unchanged(a, b):
+	case m.unchanged(a, b) && a.start == b.start: // a build id can be fixed by hand
 		for _, f := range []*function{a, b} {
 			for _, l := range f.lines {
 				l.counterpart = l.number

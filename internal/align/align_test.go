@@ -102,6 +102,42 @@ func TestNamesOfOneFunction(t *testing.T) {
 	}
 }
 
+// A module or package is named after its file or folder. Only the text shows that it was renamed, not replaced.
+func TestRenamedModule(t *testing.T) {
+	for _, c := range []struct{ a, b, fileA, fileB string }{
+		{"slow::walk", "fast::walk", "slow.rs", "fast.rs"},
+		{"v1::grid::walk::{closure#0}", "v2::grid::walk::{closure#1}", "v1/grid.rs", "v2/grid.rs"},
+		{"<v1::Grid as core::ops::Drop>::drop", "<v2::Grid as core::ops::Drop>::drop", "v1/main.rs", "v2/main.rs"},
+		{"a.org/old.(*Grid[...]).Walk", "a.org/new.(*Grid[...]).Walk", "old/grid.go", "new/grid.go"},
+	} {
+		edited := slices.Replace(statements(0, 30), 4, 5, "other();")
+		for want, text := range map[int][]string{0: edited, -1: statements(100, 130)} {
+			sources := map[string][]string{c.fileA: statements(0, 30), c.fileB: text}
+			if got := partners(sources, []hit{{c.a, c.fileA, 2, 6, 100}}, []hit{{c.b, c.fileB, 2, 6, 100}}); got[0] != want {
+				t.Errorf("%s and %s: the partner is %d, want %d", c.a, c.b, got[0], want)
+			}
+		}
+	}
+}
+
+func TestOneFileFromTwoFolders(t *testing.T) {
+	sources := map[string][]string{"x/a.c": statements(0, 9), "y/a.c": statements(0, 9), "z/a.c": statements(0, 9)}
+	got := partners(sources, []hit{{"f", "x/a.c", 1, 2, 50}, {"f", "y/a.c", 1, 2, 50}}, []hit{{"f", "z/a.c", 1, 2, 100}})
+	if !slices.Equal(got, []int{0, 0}) {
+		t.Errorf("partners are %v", got)
+	}
+}
+
+// A linker can be told to give every build the same id.
+func TestFixedBuildID(t *testing.T) {
+	a, before := buildOf(nil, hit{"f", "a.c", 1, 2, 50})
+	b, after := buildOf(nil, hit{"f", "a.c", 21, 22, 50})
+	a.functions[0].buildID, b.functions[0].buildID = "b1d", "b1d"
+	if Match(a, b); before[0].Place() != after[0].Place() {
+		t.Errorf("%+v is not %+v", before[0].Place(), after[0].Place())
+	}
+}
+
 func TestCodeWithoutNames(t *testing.T) {
 	placesOf := func(base, next []string) (names []string) {
 		var builds [2]*Build
@@ -176,6 +212,10 @@ func TestCases(t *testing.T) {
 		},
 		"equal lines, of which each build sampled another": {
 			text("f(){ a; a; a; }"), text("f(){ // a; a; a; }"), in("old/a.c", 1, 2, 3), in("new/a.c", 1, 4, 5), []int{-1, 0},
+		},
+		"one of two equal loops removed": {
+			text("f(){ for; a; n=4; for; a; end; }"), text("f(){ for; a; end; }"),
+			[]hit{{"f", "old/a.c", 1, 3, 200}, {"f", "old/a.c", 1, 6, 400}}, []hit{{"f", "new/a.c", 1, 3, 200}}, []int{0, -1},
 		},
 		"far ends of a long function": {
 			statements(0, 300), statements(0, 301), in("old/a.c", 1, 100), in("new/a.c", 1, 200), []int{-1},

@@ -17,11 +17,11 @@ import (
 
 // A Build is the code that the profiles of one version of a program name.
 type Build struct {
-	functions []*function
-	index     map[identity]*function
-	files     map[string]bool
-	sources   fingerprint.Set
-	samples   float64
+	functions     []*function
+	index         map[identity]*function
+	files         map[string]bool
+	sources       fingerprint.Set
+	samples, runs float64
 	// program is the executable's code without a name, if it has any.
 	program *function
 }
@@ -57,11 +57,22 @@ type function struct {
 }
 
 type line struct {
-	of      *function
-	number  int64
-	samples float64
+	of     *function
+	number int64
+	weight
 	// counterpart is its number in the other build, or 0.
 	counterpart int64
+}
+
+// A weight is what the stacks that hold some code sum to.
+type weight struct {
+	samples float64
+	value   float64 // of the first sample type
+}
+
+func (w *weight) add(other weight) {
+	w.samples += other.samples
+	w.value += other.value
 }
 
 // A Frame is a line of a build.
@@ -71,12 +82,13 @@ type Frame struct{ line *line }
 // locations, innermost first. A nil location has one frame, which is unknown.
 func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
 	paths := b.addFiles(p)
+	b.runs += float64(max(len(p.Runs), 1))
 	functions := memo.New(len(p.Pprof.Function), func(f *pprof.Function) *function {
 		return b.function(cmp.Or(f.Name, f.SystemName, "[unknown]"), paths[f.Filename], f.StartLine)
 	})
 	type counted struct {
-		frames  []Frame
-		samples float64
+		frames []Frame
+		weight
 	}
 	var all []*counted
 	locations := memo.New(len(p.Pprof.Location), func(l *pprof.Location) *counted {
@@ -97,18 +109,18 @@ func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
 
 	column := slices.IndexFunc(p.Pprof.SampleType, func(t *pprof.ValueType) bool { return t.Type == schema.Samples })
 	for _, s := range p.Pprof.Sample {
-		samples := float64(wellSampled)
+		w := weight{wellSampled, float64(s.Value[0])}
 		if column >= 0 {
-			samples = float64(s.Value[column])
+			w.samples = float64(s.Value[column])
 		}
-		b.samples += samples
+		b.samples += w.samples
 		for _, l := range s.Location {
-			locations.Get(l, l.ID).samples += samples
+			locations.Get(l, l.ID).add(w)
 		}
 	}
 	for _, c := range all {
 		for _, frame := range c.frames {
-			frame.line.samples += c.samples
+			frame.line.add(c.weight)
 		}
 	}
 	unknown := []Frame{b.nameless(nil, p.Pprof).at(0)}
@@ -133,6 +145,15 @@ func (b *Build) addFiles(p *profile.Profile) map[string]string {
 	for own, known := range pairFiles(slices.Collect(maps.Keys(paths)), slices.Collect(maps.Keys(b.files))) {
 		if !b.files[own] && sources[own].Digest == b.sources[known].Digest {
 			paths[own] = known
+		}
+	}
+	// A merged profile may hold one file from several folders.
+	copies := map[[2]string]string{}
+	for _, own := range slices.Sorted(maps.Keys(paths)) {
+		if digest := sources[own].Digest; digest != "" {
+			content := [2]string{path.Base(own), digest}
+			copies[content] = cmp.Or(copies[content], paths[own])
+			paths[own] = copies[content]
 		}
 	}
 	for own, known := range paths {

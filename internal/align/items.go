@@ -12,6 +12,8 @@ const (
 	hashKnown, hashOfStart = 1 << 16, 1 << 17
 	// openingLines is how many lines of code tell one closure from another.
 	openingLines = 4
+	// alikeLines is how many show that a function in another file is the same one.
+	alikeLines = 8
 )
 
 // lineItems returns the items of a function's lines, and the number of each.
@@ -24,7 +26,7 @@ func (b *Build) lineItems(f *function, numbers []int64, hashed, withStart bool) 
 			it.hash = hashOfStart
 		}
 		if l := f.lines[number]; l != nil {
-			it.samples, it.share = l.samples, l.samples/b.samples
+			b.weigh(&it, l.weight)
 		}
 		items, lines = append(items, it), append(lines, number)
 	}
@@ -51,6 +53,12 @@ func (b *Build) lineItems(f *function, numbers []int64, hashed, withStart bool) 
 	return items, lines
 }
 
+func (b *Build) weigh(it *item, w weight) {
+	it.samples += w.samples
+	it.share += w.samples / b.samples
+	it.perRun += w.value / b.runs
+}
+
 // search returns the index of the first line of code at or below a number.
 func search(code []fingerprint.Line, number int64) int {
 	i, _ := slices.BinarySearchFunc(code, number, func(l fingerprint.Line, n int64) int { return cmp.Compare(int64(l.Number), n) })
@@ -62,22 +70,25 @@ func (b *Build) closureItems(closures []*function) []item {
 	for i, f := range closures {
 		items[i] = item{position: f.start, hash: b.opening(f)}
 		for _, l := range f.lines {
-			items[i].samples += l.samples
+			b.weigh(&items[i], l.weight)
 		}
-		items[i].share = items[i].samples / b.samples
 	}
 	return items
 }
 
 // opening returns a hash of a function's first lines, or 0 where they are unknown.
 func (b *Build) opening(f *function) (hash uint32) {
-	if f.start == 0 {
-		return 0
-	}
-	code := b.sources[f.file].Lines
-	code = code[search(code, f.start):]
-	for _, l := range code[:min(openingLines, len(code))] {
+	for _, l := range b.firstLines(f, openingLines) {
 		hash = (hash^uint32(l.Hash))*16777619 | 1
 	}
 	return hash
+}
+
+func (b *Build) firstLines(f *function, n int) []fingerprint.Line {
+	if f.start == 0 {
+		return nil
+	}
+	code := b.sources[f.file].Lines
+	code = code[search(code, f.start):]
+	return code[:min(n, len(code))]
 }

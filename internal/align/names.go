@@ -1,6 +1,7 @@
 package align
 
 import (
+	"path"
 	"regexp"
 	"strings"
 )
@@ -18,6 +19,10 @@ var (
 	// numbered is Rust's closures and OpenMP's regions, and number their numbers and those of impl blocks.
 	numbered = regexp.MustCompile(`\{\{closure\}\}|\{closure#\d+\}|\._omp_fn\.\d+`)
 	number   = regexp.MustCompile(`#\d+|(\._omp_fn)\.\d+`)
+
+	// rustModule is one module in a path, or the function before a closure, which the group keeps.
+	rustModule = regexp.MustCompile(`(\b[a-z_]\w*::\{+closure)|\b[a-z_]\w*::`)
+	goPackage  = regexp.MustCompile(`^([^(\[]*/)?[^.]*\.`)
 
 	// lambda is a C++ lambda's call operator, in each compiler's and demangler's spelling.
 	lambda = regexp.MustCompile(`(^|::)(\{lambda|\{unnamed|\$_\d|'lambda).*::operator\(\)( const)?$`)
@@ -51,4 +56,15 @@ func family(name, file string) (stem string, unnamed bool) {
 		return name, false
 	}
 	return number.ReplaceAllString(symbolOnly.ReplaceAllString(name, "$1"), "$1"), numbered.MatchString(name)
+}
+
+// withoutModule removes the Go package, or the Rust crates and modules, from a name.
+func withoutModule(name, file string) string {
+	switch path.Ext(file) {
+	case ".go":
+		return goPackage.ReplaceAllString(name, "")
+	case ".rs":
+		return rustModule.ReplaceAllString(name, "$1")
+	}
+	return name
 }

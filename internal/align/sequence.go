@@ -9,6 +9,9 @@ type item struct {
 	hash uint32
 	// samples counts the stacks that it is in, and share is that count over the build's.
 	samples, share float64
+	// perRun is what those stacks hold of the first event. A change elsewhere
+	// alters the share, and a longer run alters this, so either may show a twin.
+	perRun float64
 }
 
 // What a pair of items is worth, against the cost of explaining a shift
@@ -18,7 +21,7 @@ const (
 	sameText    = 1.0
 	bothSampled = 0.5
 	shiftCost   = 0.3
-	sameShare   = 0.1
+	sameSize    = 0.1
 	inStep      = 0.02
 
 	wellSampled = 10
@@ -33,9 +36,16 @@ func worth(a, b *item) float32 {
 		w += sameText
 	}
 	if a.samples > 0 && b.samples > 0 {
-		w += min(a.samples, b.samples, wellSampled) / wellSampled * (bothSampled + sameShare*min(a.share, b.share)/max(a.share, b.share))
+		w += min(a.samples, b.samples, wellSampled) / wellSampled * (bothSampled + sameSize*max(likeness(a.share, b.share), likeness(a.perRun, b.perRun)))
 	}
 	return float32(w)
+}
+
+func likeness(x, y float64) float64 {
+	if x <= 0 || y <= 0 {
+		return 0
+	}
+	return min(x, y) / max(x, y)
 }
 
 // pairItems returns for each of a the index of its counterpart in b, or -1.

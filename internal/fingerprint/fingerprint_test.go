@@ -24,6 +24,14 @@ func TestOnlyCodeCounts(t *testing.T) {
 	}
 }
 
+func TestBlockComments(t *testing.T) {
+	plain := Take([]byte("a();\n* p = b(1);\nglob(\"x\nc();\n"), map[int64]bool{1: true}).Lines
+	dressed := Take([]byte("a(); /* why */\n/* words\nwithout stars();\n*/ * p = b(/*n*/1);\nglob(\"x/*.c\");\n/**/ /*/ */\nc();\n"), map[int64]bool{1: true})
+	if want := []Line{{1, plain[0].Hash}, {4, plain[1].Hash}, {5, plain[2].Hash}, {7, plain[3].Hash}}; !slices.Equal(dressed.Lines, want) {
+		t.Errorf("got %v, want %v", dressed.Lines, want)
+	}
+}
+
 func longSource() []byte {
 	var source strings.Builder
 	for i := range 1000 {

@@ -108,11 +108,12 @@ func Take(content []byte, named map[int64]bool) File {
 	var code []codeLine
 	var hashed []Line
 	var number int32
+	var inComment bool
 	next, until := 0, 0 // code[next:until] is still to be hashed
 	for text := range bytes.Lines(bytes.TrimPrefix(content, []byte("\uFEFF"))) {
 		number++
 		isNamed := named[int64(number)]
-		if text = bytes.TrimSpace(text); !isNamed && !isCode(text) {
+		if text, inComment = withoutComments(text, inComment && !isNamed); !isNamed && len(text) == 0 {
 			continue
 		}
 		if isNamed {
@@ -126,20 +127,30 @@ func Take(content []byte, named map[int64]bool) File {
 	return File{digestOf(content), hashed}
 }
 
-// isCode needs no knowledge of the language: a comment that passes for code
-// is lined up like any other line.
-func isCode(trimmed []byte) bool {
-	for _, opening := range []string{"//", "/*", "*/", "* "} {
-		if bytes.HasPrefix(trimmed, []byte(opening)) {
-			return false
+// withoutComments returns a line's code, and whether the next line starts in a
+// block comment. Only a block that opens a line can outlast it, so that "/*"
+// in a string hides no more than the rest of its own line.
+func withoutComments(line []byte, inComment bool) (code []byte, stillInComment bool) {
+	for {
+		if inComment {
+			var closed bool
+			if _, line, closed = bytes.Cut(line, []byte("*/")); !closed {
+				return code, len(code) == 0
+			}
+		}
+		end := 0
+		for end < len(line) && (line[end] != '/' || end+1 == len(line) || line[end+1] != '/' && line[end+1] != '*') {
+			end++
+		}
+		code = append(code, bytes.TrimSpace(line[:end])...)
+		if line, inComment = bytes.CutPrefix(line[end:], []byte("/*")); !inComment {
+			return code, false
 		}
 	}
-	return len(trimmed) > 0 && string(trimmed) != "*"
 }
 
-// hash ignores spacing and a closing comment. Sixteen bits tell neighbouring
-// lines apart, and are too few to recover a line from.
-func hash(line []byte) uint16 {
-	line, _, _ = bytes.Cut(line, []byte("//"))
-	return uint16(crc32.ChecksumIEEE(bytes.Join(bytes.Fields(line), nil)))
+// hash ignores spacing. Sixteen bits tell neighbouring lines apart, and are
+// too few to recover a line from.
+func hash(code []byte) uint16 {
+	return uint16(crc32.ChecksumIEEE(bytes.Join(bytes.Fields(code), nil)))
 }
