@@ -102,8 +102,8 @@ type merger struct {
 	ledger   Ledger
 	sources  fingerprint.Set
 	comments map[string]bool
-	// unrecorded holds the sample types of each input that has no runs.
-	unrecorded [][]string
+	// standIns holds a run for each input that has none.
+	standIns []profile.Run
 }
 
 func newMerger() *merger {
@@ -120,13 +120,7 @@ func (m *merger) add(name string, p *profile.Profile) error {
 		return err
 	}
 	if len(p.Runs) == 0 {
-		var events []string
-		for _, t := range p.Pprof.SampleType {
-			if t.Type != schema.Samples {
-				events = append(events, t.Type)
-			}
-		}
-		m.unrecorded = append(m.unrecorded, events)
+		m.standIns = append(m.standIns, standIn(p))
 	}
 	m.addHeader(p.Pprof)
 	m.samples.add(p.Pprof, columns)
@@ -186,7 +180,7 @@ func (m *merger) finish() *profile.Profile {
 	}
 	merged := &profile.Profile{Pprof: m.out, Runs: m.ledger.Runs}
 	m.sources.Store(merged)
-	addFindings(merged, m.unrecorded)
+	addRuns(merged, m.standIns)
 	return merged
 }
 

@@ -113,6 +113,21 @@ func TestOneNameForTwoEvents(t *testing.T) {
 	}
 }
 
+func TestProfileWithoutMetadata(t *testing.T) {
+	bare := recording("", 100, 0, cycles, 3)
+	bare.Runs = nil
+	sum, err := Profiles(recording("1", 100, 0, cycles, 5), bare)
+	if err != nil || len(sum.Runs) != 2 {
+		t.Fatalf("got %+v, %v", sum, err)
+	}
+	if e := sum.Runs[1].Events[0]; e.Name != "cycles" || e.Attributed != 300 || e.Samples != 3 || e.Counted != nil || len(Findings(sum)) > 0 {
+		t.Errorf("runs are %+v", sum.Runs)
+	}
+	if sum, err = Profiles(bare, bare); err != nil || len(sum.Runs) > 0 {
+		t.Errorf("got %+v, %v", sum, err)
+	}
+}
+
 func TestFiles(t *testing.T) {
 	save := func(p *profile.Profile) string {
 		path := filepath.Join(t.TempDir(), "run.pb.gz")

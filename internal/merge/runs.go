@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/tally"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -46,12 +47,26 @@ func Findings(p *profile.Profile) []profile.Finding {
 
 func ours(f profile.Finding) bool { return f.Rule == rulePartialEvent || f.Rule == ruleDifferentEvent }
 
-// addFindings replaces the findings of earlier merges with those of this one,
-// which go to the first run.
-func addFindings(p *profile.Profile, unrecorded [][]string) {
-	measured := unrecorded
-	for i, run := range p.Runs {
-		p.Runs[i].Findings = slices.DeleteFunc(slices.Clone(run.Findings), ours)
+// standIn accounts for another tool's profile. Without it, the counts of the
+// other runs would pass for those of the whole sum.
+func standIn(p *profile.Profile) profile.Run {
+	run := profile.Run{Source: profile.Imported}
+	for _, e := range tally.Events(p) {
+		run.Events = append(run.Events, profile.Event{
+			Name: e.Name, Unit: e.Unit, Scale: 1, Samples: e.Attributed.Samples, Attributed: uint64(max(e.Attributed.Value, 0)),
+		})
+	}
+	return run
+}
+
+// addRuns adds the stand-ins, and replaces the findings of earlier merges with
+// those of this one, which go to the first run. A sum of other tools' profiles
+// alone stays without runs.
+func addRuns(p *profile.Profile, standIns []profile.Run) {
+	runs := slices.Concat(p.Runs, standIns)
+	var measured [][]string
+	for i, run := range runs {
+		runs[i].Findings = slices.DeleteFunc(slices.Clone(run.Findings), ours)
 		var names []string
 		for _, event := range run.Events {
 			if !event.NeverRan {
@@ -60,12 +75,14 @@ func addFindings(p *profile.Profile, unrecorded [][]string) {
 		}
 		measured = append(measured, names)
 	}
-	for _, finding := range append(DifferentEvents(p.Runs), partialEvents(measured)...) {
-		if len(p.Runs) > 0 {
-			p.Runs[0].Findings = append(p.Runs[0].Findings, finding)
-		} else {
-			p.Pprof.Comments = append(p.Pprof.Comments, text.Safe(finding.Message))
-		}
+	findings := append(DifferentEvents(runs), partialEvents(measured)...)
+	if len(p.Runs) > 0 {
+		p.Runs = runs
+		runs[0].Findings = append(runs[0].Findings, findings...)
+		return
+	}
+	for _, finding := range findings {
+		p.Pprof.Comments = append(p.Pprof.Comments, text.Safe(finding.Message))
 	}
 }
 
