@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -88,6 +89,9 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if err := f.chooseProfiles(args); err != nil {
 		return err
+	}
+	if f.html != "" && filepath.Clean(f.html) == filepath.Clean(f.output) {
+		return errors.New("--html and -o name the same file; give each its own")
 	}
 	if err := refuseOverwrite([]string{f.html, f.output}, slices.Concat(f.base, f.next)); err != nil {
 		return err

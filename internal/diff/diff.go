@@ -122,7 +122,7 @@ func (c *Comparison) choose() error {
 		c.shown = c.events
 	}
 	for _, name := range c.opts.Events {
-		e, err := findEvent(c.events, name)
+		e, err := c.findEvent(name)
 		if err != nil {
 			return err
 		}

@@ -119,6 +119,57 @@ func TestGateSyntax(t *testing.T) {
 	}
 }
 
+func TestEventNames(t *testing.T) {
+	f := newRun(100, "L1_MISS", "cycles:k", "cycles", "mine").add(0, 5, 1, "walk")
+	f.run().Events[0].Event = "MEM_LOAD_UOPS_RETIRED.L1_MISS"
+	c := compare(t, f, f, Options{})
+	for typed, want := range map[string]string{
+		"l1_miss": "L1_MISS", "L1_MISS:sa=2000:pp": "L1_MISS", "mem_load_uops_retired.l1_miss": "L1_MISS",
+		"cycles:freq=99:k": "cycles:k", "cycles:sa=9": "cycles", "r08d1:name=mine": "mine", "L1_MISS:k": "", "L1_MISS,cycles": "",
+	} {
+		if e, err := c.findEvent(typed); (err != nil) != (want == "") || err == nil && e.name != want {
+			t.Errorf("%s: got %+v, %v; want %q", typed, e, err, want)
+		}
+	}
+}
+
+// Samples can stand for more than was counted, and no negative sample takes that back.
+func TestExactTotalIsTheCount(t *testing.T) {
+	counted := func(samples int64, count uint64) fixture {
+		return misses(100, samples).with(func(f fixture) { f.run().Events[0].Counted = &count })
+	}
+	out := asText(t, compare(t, counted(100, 9_900), counted(110, 10_296), gates(t, "L1_MISS>5%")))
+	says(t, out, "9,900 10,296 +4.0% exact", "pass:")
+	says(t, asText(t, compare(t, repeats(t, counted(10, 900), counted(10, 950)), counted(10, 925), Options{})), "925 925 0.0%")
+}
+
+func TestNoSamplesIsNoZero(t *testing.T) {
+	f := newRun(100, "L1_MISS", "LOADS").add(0, 50, 1, "walk").add(1, 50, 1, "draw")
+	opts := gates(t, "LOADS>5%")
+	opts.Focus = regexp.MustCompile("walk")
+	c := compare(t, f, f, opts)
+	says(t, asText(t, c), "no samples no samples ? unknown LOADS", "pass: LOADS under walk has no samples in either profile")
+	if change := c.Data().Gates[0].Change; change != nil {
+		t.Errorf("the change is %v, want null", *change)
+	}
+}
+
+// The new build has samples only in the included part.
+func TestFunctionWithLinesInTwoFiles(t *testing.T) {
+	program := func(own, included int64) fixture {
+		f := newRun(100, "L1_MISS").add(0, own, 11, "walk").add(0, included, 1, "part")
+		f.functions["part"].Name, f.functions["part"].Filename = "walk", "/src/body.inc"
+		for _, function := range f.functions {
+			function.StartLine = 10
+		}
+		return f
+	}
+	rows := compare(t, program(30, 70), program(0, 100), Options{By: "function"}).Data().Rows
+	if len(rows) != 1 || rows[0].File != "/src/app.c" || rows[0].Base != 10000 || rows[0].New != 10000 {
+		t.Errorf("got %+v", rows)
+	}
+}
+
 func TestSimulatedCounts(t *testing.T) {
 	c := compare(t, simulated(1_000_000, 131_072, 200), simulated(1_000_400, 1_048_576, 900), Options{})
 	if rows := marked(c); len(rows) != 1 || *rows[0].Low != 7 || *rows[0].High != 7 || len(c.findings) > 0 {
@@ -146,6 +197,9 @@ func TestFindings(t *testing.T) {
 			t.Errorf("findings are %v, want %v", rules, want)
 		}
 	}
+	terse := misses(100, 5).with(func(f fixture) { f.run().Events[0].Hardware, f.run().Events[0].Unit = false, "" })
+	says(t, asText(t, compare(t, terse, terse, Options{})), "spread between runs is unknown")
+	says(t, asText(t, compare(t, repeats(t, misses(100, 5), misses(100, 6)), misses(100, 5), Options{})), "few-runs")
 	two := newRun(100, "L1_MISS", "LOADS").add(0, 5, 1, "walk")
 	says(t, asText(t, compare(t, misses(100, 5), two, Options{})), "Only the new profile measured LOADS")
 	says(t, asText(t, compare(t, foreign(100), foreign(900), Options{})), "+800.0% unknown", "no sample counts behind")

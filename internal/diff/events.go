@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/hwprof/hwprof/internal/schema"
 	"github.com/hwprof/hwprof/internal/tally"
 	"github.com/hwprof/hwprof/profile"
+	cpu "github.com/hwprof/hwprof/sampler/event"
 )
 
 // A series is one sample type on one side, over the repeats that measured it.
@@ -59,12 +61,25 @@ func (s *series) add(r *repeat, column int) {
 	total := e.Attributed
 	total.Value += e.Unattributed
 	total.Variance += e.Unattributed * e.Weight
+	if counted, ok := sumOfCounts(accounts(r.runs, e.Name)); ok && e.Exact {
+		total.Value = counted // the samples may stand for more
+	}
 	s.total.addRun(total)
 	var attributed interval.Estimate
 	for _, line := range r.lines {
 		accumulate(&attributed, line.values[column])
 	}
 	s.attributed.addRun(attributed)
+}
+
+func sumOfCounts(accounts []profile.Event) (sum float64, ok bool) {
+	for _, a := range accounts {
+		if a.Counted == nil {
+			return 0, false
+		}
+		sum += float64(*a.Counted)
+	}
+	return sum, true
 }
 
 // An event is a sample type that both sides measured.
@@ -140,20 +155,31 @@ func newEvent(base, next *series) *event {
 // exact reports whether both totals are counts, not estimates.
 func (e *event) exact() bool { return !e.base.inexact && !e.next.inexact }
 
-// findEvent takes a name in any letter case, and a simulated event's without its suffix.
-func findEvent(events []*event, name string) (*event, error) {
+// findEvent takes a name in any letter case: the event's own, without
+// ".simulated" or "topdown.", the spec that recorded it, or the vendor's.
+func (c *Comparison) findEvent(name string) (*event, error) {
+	plain := name
+	if specs, err := cpu.Parse(name); err == nil && len(specs) == 1 {
+		spec := specs[0]
+		spec.Period, spec.Freq, spec.Ops, spec.Precise = 0, 0, 0, 0
+		plain = cmp.Or(spec.Label, spec.String())
+	}
 	for _, same := range []func(string) bool{
 		func(have string) bool { return have == name },
 		func(have string) bool { return strings.EqualFold(have, name) },
-		func(have string) bool { return strings.EqualFold(have, name+schema.SimulatedSuffix) },
+		func(have string) bool { return strings.EqualFold(have, plain) },
+		func(have string) bool { return strings.EqualFold(have, plain+schema.SimulatedSuffix) },
 		func(have string) bool { return strings.EqualFold(have, schema.Topdown+"."+name) },
+		func(have string) bool {
+			return slices.ContainsFunc(accounts(c.sides[1].ledger.Runs, have), func(a profile.Event) bool { return plain != "" && strings.EqualFold(a.Event, plain) })
+		},
 	} {
-		if i := slices.IndexFunc(events, func(e *event) bool { return same(e.name) }); i >= 0 {
-			return events[i], nil
+		if i := slices.IndexFunc(c.events, func(e *event) bool { return same(e.name) }); i >= 0 {
+			return c.events[i], nil
 		}
 	}
 	var names []string
-	for _, e := range events {
+	for _, e := range c.events {
 		names = append(names, e.name)
 	}
 	return nil, fmt.Errorf("%q is not an event that both profiles measured; they share %s", name, strings.Join(names, ", "))

@@ -13,8 +13,12 @@ import (
 	"github.com/hwprof/hwprof/profile"
 )
 
-// notableSlack is the unattributed share of an event from which it blunts the test.
-const notableSlack = 0.05
+const (
+	// notableSlack is the unattributed share of an event from which it blunts the test.
+	notableSlack = 0.05
+	// fewRuns, on both sides together, leave the t-test at most four degrees of freedom.
+	fewRuns = 6
+)
 
 func (c *Comparison) addFindings(lonely [2][]string) {
 	c.compareSettings()
@@ -118,6 +122,11 @@ func (c *Comparison) judgeEvents() {
 			func(e *event) bool {
 				return e.total.base.runs == 1 && e.total.next.runs == 1 && e.noise.sampled() && varies(e, accounts(runs, e.name))
 			}},
+		{profile.Note, "few-runs", "So few runs say little of their spread, so only very large changes in %s are marked. Record five or more a side.",
+			func(e *event) bool {
+				runs := e.total.base.runs + e.total.next.runs
+				return runs > 2 && runs <= fewRuns && e.noise != noNoise
+			}},
 		{profile.Note, "unknown-noise", "There are no sample counts behind %s, so noise is unknown and no row is marked. Give several profiles a side with --base and --new.",
 			func(e *event) bool { return !e.total.known() }},
 	} {
@@ -134,7 +143,8 @@ func (c *Comparison) judgeEvents() {
 	}
 }
 
-// varies reports whether an event is a clock or a hardware event, or may be one.
+// varies reports whether an event is a clock or a hardware event, or may
+// be one: metadata without a unit comes from a writer that does not say.
 func varies(e *event, accounts []profile.Event) bool {
-	return e.unit == nanoseconds || len(accounts) == 0 || slices.ContainsFunc(accounts, func(a profile.Event) bool { return a.Hardware })
+	return e.unit == nanoseconds || len(accounts) == 0 || slices.ContainsFunc(accounts, func(a profile.Event) bool { return a.Hardware || a.Unit == "" })
 }

@@ -29,7 +29,7 @@ func newRun(sav int64, events ...string) fixture {
 	run := profile.Run{ID: fmt.Sprint(lastRun.Add(1)), Source: profile.Live, Command: []string{"./app"}, CPU: "GenuineIntel-6-2A"}
 	for _, name := range events {
 		p.SampleType = append(p.SampleType, &pprof.ValueType{Type: name, Unit: "count"})
-		run.Events = append(run.Events, profile.Event{Name: name, Event: name, SAV: new(uint64(sav)), Scale: 1, CountKind: profile.Exact, Hardware: true})
+		run.Events = append(run.Events, profile.Event{Name: name, Event: name, Unit: "count", SAV: new(uint64(sav)), Scale: 1, CountKind: profile.Exact, Hardware: true})
 	}
 	p.SampleType = append(p.SampleType, &pprof.ValueType{Type: schema.Samples, Unit: "count"})
 	return fixture{&profile.Profile{Pprof: p, Runs: []profile.Run{run}}, sav, map[string]*pprof.Function{}}

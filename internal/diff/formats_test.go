@@ -36,6 +36,14 @@ func TestNamesStayTextInTerminalAndMarkdown(t *testing.T) {
 		`\<b\>\*loud\*\</b\>`, "**FAIL**")
 }
 
+func TestBackslashBeforePipeStaysInItsCell(t *testing.T) {
+	f, out := newRun(100, "L1_MISS").add(0, 5, 1, `a\|<b>`), new(strings.Builder)
+	if err := compare(t, f, f, Options{}).WriteMarkdown(out); err != nil {
+		t.Fatal(err)
+	}
+	says(t, out.String(), "| `a\\x5c\\|<b>` |")
+}
+
 func TestPage(t *testing.T) {
 	page, err := withOddName(t).Page()
 	path := filepath.Join(t.TempDir(), "diff.html")

@@ -18,7 +18,7 @@ var gateSyntax = regexp.MustCompile(`^\s*([^<>]*[^<>\s])\s*>\s*([-+]?(?:\d{1,9}(
 func ParseGate(text string) (Gate, error) {
 	m := gateSyntax.FindStringSubmatch(text)
 	if m == nil {
-		return Gate{}, fmt.Errorf("cannot read --fail-if %q; write an event, > and a percentage, in quotes for the shell: --fail-if 'L1_MISS>5%%'", text)
+		return Gate{}, fmt.Errorf("cannot read --fail-if %q; write an event, > and a percentage, in quotes for the shell, with one flag for each gate: --fail-if 'L1_MISS>5%%'", text)
 	}
 	percent, err := strconv.ParseFloat(m[2], 64)
 	return Gate{text, m[1], percent / 100}, err
@@ -33,7 +33,7 @@ type verdict struct {
 }
 
 func (c *Comparison) judge(g Gate) (verdict, error) {
-	e, err := findEvent(c.events, g.event)
+	e, err := c.findEvent(g.event)
 	if err != nil {
 		return verdict{}, fmt.Errorf("--fail-if: %w", err)
 	}
@@ -65,6 +65,9 @@ func (c *Comparison) explain(v verdict) string {
 	if c.opts.Focus != nil {
 		subject += " under " + c.opts.Focus.String()
 	}
+	if v.unsampled() {
+		return subject + " has no samples in either profile, so no change can be seen."
+	}
 	side := "not above"
 	if v.failed {
 		side = "above"
@@ -75,5 +78,5 @@ func (c *Comparison) explain(v verdict) string {
 		return fmt.Sprintf("%s went from %s to %s (%s), which is %s %s.", subject, v.of.format(v.base.mean()), v.of.format(v.next.mean()), v.words(), side, limit)
 	}
 	return fmt.Sprintf("%s went from %s to %s (%s). The low end of that change, %s, is %s %s.",
-		subject, v.of.format(v.base.mean()), v.of.format(v.next.mean()), v.words(), percent(low), side, limit)
+		subject, v.of.formatAmount(v.base, v.noise), v.of.formatAmount(v.next, v.noise), v.words(), percent(low), side, limit)
 }

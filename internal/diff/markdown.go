@@ -43,7 +43,7 @@ func (s section) writeMarkdown(w io.Writer, withEvent bool) {
 			case title == "change" && s.Entries[n].Significant:
 				row[i] = "**" + cell + "**"
 			case i >= figureColumns && title != "" && cell != "":
-				row[i] = strings.ReplaceAll(codeSpan(cell), "|", `\|`)
+				row[i] = pipes.Replace(codeSpan(cell))
 			}
 		}
 		fmt.Fprintf(w, "| %s |\n", strings.Join(row, " | "))
@@ -53,6 +53,8 @@ func (s section) writeMarkdown(w io.Writer, withEvent bool) {
 var (
 	backticks = regexp.MustCompile("`+")
 	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>&|~$#@!]")
+	// Renderers disagree on whether a cell ends at \\|, so no backslash of a name stays before a pipe.
+	pipes = strings.NewReplacer(`\|`, `\x5c\|`, "|", `\|`)
 )
 
 // codeSpan fences a name with more backticks than it holds in a row.

@@ -153,10 +153,18 @@ func (c change) known() bool { return c.noise != unknownNoise || c.base.runs > 1
 // they differ for certain, but so would two runs of one build.
 func (c change) twoCounts() bool { return c.noise == noNoise && c.base.runs == 1 && c.next.runs == 1 }
 
+// unsampled reports whether neither side has a sample, which is not the same as no change.
+func (c change) unsampled() bool {
+	return c.noise == poissonNoise && c.base.sum.Value == 0 && c.next.sum.Value == 0
+}
+
 func (c change) delta() float64 { return c.next.mean() - c.base.mean() }
 
-// relative is the change over the base: infinite from a base of 0.
+// relative is the change over the base: infinite from a base of 0, and NaN without samples.
 func (c change) relative() float64 {
+	if c.unsampled() {
+		return math.NaN()
+	}
 	if c.delta() == 0 {
 		return 0
 	}

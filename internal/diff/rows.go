@@ -71,11 +71,11 @@ func (c *Comparison) table(by tally.Grain) *table {
 
 // sumPlaces returns the places and, for each in turn, a change for each event.
 func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []change) {
-	index := map[align.Place]int{}
+	index, homes := map[align.Place]int{}, c.homes()
 	placeOf := func(frame align.Frame) int {
 		place := frame.Place()
 		if by == tally.ByFunction {
-			place = align.Place{Function: place.Function}
+			place = align.Place{Function: cmp.Or(homes[place.Function], place.Function)}
 		}
 		n, ok := index[place]
 		if !ok {
@@ -119,6 +119,20 @@ func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []
 		}
 	}
 	return places, changes
+}
+
+// homes leads from the part of a function that lies in another file to the
+// function. What one run shows holds for all, which may have sampled only that part.
+func (c *Comparison) homes() map[*align.Function]*align.Function {
+	homes := map[*align.Function]*align.Function{}
+	for _, r := range slices.Concat(c.sides[0].repeats, c.sides[1].repeats) {
+		for _, line := range r.lines {
+			if part, home := line.frame.Place().Function, line.home.Place().Function; part != home && homes[home] == nil {
+				homes[part] = home
+			}
+		}
+	}
+	return homes
 }
 
 // column returns the index of an event in the repeat, or -1 if it did not measure it.

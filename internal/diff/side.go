@@ -44,8 +44,24 @@ type repeat struct {
 }
 
 type repeatLine struct {
-	frame  align.Frame
+	frame align.Frame
+	// home is a line of the same function in that function's own file.
+	home   align.Frame
 	values []interval.Estimate // for each event
+}
+
+func linesOf(rows []tally.Row, frames func(*pprof.Location) []align.Frame) []repeatLine {
+	lines, homes := make([]repeatLine, len(rows)), map[[2]string]align.Frame{}
+	for i, row := range rows {
+		frame := frames(row.Location)[0]
+		lines[i], homes[[2]string{row.Function, row.File}] = repeatLine{frame, frame, row.Own}, frame
+	}
+	for i, row := range rows {
+		if home, ok := homes[[2]string{row.Function, row.Home}]; ok && row.Home != row.File {
+			lines[i].home = home
+		}
+	}
+	return lines
 }
 
 func newSide(title string) *side { return &side{title: title, build: align.NewBuild()} }
@@ -70,9 +86,7 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 			samples = slices.DeleteFunc(slices.Clone(samples), func(s *pprof.Sample) bool { return !inFocus(s) })
 			s.focused = s.focused || len(samples) > 0
 		}
-		for _, row := range tally.Sum(samples, r.events, tally.ByLine, false) {
-			r.lines = append(r.lines, repeatLine{frames(row.Location)[0], row.Own})
-		}
+		r.lines = linesOf(tally.Sum(samples, r.events, tally.ByLine, false), frames)
 		if opts.KeepStacks {
 			r.samples, r.locations, r.frames = samples, len(p.Pprof.Location), frames
 		}

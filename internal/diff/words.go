@@ -177,7 +177,7 @@ func (e *event) entry(c change, significant bool) entry {
 		Verdict: "noise", Significant: significant, BaseValue: c.base.mean(), NewValue: c.next.mean(), Delta: c.delta(),
 	}
 	switch {
-	case !c.known():
+	case !c.known(), c.unsampled():
 		out.Verdict = "unknown"
 		return out
 	case significant && c.delta() > 0:
@@ -222,7 +222,10 @@ func (e *event) format(value float64) string {
 }
 
 func (c change) words() string {
-	if math.IsInf(c.relative(), 1) {
+	switch {
+	case c.unsampled():
+		return "?"
+	case math.IsInf(c.relative(), 1):
 		return "new"
 	}
 	return percent(c.relative())
