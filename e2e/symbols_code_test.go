@@ -48,18 +48,17 @@ func TestKernelIsNamed(t *testing.T) {
 func TestJITCompilers(t *testing.T) {
 	const java = `class Hot {
 		static long spinInJIT(long n) { long x = 1; while (n-- > 0) x = x * 31 + (x >> 7); return x; }
-		public static void main(String[] args) { long x = 0; for (int i = 0; i < 3000; i++) x += spinInJIT(100000); System.out.println(x); }
+		public static void main(String[] args) { long x = 0; for (int i = 0; i < 1000; i++) x += spinInJIT(100000); System.out.println(x); }
 	}`
 	for name, words := range map[string][]string{
 		"node": {"node", "--perf-basic-prof", "-e", "function spinInJIT(n){let x=1;while(n--)x=x*31+(x>>7)|0;return x};for(let i=0;i<1000;i++)spinInJIT(1e5)"},
 		"java": {"java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:TieredStopAtLevel=1", "Hot.java"},
 		// Python's own frames are only trampolines, so it calls the function often.
-		"python": {"python3.12", "-X", "perf", "-c", "def spinInJIT(): pass\nfor i in range(5000000): spinInJIT()"},
+		"python": {"python3.12", "-X", "perf", "-c", "def spinInJIT(): pass\nfor i in range(2000000): spinInJIT()"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Setenv("PYENV_VERSION", "3.12")
-			if exec.Command(words[0], "--version").Run() != nil {
-				t.Skipf("%s is not installed", words[0])
+			if exec.Command(words[0], "--version").Run() != nil { // a version manager's stub may be all there is
+				testenv.Missing(t, words[0])
 			}
 			dir := t.TempDir()
 			if err := os.WriteFile(filepath.Join(dir, "Hot.java"), []byte(java), 0o600); err != nil {
@@ -76,10 +75,30 @@ func TestJITCompilers(t *testing.T) {
 	}
 }
 
-// removeJITMap removes the map of the process whose id is in dir/pid.
+func TestForkedChildHasItsOwnJITNames(t *testing.T) {
+	exe := testenv.BuildOnce(t, "symbols/jit.c")
+	for name, childsMap := range map[string]string{"with a map": "child", "without": ""} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			r := recordScript(t, dir, exe+" parent '"+childsMap+"' >pid")
+			removeJITMap(dir)
+			near(t, "faults in the parent's code", r.sum(t, "page-faults", in("parent")), 1000, 0)
+			if childsMap == "" {
+				wantUnnamed(t, r)
+				wantOneWarning(t, r, "generated at run time", "a forked child needs a map of its own")
+			} else {
+				near(t, "faults in the child's code", r.sum(t, "page-faults", in("child")), 1000, 1)
+			}
+		})
+	}
+}
+
+// removeJITMap removes the maps of the processes whose ids are in dir/pid.
 func removeJITMap(dir string) {
-	pid, _ := os.ReadFile(filepath.Join(dir, "pid"))
-	_ = os.Remove("/tmp/perf-" + strings.TrimSpace(string(pid)) + ".map")
+	pids, _ := os.ReadFile(filepath.Join(dir, "pid"))
+	for pid := range strings.FieldsSeq(string(pids)) {
+		_ = os.Remove("/tmp/perf-" + pid + ".map")
+	}
 }
 
 // asNobody runs a program as another user, until the command before it ends.
@@ -98,14 +117,18 @@ func TestJITMapOfAnotherUser(t *testing.T) {
 		"own":           {write + "$map; chown 65534 $map", ""},
 		"absent":        {":", "run node with --perf-basic-prof"},
 		"FIFO":          {"mkfifo $map", "not a regular file"},
+		"device":        {"mknod -m 666 $map c 1 5", "not a regular file"}, // another /dev/zero
 		"symbolic link": {write + "secret; chmod 600 secret; ln -s $PWD/secret $map", "not a regular file"},
 		"unreadable":    {write + "$map; chmod 600 $map", "permission denied"},
 		"planted":       {write + "$map; chown 65533 $map", "belongs to another user"},
 		"left over":     {write + "$map; touch -d yesterday $map", "older than the process"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := buildKnown(t, "gcc -O2 -g -o app $(dirname $c)/jit.c")
+			dir := buildKnown(t, "cp "+testenv.BuildOnce(t, "symbols/jit.c")+" app")
 			openToAll(t, dir)
+			if name == "device" && exec.Command("mknod", dir+"/zero", "c", "1", "5").Run() != nil {
+				t.Skip("device files cannot be made here")
+			}
 			defer removeJITMap(dir)
 			const untilTmpIsHeld = "for i in $(seq 3000); do readlink /proc/$PPID/fd/* | grep -qx /tmp && break; sleep 0.02; done"
 			r := recordScript(t, dir, untilTmpIsHeld+asNobody, "prepare="+c.prepare)

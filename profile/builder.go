@@ -3,6 +3,7 @@ package profile
 import (
 	"cmp"
 	"math/bits"
+	"sync"
 	"time"
 
 	"github.com/hwprof/hwprof/internal/addrspace"
@@ -248,7 +249,8 @@ func (b *Builder) Finish(run Run) *Profile {
 
 // Cut ends one profile of a recording that goes on. It returns at once, and the
 // builder takes the next profile's records while the function, which may take
-// long, makes this one.
+// long, makes this one. Run the functions in order: each releases the files that
+// no later profile needs.
 //
 // What a thread has counted towards its next sample belongs to the profile that
 // will have that sample, so the profiles add up to the count of the whole recording.
@@ -270,5 +272,16 @@ func (b *Builder) cut(run Run, goesOn bool) func() *Profile {
 			b.sums.attrs[i].addCount(a.attrs[i].holdBack(&b.plan.Attrs[i], counters))
 		}
 	}
-	return func() *Profile { return a.profile(run) }
+	var unused []*symbolize.File
+	if goesOn {
+		unused = b.processes.TakeUnused()
+		b.callers.unwinder.Forget(unused)
+	}
+	return sync.OnceValue(func() *Profile {
+		p := a.profile(run)
+		for _, file := range unused {
+			file.Release()
+		}
+		return p
+	})
 }

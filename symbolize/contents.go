@@ -1,9 +1,9 @@
 package symbolize
 
 // Contents returns the whole ELF file, or nil if it was not found. As with
-// Section, the bytes are read-only, end at Close, and fault if the file is cut short.
+// Section, the bytes are read-only, do not outlast the File, and fault if the file is cut short.
 func (f *File) Contents() (data []byte) {
-	f.owner.using(func() {
+	f.using(func() {
 		if image := f.image(); image != nil {
 			data = image.Bytes()
 		}

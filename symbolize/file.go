@@ -18,6 +18,12 @@ import (
 type File struct {
 	owner   *Symbolizer
 	mapping Mapping // the first one
+	key     fileKey
+	opens   int // under owner.mu
+
+	// inUse keeps Release from unmapping what is being read.
+	inUse    sync.RWMutex
+	released bool
 
 	// What Open got hold of, or why it did not.
 	program *filesearch.Image
@@ -41,8 +47,8 @@ type File struct {
 	marks   map[string]uint64   // see kernelMark
 }
 
-func newFile(s *Symbolizer, m Mapping) *File {
-	f := &File{owner: s, mapping: m}
+func newFile(s *Symbolizer, key fileKey, m Mapping) *File {
+	f := &File{owner: s, key: key, mapping: m}
 	f.image = lazy(f, f.findImage)
 	f.localDebug = lazy(f, f.findLocalDebug)
 	f.debug = lazy(f, f.findDebug)
@@ -75,7 +81,7 @@ func (f *File) BuildID() string {
 
 // Arch returns "amd64", "arm64", or "" for other code and unknown files.
 func (f *File) Arch() (arch string) {
-	f.owner.using(func() {
+	f.using(func() {
 		switch image := f.image(); {
 		case image == nil:
 		case image.Machine == elf.EM_X86_64:
@@ -91,12 +97,12 @@ func (f *File) Arch() (arch string) {
 // one that its linker gave. The two differ by a constant for each mapping.
 func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
 	addr = runtimeAddr
-	f.owner.using(func() {
+	f.using(func() {
 		if m.Kernel {
 			addr += f.kernelBias(m)
 		} else if image := f.image(); image != nil {
 			addr += m.bias(image)
-		} else if !m.isGenerated() {
+		} else if !m.Generated() {
 			addr += m.Offset - m.Start
 		}
 	})
@@ -107,7 +113,7 @@ func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
 // Frames is quick.
 func (f *File) Prefetch() {
 	f.prefetch.Do(func() {
-		go f.owner.using(func() {
+		go f.using(func() {
 			if f.kernel(); f.goTable() == nil {
 				f.loadNative()
 			}
@@ -117,7 +123,7 @@ func (f *File) Prefetch() {
 
 // Variable returns the global variable that covers one of the file's own addresses.
 func (f *File) Variable(addr uint64) (name string, ok bool) {
-	f.owner.using(func() {
+	f.using(func() {
 		if table := f.variables(); table != nil {
 			name = f.displayName(table.Find(addr).Name(""))
 		}
@@ -128,10 +134,10 @@ func (f *File) Variable(addr uint64) (name string, ok bool) {
 // Section returns the inflated content and the address of a section of the
 // file or of its debug file, or nil. It downloads no debug file.
 //
-// The bytes may be mapped from the file. They are read-only, end at Close, and
-// fault if the file is cut short: see runtime/debug.SetPanicOnFault.
+// The bytes may be mapped from the file. They are read-only, end at Release or
+// Close, and fault if the file is cut short: see runtime/debug.SetPanicOnFault.
 func (f *File) Section(name string) (data []byte, addr uint64) {
-	f.owner.using(func() {
+	f.using(func() {
 		image := f.image()
 		if image != nil && image.Section(name) == nil && strings.HasPrefix(name, ".debug") {
 			image = f.localDebug()

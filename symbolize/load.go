@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/hwprof/hwprof/internal/dwarf"
 	"github.com/hwprof/hwprof/internal/elffile"
@@ -27,7 +28,7 @@ func (f *File) hold() {
 		if s.options.Live && m.BuildID == "" && m.isCoreKernel() {
 			m.BuildID = runningKernelID()
 		}
-	case m.isGenerated():
+	case m.Generated():
 		if s.options.Live && m.PID > 0 {
 			f.jit = s.store.JITMap(m.PID)
 		}
@@ -74,14 +75,14 @@ func (f *File) findImage() (*filesearch.Image, error) {
 	}
 	switch m := f.mapping; {
 	case image != nil:
-	case m.isGenerated() || m.Kernel && !m.isCoreKernel():
+	case m.Generated() || m.Kernel && !m.isCoreKernel():
 		return nil, nil
 	case w.ID == "":
 		if m.isFile() {
 			image = store.Stored(w)
 		}
 	default:
-		if image = f.owner.heldWithID(w.ID); image == nil || image.Check() != nil {
+		if image = f.owner.shareWithID(w.ID); image == nil {
 			image = store.Stored(w)
 		}
 		if image == nil {
@@ -218,15 +219,19 @@ func (f *File) loadNative() {
 	})
 }
 
-// checkUsed reports whether a file changed after it was opened.
-func (f *File) checkUsed() error {
+func (f *File) usedImages() []*filesearch.Image {
 	f.mu.Lock()
-	used, links := f.used[:len(f.used):len(f.used)], f.links
+	used, links := slices.Clone(f.used), f.links
 	f.mu.Unlock()
 	if links != nil {
 		used = append(used, links.Used()...)
 	}
-	for _, image := range used {
+	return used
+}
+
+// checkUsed reports whether a file changed after it was opened.
+func (f *File) checkUsed() error {
+	for _, image := range f.usedImages() {
 		if err := image.Check(); err != nil {
 			return &unavailableError{err}
 		}

@@ -34,14 +34,14 @@ func (f *File) Lookup(addrs []uint64) *Answers {
 	}
 	a := &Answers{rank, newQuery(distinct)}
 	if len(addrs) > 0 {
-		f.owner.using(func() { f.answer(a.query) })
+		f.using(func() { f.answer(a.query) })
 	}
 	return a
 }
 
 func (f *File) answer(q query) {
 	switch {
-	case f.mapping.isGenerated():
+	case f.mapping.Generated():
 		f.nameGenerated(q)
 	case f.mapping.Kernel:
 		if f.kernelIsPlaced() {
@@ -59,6 +59,7 @@ func (f *File) answer(q query) {
 		clear(q.outers)
 	}
 	f.tally(q)
+	f.evict()
 }
 
 // forRest lets name answer the addresses that are not done, if there are any.

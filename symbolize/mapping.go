@@ -35,8 +35,9 @@ const (
 	vdsoPath  = "[vdso]"
 )
 
-// isGenerated reports whether the code was written at run time.
-func (m Mapping) isGenerated() bool {
+// Generated reports whether the code was written at run time. Its names are
+// then those of one process, even where a fork has shared the memory.
+func (m Mapping) Generated() bool {
 	if m.Kernel || m.BuildID != "" {
 		return false
 	}
@@ -50,7 +51,7 @@ func (m Mapping) isGenerated() bool {
 
 // isFile reports whether the path is one that the process could open.
 func (m Mapping) isFile() bool {
-	return !m.Kernel && !m.isGenerated() && !strings.HasPrefix(m.Path, "[")
+	return !m.Kernel && !m.Generated() && !strings.HasPrefix(m.Path, "[")
 }
 
 // isNarrow reports whether a vDSO is that of a 32-bit process.

@@ -20,7 +20,7 @@ func (f *File) nameNative(q query) {
 			}
 		} else if data := f.dwarf(); data != nil {
 			inlined, err = data.Lookup(q.addrs, q.places, !f.owner.options.Signatures)
-			f.debug().Evict()
+			f.debug().Evict() // before demangling takes its memory
 		}
 		return err
 	}))

@@ -67,7 +67,7 @@ func (f *File) Problem() error {
 	f.mu.Unlock()
 	var err error
 	switch m := f.mapping; {
-	case m.isGenerated():
+	case m.Generated():
 		return f.jitProblem(t)
 	case errors.Is(t.unavailable, elffile.ErrNotELF):
 		err = fmt.Errorf("%s has no names: %w; hwprof reads Linux programs and libraries", m.Path, t.unavailable)
@@ -100,17 +100,20 @@ const debugAdvice = "build it with -g, install its debug package, or set DEBUGIN
 
 func (f *File) jitProblem(t trouble) error {
 	const advice = "run node with --perf-basic-prof, java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or python with -X perf"
+	const forked = "a forked child needs a map of its own, with the code that it inherited"
 	switch {
 	case t.asked == 0:
 		return nil
 	case f.jit == nil:
 		return errors.New("code generated at run time has no names: its map is read only while recording")
 	case errors.Is(t.damage, fs.ErrNotExist):
-		return fmt.Errorf("code generated at run time has no names, because there is no %s; %s", f.jit.Path, advice)
+		return fmt.Errorf("code generated at run time has no names, because there is no %s; %s; %s", f.jit.Path, advice, forked)
 	case t.damage != nil:
 		return fmt.Errorf("code generated at run time has no names, because %s was refused: %w; remove it and record again", f.jit.Path, t.damage)
 	case t.reused > 0:
 		return fmt.Errorf("%s gives several names to %s of the sampled code, and the last one is shown; a shorter recording sees less code replaced", f.jit.Path, text.Plural(t.reused, "location"))
+	case t.named*2 < t.asked:
+		return fmt.Errorf("most of the code generated at run time has no names, because %s does not list it; %s", f.jit.Path, forked)
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func (s *Symbolizer) Open(m Mapping) *File {
 	m.Path = strings.TrimSuffix(m.Path, " (deleted)")
 	key := fileKey{path: m.Path, buildID: m.BuildID, kernel: m.Kernel}
 	switch {
-	case m.isGenerated():
+	case m.Generated():
 		key = fileKey{path: anonymous, pid: m.PID}
 	case m.Path == vdsoPath:
 		key.narrow = m.isNarrow()
@@ -101,16 +101,18 @@ func (s *Symbolizer) Open(m Mapping) *File {
 	}
 	s.mu.Lock()
 	known := s.files[key]
+	current := known != nil && !s.mayBeOutdated(known)
+	if current {
+		known.opens++
+	}
 	s.mu.Unlock()
-	if known != nil && !s.mayBeOutdated(known) {
+	if current {
 		return known
 	}
-	f := newFile(s, m)
+	f := newFile(s, key, m)
 	s.using(f.hold)
-	if known = s.adopt(key, f); known != f {
-		if f.program != nil && m.isFile() {
-			s.using(func() { s.store.Release(f.program) })
-		}
+	if known = s.adopt(f); known != f {
+		f.free()
 	} else if f.program != nil && f.program.Foreign() {
 		// A container's debug files go with it.
 		s.using(func() { f.localDebug() })
@@ -118,14 +120,15 @@ func (s *Symbolizer) Open(m Mapping) *File {
 	return known
 }
 
-// adopt returns the File for key: f, unless as good a one is known.
-func (s *Symbolizer) adopt(key fileKey, f *File) *File {
+// adopt returns the File for f's key: f, unless as good a one is known.
+func (s *Symbolizer) adopt(f *File) *File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known := s.files[key]; known != nil && !f.supersedes(known) {
+	if known := s.files[f.key]; known != nil && !f.supersedes(known) {
+		known.opens++
 		return known
 	}
-	s.files[key] = f
+	s.files[f.key], f.opens = f, 1
 	if f.program != nil && f.program.ID != "" {
 		s.held[f.program.ID] = f.program
 	}
@@ -138,9 +141,14 @@ func (s *Symbolizer) mayBeOutdated(f *File) bool {
 	return s.options.Live && f.mapping.isFile() && (f.program == nil || f.mapping.BuildID == "")
 }
 
-// heldWithID returns a file that another mapping led to, or nil.
-func (s *Symbolizer) heldWithID(id string) *filesearch.Image {
+// shareWithID returns an intact file that another mapping led to, or nil. The caller must release it.
+func (s *Symbolizer) shareWithID(id string) *filesearch.Image {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.held[id]
+	image := s.held[id]
+	if image == nil || image.Check() != nil {
+		return nil
+	}
+	s.store.Share(image)
+	return image
 }

@@ -39,6 +39,7 @@ type Table struct {
 	Kernel Space
 
 	symbols   *symbolize.Symbolizer
+	files     map[*symbolize.File]bool // true if opened since TakeUnused
 	processes map[int32]*Process
 	threads   map[int32]*Thread
 	ended     []*Thread
@@ -49,7 +50,10 @@ type Table struct {
 
 // NewTable returns an empty table, which opens code through symbols.
 func NewTable(symbols *symbolize.Symbolizer) *Table {
-	return &Table{symbols: symbols, processes: map[int32]*Process{}, threads: map[int32]*Thread{}, dropped: map[string]bool{}}
+	return &Table{
+		symbols: symbols, files: map[*symbolize.File]bool{},
+		processes: map[int32]*Process{}, threads: map[int32]*Thread{}, dropped: map[string]bool{},
+	}
 }
 
 // Apply brings the table up to date with a record.
@@ -148,7 +152,7 @@ func (t *Table) mmap(r *record.Mmap) {
 		space.Data = space.Data.insert(m)
 		return
 	}
-	m.File = t.symbols.Open(m.Origin)
+	m.File = t.open(m.Origin)
 	m.Main = len(space.Code) == 0 && !r.Kernel
 	space.Code = space.Code.insert(m)
 	t.changed(space)
@@ -184,7 +188,7 @@ func (t *Table) fork(r *record.Fork) {
 	}
 	parent, child := t.processes[r.ParentPID], t.replaceProcess(r.PID)
 	if parent != nil {
-		child.Name, child.Code, child.Data = name, slices.Clone(parent.Code), slices.Clone(parent.Data)
+		child.Name, child.Code, child.Data = name, t.inherit(parent.Code, r.PID), slices.Clone(parent.Data)
 	}
 	t.addThread(child, r.TID, name)
 }

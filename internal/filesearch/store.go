@@ -29,14 +29,14 @@ type Store struct {
 	dirIndex func() map[string][]string
 
 	mu            sync.Mutex
-	images        map[*Image]bool
+	images        map[*Image]int // how many hold each
 	tempDirs      []heldDir
 	failedServers map[string]error
 }
 
 // NewStore returns a Store that also looks in dirs.
 func NewStore(dirs []string) *Store {
-	s := &Store{dirs: dirs, created: time.Now(), images: map[*Image]bool{}, failedServers: map[string]error{}}
+	s := &Store{dirs: dirs, created: time.Now(), images: map[*Image]int{}, failedServers: map[string]error{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.dirIndex = sync.OnceValue(s.indexDirs)
 	return s
@@ -109,16 +109,30 @@ func (s *Store) Open(view View, path string, accept func(*Image) error) (*Image,
 		return nil, err
 	}
 	image.Evict() // most files are never read again
-	s.images[image] = true
+	s.images[image] = 1
 	return image, nil
 }
 
-// Release gives up an image that nothing reads.
+// Share adds a holder to an image.
+func (s *Store) Share(image *Image) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.images[image] > 0 {
+		s.images[image]++
+	}
+}
+
+// Release takes a holder from an image, and unmaps it with the last. It
+// ignores an image that the store does not have.
 func (s *Store) Release(image *Image) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.images, image)
-	mapped.Unmap(image.data)
+	if holders := s.images[image]; holders > 1 {
+		s.images[image]--
+	} else if holders == 1 {
+		delete(s.images, image)
+		mapped.Unmap(image.data)
+	}
 }
 
 // Evict takes a mapped file out of resident memory until it is read again.

@@ -1,8 +1,11 @@
 package unwind
 
 import (
+	"slices"
+
 	"github.com/hwprof/hwprof/internal/addrspace"
 	"github.com/hwprof/hwprof/sampler/record"
+	"github.com/hwprof/hwprof/symbolize"
 )
 
 // Frames that are no address.
@@ -53,6 +56,21 @@ func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip u
 		stack = u.undoSkid(stack, leaf, ip)
 	}
 	return stack
+}
+
+// Forget drops the tables of files that no later sample will be in.
+func (u *Unwinder) Forget(files []*symbolize.File) {
+	c, gone := &u.cache, map[*table]bool{}
+	for _, file := range files {
+		if t := c.byFile[file]; t != nil {
+			gone[t] = true
+			delete(c.byFile, file)
+		}
+	}
+	if len(gone) > 0 {
+		c.tables = slices.DeleteFunc(c.tables, func(t *table) bool { return gone[t] })
+		clear(c.sites[:])
+	}
 }
 
 // start puts the walker at the sampled instruction.
