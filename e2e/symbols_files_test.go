@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -12,8 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
+	"github.com/hwprof/hwprof/internal/fingerprint"
 	"github.com/hwprof/hwprof/internal/symtest"
 	"github.com/hwprof/hwprof/internal/testenv"
 )
@@ -62,11 +61,17 @@ func TestFileChangesDuringTheRun(t *testing.T) {
 	}
 }
 
-func TestFileInAnotherMountNamespace(t *testing.T) {
+// needNamespace skips the test where unshare cannot make that kind of namespace.
+func needNamespace(t *testing.T, flag string) {
+	t.Helper()
 	testenv.Superuser(t)
-	if err := exec.Command(testenv.Tool(t, "unshare"), "-m", "true").Run(); err != nil {
-		t.Skip("mount namespaces are not allowed here:", err)
+	if err := exec.Command(testenv.Tool(t, "unshare"), flag, "true").Run(); err != nil {
+		t.Skipf("unshare %s is not allowed here: %v", flag, err)
 	}
+}
+
+func TestFileInAnotherMountNamespace(t *testing.T) {
+	needNamespace(t, "-m")
 	// Outside the namespace, the same path leads to the other program.
 	dir := buildKnown(t, buildTwo+"; "+splitDebug+"objcopy --add-gnu-debuglink=app.debug app; mkdir box; mv other box/app")
 	held := strings.Replace(untilHeld, "/app", "/app.debug", 1)
@@ -113,6 +118,25 @@ func TestSymbolizeSavedProfile(t *testing.T) {
 	}
 }
 
+func TestSymbolizeTakesSourceFingerprints(t *testing.T) {
+	dir := buildKnown(t, "cp $c app.c; gcc -O2 -g -o app app.c; "+splitDebug+"mkdir kept; mv app.debug kept; touch -d '1 minute ago' app; touch -d '2 minutes ago' app.c")
+	recordScript(t, dir, "./app")
+	fingerprinted := func() fingerprint.Set {
+		out := hwprof(t, dir, "symbolize", "hwprof.pb.gz", "-o", "named.pb.gz", "--symbols", "kept")
+		return fingerprint.Read(open(t, dir+"/named.pb.gz", out.stderr).Profile)
+	}
+	source := dir + "/app.c"
+	if set := fingerprinted(); set.Changed(source, symtest.Read(t, source)) || !set.Changed(source, []byte("edited")) {
+		t.Errorf("the fingerprint of app.c is %+v", set[source])
+	}
+	rebuild := exec.Command("sh", "-ec", "echo 'int more;' >>app.c; gcc -O2 -o app app.c; touch -d tomorrow app")
+	rebuild.Dir = dir
+	testenv.Run(t, rebuild)
+	if file, ok := fingerprinted()[source]; ok {
+		t.Errorf("the source of a later build was taken for the recorded one: %+v", file)
+	}
+}
+
 func TestSymbolizeRefusesANewerFileWithoutBuildID(t *testing.T) {
 	dir := buildKnown(t, "flags=-Wl,--build-id=none; "+buildTwo+"; strip app")
 	recordScript(t, dir, "./app; mv other app; touch -d tomorrow app")
@@ -122,40 +146,33 @@ func TestSymbolizeRefusesANewerFileWithoutBuildID(t *testing.T) {
 	wantOneWarning(t, r, "/app", "no build id was recorded")
 }
 
-// startDebuginfod serves the files in dir with elfutils' server, and waits until
-// it has the build id. That server cannot be told which address to listen on.
-func startDebuginfod(t *testing.T, dir, id string) (url string) {
-	t.Helper()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, port, _ := net.SplitHostPort(free.Addr().String())
-	_ = free.Close()
-	server := exec.CommandContext(t.Context(), testenv.Tool(t, "debuginfod"), "-F", "-d", ":memory:", "-p", port, dir)
-	server.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = server.Wait() })
-	url = "http://127.0.0.1:" + port
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if response, err := http.Get(url + "/buildid/" + id + "/debuginfo"); err == nil {
-			if _ = response.Body.Close(); response.StatusCode == http.StatusOK {
-				return url
-			}
-		}
-	}
-	t.Fatal("debuginfod did not find the file")
-	return ""
-}
-
+// The server cannot be told which address to listen on, so it and hwprof share
+// a network namespace that has only a loopback interface.
 func TestDebuginfod(t *testing.T) {
-	dir := buildKnown(t, buildTwo+"; "+splitDebug+"mkdir served; mv app.debug served")
-	url, cache := startDebuginfod(t, dir+"/served", symtest.BuildID(t, dir+"/app")), "DEBUGINFOD_CACHE_PATH="+t.TempDir()
-	wantUnnamed(t, recordScript(t, dir, "./app", cache))
-	wantKnownLines(t, recordScript(t, dir, "./app", cache, "DEBUGINFOD_URLS="+url), knownC, "")
-	wantKnownLines(t, recordScript(t, dir, "./app", cache), knownC, "") // from the cache
+	testenv.Sampling(t)
+	needNamespace(t, "-n")
+	for _, tool := range []string{"debuginfod", "debuginfod-find", "ip"} {
+		testenv.Tool(t, tool)
+	}
+	dir := buildKnown(t, "gcc -O2 -g -o app $c; "+splitDebug+"mkdir served; mv app.debug served")
+	cmd := exec.Command("unshare", "-n", "sh", "-ec", `
+		ip link set lo up
+		debuginfod -F -d :memory: -p 8002 served >server.log 2>&1 &
+		trap "kill $!; wait" EXIT
+		url=http://127.0.0.1:8002
+		for i in $(seq 3000); do
+			DEBUGINFOD_URLS=$url DEBUGINFOD_CACHE_PATH=$PWD/probe$i debuginfod-find debuginfo ./app && break
+			sleep 0.02
+		done
+		record() { "$0" record -e `+eachFault+` -o $1.pb.gz ./app; }
+		record unasked
+		DEBUGINFOD_URLS=$url record served
+		DEBUGINFOD_URLS= record cached`, testenv.Hwprof(t))
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "DEBUGINFOD_URLS=", "DEBUGINFOD_CACHE_PATH="+t.TempDir())
+	testenv.Run(t, cmd)
+	wantUnnamed(t, open(t, dir+"/unasked.pb.gz", ""))
+	wantKnownLines(t, open(t, dir+"/served.pb.gz", ""), knownC, "")
+	wantKnownLines(t, open(t, dir+"/cached.pb.gz", ""), knownC, "")
 }
 
 func TestDebuginfodFailures(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/fingerprint"
 	"github.com/hwprof/hwprof/internal/naming"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
@@ -22,8 +23,10 @@ func Run(in, out string, symbolDirs []string, log io.Writer) error {
 	if err != nil {
 		return err
 	}
-	before := withLines(p.Pprof)
+	lacking := slices.DeleteFunc(slices.Clone(p.Pprof.Location), naming.HasLine)
+	before := len(p.Pprof.Location) - len(lacking)
 	warnings := fill(p.Pprof, symbolDirs)
+	fingerprint.AttachLater(p, lacking)
 	replaceFindings(p.Runs, warnings)
 	if err := p.WriteFile(out); err != nil {
 		return fmt.Errorf("cannot write %s: %w; name another file with -o", out, err)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	pprof "github.com/google/pprof/profile"
+
 	"github.com/hwprof/hwprof/internal/filesearch"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -31,9 +33,18 @@ type source struct {
 // Attach stores in p the fingerprints of the source files in its stacks.
 // Files that cannot be read are left out. The paths come from the profiled
 // program, so they are opened with the rights of that program's owner.
-func Attach(p *profile.Profile) {
+func Attach(p *profile.Profile) { attach(p, namedSources(p.Pprof.Location)) }
+
+// AttachLater is Attach for locations that were named after the recording. A
+// program that has been written since may be another build, of other source.
+func AttachLater(p *profile.Profile, named []*pprof.Location) {
+	sources, ended := namedSources(named), time.Unix(0, p.Pprof.TimeNanos+p.Pprof.DurationNanos)
+	maps.DeleteFunc(sources, func(_ string, src *source) bool { return src.program.ModTime().After(ended) })
+	attach(p, sources)
+}
+
+func attach(p *profile.Profile, sources map[string]*source) {
 	set, budget := Read(p), int64(maxTotal)
-	sources := namedSources(p)
 	for _, path := range slices.Sorted(maps.Keys(sources)) {
 		if _, ok := set[path]; ok {
 			continue
@@ -55,10 +66,10 @@ func Attach(p *profile.Profile) {
 
 // namedSources leaves out the code of programs that are not on this machine:
 // nothing then ties a file here to what was compiled.
-func namedSources(p *profile.Profile) map[string]*source {
+func namedSources(locations []*pprof.Location) map[string]*source {
 	programs := map[string]os.FileInfo{}
 	sources := map[string]*source{}
-	for _, location := range p.Pprof.Location {
+	for _, location := range locations {
 		if location.Mapping == nil || len(location.Line) == 0 {
 			continue
 		}
