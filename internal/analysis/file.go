@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 
 	"github.com/hwprof/hwprof/internal/audit"
@@ -102,9 +103,12 @@ func (in *Input) Analyse(m *event.Machine, chosen []metric.Metric) *Result {
 	}
 	// What was noted while recording cannot be worked out again.
 	var notes []profile.Finding
+	// Repeated runs say the same but for a percentage.
+	said, percentage := map[string]bool{}, regexp.MustCompile(`[\d.]+%`)
 	for _, run := range in.runs {
 		for _, f := range run.Findings {
-			if !slices.Contains(audit.Rules, f.Rule) && !slices.ContainsFunc(notes, func(n profile.Finding) bool { return n.Message == f.Message }) {
+			if gist := percentage.ReplaceAllString(f.Message, ""); !slices.Contains(audit.Rules, f.Rule) && !said[gist] {
+				said[gist] = true
 				f.Events = append([]string{}, f.Events...)
 				notes = append(notes, f)
 			}

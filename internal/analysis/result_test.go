@@ -35,3 +35,17 @@ func TestAMetricTakesItsEventsFromTheSameRuns(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestRepeatedRunsGiveEachNoteOnce(t *testing.T) {
+	m, err := event.ForCPU("", false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var in Input
+	for _, message := range []string{"9% of the samples: libz.so.1 is stripped", "10% of the samples: libz.so.1 is stripped", "9% of the samples: libz.so.2 is stripped"} {
+		in.runs = append(in.runs, profile.Run{Findings: []profile.Finding{{Rule: "symbols", Severity: profile.Warning, Message: message}}})
+	}
+	if found := in.Analyse(m, nil).Findings; len(found) != 2 {
+		t.Errorf("found %v, want one note for each library", found)
+	}
+}
