@@ -123,7 +123,7 @@ func TestProfileWithoutMetadata(t *testing.T) {
 	if e := sum.Runs[1].Events[0]; e.Name != "cycles" || e.Attributed != 300 || e.Samples != 3 || e.Counted != nil || len(Findings(sum)) > 0 {
 		t.Errorf("runs are %+v", sum.Runs)
 	}
-	if sum, err = Profiles(bare, bare); err != nil || len(sum.Runs) > 0 {
+	if sum, err = Profiles(bare, recording("1", 100, 0, []string{"L1_MISS"}, 5)); err != nil || len(sum.Runs) != 1 || len(Findings(sum)) != 1 {
 		t.Errorf("got %+v, %v", sum, err)
 	}
 }

@@ -59,9 +59,8 @@ func standIn(p *profile.Profile) profile.Run {
 	return run
 }
 
-// addRuns adds the stand-ins, and replaces the findings of earlier merges with
-// those of this one, which go to the first run. A sum of other tools' profiles
-// alone stays without runs.
+// addRuns adds the stand-ins that share an event with a real run. It replaces
+// the findings of earlier merges with those of this one, which go to the first run.
 func addRuns(p *profile.Profile, standIns []profile.Run) {
 	runs := slices.Concat(p.Runs, standIns)
 	var measured [][]string
@@ -77,8 +76,14 @@ func addRuns(p *profile.Profile, standIns []profile.Run) {
 	}
 	findings := append(DifferentEvents(runs), partialEvents(measured)...)
 	if len(p.Runs) > 0 {
-		p.Runs = runs
 		runs[0].Findings = append(runs[0].Findings, findings...)
+		recorded := slices.Concat(measured[:len(p.Runs)]...)
+		p.Runs = runs[:len(p.Runs)]
+		for _, run := range standIns {
+			if slices.ContainsFunc(run.Events, func(e profile.Event) bool { return slices.Contains(recorded, e.Name) }) {
+				p.Runs = append(p.Runs, run)
+			}
+		}
 		return
 	}
 	for _, finding := range findings {
