@@ -143,5 +143,5 @@ func whyCut(cause unwind.Cause, report *unwind.Report, source Source) string {
 }
 
 func fileList(paths []string) string {
-	return cmp.Or(strings.Join(paths, " and "), "some code")
+	return cmp.Or(text.Safe(strings.Join(paths, ", ")), "some code")
 }

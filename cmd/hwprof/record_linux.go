@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -89,7 +90,7 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (err error) {
 		if err != nil {
 			return err
 		}
-		return f.events.printPlans(cmd, o.Machine, plans)
+		return f.events.printPlans(cmd, o.Machine, plans, string(cmp.Or(f.target.config.CallGraph, sampler.FramePointers)))
 	}
 	if f.events.asJSON {
 		return errors.New("record prints JSON only with --dry-run; for a recording, run hwprof report --json after it")

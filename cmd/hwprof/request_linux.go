@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hwprof/hwprof/internal/eventinfo"
 	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/sampler/event"
 )
@@ -47,12 +48,15 @@ func (f *requestFlags) resolve(cmd *cobra.Command) (r planning.Request, err erro
 }
 
 // printPlans shows the plan of each pass, for --dry-run.
-func (f *requestFlags) printPlans(cmd *cobra.Command, m *event.Machine, plans []*event.Plan) error {
+func (f *requestFlags) printPlans(cmd *cobra.Command, m *event.Machine, plans []*event.Plan, callGraph string) error {
 	for i, plan := range plans {
+		if err := eventinfo.CheckCallGraph(m, plan, callGraph); err != nil {
+			return err
+		}
 		if len(plans) > 1 && !f.asJSON {
 			fmt.Fprintf(cmd.OutOrStdout(), "Pass %d of %d\n", i+1, len(plans))
 		}
-		if err := printPlan(cmd.OutOrStdout(), m, plan, f.asJSON); err != nil {
+		if err := writeEventInfo(cmd.OutOrStdout(), eventinfo.DescribePlan(m, plan, callGraph), f.asJSON); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/analysis"
+	"github.com/hwprof/hwprof/internal/eventinfo"
 	"github.com/hwprof/hwprof/internal/stat"
 )
 
@@ -83,7 +84,7 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 		if err != nil {
 			return err
 		}
-		return f.events.printPlans(cmd, o.Machine, plans)
+		return f.events.printPlans(cmd, o.Machine, plans, eventinfo.NoCallGraph)
 	}
 	out, err := stat.OpenOutput(f.output)
 	if err != nil {

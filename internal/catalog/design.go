@@ -24,6 +24,8 @@ type Design struct {
 	UnmarkedPrecise bool // and its table does not mark those that are meant for it
 	// Precise level 3 needs counter 0 and a period of 128.
 	PreciseDistribution bool
+	// Below that level, precise instructions need a general counter other than 0.
+	PreciseInstructionsGeneral bool
 
 	MinPeriod uint64
 	// Errata limit the period of INST_RETIRED.PREC_DIST: at least 128, and a multiple of this.
@@ -90,9 +92,10 @@ func bigCore(name string) Design {
 		recent("Sunny Cove", 8, 4)
 	case "alderlake", "sapphirerapids", "emeraldrapids":
 		recent("Golden Cove", 8, 8)
-		d.LatencyLeader = true
+		d.LatencyLeader, d.PreciseInstructionsGeneral = true, true
 	case "meteorlake", "graniterapids":
 		recent("Redwood Cove", 8, 8)
+		d.PreciseInstructionsGeneral = true
 	case "lunarlake":
 		recent("Lion Cove", 10, 8)
 	default:

@@ -85,7 +85,7 @@ func explainEvent(m *event.Machine, spec event.Spec) (Event, error) {
 		err = nil
 	}
 	if plan != nil {
-		described := DescribePlan(m, plan)
+		described := DescribePlan(m, plan, NoCallGraph)
 		e.Name, e.Event = plan.Events[0].Name, plan.Events[0].Event
 		e.Attrs, e.Notes, e.Perf = described.Events, described.Notes, described.Perf
 	}

@@ -11,10 +11,13 @@ import (
 )
 
 // perfCommand returns the perf command that opens the plan's attrs.
-func perfCommand(plan *event.Plan) string {
+func perfCommand(plan *event.Plan, callGraph string) string {
 	words := []string{"perf", "stat"}
 	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Period != 0 || a.Freq != 0 }) {
 		words[1] = "record"
+	}
+	if callGraph != NoCallGraph {
+		words = append(words, "--call-graph", callGraph)
 	}
 	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops == record.OpMemory || a.Ops == record.OpIBS }) {
 		words = append(words, "-d", "-W")

@@ -64,9 +64,9 @@ type Note struct {
 
 func hex(n uint64) string { return fmt.Sprintf("%#x", n) }
 
-// DescribePlan returns what a plan would open on m.
-func DescribePlan(m *event.Machine, plan *event.Plan) Plan {
-	p := Plan{CPU: m.CPU, CPUName: m.Name, Events: []Attr{}, Notes: []Note{}, Perf: perfCommand(plan)}
+// DescribePlan returns what a plan would open on m, with a value of --call-graph.
+func DescribePlan(m *event.Machine, plan *event.Plan, callGraph string) Plan {
+	p := Plan{CPU: m.CPU, CPUName: m.Name, Events: []Attr{}, Notes: []Note{}, Perf: perfCommand(plan, callGraph)}
 	for i, a := range plan.Attrs {
 		attr := Attr{
 			Name: a.Name, Event: a.Event, Feeds: []string{}, PMU: a.PMU, Type: a.Type,

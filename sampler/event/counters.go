@@ -90,6 +90,9 @@ func (m *Machine) generalCounters(c *core, sources []source) (present, usable in
 
 func isMemoryEvent(code uint64) bool { return code&0xfc == 0xd0 }
 
+// isWideEvent reports whether a Zen event is the retired FLOPs, which rise so fast that they take a pair of counters.
+func isWideEvent(code uint64) bool { return code&0xf_0000_00ff == 0x03 }
+
 // fits reports whether each source can have a counter of the core to itself.
 func (m *Machine) fits(c *core, sources []source) bool {
 	present, usable := m.generalCounters(c, sources)
@@ -100,7 +103,12 @@ func (m *Machine) fits(c *core, sources []source) bool {
 		if s.isSlotMetric() {
 			continue
 		}
-		masks = append(masks, c.allowed(s, present))
+		mask := c.allowed(s, present)
+		if c.Zen > 0 && isWideEvent(c.code(s)) {
+			const even = 0x5555
+			mask, masks = mask&even, append(masks, mask&^even)
+		}
+		masks = append(masks, mask)
 		if register := s.Config & 0xff; s.Config1 != 0 && c.FixedCounters && !slices.Contains(extra[register], s.Config1) {
 			extra[register] = append(extra[register], s.Config1)
 		}
@@ -138,6 +146,8 @@ func (c *core) allowed(s source, present int) uint64 {
 	code := c.code(s)
 	var fixed uint64
 	switch {
+	case c.PreciseInstructionsGeneral && code == 0xc0 && s.Precise > 0 && s.Precise < 3:
+		return mask &^ 1
 	case c.CycleCounter && code == 0x11, c.FixedCounters && code == 0xc0:
 		fixed = 1 << firstFixed
 	case c.FixedCounters && code == 0x3c:

@@ -82,7 +82,6 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 	case loadLatency:
 		named, _ := threshold(t.name)
 		e.Latency, e.LatencyAbove = true, cmp.Or(spec.Threshold, named)
-		t.notes = []Note{{"load-latency", nil, t.name + ": IBS times only the loads that miss the level 1 cache, so its latencies do not compare with Intel's"}}
 	}
 	return nil
 }
@@ -147,6 +146,9 @@ func (p *planner) steerIBS(s *source, spec Spec, a *alias) error {
 		return fmt.Errorf("IBS takes only multiples of %d; use sa=%d", ibsStep, s.Period)
 	case s.Period != asked:
 		p.note("period", fmt.Sprintf("IBS rounds ops=%d down to %s, which is the weight of each sample", asked, text.Count(s.Period)), s.Name)
+	}
+	if missOnly := (Attr{}); p.device(s.PMU).set(&missOnly, "l3missonly", 1) == nil && s.Config&missOnly.Config != 0 {
+		p.note("ibs-filtered", s.Name+" keeps only what misses the level 3 cache, so its count and its samples are not those of all operations", s.Name)
 	}
 	filtered := !s.User || !s.Kernel
 	if filtered && p.device(s.PMU).set(&s.Attr, "swfilt", 1) != nil {

@@ -82,6 +82,25 @@ func (s source) leader() (source, bool) {
 	return aux, ok
 }
 
+// noteLatency says once which loads the latency events stand for.
+func (p *planner) noteLatency() {
+	var names, thresholds []string
+	for i, e := range p.events {
+		if e.Latency {
+			names = append(names, e.Name)
+			thresholds = append(thresholds, fmt.Sprint(p.streams[e.Attrs[0]].thresholds[i]))
+		}
+	}
+	switch subject := strings.Join(names, ", "); {
+	case names == nil:
+	case p.isAMD():
+		p.note("load-latency", subject+": IBS times only the loads that miss the level 1 cache, so its latencies do not compare with Intel's", names...)
+	default:
+		p.note("load-latency", fmt.Sprintf("%s: Intel tracks a random subset of loads, so this counts the tracked loads that took over %s cycles, "+
+			"and does not compare with other load events; its means and shares hold", subject, strings.Join(thresholds, " and over ")), names...)
+	}
+}
+
 // yieldToLatency takes PEBS from the other events, on a core where load latency must have it alone.
 func (p *planner) yieldToLatency() error {
 	i := slices.IndexFunc(p.streams, func(s *stream) bool { return s.isLoadLatency() && s.core.LatencyAlone })

@@ -168,9 +168,8 @@ func (p *planner) addNotes(e Event, t target) {
 	for _, lacking := range t.lacking {
 		p.note("core-type", fmt.Sprintf("%s is not measured on the %s cores; pin the program to the others with taskset to see all of it", e.Name, lacking.Name), e.Name)
 	}
-	if first := t.sources[0]; first.isLoadLatency() {
-		p.note("load-latency", fmt.Sprintf("%s: Intel tracks a random subset of loads, so this counts the tracked loads that took over %d cycles, "+
-			"and does not compare with other load events; its means and shares hold", e.Name, first.Config1), e.Name)
+	if first := t.sources[0]; first.Config1 == 0 && first.entry.Name == "OFFCORE_RESPONSE" {
+		p.note("offcore", e.Name+" selects no request and no response, so it stays 0; choose one from hwprof list offcore, or give offcore_rsp=", e.Name)
 	}
 }
 
@@ -244,6 +243,7 @@ func (p *planner) finish() *Plan {
 			place(i, n > 0 || g.leader != nil)
 		}
 	}
+	p.noteLatency()
 	p.noteMultiplexing(sources)
 	plan := &Plan{Events: p.events, Notes: p.notes}
 	for _, s := range sources {

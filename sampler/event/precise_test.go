@@ -126,6 +126,21 @@ func TestThresholdsShareOneAttr(t *testing.T) {
 	refused(t, m, "LOAD_LATENCY_GT_65536", "to 65535")
 }
 
+func TestLatencyIsExplainedOnce(t *testing.T) {
+	for name, says := range map[string]string{"alderlake": "over 64 and over 32 cycles", "amdzen4": "only the loads that miss"} {
+		note := notes(plan(t, cpu(t, name), "LOAD_LATENCY_GT_64,LOAD_LATENCY_GT_32"), "load-latency")
+		contains(t, note, "LOAD_LATENCY_GT_64, LOAD_LATENCY_GT_32: ", says)
+		equal(t, "further notes", strings.Count(note, "\n"), 0)
+	}
+}
+
+func TestEventsThatCountLessThanTheySeemTo(t *testing.T) {
+	contains(t, notes(plan(t, cpu(t, "haswellx"), "OFFCORE_RESPONSE"), "offcore"), "stays 0")
+	equal(t, "with a request", notes(plan(t, cpu(t, "haswellx"), "cpu/OFFCORE_RESPONSE,offcore_rsp=0x10001/"), "offcore"), "")
+	contains(t, notes(plan(t, cpu(t, "amdzen4"), "ibs_fetch/l3missonly=1/"), "ibs-filtered"), "level 3")
+	equal(t, "unfiltered", notes(plan(t, cpu(t, "amdzen4"), "ibs_op"), "ibs-filtered"), "")
+}
+
 func TestLatencyLeader(t *testing.T) {
 	for name, want := range map[string]string{
 		"icelakex": "0x1cd", "sapphirerapids": "aux 0x8203 0x1cd", "alderlake": "aux 0x8203 0x1cd | 0x5d0",
