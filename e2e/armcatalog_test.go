@@ -16,7 +16,7 @@ import (
 func TestArmCatalogAgainstLibpfm(t *testing.T) {
 	library := os.Getenv("HWPROF_LIBPFM_ARM64")
 	if library == "" {
-		t.Skip("HWPROF_LIBPFM_ARM64 does not name the libpfm.a of Debian's libpfm4-dev:arm64")
+		testenv.Missing(t, "the libpfm.a of Debian's libpfm4-dev:arm64, named by HWPROF_LIBPFM_ARM64,")
 	}
 	// The kernel's table for Cortex-A53 has only that core's own events, and libpfm4 names those differently.
 	cpus := map[string]string{
