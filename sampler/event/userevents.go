@@ -78,23 +78,3 @@ func (m *Machine) readEvents(path string) ([]catalog.Event, error) {
 	}
 	return catalog.ParseJSON(data, standard)
 }
-
-// LoadConfig loads the events that a user keeps in dir: its own files for every
-// CPU, then those in a subfolder named for this one, such as "haswellx" or
-// "GenuineIntel-6-3F". Folders that do not exist are skipped.
-func (m *Machine) LoadConfig(dir string) error {
-	folders := []string{"."}
-	for _, name := range dirNames(os.DirFS(dir), ".") {
-		if strings.EqualFold(name, m.Name) || strings.HasPrefix(strings.ToLower(m.CPU+"-"), strings.ToLower(name+"-")) {
-			folders = append(folders, name)
-		}
-	}
-	for _, folder := range folders {
-		if info, err := os.Stat(filepath.Join(dir, folder)); err == nil && info.IsDir() {
-			if err := m.LoadEvents(filepath.Join(dir, folder)); err != nil && !errors.Is(err, catalog.ErrNoEvents) {
-				return err
-			}
-		}
-	}
-	return nil
-}

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/hwprof/hwprof/internal/planning"
 )
 
 func write(t *testing.T, path, content string) string {
@@ -95,7 +97,7 @@ func TestLoadConfig(t *testing.T) {
 	}
 	m := cpu(t, "GenuineIntel-6-3F-2")
 	for _, dir := range []string{dir, filepath.Join(dir, "absent"), t.TempDir()} {
-		if err := m.LoadConfig(dir); err != nil {
+		if err := planning.LoadConfig(m, dir); err != nil {
 			t.Fatal(err)
 		}
 	}
