@@ -30,15 +30,16 @@ type File struct {
 	jit     *filesearch.JITMap
 	openErr error
 
-	image      func() *filesearch.Image // program, a copy, or only its debug file
-	localDebug func() *filesearch.Image
-	debug      func() *filesearch.Image // the file with the DWARF, wherever from
-	dwarf      func() *dwarf.Data
-	goTable    func() *gotable.Table
-	functions  func() *symtab.Table
-	variables  func() *symtab.Table
-	kernel     func() *symtab.Kernel
-	prefetch   sync.Once
+	image       func() *filesearch.Image // program, a copy, or only its debug file
+	localDebug  func() *filesearch.Image
+	debug       func() *filesearch.Image // the file with the DWARF, wherever from
+	dwarf       func() *dwarf.Data
+	goTable     func() *gotable.Table
+	functions   func() *symtab.Table
+	variables   func() *symtab.Table
+	kernel      func() *symtab.Kernel
+	moduleStart func() uint64
+	prefetch    sync.Once
 
 	mu      sync.Mutex
 	trouble trouble
@@ -57,6 +58,7 @@ func newFile(s *Symbolizer, key fileKey, m Mapping) *File {
 	f.functions = lazy(f, f.readFunctions)
 	f.variables = lazy(f, f.readVariables)
 	f.kernel = lazy(f, f.readKernel)
+	f.moduleStart = sync.OnceValue(f.findModuleStart)
 	return f
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/elffile"
 	"github.com/hwprof/hwprof/internal/filesearch"
+	"github.com/hwprof/hwprof/internal/kmod"
 	"github.com/hwprof/hwprof/internal/mapped"
 	"github.com/hwprof/hwprof/internal/symtab"
 )
@@ -34,13 +35,13 @@ func runningKernelID() string {
 	return elffile.NoteBuildID(notes)
 }
 
-func (s *Symbolizer) readKallsyms() (*symtab.Kernel, error) {
+func readKallsyms(modules bool) (*symtab.Kernel, error) {
 	list, err := os.Open("/proc/kallsyms")
 	if err != nil {
 		return nil, err
 	}
 	defer list.Close()
-	return symtab.ReadKallsyms(list, s.options.Live)
+	return symtab.ReadKallsyms(list, modules)
 }
 
 // readKernel returns the list of symbols that fits a kernel mapping. That of
@@ -50,10 +51,10 @@ func (f *File) readKernel() (*symtab.Kernel, error) {
 	switch {
 	case !m.Kernel:
 		return nil, nil
-	case s.options.Live:
-		return s.kallsyms()
+	case s.options.Live, !m.isCoreKernel() && f.moduleStart() != 0:
+		return s.kallsymsWithModules()
 	case !m.isCoreKernel():
-		return nil, errors.New("kernel modules are named only while recording")
+		return nil, errors.New("a kernel module is named only where the same build of it is loaded, and its addresses are not hidden")
 	case m.mark() == "":
 		return nil, errors.New("the recording does not say where the kernel was loaded")
 	case f.image() != nil:
@@ -69,6 +70,14 @@ func (f *File) readKernel() (*symtab.Kernel, error) {
 	return nil, &unavailableError{fmt.Errorf("it is not the running kernel, and no vmlinux has the build id %s", cmp.Or(m.BuildID, "(none recorded)"))}
 }
 
+// findModuleStart returns where this machine has loaded the same build of a module, or 0.
+func (f *File) findModuleStart() uint64 {
+	if name := kmod.Name(f.mapping.Path); filesearch.SameID(f.mapping.BuildID, kmod.BuildID(name)) {
+		return kmod.Start(name)
+	}
+	return 0
+}
+
 // kernelBias undoes the random placement of the kernel. Its own addresses are
 // those of vmlinux if that is at hand, and else those of the list of symbols.
 func (f *File) kernelBias(m Mapping) uint64 {
@@ -78,6 +87,8 @@ func (f *File) kernelBias(m Mapping) uint64 {
 			return 0
 		}
 		mark, loaded = "_stext", f.kernel().Marks["_stext"]
+	} else if !m.isCoreKernel() && f.moduleStart() != 0 {
+		return f.moduleStart() - m.Start
 	}
 	if own := f.kernelMark(mark); own != 0 {
 		return own - loaded
@@ -110,7 +121,7 @@ func (f *File) kernelMark(name string) uint64 {
 
 // kernelIsPlaced reports whether kernelBias had what it needs.
 func (f *File) kernelIsPlaced() bool {
-	if f.owner.options.Live {
+	if f.owner.options.Live || !f.mapping.isCoreKernel() {
 		return f.kernel() != nil
 	}
 	return f.kernelMark(f.mapping.mark()) != 0

@@ -31,10 +31,11 @@ type Options struct {
 // A Symbolizer finds and holds the files behind mappings. It and its Files are
 // safe for concurrent use.
 type Symbolizer struct {
-	options  Options
-	store    *filesearch.Store
-	kallsyms func() (*symtab.Kernel, error)
-	vdso     func() (*filesearch.Image, error)
+	options Options
+	store   *filesearch.Store
+	vdso    func() (*filesearch.Image, error)
+
+	kallsyms, kallsymsWithModules func() (*symtab.Kernel, error)
 
 	mu    sync.Mutex
 	files map[fileKey]*File
@@ -58,7 +59,8 @@ func New(options Options) *Symbolizer {
 		options: options, store: filesearch.NewStore(options.SymbolDirs),
 		files: map[fileKey]*File{}, held: map[string]*filesearch.Image{},
 	}
-	s.kallsyms = sync.OnceValues(s.readKallsyms)
+	s.kallsyms = sync.OnceValues(func() (*symtab.Kernel, error) { return readKallsyms(false) })
+	s.kallsymsWithModules = sync.OnceValues(func() (*symtab.Kernel, error) { return readKallsyms(true) })
 	s.vdso = sync.OnceValues(readOwnVDSO)
 	return s
 }

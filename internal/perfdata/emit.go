@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/kmod"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -163,12 +164,10 @@ func (e *emitter) attachBuildID(m *record.Mmap) {
 // kernelKey gives the kernel or a module one name, however perf spells it in
 // mappings and in the table of build ids.
 func kernelKey(name string) string {
-	base := path.Base(name)
-	if strings.HasPrefix(name, kernelName) || strings.HasPrefix(base, "vmlinux") {
+	if strings.HasPrefix(name, kernelName) || strings.HasPrefix(path.Base(name), "vmlinux") {
 		return kernelName
 	}
-	module, _, _ := strings.Cut(strings.Trim(base, "[]"), ".ko")
-	return "[" + strings.ReplaceAll(module, "-", "_") + "]"
+	return "[" + kmod.Name(name) + "]"
 }
 
 // placeInKernel repairs the range of a kernel mapping, and reports false for one that has none.

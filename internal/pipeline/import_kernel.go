@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/elffile"
+	"github.com/hwprof/hwprof/internal/kmod"
 	"github.com/hwprof/hwprof/internal/perfdata"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// withKernelID gives the running kernel's build id to a recording that this
+// withKernelID gives the running kernel's build ids to a recording that this
 // kernel made. perf leaves build ids out of pipes, and out of files made with -z.
 func withKernelID(h perfdata.Header, input *os.File, add func(record.Record)) func(record.Record) {
 	if !isOfThisBoot(h, input) {
@@ -19,8 +20,12 @@ func withKernelID(h perfdata.Header, input *os.File, add func(record.Record)) fu
 	}
 	notes, _ := os.ReadFile("/sys/kernel/notes")
 	return func(r record.Record) {
-		if m, ok := r.(*record.Mmap); ok && m.Kernel && m.BuildID == "" && strings.HasPrefix(m.Path, "[kernel.kallsyms]") {
-			m.BuildID = elffile.NoteBuildID(notes)
+		if m, ok := r.(*record.Mmap); ok && m.Kernel && m.BuildID == "" {
+			if strings.HasPrefix(m.Path, "[kernel.kallsyms]") {
+				m.BuildID = elffile.NoteBuildID(notes)
+			} else if module := kmod.Name(m.Path); kmod.Start(module) == m.Start { // else it was loaded anew
+				m.BuildID = kmod.BuildID(module)
+			}
 		}
 		add(r)
 	}
