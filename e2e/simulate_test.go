@@ -23,6 +23,9 @@ import (
 
 const simulatedCaches = "L1=32K:8:64,ICACHE=32K:8:64,LLC=2M:16:64"
 
+// quickStart spares valgrind half a second of reading the C library's debug files.
+const quickStart = "-static"
+
 // simulated runs hwprof record --simulate in a new directory, and checks that it leaves no temporary file.
 func simulated(t *testing.T, args ...string) recording {
 	t.Helper()
@@ -73,7 +76,7 @@ const missesByColumns, missesByRows = 1024 * 1024, 1024 * 1024 / 8
 func TestSimulatedMatrixInC(t *testing.T) {
 	const source = "simulated/matrix.c"
 	columns := simulated(t, "-e", "L1_MISS:sa=2000", testenv.Build(t, source))
-	rows := simulated(t, "-e", "L1_MISS", testenv.Build(t, source, "-DBY_ROWS"))
+	rows := simulated(t, "-e", "L1_MISS", testenv.BuildOnce(t, source, "-DBY_ROWS", quickStart))
 	near(t, "by columns", columns.sum(t, "L1_MISS.simulated", at(t, source, "inner")), missesByColumns, missesByColumns/50)
 	near(t, "by rows", rows.sum(t, "L1_MISS.simulated", at(t, source, "inner")), missesByRows, missesByRows/50)
 	diffNames(t, columns, rows, "matrix.c", testenv.Line(t, source, "inner"))
@@ -171,8 +174,7 @@ func TestSimulatedTotalsAreValgrinds(t *testing.T) {
 
 func TestSimulatedFamilyIsCountedOnce(t *testing.T) {
 	const source = "simulated/family.c"
-	exe := testenv.Build(t, source)
-	r := simulated(t, "-e", "LOADS,INSTRUCTIONS", "--labels", "pid", exe)
+	r := simulated(t, "-e", "LOADS,INSTRUCTIONS", "--labels", "pid", testenv.Build(t, source))
 	load := at(t, source, "load")
 	for stage, want := range map[string]int64{"before": 1000, "in_thread": 2000, "in_child": 4000, "in_spawned": 8000, "after": 16000, "replaced": 32000} {
 		near(t, stage, r.sum(t, "LOADS.simulated", func(s *pprofile.Sample) bool { return load(s) && under(stage)(s) }), want, 0)
@@ -190,7 +192,7 @@ func TestSimulatedFamilyIsCountedOnce(t *testing.T) {
 	near(t, "processes", len(pids), 4, 0)
 	onlyNotes(t, r)
 
-	raw := simulated(t, "-e", "LOADS", "--call-graph", "none", exe, "raw")
+	raw := simulated(t, "-e", "LOADS", "--call-graph", "none", testenv.Build(t, source, quickStart), "raw")
 	near(t, "loads around a raw fork", raw.sum(t, "LOADS.simulated", load), 1000, 0)
 	if !raw.found("unseen-fork") || raw.sum(t, "LOADS.simulated", under("before")) > 10 {
 		t.Errorf("want a warning on the fork, and no callers:\n%s", raw.summary)
@@ -206,7 +208,7 @@ func TestSimulatedGoFamilyIsCountedOnce(t *testing.T) {
 
 func TestSimulatedRepeatsAndStoreMisses(t *testing.T) {
 	const source = "simulated/matrix.c"
-	r := simulated(t, "-r", "2", "-e", "l1-dcache-store-misses,LLC_MISS", testenv.Build(t, source, "-DBY_ROWS"))
+	r := simulated(t, "-r", "2", "-e", "l1-dcache-store-misses,LLC_MISS", testenv.BuildOnce(t, source, "-DBY_ROWS", quickStart))
 	near(t, "runs", len(r.Runs), 2, 0)
 	near(t, "notes on the slowdown", strings.Count(r.summary, "(slowdown)"), 1, 0)
 	near(t, "store misses", r.sum(t, "L1_STORE_MISS.simulated", at(t, source, "fill")), 2*missesByRows, 2)
@@ -261,6 +263,16 @@ func TestSimulatedLossesAreTold(t *testing.T) {
 	_, _, _ = hold.Close(), release.Close(), says.Close()
 	if rest, _ := io.ReadAll(said); string(rest) != "outlived\n" || !open(t, filepath.Join(dir, "hwprof.pb.gz"), summary.String()).found("survivors") {
 		t.Errorf("the child said %q, and hwprof:\n%s", rest, &summary)
+	}
+}
+
+func TestSimulatedScriptWithoutInterpreter(t *testing.T) {
+	cmd, dir := simulation(t, "./script")
+	if err := os.WriteFile(filepath.Join(dir, "script"), []byte("#!/nonexistent\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if out := finish(t, cmd); out.status != 126 && out.status != 127 || !strings.Contains(out.stderr, "cannot run ./script") {
+		t.Errorf("got %+v", out)
 	}
 }
 

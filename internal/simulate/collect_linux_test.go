@@ -25,6 +25,7 @@ func TestWhatWentWrong(t *testing.T) {
 			"P-0.P.log":   "==1== Command: ./my\\ app -n 1\nCallgrind: threads.c:247 (vgCallgrind_post_signal): Assertion failed.\n",
 		}, 125, "my app was cut short"},
 		"unreadable DWARF":    {map[string]string{"P-0.P.log": "==1== Valgrind: debuginfo reader: ensure_valid failed:\n"}, 0, "-gdwarf-4"},
+		"another user":        {map[string]string{"P-0.P.log": "==1== Error: can not open cache simulation output file `/tmp/x'\n"}, 0, "run hwprof as that user"},
 		"full disk":           {map[string]string{"P-0.P.out": whole[:len(whole)-4]}, 0, "has room"},
 		"unknown instruction": {map[string]string{"P-0.P.out": whole, "P-0.P.log": "vex amd64->IR: unhandled instruction bytes: 0x62\n"}, 0, "AVX-512"},
 		"killed child":        {map[string]string{"P-0.P.out": whole, "P-0.P1.log": "\n"}, 0, "Counts are missing for the program (killed"},

@@ -62,6 +62,9 @@ func (l log) why() string {
 	case l.failedAtSignal():
 		return "valgrind failed at a signal that was handled on another stack, as Go handles all, SIGCHLD from a child included; " +
 			"simulate a run that gets no signal, and each child by itself"
+	case strings.Contains(l.complaint, "can not open cache simulation output file"):
+		return "valgrind ended it, since it could not write its counts, as happens after a change of user or root directory; " +
+			"run hwprof as that user, or inside that directory"
 	case strings.Contains(l.complaint, "debuginfo reader"):
 		return "valgrind cannot read its debug information; build it with -gdwarf-4, or install a newer valgrind"
 	}

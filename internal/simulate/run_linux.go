@@ -79,6 +79,19 @@ func (u unfinished) running() bool { return procfs.FS{FS: os.DirFS("/proc")}.Run
 // ownFailure is the status of a run that valgrind could not finish.
 const ownFailure = 125
 
+// A startError is valgrind's refusal of a program, such as a script whose interpreter is missing.
+type startError struct {
+	name   string
+	status int
+}
+
+func (e startError) Error() string {
+	return fmt.Sprintf("cannot run %s: valgrind gives the cause above", e.name)
+}
+
+// ExitStatus is 126 or 127, as a shell's.
+func (e startError) ExitStatus() int { return e.status }
+
 // outcome returns the status to end with, or why there is no result: the
 // process that we started has left no last dump.
 func (c *collector) outcome(name string, pid, status int) (int, error) {
@@ -90,6 +103,8 @@ func (c *collector) outcome(name string, pid, status int) (int, error) {
 		return ownFailure, nil
 	case i >= 0 && c.unfinished[i].why != "":
 		return status, fmt.Errorf("cannot simulate %s: %s", name, c.unfinished[i].why)
+	case c.dumps == 0 && (status == 126 || status == 127):
+		return status, startError{name, status}
 	case status > 128:
 		return status, fmt.Errorf("signal %d ended %s before valgrind could write its counts; once it runs, any signal but SIGKILL leaves them whole", status-128, name)
 	}

@@ -2,6 +2,7 @@
 // starting a thread, a process or a program.
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,14 @@ STAGE(in_child, 4000)
 STAGE(in_spawned, 8000)
 STAGE(after, 16000)
 STAGE(replaced, 32000)
+
+// Callgrind's dump before this fork finds calls that a signal has interrupted.
+static void fork_in_handler(int signal) {
+	if (!fork()) {
+		in_child(0);
+		_exit(0);
+	}
+}
 
 int main(int argc, char **argv) {
 	const char *role = argc > 1 ? argv[1] : "";
@@ -52,10 +61,8 @@ int main(int argc, char **argv) {
 	pthread_t thread;
 	pthread_create(&thread, 0, in_thread, 0);
 	pthread_join(thread, 0);
-	if (!fork()) {
-		in_child(0);
-		_exit(0);
-	}
+	signal(SIGUSR1, fork_in_handler);
+	raise(SIGUSR1);
 	wait(0);
 	char *spawned[] = {argv[0], "spawned", 0};
 	posix_spawn(0, argv[0], 0, 0, spawned, (char *[]){0});
