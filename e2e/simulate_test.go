@@ -148,6 +148,14 @@ func TestSimulatedCppAndRust(t *testing.T) {
 	}
 }
 
+// Valgrind 3.19 gives up on split DWARF 5 as it does on clang's. A later one may need no copy.
+func TestSimulatedDebugInfoThatValgrindCannotRead(t *testing.T) {
+	const source = "simulated/matrix.c"
+	r := simulated(t, "-e", "L1_MISS", testenv.Build(t, source, "-DBY_ROWS", "-gdwarf-5", "-gsplit-dwarf", quickStart))
+	near(t, "misses", r.sum(t, "L1_MISS.simulated", at(t, source, "inner")), missesByRows, missesByRows/50)
+	onlyNotes(t, r)
+}
+
 func TestSimulatedTotalsAreValgrinds(t *testing.T) {
 	exe := testenv.Build(t, "simulated/bare.c", "-static", "-nostdlib", "-fomit-frame-pointer")
 	r := simulated(t, exe)

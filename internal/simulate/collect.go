@@ -26,6 +26,7 @@ type collector struct {
 	counted []quantity // by attr
 	callers bool
 	yield   func(record.Record) // nil for totals alone
+	standIn standIn             // zero if the program itself ran
 
 	total      costs
 	callerless costs // left without callers to keep the profile small
@@ -56,6 +57,7 @@ func (c *collector) addOutput(dir string) error {
 
 func (c *collector) addImage(im *image) error {
 	l := newLayout(im.started)
+	l.standIn = c.standIn
 	for _, p := range im.processes {
 		for _, file := range p.log.loaded {
 			l.load(file)
@@ -75,13 +77,17 @@ func (c *collector) addProcess(p *process, name string, forked bool, l *layout) 
 	if p.log.unknownInstruction {
 		c.stopped = append(c.stopped, name)
 	}
+	var wanted []quantity
+	if c.yield != nil {
+		wanted = c.counted
+	}
 	ended, trigger := false, ""
 	for i, file := range p.dumps {
 		content, err := os.ReadFile(file.path)
 		if err != nil {
 			return fmt.Errorf("cannot read valgrind's output: %w", err)
 		}
-		d, err := readDump(content)
+		d, err := readDump(content, wanted...)
 		if errors.Is(err, errCutShort) {
 			break
 		} else if err != nil {

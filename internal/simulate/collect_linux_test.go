@@ -24,7 +24,7 @@ func TestWhatWentWrong(t *testing.T) {
 			"P-0.P.out.1": dumped("--dump-before=runtime.sigtrampgo", "5"),
 			"P-0.P.log":   "==1== Command: ./my\\ app -n 1\nCallgrind: threads.c:247 (vgCallgrind_post_signal): Assertion failed.\n",
 		}, 125, "my app was cut short"},
-		"unreadable DWARF":    {map[string]string{"P-0.P.log": "==1== Valgrind: debuginfo reader: ensure_valid failed:\n"}, 0, "-gdwarf-4"},
+		"unreadable DWARF":    {map[string]string{"P-0.P.log": "--1-- Reading syms from /a.so\n--1-- svma 0x1, avma 0x2\n==1== Valgrind: debuginfo reader: ensure_valid failed:\n"}, 0, "of /a.so; build that with -gdwarf-4"},
 		"another user":        {map[string]string{"P-0.P.log": "==1== Error: can not open cache simulation output file `/tmp/x'\n"}, 0, "run hwprof as that user"},
 		"full disk":           {map[string]string{"P-0.P.out": whole[:len(whole)-4]}, 0, "has room"},
 		"unknown instruction": {map[string]string{"P-0.P.out": whole, "P-0.P.log": "vex amd64->IR: unhandled instruction bytes: 0x62\n"}, 0, "AVX-512"},

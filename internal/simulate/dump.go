@@ -47,6 +47,7 @@ var errCutShort = errors.New("it ends before its totals")
 // Specification", as written with --dump-instr=yes --dump-line=no --compress-pos=no.
 type dumpReader struct {
 	dump
+	wanted  []quantity
 	columns []quantity // quantityCount for one that we do not use
 	objects map[string]string
 	byID    map[string]*callContext
@@ -57,14 +58,27 @@ type dumpReader struct {
 	inCall          bool   // the next costs are those of a call
 }
 
-func readDump(content []byte) (*dump, error) {
-	// The header repeats the command line, which may hold any text, so it is searched from its end.
-	const headerEnd = "\npositions: instr\nevents: "
-	at := bytes.LastIndex(content, []byte(headerEnd))
+const headerEnd = "\npositions: instr\nevents: "
+
+// findHeaderEnd returns the last match, or -1: the header repeats the command
+// line, which may hold any text. bytes.LastIndex takes many times as long.
+func findHeaderEnd(content []byte) int {
+	for at := -1; ; {
+		next := bytes.Index(content[at+1:], []byte(headerEnd))
+		if next < 0 {
+			return at
+		}
+		at += 1 + next
+	}
+}
+
+// readDump keeps the instructions that have any of the wanted quantities. The total is of all.
+func readDump(content []byte, wanted ...quantity) (*dump, error) {
+	at := findHeaderEnd(content)
 	if at < 0 {
 		return nil, errCutShort
 	}
-	r := &dumpReader{objects: map[string]string{}, byID: map[string]*callContext{}, object: unknownObject}
+	r := &dumpReader{wanted: wanted, objects: map[string]string{}, byID: map[string]*callContext{}, object: unknownObject}
 	header := strings.TrimRight(string(content[:at]), "\n")
 	if function, ok := strings.CutPrefix(header[strings.LastIndexByte(header, '\n')+1:], "desc: Trigger: --dump-before="); ok {
 		r.trigger = function
@@ -185,7 +199,9 @@ func (r *dumpReader) readSite(line []byte) (err error) {
 		r.callee.calls, r.inCall = append(r.callee.calls, call{s, r.current}), false
 		return nil
 	}
-	r.pending = append(r.pending, s)
+	if slices.ContainsFunc(r.wanted, func(q quantity) bool { return s.costs[q] > 0 }) {
+		r.pending = append(r.pending, s)
+	}
 	if r.total.add(&s.costs); slices.Max(r.total[:]) > largestCount {
 		return errTooLarge
 	}

@@ -79,7 +79,7 @@ func chainsOf(d *dump) map[string]uint64 {
 }
 
 func TestReadDump(t *testing.T) {
-	d, err := readDump([]byte(sampleDump))
+	d, err := readDump([]byte(sampleDump), instructions)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,7 +97,7 @@ func TestReadDump(t *testing.T) {
 
 // Callgrind writes this for a call that was interrupted by the signal in whose handler it dumps.
 func TestNegativeCallCost(t *testing.T) {
-	d, err := readDump([]byte(strings.Replace(sampleDump, "0x18 1000 10", "0x18 18446744073709440576 18446744073709522584", 1)))
+	d, err := readDump([]byte(strings.Replace(sampleDump, "0x18 1000 10", "0x18 18446744073709440576 18446744073709522584", 1)), instructions)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -160,7 +160,7 @@ func TestAnyCallGraph(t *testing.T) {
 				text += fmt.Sprintf("0x%s 0 %d\n", address, n)
 			}
 		}
-		d, err := readDump(fmt.Appendf(nil, "%stotals: 0 %d\n", text, total))
+		d, err := readDump(fmt.Appendf(nil, "%stotals: 0 %d\n", text, total), instructions)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -187,7 +187,7 @@ func TestThinCountsLoseOnlyTheirCallers(t *testing.T) {
 	for i := range thin {
 		fmt.Fprintf(&text, "0x%x 1\n", 16+i)
 	}
-	d, err := readDump(fmt.Appendf(nil, "%stotals: %d\n", &text, 500+thin))
+	d, err := readDump(fmt.Appendf(nil, "%stotals: %d\n", &text, 500+thin), instructions)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -201,7 +201,7 @@ func FuzzReadDump(f *testing.F) {
 	f.Add([]byte("\npositions: instr\nevents: Ir\nfn=a\ncfn=b\ncalls=\n0x1 1\n0x2 9\nfn=b\ncfn=a\ncalls=\n0x3 1\ntotals: 9\n"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		readLog(string(content))
-		d, err := readDump(content)
+		d, err := readDump(content, instructions)
 		if err != nil {
 			return
 		}

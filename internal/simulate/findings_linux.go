@@ -3,6 +3,7 @@ package simulate
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +46,10 @@ func (s *Simulator) findings(c *collector, dir string, cpuTime time.Duration) (f
 			f.add(profile.Note, "store-misses", "%s counts loads, but stores missed more often: %s times, updates in place such as x[i]++ included. Add -e %s.",
 				quantities[load].name, text.Count(c.total[store]), quantities[store].name)
 		}
+	}
+	if c.standIn.copy != "" {
+		f.add(profile.Note, "ran-copy", "Valgrind cannot read the debug information of %s, so a copy ran, from a temporary directory. "+
+			"If the program finds files by its own path, build it with -gdwarf-4.", filepath.Base(c.standIn.copy))
 	}
 	if c.sawGo && s.callers {
 		f.add(profile.Note, "no-callers", "Go programs get no callers, because valgrind loses track of them when goroutines switch.")

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hwprof/hwprof/internal/program"
 )
 
 // launcherScript starts valgrind, and valgrind starts it again at each exec,
@@ -68,7 +70,33 @@ func writeLauncher(valgrind string) (l launcher, err error) {
 // shellQuote quotes for any sh; text.Command may use a form that dash lacks.
 func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
-// command returns the words that run valgrind with some arguments.
-func (l launcher) command(args []string) []string {
-	return append([]string{l.script, "--log-file=", "--callgrind-out-file="}, args...)
+// run runs valgrind to its end with the streams of cmd, and passes signals on to it.
+func (l launcher) run(cmd *exec.Cmd, args []string, relay *program.Relay) (*os.ProcessState, error) {
+	valgrind := exec.Command(l.script, append([]string{"--log-file=", "--callgrind-out-file="}, args...)...)
+	valgrind.Stdin, valgrind.Stdout, valgrind.Stderr, valgrind.ExtraFiles = cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles
+	valgrind.Env, valgrind.Dir, valgrind.SysProcAttr = cmd.Env, cmd.Dir, cmd.SysProcAttr
+	if err := valgrind.Start(); err != nil {
+		return nil, fmt.Errorf("cannot start valgrind: %w", err)
+	}
+	defer relay.Pass(valgrind.Process)()
+	_ = valgrind.Wait() // ProcessState tells
+	return valgrind.ProcessState, nil
+}
+
+// gaveUpOnProgram reports whether valgrind failed at the debug information of
+// the first file that it read. Nothing has run by then, so it is safe to try again.
+func (l launcher) gaveUpOnProgram(pid int) bool {
+	content, _ := os.ReadFile(filepath.Join(l.dir, fmt.Sprintf("%d-0.%[1]d.log", pid))) // an absent log shows no failure
+	said := readLog(string(content))
+	return said.failedAtDebugInfo() && len(said.loaded) == 1
+}
+
+// forget removes the files of a process.
+func (l launcher) forget(pid int) {
+	entries, _ := os.ReadDir(l.dir) // reading the output will fail too
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), fmt.Sprint(pid, "-")) {
+			_ = os.Remove(filepath.Join(l.dir, entry.Name()))
+		}
+	}
 }

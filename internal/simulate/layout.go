@@ -15,6 +15,7 @@ type layout struct {
 	mappings []record.Mmap // the executable's first
 	biases   map[string]uint64
 	started  time.Time
+	standIn  standIn
 	isGo     bool
 	changed  []string // files written since started
 }
@@ -34,7 +35,8 @@ func (l *layout) load(file loadedFile) {
 	if _, ok := l.biases[file.path]; ok {
 		return
 	}
-	segments, isExecutable := l.readSegments(file.path), len(l.mappings) == 0
+	source := l.standIn.source(file.path)
+	segments, isExecutable := l.readSegments(source), len(l.mappings) == 0
 	overlaps := func(s record.Mmap) bool {
 		return slices.ContainsFunc(l.mappings, func(m record.Mmap) bool {
 			return s.Start+file.bias < m.Start+m.Len && m.Start < s.Start+file.bias+s.Len
@@ -47,9 +49,9 @@ func (l *layout) load(file loadedFile) {
 		segments = []record.Mmap{{Len: spareSize}}
 	}
 	for _, m := range segments {
-		m.Start, m.Path, m.Executable = m.Start+file.bias, file.path, true
+		m.Start, m.Path, m.Executable = m.Start+file.bias, source, true
 		// A library may be made after the start, but a newer executable is not the one that ran.
-		if isExecutable && slices.Contains(l.changed, file.path) {
+		if isExecutable && slices.Contains(l.changed, source) {
 			m.Date = l.started
 		}
 		l.mappings = append(l.mappings, m)

@@ -54,6 +54,9 @@ func readLog(content string) (l log) {
 // whose stack lies above the interrupted one.
 func (l log) failedAtSignal() bool { return strings.Contains(l.complaint, "post_signal") }
 
+// failedAtDebugInfo recognises valgrind giving up on a file's DWARF.
+func (l log) failedAtDebugInfo() bool { return strings.Contains(l.complaint, "debuginfo reader") }
+
 // why words valgrind's failure, with the way out where one is known. It is empty if the log shows none.
 func (l log) why() string {
 	switch {
@@ -65,8 +68,8 @@ func (l log) why() string {
 	case strings.Contains(l.complaint, "can not open cache simulation output file"):
 		return "valgrind ended it, since it could not write its counts, as happens after a change of user or root directory; " +
 			"run hwprof as that user, or inside that directory"
-	case strings.Contains(l.complaint, "debuginfo reader"):
-		return "valgrind cannot read its debug information; build it with -gdwarf-4, or install a newer valgrind"
+	case l.failedAtDebugInfo() && len(l.loaded) > 0:
+		return fmt.Sprintf("valgrind ended it, since it cannot read the debug information of %s; build that with -gdwarf-4, or install a newer valgrind", l.loaded[len(l.loaded)-1].path)
 	}
 	return fmt.Sprintf("valgrind failed with %q", l.complaint)
 }

@@ -48,19 +48,22 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *program.Relay, yield func(record.R
 		}
 	}()
 
-	name := cmd.Args[0]
-	cmd.Path, cmd.Args = l.script, l.command(s.arguments(cmd.Path, cmd.Args))
 	start := time.Now()
-	if err := cmd.Start(); err != nil {
-		return Result{}, fmt.Errorf("cannot start valgrind: %w", err)
+	ended, err := l.run(cmd, s.arguments(cmd.Path, cmd.Args), relay)
+	if err == nil && l.gaveUpOnProgram(ended.Pid()) {
+		if copied, copyErr := makeStandIn(cmd.Path, l.dir); copyErr == nil { // or else valgrind's failure is told
+			c.standIn = copied
+			l.forget(ended.Pid())
+			ended, err = l.run(cmd, s.arguments(cmd.Path, append([]string{copied.copy}, cmd.Args[1:]...)), relay)
+		}
 	}
-	stop := relay.Pass(cmd.Process)
-	defer stop()
-	_ = cmd.Wait() // ProcessState tells
-	result := Result{Status: program.Status(cmd.ProcessState), Elapsed: time.Since(start)}
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Status: program.Status(ended), Elapsed: time.Since(start)}
 
 	if err = c.addOutput(l.dir); err == nil {
-		result.Status, err = c.outcome(name, cmd.Process.Pid, result.Status)
+		result.Status, err = c.outcome(cmd.Args[0], ended.Pid(), result.Status)
 	}
 	if err != nil {
 		return result, err
@@ -70,7 +73,7 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *program.Relay, yield func(record.R
 			yield(&record.Count{Attr: attr, Value: c.total[q]})
 		}
 	}
-	result.HasCallers, result.Findings = c.sawCallers, s.findings(c, l.dir, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+	result.HasCallers, result.Findings = c.sawCallers, s.findings(c, l.dir, ended.UserTime()+ended.SystemTime())
 	return result, nil
 }
 
