@@ -5,6 +5,7 @@ package symbolize_test
 import (
 	"debug/elf"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -73,6 +74,18 @@ func TestCutOffFileSaysSo(t *testing.T) {
 		if frames[0] != nil || problem == nil || size > 0 && !strings.Contains(problem.Error(), "cut off") {
 			t.Errorf("the first %d bytes give %v and the problem %v", size, frames, problem)
 		}
+	}
+}
+
+// Units are read while their section is inflated, and its checksum comes last.
+func TestWrongChecksumTakesBackTheLines(t *testing.T) {
+	exe := testenv.Build(t, "symbols/known.c", "-gz")
+	content, info := symtest.Read(t, exe), symtest.Open(t, exe).Section(".debug_info")
+	addrs := []uint64{symtest.Address(t, exe, "few")}
+	content[info.Offset+info.FileSize-1]++
+	frames, problem := readAll(t, exe, content, addrs)
+	if want := []symbolize.Frame{{Function: "few", SystemName: "few"}}; !slices.Equal(frames[0], want) || !strings.Contains(fmt.Sprint(problem), ".debug_info is damaged") {
+		t.Errorf("frames %v and the problem %v", frames, problem)
 	}
 }
 

@@ -210,10 +210,10 @@ func (f *File) readVariables() (*symtab.Table, error) {
 // loadNative reads the DWARF and the symbols side by side.
 func (f *File) loadNative() {
 	_ = mapped.Each(2, func(i int) error {
-		if i == 0 {
-			f.dwarf()
-		} else {
+		if i == 1 {
 			f.functions()
+		} else if data := f.dwarf(); data != nil {
+			data.Wait()
 		}
 		return nil
 	})

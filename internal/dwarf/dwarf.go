@@ -72,7 +72,7 @@ type sections struct {
 	info, abbrev, line, lineStr, str, strOffsets, addr, ranges, rnglists, aranges []byte
 }
 
-// load inflates the sections in parallel, the largest first.
+// load inflates the sections in parallel, the largest first. It skips those that it has.
 func (s *sections) load(f *elffile.File, suffix string) error {
 	parts := []struct {
 		name string
@@ -82,7 +82,9 @@ func (s *sections) load(f *elffile.File, suffix string) error {
 		{"str_offsets", &s.strOffsets}, {"addr", &s.addr}, {"line_str", &s.lineStr}, {"aranges", &s.aranges},
 	}
 	return mapped.Each(len(parts), func(i int) (err error) {
-		*parts[i].data, err = f.Data(".debug_" + parts[i].name + suffix)
+		if *parts[i].data == nil {
+			*parts[i].data, err = f.Data(".debug_" + parts[i].name + suffix)
+		}
 		return err
 	})
 }
@@ -90,6 +92,7 @@ func (s *sections) load(f *elffile.File, suffix string) error {
 // Data is the DWARF of one file. It is safe for concurrent use.
 type Data struct {
 	sections
+	inflating  *elffile.Inflation // of info
 	code       span
 	links      Links
 	supplement *Data
@@ -119,11 +122,20 @@ func Present(f *elffile.File) bool {
 }
 
 // Open inflates a file's DWARF and indexes its units. It and Lookup must run
-// under mapped.Guard if the file is mapped.
-func Open(f *elffile.File, links Links) (*Data, error) {
+// under mapped.Guard if the file is mapped. The largest section may still be
+// inflating, so the file must stay mapped until Lookup or Wait has returned.
+func Open(f *elffile.File, links Links) (opened *Data, err error) {
 	start, end := f.Code()
 	d := newData(sections{}, span{start, end})
 	d.links = links
+	if d.info, d.inflating, err = f.StartData(".debug_info"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if opened == nil {
+			d.Wait()
+		}
+	}()
 	if err := d.load(f, ""); err != nil {
 		return nil, err
 	}
@@ -139,6 +151,9 @@ func Open(f *elffile.File, links Links) (*Data, error) {
 	return d, nil
 }
 
+// Wait ends the work that Open began. Lookup reports what went wrong with it.
+func (d *Data) Wait() { _ = d.inflating.Wait() }
+
 // A batch is the addresses in one unit, as runs of the caller's.
 type batch struct {
 	unit  uint64
@@ -150,7 +165,28 @@ type batch struct {
 // the functions of the inlined calls. With paths it fills Function.Path. A
 // damaged unit costs only its own addresses, and the error is that of one such unit.
 func (d *Data) Lookup(addrs []uint64, places []Place, paths bool) (inlined []*Function, err error) {
-	batches, indexErr := d.divide(addrs)
+	defer d.Wait()
+	// The listed units can be read as they are inflated; finding the others takes the whole section.
+	inlined, err = d.fill(d.divide(addrs, d.listedIndex.find), addrs, places, paths)
+	var indexErr error
+	more, moreErr := d.fill(d.divide(addrs, func(addr uint64) (unitSpan, bool) {
+		if s, listed := d.listedIndex.find(addr); listed || !d.isCode(addr) {
+			return s, false
+		}
+		var unlisted index
+		unlisted, indexErr = d.unlistedIndex()
+		s, found := unlisted.find(addr)
+		s.end = min(s.end, d.listedIndex.nextStart(addr))
+		return s, found
+	}), addrs, places, paths)
+	if err := d.inflating.Wait(); err != nil {
+		clear(places)
+		return nil, err
+	}
+	return append(inlined, more...), cmp.Or(err, moreErr, indexErr, d.incomplete)
+}
+
+func (d *Data) fill(batches []*batch, addrs []uint64, places []Place, paths bool) (inlined []*Function, err error) {
 	byBatch := make([][]*Function, len(batches))
 	err = mapped.Each(len(batches), func(i int) error {
 		b := batches[i]
@@ -172,7 +208,7 @@ func (d *Data) Lookup(addrs []uint64, places []Place, paths bool) (inlined []*Fu
 		byBatch[i] = w.inlined
 		return err
 	})
-	return slices.Concat(byBatch...), cmp.Or(err, indexErr, d.incomplete)
+	return slices.Concat(byBatch...), err
 }
 
 // asOneRun lets fill work on the batch's addresses and places, side by side.
@@ -191,18 +227,14 @@ func (b *batch) asOneRun(addrs []uint64, places []Place, fill func([]uint64, []P
 	return err
 }
 
-// divide groups addresses by unit, the largest group first.
-func (d *Data) divide(addrs []uint64) (batches []*batch, err error) {
+// divide groups addresses by unit: the largest group first, or in the order of
+// inflating. Where find refuses an address, it may give a span to skip.
+func (d *Data) divide(addrs []uint64, find func(addr uint64) (unitSpan, bool)) (batches []*batch) {
 	byUnit := map[uint64]*batch{}
 	for i := 0; i < len(addrs); {
-		s, found := d.listedIndex.find(addrs[i])
-		if !found && d.isCode(addrs[i]) {
-			var unlisted index
-			unlisted, err = d.unlistedIndex()
-			s, found = unlisted.find(addrs[i])
-		}
+		s, found := find(addrs[i])
 		if !found {
-			i++
+			i += max(1, firstAtOrAfter(addrs[i:], s.end))
 			continue
 		}
 		b := byUnit[s.unit]
@@ -220,6 +252,11 @@ func (d *Data) divide(addrs []uint64) (batches []*batch, err error) {
 		b.count += n
 		i += n
 	}
-	slices.SortStableFunc(batches, func(a, b *batch) int { return b.count - a.count })
-	return batches, err
+	slices.SortStableFunc(batches, func(a, b *batch) int {
+		if d.inflating != nil {
+			return cmp.Compare(a.unit, b.unit)
+		}
+		return b.count - a.count
+	})
+	return batches
 }

@@ -2,7 +2,9 @@ package dwarf
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"sort"
 
 	"github.com/hwprof/hwprof/internal/mapped"
 	"github.com/hwprof/hwprof/internal/radix"
@@ -44,6 +46,14 @@ func (x index) find(addr uint64) (unitSpan, bool) {
 		return unitSpan{}, false
 	}
 	return x[i], true
+}
+
+// nextStart returns where the first span above addr starts.
+func (x index) nextStart(addr uint64) uint64 {
+	if i := sort.Search(len(x), func(i int) bool { return x[i].start > addr }); i < len(x) {
+		return x[i].start
+	}
+	return math.MaxUint64
 }
 
 // readAranges indexes the units that .debug_aranges lists, without touching them.

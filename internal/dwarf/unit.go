@@ -49,7 +49,10 @@ func (d *Data) unitAt(offset uint64) (*unit, error) {
 func (d *Data) readUnit(offset uint64) (*unit, error) {
 	c := cursorAt(d.info, offset)
 	u := &unit{data: d, offset: offset}
+	const longestLength = 12
+	d.inflating.Await(uint64(c.pos) + longestLength)
 	u.offsetSize = c.enter()
+	d.inflating.Await(uint64(len(c.data)))
 	u.info, u.version = c.data, int(c.uint(2))
 	var abbrevOffset uint64
 	if u.version < 5 {
@@ -111,6 +114,7 @@ func (d *Data) abbrevsAt(offset uint64, e encoding) (abbrevTable, error) {
 
 // listUnits returns the offset of every unit.
 func (d *Data) listUnits() (offsets []uint64) {
+	d.Wait()
 	for offset := 0; offset < len(d.info); {
 		offsets = append(offsets, uint64(offset))
 		c := cursor{d.info, offset}

@@ -9,7 +9,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 )
@@ -44,54 +43,57 @@ func (f *File) Raw(s *Section) []byte {
 
 // Data returns the inflated content of a section, or nil if there is none.
 func (f *File) Data(name string) ([]byte, error) {
-	s := f.Section(name)
-	if s == nil {
-		return nil, nil
+	data, deflated, err := f.unpack(f.Section(name))
+	if deflated != nil {
+		err = inflate(data, deflated, func(int) {})
 	}
-	data, err := f.unpack(s)
 	if err != nil {
-		return nil, fmt.Errorf("its section %s is damaged (%w)", name, err)
+		return nil, sectionError(name, err)
 	}
 	return data, nil
 }
 
-func (f *File) unpack(s *Section) ([]byte, error) {
+func sectionError(name string, cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("its section %s is damaged (%w)", name, cause)
+}
+
+// unpack returns a section's content, or room for it and the zlib stream that fills it.
+func (f *File) unpack(s *Section) (data, deflated []byte, err error) {
 	raw := f.Raw(s)
 	var method elf.CompressionType
 	var size uint64
 	switch {
+	case s == nil:
+		return nil, nil, nil
 	case raw == nil:
-		return nil, io.ErrUnexpectedEOF
+		return nil, nil, io.ErrUnexpectedEOF
 	case s.Flags&elf.SHF_COMPRESSED != 0 && len(raw) >= 3*f.word:
 		method, size, raw = elf.CompressionType(le.Uint32(raw)), f.wordAt(raw, f.word), raw[3*f.word:]
 	case strings.HasPrefix(s.Name, ".zdebug") && len(raw) >= 12 && string(raw[:4]) == "ZLIB":
 		method, size, raw = elf.COMPRESS_ZLIB, binary.BigEndian.Uint64(raw[4:]), raw[12:]
 	default:
-		return raw, nil
+		return raw, nil, nil
 	}
 	if limit := inflatedLimit(raw); size > limit {
-		return nil, fmt.Errorf("it claims %d bytes, over the limit of %d", size, limit)
+		return nil, nil, fmt.Errorf("it claims %d bytes, over the limit of %d", size, limit)
 	}
-	data := make([]byte, size)
+	data = make([]byte, size)
 	switch method {
 	case elf.COMPRESS_ZLIB:
-		r, err := zlib.NewReader(bytes.NewReader(raw))
-		if err == nil {
-			_, err = io.ReadFull(r, data)
-		}
-		if err == nil {
-			_, err = io.Copy(io.Discard, io.LimitReader(r, 1)) // the end checks the sum
-		}
-		return data, err
+		return data, raw, nil
 	case elf.COMPRESS_ZSTD:
 		r, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		defer r.Close()
-		return r.DecodeAll(raw, data[:0])
+		data, err = r.DecodeAll(raw, data[:0])
+		return data, nil, err
 	}
-	return nil, fmt.Errorf("unknown compression %d", method)
+	return nil, nil, fmt.Errorf("unknown compression %d", method)
 }
 
 func inflatedLimit(raw []byte) uint64 { return min(maxInflated, uint64(len(raw))*maxRatio) }
