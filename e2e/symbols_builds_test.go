@@ -191,6 +191,23 @@ func TestBuildsWithoutLines(t *testing.T) {
 	}
 }
 
+func TestMissingLinesAreWeighedBySamples(t *testing.T) {
+	const parts = `echo 'void store(volatile char *p) { *p = 1; }' >store.c
+		echo '#include <sys/mman.h>
+		void store(volatile char *);
+		int main(void) {
+			char *p = mmap(0, 1 << 26, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+			madvise(p, 1 << 26, MADV_NOHUGEPAGE);
+			for (int i = 0; i < 1000; i++) store(p + i * 65536);
+		}' >main.c; `
+	r := record(t, "-e", eachFault, buildKnown(t, parts+"gcc -O2 -g -c store.c; gcc -O2 -o app main.c store.o")+"/app")
+	if said := warningsAbout(r, "/app"); said != nil {
+		t.Errorf("the one hot address has a line, but: %s", said)
+	}
+	r = record(t, "-e", eachFault, buildKnown(t, parts+"gcc -O2 -c store.c; gcc -O2 -g -o app main.c store.o")+"/app")
+	wantOneWarning(t, r, "/app", "build all of its parts with -g")
+}
+
 func warningsAbout(r recording, file string) (messages []string) {
 	for _, finding := range r.Runs[0].Findings {
 		if finding.Rule == "symbols" && strings.Contains(finding.Message, file) {

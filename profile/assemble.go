@@ -133,15 +133,11 @@ func (a *assembly) addUnattributed(event int, u Unattributed) {
 	}
 }
 
-// leafSamples counts the samples taken in each region. The last entry is for those in none.
+// leafSamples counts the samples taken at each place.
 func (a *assembly) leafSamples() []uint64 {
-	counts := make([]uint64, len(a.stacks.mappings)+1)
+	counts := make([]uint64, len(a.stacks.places.values))
 	for _, r := range a.rows.rows {
-		region := int(a.stacks.places.values[a.stacks.frames(r.stack)[0]].region)
-		if region == noRegion {
-			region = len(counts) - 1
-		}
-		counts[region] += r.samples
+		counts[a.stacks.frames(r.stack)[0]] += r.samples
 	}
 	return counts
 }

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -117,7 +116,7 @@ func (c *callStacks) takeFindings(run Run) (findings []Finding) {
 	if frameless := report.Frameless; share(frameless.Stacks) >= framelessShare {
 		findings = append(findings, warning("frame-pointers",
 			"About %.0f%% of the call stacks may lack callers: %s seems built without frame pointers. Record with --call-graph dwarf, or build with -fno-omit-frame-pointer.",
-			100*share(frameless.Stacks), fileList(frameless.Paths)))
+			100*share(frameless.Stacks), codeIn(frameless.Paths)))
 	}
 	return findings
 }
@@ -139,9 +138,12 @@ func whyCut(cause unwind.Cause, report *unwind.Report, source Source) string {
 		return "the CPU's branch record keeps only the latest calls, 32 at most. Use --call-graph dwarf for whole stacks."
 	}
 	return fmt.Sprintf("no usable unwind table was found for %s. Build with -fasynchronous-unwind-tables, or give the file's folder with --symbols.",
-		fileList(report.Undescribed.Paths))
+		codeIn(report.Undescribed.Paths))
 }
 
-func fileList(paths []string) string {
-	return cmp.Or(text.Safe(strings.Join(paths, ", ")), "some code")
+func codeIn(paths []string) string {
+	if len(paths) == 0 {
+		return "some code"
+	}
+	return "code in " + text.Safe(strings.Join(paths, ", "))
 }

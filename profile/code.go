@@ -83,7 +83,13 @@ func (c *codeTable) name(location *pprof.Location, name string) {
 }
 
 // putMainFirst moves the executable with the most samples to the front, where pprof looks for the program.
-func (c *codeTable) putMainFirst(leafSamples []uint64) {
+func (c *codeTable) putMainFirst(byPlace []uint64) {
+	leafSamples := make([]uint64, len(c.mappings))
+	for i, p := range c.stacks.places.values {
+		if p.region != noRegion {
+			leafSamples[p.region] += byPlace[i]
+		}
+	}
 	weight := func(m *pprof.Mapping) uint64 {
 		if c.stacks.mappings[m.ID-1].Main {
 			return leafSamples[m.ID-1] + 1

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hwprof/hwprof/internal/naming"
 	"github.com/hwprof/hwprof/internal/text"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 func (a *assembly) planFindings() (findings []Finding) {
@@ -48,15 +47,18 @@ func (a *assembly) droppedPrograms() []string {
 }
 
 // symbolFindings say why hot code has no names or lines.
-func (a *assembly) symbolFindings(byRegion []uint64) (findings []Finding) {
-	byFile := map[*symbolize.File]uint64{}
-	unmapped := byRegion[len(byRegion)-1]
-	total := unmapped
-	for i, mapping := range a.stacks.mappings {
-		byFile[mapping.File] += byRegion[i]
-		total += byRegion[i]
+func (a *assembly) symbolFindings(byPlace []uint64) (findings []Finding) {
+	leaves := naming.Leaves{}
+	var total, unmapped uint64
+	for i, samples := range byPlace {
+		total += samples
+		if region := a.stacks.places.values[i].region; region == noRegion {
+			unmapped += samples
+		} else if samples > 0 {
+			leaves.Add(a.stacks.mappings[region].File, a.code.locations[i], samples)
+		}
 	}
-	for _, message := range naming.Warnings(byFile, total) {
+	for _, message := range leaves.Warnings(total) {
 		findings = append(findings, warning(naming.Rule, "%s", message))
 	}
 	if share := float64(unmapped) / float64(max(total, 1)); share >= naming.HotShare {

@@ -62,9 +62,27 @@ func (f *File) tally(q query) {
 // Problem says why names or lines were missing from the results of Frames so
 // far, and what to do about it. It returns nil if nothing can be improved.
 func (f *File) Problem() error {
+	t, hasDWARF := f.troubleSoFar()
+	return f.problem(t.lined*2 < t.asked && (!hasDWARF || t.lined*2 < t.named))
+}
+
+// WeightedProblem is Problem for a caller that knows how hot each address is.
+// share is the part of all samples that are in this file and got no line.
+func (f *File) WeightedProblem(share float64) error {
+	// Start-up code never has lines, and takes some of a short run's page faults.
+	const startUpShare = 0.1
+	t, _ := f.troubleSoFar()
+	return f.problem(share >= startUpShare || share > 0 && t.lined == 0)
+}
+
+func (f *File) troubleSoFar() (t trouble, hasDWARF bool) {
 	f.mu.Lock()
-	t, hasDWARF := f.trouble, f.links != nil
-	f.mu.Unlock()
+	defer f.mu.Unlock()
+	return f.trouble, f.links != nil
+}
+
+func (f *File) problem(lacksLines bool) error {
+	t, hasDWARF := f.troubleSoFar()
 	var err error
 	switch m := f.mapping; {
 	case m.Generated():
@@ -81,10 +99,10 @@ func (f *File) Problem() error {
 		err = fmt.Errorf("%s lacks inlined frames: %w; put that file in a folder and name it with --symbols", m.Path, t.damage)
 	case t.damage != nil:
 		err = fmt.Errorf("%s lacks source lines: %w; build or install it again", m.Path, t.damage)
-	case !m.isFile() || t.lined*2 >= t.asked || hasDWARF && t.lined*2 >= t.named:
+	case !m.isFile() || !lacksLines:
 		return nil
 	case hasDWARF || t.lined > 0:
-		err = fmt.Errorf("most of the code seen in %s has no source lines; build all of its parts with -g", m.Path)
+		err = fmt.Errorf("part of %s has no source lines; build all of its parts with -g", m.Path)
 	case t.named*2 < t.asked:
 		err = fmt.Errorf("%s is stripped of its function names and source lines; %s", m.Path, debugAdvice)
 	default:

@@ -64,7 +64,7 @@ func fill(p *pprof.Profile, symbolDirs []string) []string {
 	})
 
 	column := slices.IndexFunc(p.SampleType, func(t *pprof.ValueType) bool { return t.Type == "samples" })
-	lacking := map[*symbolize.File]uint64{}
+	lacking := naming.Leaves{}
 	var total uint64
 	for _, s := range p.Sample {
 		if len(s.Location) == 0 || len(s.Value) == 0 {
@@ -75,10 +75,10 @@ func fill(p *pprof.Profile, symbolDirs []string) []string {
 		// The kernel, the vDSO and generated code need only names.
 		complete := naming.HasLine(leaf) || len(leaf.Line) > 0 && leaf.Mapping != nil && !isOnDisk(leaf.Mapping)
 		if file := files[leaf.Mapping]; file != nil && !complete {
-			lacking[file] += n
+			lacking.Add(file, leaf, n)
 		}
 	}
-	return naming.Warnings(lacking, total)
+	return lacking.Warnings(total)
 }
 
 func isOnDisk(m *pprof.Mapping) bool {

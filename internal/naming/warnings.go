@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/symbolize"
 )
 
-// Rule is that of the findings that Warnings words.
+// Rule is that of the findings that Leaves.Warnings words.
 const Rule = "symbols"
 
 const (
@@ -18,17 +21,34 @@ const (
 	mostWarnings = 5
 )
 
+// Leaves counts the samples taken in each file.
+type Leaves map[*symbolize.File]leafCount
+
+type leafCount struct{ all, withoutLine uint64 }
+
+// Add counts samples at a location that Fill has seen.
+func (l Leaves) Add(file *symbolize.File, leaf *pprof.Location, samples uint64) {
+	count := l[file]
+	count.all += samples
+	if isStub := len(leaf.Line) > 0 && strings.HasSuffix(leaf.Line[0].Function.Name, "@plt"); !HasLine(leaf) && !isStub {
+		count.withoutLine += samples
+	}
+	l[file] = count
+}
+
 // Warnings say why hot files have no names or lines, the hottest first.
-// samples counts the leaves in each file, of total.
-func Warnings(samples map[*symbolize.File]uint64, total uint64) (messages []string) {
+func (l Leaves) Warnings(total uint64) (messages []string) {
 	type warning struct {
 		share   float64
 		problem string
 	}
 	var warnings []warning
-	for file, n := range samples {
-		share := float64(n) / float64(max(total, 1))
-		if err := file.Problem(); err != nil && share >= HotShare {
+	for file, count := range l {
+		share, lacking := float64(count.all)/float64(max(total, 1)), float64(count.withoutLine)/float64(max(total, 1))
+		if lacking >= HotShare {
+			share = lacking
+		}
+		if err := file.WeightedProblem(lacking); err != nil && share >= HotShare {
 			warnings = append(warnings, warning{share, err.Error()})
 		}
 	}
