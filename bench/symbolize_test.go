@@ -65,17 +65,24 @@ func BenchmarkSymbolize(b *testing.B) {
 	}
 }
 
-// BenchmarkSymbolizeAgreement reports how many of 100,000 addresses get llvm-symbolizer's answer.
+// BenchmarkSymbolizeAgreement reports how many of 100,000 addresses get
+// llvm-symbolizer's answer. An address that only one of the two answers is a difference.
 func BenchmarkSymbolizeAgreement(b *testing.B) {
 	for _, program := range symbolizedPrograms {
 		b.Run(program.Name, func(b *testing.B) {
 			exe := program.Path(b)
-			share, rest := peer.Agreement(b, exe, symtest.Pick(symtest.Functions(b, exe), 100000))
+			addrs := symtest.Pick(symtest.Functions(b, exe), 100000)
+			share, rest := peer.Agreement(b, exe, exe, addrs)
 			for kind, difference := range rest {
 				b.Logf("%d × %s, such as %s", len(difference.Addrs), kind, difference.Example)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(100*share, "%agree")
+			// llvm-symbolizer reads the symbols of a debug file only if it is given that file.
+			if unnamed := rest[peer.OnlyOurName]; unnamed != nil && program.Name == "libc" {
+				share, _ = peer.Agreement(b, exe, symtest.DebugPath(b, exe), unnamed.Addrs)
+				b.ReportMetric(100*share, "%of-rest-agree-given-debug-file")
+			}
 		})
 	}
 }

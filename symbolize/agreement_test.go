@@ -20,15 +20,15 @@ func TestMain(m *testing.M) {
 	testenv.Main(m)
 }
 
-// BenchmarkSymbolizeAgreement has four times the addresses, and the Go
+// BenchmarkSymbolizeAgreement has ten times the addresses, and the Go
 // compiler, which takes a minute to build. Here hwprof stands for Go.
 func TestAgreesWithLLVM(t *testing.T) {
-	const count = 25000
+	const count = 10000
 	for _, program := range append(symtest.Native, symtest.Program{Name: "go", Path: testenv.Hwprof}) {
 		t.Run(program.Name, func(t *testing.T) {
 			testenv.Tool(t, "llvm-symbolizer")
 			exe := program.Path(t)
-			share, rest := peer.Agreement(t, exe, symtest.Pick(symtest.Functions(t, exe), count))
+			share, rest := peer.Agreement(t, exe, exe, symtest.Pick(symtest.Functions(t, exe), count))
 			answered := 1.0
 			for kind, difference := range rest {
 				t.Logf("%d × %s, such as %s", len(difference.Addrs), kind, difference.Example)

@@ -62,3 +62,14 @@ func TestVariable(t *testing.T) {
 	}
 	t.Fatal("the program has no variable page")
 }
+
+func TestBestKnownAlias(t *testing.T) {
+	libc := testenv.Installed(t, "/usr/lib/*-linux-gnu/libc.so.6")
+	testenv.Installed(t, symtest.DebugPath(t, libc))
+	for _, want := range []string{"malloc", "__printf_fp_l"} {
+		frames := open(t, libc).Frames([]uint64{symtest.Address(t, libc, want)})[0]
+		if len(frames) == 0 || frames[len(frames)-1].Function != want {
+			t.Errorf("%s is named %v", want, frames)
+		}
+	}
+}

@@ -110,6 +110,9 @@ func (m Match) Name(preferred string) string {
 			name, versioned = m.table.name(e), false
 		}
 		a := alias{name, len(name) - len(bytes.TrimLeft(name, "_")), 1, e.binding}
+		if bytes.HasPrefix(name, []byte("__GI_")) { // glibc's prefix for its own calls
+			a.obscurity += len(name)
+		}
 		if string(name) == preferred {
 			a.disfavor = 0
 		} else if versioned && !bytes.HasPrefix(version, []byte("@")) { // kept only for old programs

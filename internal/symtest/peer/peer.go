@@ -29,8 +29,9 @@ const (
 
 // Agreement returns the share of addresses at which hwprof and llvm-symbolizer
 // give the same chain of functions, files and lines, and the rest by kind.
-// Symbols with one address count as one function.
-func Agreement(t testing.TB, exe string, addrs []uint64) (share float64, rest map[string]*Difference) {
+// Symbols with one address count as one function. llvm-symbolizer is given
+// peerFile: exe, or its debug file.
+func Agreement(t testing.TB, exe, peerFile string, addrs []uint64) (share float64, rest map[string]*Difference) {
 	t.Helper()
 	starts := map[string][]uint64{}
 	for _, s := range symtest.Functions(t, exe) {
@@ -39,7 +40,7 @@ func Agreement(t testing.TB, exe string, addrs []uint64) (share float64, rest ma
 	}
 	symbolizer := symbolize.New(symbolize.Options{Signatures: true})
 	defer symbolizer.Close()
-	ours, theirs := symbolizer.Open(symbolize.Mapping{Path: exe}).Frames(addrs), askLLVM(t, exe, addrs)
+	ours, theirs := symbolizer.Open(symbolize.Mapping{Path: exe}).Frames(addrs), askLLVM(t, peerFile, addrs)
 	rest = map[string]*Difference{}
 	equal := 0
 	for i, addr := range addrs {
