@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/hwprof/hwprof/internal/filesearch"
@@ -21,18 +22,27 @@ type Options struct {
 	Log io.Writer
 }
 
+const (
+	maxHeadroom = 8 << 20
+	largeBatch  = 1 << 15 // addresses, whose answers make the heap large by themselves
+)
+
 // Run reads hex addresses and writes their frames.
 func Run(in io.Reader, out io.Writer, opts Options) error {
 	path, err := filepath.Abs(opts.Exe)
 	if err != nil {
 		return err
 	}
-	wordSize, err := wordSizeOf(path)
+	wordSize, fileSize, err := sizesOf(path)
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w; --exe takes a Linux program, library or debug file", opts.Exe, err)
 	}
 	// Demangling leaves much garbage beside the answers.
 	defer debug.SetGCPercent(debug.SetGCPercent(75))
+	// While the heap is small, collections would follow each other without
+	// pause. Memory that is never touched spaces them out.
+	headroom := make([]byte, min(fileSize*2/3, maxHeadroom))
+	defer func() { runtime.KeepAlive(headroom) }()
 	symbolizer := symbolize.New(symbolize.Options{SymbolDirs: opts.SymbolDirs, Signatures: true})
 	defer symbolizer.Close()
 	file := symbolizer.Open(symbolize.Mapping{Path: path})
@@ -40,6 +50,9 @@ func Run(in io.Reader, out io.Writer, opts Options) error {
 
 	list := newList(out, opts.JSON, 2*wordSize)
 	for addrs, err := range batches(in) {
+		if len(addrs) > largeBatch {
+			headroom = nil
+		}
 		if err == nil {
 			err = list.write(addrs, file.Lookup(addrs))
 		}
@@ -53,12 +66,12 @@ func Run(in io.Reader, out io.Writer, opts Options) error {
 	return list.end()
 }
 
-func wordSizeOf(path string) (int, error) {
+func sizesOf(path string) (word int, file int64, err error) {
 	store := filesearch.NewStore(nil)
 	defer store.Close()
 	image, err := store.Open(filesearch.View{}, path, func(*filesearch.Image) error { return nil })
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return image.WordSize(), nil
+	return image.WordSize(), image.Info.Size(), nil
 }
