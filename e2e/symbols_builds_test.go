@@ -144,10 +144,11 @@ func TestBuildsOfGo(t *testing.T) {
 		cgo, flags string
 		linesOfC   bool
 	}{
-		"plain":            {cgo: "0"},
-		"stripped":         {cgo: "0", flags: "-ldflags=-s"},
-		"cgo":              {cgo: "1", linesOfC: true},
-		"cgo stripped PIE": {cgo: "1", flags: "-buildmode=pie -ldflags='-s -extldflags=-fuse-ld=lld'"},
+		"plain":    {cgo: "0"},
+		"stripped": {cgo: "0", flags: "-ldflags=-s"},
+		"cgo":      {cgo: "1", linesOfC: true},
+		// Told to the linker alone, PIE gives the same layout without compiling the runtime again.
+		"cgo stripped PIE": {cgo: "1", flags: "-ldflags='-s -buildmode=pie -extldflags=-fuse-ld=lld'"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if build.cgo == "1" {

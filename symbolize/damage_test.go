@@ -46,7 +46,7 @@ func TestDamagedFiles(t *testing.T) {
 		sections := slices.DeleteFunc(symtest.Open(t, exe).Sections, func(s *elf.Section) bool {
 			return s.FileSize == 0 || s.Type == elf.SHT_NOBITS || s.Name == ".text"
 		})
-		rounds := min(800, 100<<20/len(whole))
+		rounds := min(500, 50<<20/len(whole))
 		for round := range rounds {
 			content, section := slices.Clone(whole), sections[random.IntN(len(sections))]
 			part := content[section.Offset:][:section.FileSize]

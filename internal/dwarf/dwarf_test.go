@@ -89,7 +89,7 @@ func oracle(t *testing.T, exe string) map[uint64]answer {
 
 // Few addresses take the walk's shortcuts, and all of them take none.
 func TestAgreesWithDebugDWARF(t *testing.T) {
-	for _, build := range [][]string{{"symbols/known.c", "-gdwarf-3"}, {"symbols/known.c", "-gdwarf-4"}, {"symbols/words.cc", "-std=c++17"}} {
+	for _, build := range [][]string{{"symbols/known.c", "-gdwarf-3"}, {"symbols/known.c", "-gdwarf-4"}, {"symbols/words.cc", "-std=c++17", "-O1"}} {
 		exe := testenv.Build(t, build[0], build[1:]...)
 		d, want, all := openData(t, exe), oracle(t, exe), allBytes(t, exe)
 		queries, random := [][]uint64{all}, rand.New(rand.NewPCG(1, 1))
