@@ -80,7 +80,7 @@ func TestForkedChildHasItsOwnJITNames(t *testing.T) {
 	for name, childsMap := range map[string]string{"with a map": "child", "without": ""} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
-			r := recordScript(t, dir, exe+" parent '"+childsMap+"' >pid")
+			r := recordScript(t, dir, "umask 022; "+exe+" parent '"+childsMap+"' >pid")
 			removeJITMap(dir)
 			near(t, "faults in the parent's code", r.sum(t, "page-faults", in("parent")), 1000, 0)
 			if childsMap == "" {
