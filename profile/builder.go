@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/addrspace"
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 	"github.com/hwprof/hwprof/symbolize"
@@ -43,7 +44,7 @@ type Builder struct {
 	cpus      uint64            // marks those that have had samples
 	sums      *sums
 
-	ownSymbols *symbolize.Symbolizer // where the options have none
+	ownSymbols *symfile.Symbolizer // where the options have none
 }
 
 // sums is everything that was added since the last cut.
@@ -69,9 +70,9 @@ type attrSum struct {
 func NewBuilder(plan *event.Plan, opts Options) *Builder {
 	b := &Builder{plan: plan, opts: opts, feeds: make([][]int32, len(plan.Attrs))}
 	if opts.Symbols == nil {
-		b.ownSymbols = symbolize.New(symbolize.Options{})
+		b.ownSymbols = symfile.New(symfile.Options{})
 	}
-	b.processes = addrspace.NewTable(cmp.Or(opts.Symbols, b.ownSymbols))
+	b.processes = addrspace.NewTable(cmp.Or((*symfile.Symbolizer)(opts.Symbols), b.ownSymbols))
 	for i, e := range plan.Events {
 		for _, attr := range e.Attrs {
 			b.feeds[attr] = append(b.feeds[attr], int32(i))
@@ -272,7 +273,7 @@ func (b *Builder) cut(run Run, goesOn bool) func() *Profile {
 			b.sums.attrs[i].addCount(a.attrs[i].holdBack(&b.plan.Attrs[i], counters))
 		}
 	}
-	var unused []*symbolize.File
+	var unused []*symfile.File
 	if goesOn {
 		unused = b.processes.TakeUnused()
 		b.callers.unwinder.Forget(unused)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/hwprof/hwprof/internal/naming"
 	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/unwind"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // A codeTable makes a profile's mappings, locations and functions.
@@ -40,7 +40,7 @@ func newCodeTable(out *pprof.Profile, stacks *stackTable) *codeTable {
 		}
 		c.locations = append(c.locations, location)
 	}
-	naming.Fill(out, func(m *pprof.Mapping) (*symbolize.File, symbolize.Mapping) {
+	naming.Fill(out, func(m *pprof.Mapping) (*symfile.File, symfile.Mapping) {
 		return stacks.mappings[m.ID-1].File, stacks.mappings[m.ID-1].Origin
 	})
 	if i, ok := stacks.places.indexes[place{noRegion, unwind.Truncated}]; ok {

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/hwprof/hwprof/internal/addrspace"
-	"github.com/hwprof/hwprof/symbolize"
+	"github.com/hwprof/hwprof/internal/symfile"
 )
 
 // A rawStack is the number of kernel frames, then every frame's address, leaf
@@ -14,7 +14,7 @@ type rawStack []uint64
 // A region is a mapping without its load address, so that the processes of one
 // program share their locations.
 type region struct {
-	file        *symbolize.File
+	file        *symfile.File
 	path        string
 	offset, len uint64
 }

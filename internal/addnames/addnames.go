@@ -12,9 +12,9 @@ import (
 
 	"github.com/hwprof/hwprof/internal/fingerprint"
 	"github.com/hwprof/hwprof/internal/naming"
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // Run names the profile at path in, writes it to out, and tells log what changed.
@@ -50,11 +50,11 @@ func withLines(p *pprof.Profile) (n int) {
 
 // fill names what it can, and returns the warnings that still hold.
 func fill(p *pprof.Profile, symbolDirs []string) []string {
-	symbolizer := symbolize.New(symbolize.Options{SymbolDirs: symbolDirs})
+	symbolizer := symfile.New(symfile.Options{SymbolDirs: symbolDirs})
 	defer symbolizer.Close()
-	files := map[*pprof.Mapping]*symbolize.File{}
-	naming.Fill(p, func(m *pprof.Mapping) (*symbolize.File, symbolize.Mapping) {
-		mapping := symbolize.Mapping{
+	files := map[*pprof.Mapping]*symfile.File{}
+	naming.Fill(p, func(m *pprof.Mapping) (*symfile.File, symfile.Mapping) {
+		mapping := symfile.Mapping{
 			Path: m.File, BuildID: m.BuildID, Start: m.Start, Len: m.Limit - m.Start, Offset: m.Offset,
 			Kernel: strings.HasPrefix(m.File, "[kernel") || m.Start >= 1<<63 && m.File != "[vsyscall]",
 			Time:   time.Unix(0, p.TimeNanos),

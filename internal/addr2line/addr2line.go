@@ -9,8 +9,8 @@ import (
 	"runtime/debug"
 
 	"github.com/hwprof/hwprof/internal/filesearch"
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/text"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // Options configure Run.
@@ -43,9 +43,9 @@ func Run(in io.Reader, out io.Writer, opts Options) error {
 	// pause. Memory that is never touched spaces them out.
 	headroom := make([]byte, min(fileSize*2/3, maxHeadroom))
 	defer func() { runtime.KeepAlive(headroom) }()
-	symbolizer := symbolize.New(symbolize.Options{SymbolDirs: opts.SymbolDirs, Signatures: true})
+	symbolizer := symfile.New(symfile.Options{SymbolDirs: opts.SymbolDirs, Signatures: true})
 	defer symbolizer.Close()
-	file := symbolizer.Open(symbolize.Mapping{Path: path})
+	file := symbolizer.Open(symfile.Mapping{Path: path})
 	file.Prefetch()
 
 	list := newList(out, opts.JSON, 2*wordSize)

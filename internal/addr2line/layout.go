@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"unsafe"
 
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/text"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // A layout appends the text for one address.
-type layout func(b []byte, addr uint64, frames []symbolize.Frame) []byte
+type layout func(b []byte, addr uint64, frames []symfile.Frame) []byte
 
 // A plainLayout is that of addr2line -a -f -i -C.
 type plainLayout struct {
@@ -21,7 +21,7 @@ type plainLayout struct {
 	safe [4096]string
 }
 
-func (p *plainLayout) append(b []byte, addr uint64, frames []symbolize.Frame) []byte {
+func (p *plainLayout) append(b []byte, addr uint64, frames []symfile.Frame) []byte {
 	b = append(b, "0x"...)
 	digits := p.digits
 	if addr>>32 != 0 {
@@ -76,7 +76,7 @@ func isPrintableASCII(s string) bool {
 }
 
 // appendJSON appends an element of a list, with the comma before it.
-func appendJSON(b []byte, addr uint64, frames []symbolize.Frame) []byte {
+func appendJSON(b []byte, addr uint64, frames []symfile.Frame) []byte {
 	type jsonFrame struct {
 		Function   string `json:"function"`
 		SystemName string `json:"system_name"`

@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/hwprof/hwprof/symbolize"
+	"github.com/hwprof/hwprof/internal/symfile"
 )
 
 // A list writes answers in order. They are laid out on several CPUs, since
@@ -37,7 +37,7 @@ func newList(out io.Writer, json bool, digits int) *list {
 }
 
 // write deals out pages in turn. The right to write passes from worker to worker.
-func (l *list) write(addrs []uint64, answers *symbolize.Answers) error {
+func (l *list) write(addrs []uint64, answers *symfile.Answers) error {
 	workers := len(l.layouts)
 	turns := make([]chan struct{}, workers)
 	for i := range turns {
@@ -48,7 +48,7 @@ func (l *list) write(addrs []uint64, answers *symbolize.Answers) error {
 	for worker, layout := range l.layouts {
 		group.Go(func() {
 			var page []byte
-			var frames []symbolize.Frame
+			var frames []symfile.Frame
 			for from := worker * pageSize; from < len(addrs); from += workers * pageSize {
 				page = page[:0]
 				for i := from; i < min(from+pageSize, len(addrs)); i++ {

@@ -3,11 +3,11 @@ package addrspace
 import (
 	"slices"
 
-	"github.com/hwprof/hwprof/symbolize"
+	"github.com/hwprof/hwprof/internal/symfile"
 )
 
 // open returns the file behind code. The table holds each file once.
-func (t *Table) open(m symbolize.Mapping) *symbolize.File {
+func (t *Table) open(m symfile.Mapping) *symfile.File {
 	file := t.symbols.Open(m)
 	if _, held := t.files[file]; held {
 		file.Release()
@@ -33,7 +33,7 @@ func (t *Table) inherit(code Mappings, child int32) Mappings {
 
 // TakeUnused hands over, for release, the files that no process has, or has
 // mapped since the last call. So a program that runs again and again stays loaded.
-func (t *Table) TakeUnused() (unused []*symbolize.File) {
+func (t *Table) TakeUnused() (unused []*symfile.File) {
 	keep := func(space *Space) {
 		for _, m := range space.Code {
 			t.files[m.File] = true

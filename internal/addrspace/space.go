@@ -6,15 +6,15 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/hwprof/hwprof/symbolize"
+	"github.com/hwprof/hwprof/internal/symfile"
 )
 
 // A Mapping is a range of a process's memory. It never changes, so processes share them.
 type Mapping struct {
 	// Origin is the mapping as it was made. Later ones may have cut it down to [Start, End).
-	Origin     symbolize.Mapping
+	Origin     symfile.Mapping
 	Start, End uint64
-	File       *symbolize.File // nil for data
+	File       *symfile.File // nil for data
 	// Main marks the first code of a process: its executable.
 	Main bool
 }

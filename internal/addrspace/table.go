@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/sampler/record"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // A Process is one program image: exec makes a new one.
@@ -38,8 +38,8 @@ const lingering = 256
 type Table struct {
 	Kernel Space
 
-	symbols   *symbolize.Symbolizer
-	files     map[*symbolize.File]bool // true if opened since TakeUnused
+	symbols   *symfile.Symbolizer
+	files     map[*symfile.File]bool // true if opened since TakeUnused
 	processes map[int32]*Process
 	threads   map[int32]*Thread
 	ended     []*Thread
@@ -49,9 +49,9 @@ type Table struct {
 }
 
 // NewTable returns an empty table, which opens code through symbols.
-func NewTable(symbols *symbolize.Symbolizer) *Table {
+func NewTable(symbols *symfile.Symbolizer) *Table {
 	return &Table{
-		symbols: symbols, files: map[*symbolize.File]bool{},
+		symbols: symbols, files: map[*symfile.File]bool{},
 		processes: map[int32]*Process{}, threads: map[int32]*Thread{}, dropped: map[string]bool{},
 	}
 }
@@ -134,7 +134,7 @@ func (t *Table) changed(space *Space) {
 }
 
 func (t *Table) mmap(r *record.Mmap) {
-	m := &Mapping{Start: r.Start, End: r.Start + r.Len, Origin: symbolize.Mapping{
+	m := &Mapping{Start: r.Start, End: r.Start + r.Len, Origin: symfile.Mapping{
 		PID: max(int(r.PID), 0), Path: r.Path, BuildID: r.BuildID, Inode: r.Inode, Time: r.Date,
 		Start: r.Start, Len: r.Len, Offset: r.Offset, Kernel: r.Kernel,
 	}}

@@ -6,9 +6,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/testenv/property"
 	"github.com/hwprof/hwprof/sampler/record"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 func TestTheLatestMappingOfAnAddressWins(t *testing.T) {
@@ -35,7 +35,7 @@ func TestTheLatestMappingOfAnAddressWins(t *testing.T) {
 }
 
 func TestForkCopiesAndExecClears(t *testing.T) {
-	symbols := symbolize.New(symbolize.Options{})
+	symbols := symfile.New(symfile.Options{})
 	defer symbols.Close()
 	table := NewTable(symbols)
 	code := func(pid int32, path string) *record.Mmap {

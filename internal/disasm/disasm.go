@@ -9,13 +9,13 @@ import (
 	"golang.org/x/arch/arm64/arm64asm"
 	"golang.org/x/arch/x86/x86asm"
 
-	"github.com/hwprof/hwprof/symbolize"
+	"github.com/hwprof/hwprof/internal/symfile"
 )
 
 // A Reader finds binaries by path and build id. It never reads another build
 // than the one recorded.
 type Reader struct {
-	symbolizer *symbolize.Symbolizer
+	symbolizer *symfile.Symbolizer
 	binaries   map[*pprof.Mapping]*binary
 }
 
@@ -26,8 +26,8 @@ type Instruction struct {
 }
 
 type binary struct {
-	file     *symbolize.File
-	mapping  symbolize.Mapping
+	file     *symfile.File
+	mapping  symfile.Mapping
 	sections []section
 	err      error
 }
@@ -39,7 +39,7 @@ type section struct {
 
 // New returns a Reader that also looks in dirs. The caller must close it.
 func New(dirs []string) *Reader {
-	return &Reader{symbolize.New(symbolize.Options{SymbolDirs: dirs}), map[*pprof.Mapping]*binary{}}
+	return &Reader{symfile.New(symfile.Options{SymbolDirs: dirs}), map[*pprof.Mapping]*binary{}}
 }
 
 // Close releases the binaries.
@@ -66,7 +66,7 @@ func (r *Reader) At(m *pprof.Mapping, address uint64) (Instruction, error) {
 }
 
 func (r *Reader) open(m *pprof.Mapping) *binary {
-	b := &binary{mapping: symbolize.Mapping{Path: m.File, BuildID: m.BuildID, Start: m.Start, Len: m.Limit - m.Start, Offset: m.Offset}}
+	b := &binary{mapping: symfile.Mapping{Path: m.File, BuildID: m.BuildID, Start: m.Start, Len: m.Limit - m.Start, Offset: m.Offset}}
 	switch {
 	case strings.HasPrefix(m.File, "["), strings.HasPrefix(m.File, "//"):
 		b.err = fmt.Errorf("%s has no instructions to show: its code is in no file", m.File)

@@ -8,22 +8,22 @@ import (
 	pprof "github.com/google/pprof/profile"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hwprof/hwprof/symbolize"
+	"github.com/hwprof/hwprof/internal/symfile"
 )
 
 // A batch is the locations that one file names, whichever mappings they are in.
 type batch struct {
-	file      *symbolize.File
+	file      *symfile.File
 	locations []*pprof.Location
 	addrs     []uint64
-	frames    [][]symbolize.Frame
+	frames    [][]symfile.Frame
 }
 
 // Fill names the locations that have a mapping but no source line, and sets
 // each mapping's Has* flags. open returns the file behind a mapping, or nil to
 // leave it alone; it is called once for each mapping that has such locations.
 // A location keeps a name that it has unless the file gives a source line.
-func Fill(p *pprof.Profile, open func(*pprof.Mapping) (*symbolize.File, symbolize.Mapping)) {
+func Fill(p *pprof.Profile, open func(*pprof.Mapping) (*symfile.File, symfile.Mapping)) {
 	batches := gather(p, open)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -56,13 +56,13 @@ func Fill(p *pprof.Profile, open func(*pprof.Mapping) (*symbolize.File, symboliz
 	}
 }
 
-func gather(p *pprof.Profile, open func(*pprof.Mapping) (*symbolize.File, symbolize.Mapping)) (batches []*batch) {
+func gather(p *pprof.Profile, open func(*pprof.Mapping) (*symfile.File, symfile.Mapping)) (batches []*batch) {
 	type opened struct {
-		file    *symbolize.File
-		mapping symbolize.Mapping
+		file    *symfile.File
+		mapping symfile.Mapping
 	}
 	mappings := map[*pprof.Mapping]opened{}
-	byFile := map[*symbolize.File]*batch{}
+	byFile := map[*symfile.File]*batch{}
 	for _, location := range p.Location {
 		if location.Mapping == nil || HasLine(location) {
 			continue
@@ -95,20 +95,20 @@ func HasLine(location *pprof.Location) bool {
 // A functionTable adds each function to a profile once.
 type functionTable struct {
 	p      *pprof.Profile
-	known  map[symbolize.Frame]*pprof.Function
+	known  map[symfile.Frame]*pprof.Function
 	lastID uint64
 }
 
 func newFunctionTable(p *pprof.Profile) *functionTable {
-	t := &functionTable{p: p, known: map[symbolize.Frame]*pprof.Function{}}
+	t := &functionTable{p: p, known: map[symfile.Frame]*pprof.Function{}}
 	for _, f := range p.Function {
-		t.known[symbolize.Frame{Function: f.Name, SystemName: f.SystemName, File: f.Filename, StartLine: int(f.StartLine)}] = f
+		t.known[symfile.Frame{Function: f.Name, SystemName: f.SystemName, File: f.Filename, StartLine: int(f.StartLine)}] = f
 		t.lastID = max(t.lastID, f.ID)
 	}
 	return t
 }
 
-func (t *functionTable) get(frame symbolize.Frame) *pprof.Function {
+func (t *functionTable) get(frame symfile.Frame) *pprof.Function {
 	frame.Line = 0
 	f := t.known[frame]
 	if f == nil {

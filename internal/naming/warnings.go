@@ -8,7 +8,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/symbolize"
+	"github.com/hwprof/hwprof/internal/symfile"
 )
 
 // Rule is that of the findings that Leaves.Warnings words.
@@ -22,12 +22,12 @@ const (
 )
 
 // Leaves counts the samples taken in each file.
-type Leaves map[*symbolize.File]leafCount
+type Leaves map[*symfile.File]leafCount
 
 type leafCount struct{ all, withoutLine uint64 }
 
 // Add counts samples at a location that Fill has seen.
-func (l Leaves) Add(file *symbolize.File, leaf *pprof.Location, samples uint64) {
+func (l Leaves) Add(file *symfile.File, leaf *pprof.Location, samples uint64) {
 	count := l[file]
 	count.all += samples
 	if isStub := len(leaf.Line) > 0 && strings.HasSuffix(leaf.Line[0].Function.Name, "@plt"); !HasLine(leaf) && !isStub {

@@ -2,7 +2,7 @@ package unwind
 
 import (
 	"github.com/hwprof/hwprof/internal/addrspace"
-	"github.com/hwprof/hwprof/symbolize"
+	"github.com/hwprof/hwprof/internal/symfile"
 )
 
 const cacheBits = 13
@@ -41,7 +41,7 @@ func (s *site) skipsChain() bool {
 type siteCache struct {
 	space  *addrspace.Space // that of the current sample
 	sites  *[1 << cacheBits]site
-	byFile map[*symbolize.File]*table
+	byFile map[*symfile.File]*table
 	tables []*table
 
 	// recent has the two mappings that isCode found last, in recentVersion.
@@ -51,7 +51,7 @@ type siteCache struct {
 
 func (c *siteCache) enter(space *addrspace.Space) {
 	if c.sites == nil {
-		c.sites, c.byFile = new([1 << cacheBits]site), map[*symbolize.File]*table{}
+		c.sites, c.byFile = new([1 << cacheBits]site), map[*symfile.File]*table{}
 	}
 	if c.space = space; c.recentVersion != space.Version {
 		clear(c.recent[:])

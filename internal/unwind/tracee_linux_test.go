@@ -16,9 +16,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hwprof/hwprof/internal/addrspace"
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/testenv"
 	"github.com/hwprof/hwprof/sampler/record"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // A tracee is a program that runs one instruction at a time. Its true stack is
@@ -81,7 +81,7 @@ func symbolAddress(t testing.TB, exe, name string) uint64 {
 }
 
 func spaceOf(t testing.TB, pid int) *addrspace.Space {
-	symbols := symbolize.New(symbolize.Options{Live: true})
+	symbols := symfile.New(symfile.Options{Live: true})
 	t.Cleanup(func() { _ = symbols.Close() })
 	table := addrspace.NewTable(symbols)
 	for line := range strings.Lines(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))))) {

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/hwprof/hwprof/internal/addrspace"
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/sampler/record"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // Frames that are no address.
@@ -59,7 +59,7 @@ func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip u
 }
 
 // Forget drops the tables of files that no later sample will be in.
-func (u *Unwinder) Forget(files []*symbolize.File) {
+func (u *Unwinder) Forget(files []*symfile.File) {
 	c, gone := &u.cache, map[*table]bool{}
 	for _, file := range files {
 		if t := c.byFile[file]; t != nil {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hwprof/hwprof/internal/addrspace"
 	"github.com/hwprof/hwprof/internal/mapped"
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/testenv"
 	"github.com/hwprof/hwprof/sampler/record"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // stopIn traces steps.c up to the first instruction of a function.
@@ -172,7 +172,7 @@ func TestLinkRegisterFromPerf(t *testing.T) {
 	g := testenv.Guest{Dir: t.TempDir()}
 	g.Build(t, "steps", "steps.c")
 	exe := filepath.Join(g.Dir, "steps")
-	symbols := symbolize.New(symbolize.Options{})
+	symbols := symfile.New(symfile.Options{})
 	defer symbols.Close()
 	table := addrspace.NewTable(symbols)
 	table.Apply(&record.Mmap{PID: 1, Executable: true, Path: exe, Start: 0x400000, Len: 1 << 20})

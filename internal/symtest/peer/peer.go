@@ -1,4 +1,4 @@
-// Package peer compares the symbolize package with llvm-symbolizer.
+// Package peer compares the symfile package with llvm-symbolizer.
 package peer
 
 import (
@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/symtest"
 	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // A Difference is one way in which hwprof and llvm-symbolizer disagree.
@@ -38,9 +38,9 @@ func Agreement(t testing.TB, exe, peerFile string, addrs []uint64) (share float6
 		name, _, _ := strings.Cut(s.Name, "@")
 		starts[name] = append(starts[name], s.Value)
 	}
-	symbolizer := symbolize.New(symbolize.Options{Signatures: true})
+	symbolizer := symfile.New(symfile.Options{Signatures: true})
 	defer symbolizer.Close()
-	ours, theirs := symbolizer.Open(symbolize.Mapping{Path: exe}).Frames(addrs), askLLVM(t, peerFile, addrs)
+	ours, theirs := symbolizer.Open(symfile.Mapping{Path: exe}).Frames(addrs), askLLVM(t, peerFile, addrs)
 	rest = map[string]*Difference{}
 	equal := 0
 	for i, addr := range addrs {
@@ -57,7 +57,7 @@ func Agreement(t testing.TB, exe, peerFile string, addrs []uint64) (share float6
 	return float64(equal) / float64(len(addrs)), rest
 }
 
-func differ(ours, theirs []symbolize.Frame, starts map[string][]uint64) string {
+func differ(ours, theirs []symfile.Frame, starts map[string][]uint64) string {
 	if len(ours) != len(theirs) {
 		return "length of the chain"
 	}
@@ -101,17 +101,17 @@ func sameFunction(ours, theirs string, starts map[string][]uint64) bool {
 }
 
 // askLLVM returns the frames that llvm-symbolizer gives, with mangled names.
-func askLLVM(t testing.TB, exe string, addrs []uint64) (all [][]symbolize.Frame) {
+func askLLVM(t testing.TB, exe string, addrs []uint64) (all [][]symfile.Frame) {
 	t.Helper()
 	cmd := exec.Command(testenv.Tool(t, "llvm-symbolizer"), "--no-demangle", "--obj", exe)
 	cmd.Stdin, cmd.Env = strings.NewReader(symtest.Hex(addrs)), append(os.Environ(), "DEBUGINFOD_URLS=")
 	for block := range strings.SplitSeq(strings.TrimSpace(testenv.Run(t, cmd)), "\n\n") {
-		var frames []symbolize.Frame
+		var frames []symfile.Frame
 		for lines := strings.Split(block, "\n"); len(lines) >= 2; lines = lines[2:] {
 			place := lines[1][:strings.LastIndexByte(lines[1], ':')] // without the column
 			colon := strings.LastIndexByte(place, ':')
 			line, _ := strconv.Atoi(place[colon+1:])
-			frames = append(frames, symbolize.Frame{SystemName: strings.TrimPrefix(lines[0], "??"), File: strings.TrimPrefix(place[:colon], "??"), Line: line})
+			frames = append(frames, symfile.Frame{SystemName: strings.TrimPrefix(lines[0], "??"), File: strings.TrimPrefix(place[:colon], "??"), Line: line})
 		}
 		all = append(all, frames)
 	}

@@ -1,6 +1,6 @@
 //go:build linux
 
-package symbolize_test
+package symfile_test
 
 import (
 	"debug/elf"
@@ -14,21 +14,21 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/symtest"
 	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // readAll uses every reader on a file's content, and fails where only the
 // guard against changing files saved one.
-func readAll(t *testing.T, path string, content []byte, addrs []uint64) ([][]symbolize.Frame, error) {
+func readAll(t *testing.T, path string, content []byte, addrs []uint64) ([][]symfile.Frame, error) {
 	t.Helper()
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	symbolizer := symbolize.New(symbolize.Options{})
+	symbolizer := symfile.New(symfile.Options{})
 	defer symbolizer.Close()
-	mapping := symbolize.Mapping{Path: path, Start: 0x1000, Len: 0x1000, Offset: 0x1000}
+	mapping := symfile.Mapping{Path: path, Start: 0x1000, Len: 0x1000, Offset: 0x1000}
 	file := symbolizer.Open(mapping)
 	frames := file.Frames(addrs)
 	file.Variable(file.Address(mapping, 0x4010))
@@ -84,7 +84,7 @@ func TestWrongChecksumTakesBackTheLines(t *testing.T) {
 	addrs := []uint64{symtest.Address(t, exe, "few")}
 	content[info.Offset+info.FileSize-1]++
 	frames, problem := readAll(t, exe, content, addrs)
-	if want := []symbolize.Frame{{Function: "few", SystemName: "few"}}; !slices.Equal(frames[0], want) || !strings.Contains(fmt.Sprint(problem), ".debug_info is damaged") {
+	if want := []symfile.Frame{{Function: "few", SystemName: "few"}}; !slices.Equal(frames[0], want) || !strings.Contains(fmt.Sprint(problem), ".debug_info is damaged") {
 		t.Errorf("frames %v and the problem %v", frames, problem)
 	}
 }

@@ -1,12 +1,6 @@
-// Package symbolize turns addresses into functions, source lines and inlined
-// callers. It reads ELF symbols, DWARF 2 to 5 wherever it is kept, Go's own
-// tables, the kernel's symbols and the maps of JIT compilers.
-//
-// A file is known by its build id, or by its inode where it has none. Code
-// whose file cannot be shown to be the right one is left without names.
-//
-// If DEBUGINFOD_URLS is set, missing debug files are downloaded from there.
-package symbolize
+// Package symfile finds and holds the file behind each mapping, and joins its
+// DWARF, symbols and Go tables into frames. symbolize is its public face.
+package symfile
 
 import (
 	"strings"
@@ -16,15 +10,10 @@ import (
 	"github.com/hwprof/hwprof/internal/symtab"
 )
 
-// Options configure a Symbolizer.
+// Options are described at symbolize.Options.
 type Options struct {
-	// SymbolDirs are searched, with their subfolders, for programs and their debug files.
 	SymbolDirs []string
-	// Live says that mappings are of this machine, now. Files are then reached
-	// through their processes, and the vDSO, the kernel and JIT code get names.
-	Live bool
-	// Signatures keeps parameters, template arguments and clone suffixes in
-	// Frame.Function, as c++filt does.
+	Live       bool
 	Signatures bool
 }
 

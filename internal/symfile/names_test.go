@@ -1,6 +1,6 @@
 //go:build linux
 
-package symbolize_test
+package symfile_test
 
 import (
 	"os/exec"

@@ -1,6 +1,6 @@
 //go:build linux
 
-package symbolize_test
+package symfile_test
 
 import (
 	"os"
@@ -8,18 +8,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/symtest"
 	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // inKernel names an offset from _text in a kernel that was loaded at a random place.
-func inKernel(t *testing.T, dir, id string, offset uint64) ([]symbolize.Frame, error) {
+func inKernel(t *testing.T, dir, id string, offset uint64) ([]symfile.Frame, error) {
 	t.Helper()
 	const loaded = 0xffffffff9a200000
-	symbolizer := symbolize.New(symbolize.Options{SymbolDirs: []string{dir}})
+	symbolizer := symfile.New(symfile.Options{SymbolDirs: []string{dir}})
 	defer symbolizer.Close()
-	m := symbolize.Mapping{Path: "[kernel.kallsyms]_text", BuildID: id, Kernel: true, Start: loaded, Len: 1 << 24, Offset: loaded}
+	m := symfile.Mapping{Path: "[kernel.kallsyms]_text", BuildID: id, Kernel: true, Start: loaded, Len: 1 << 24, Offset: loaded}
 	file := symbolizer.Open(m)
 	frames := file.Frames([]uint64{file.Address(m, loaded+offset)})
 	return frames[0], file.Problem()

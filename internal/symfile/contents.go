@@ -1,4 +1,4 @@
-package symbolize
+package symfile
 
 // Contents returns the whole ELF file, or nil if it was not found. As with
 // Section, the bytes are read-only, do not outlast the File, and fault if the file is cut short.

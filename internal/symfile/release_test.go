@@ -1,28 +1,28 @@
 //go:build linux
 
-package symbolize_test
+package symfile_test
 
 import (
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/symtest"
 	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 func TestAFileIsHeldUntilItsLastUserReleasesIt(t *testing.T) {
 	exe := testenv.Build(t, "symbols/known.c")
 	id, addrs := symtest.BuildID(t, exe), []uint64{symtest.Address(t, exe, "few")}
-	symbolizer := symbolize.New(symbolize.Options{})
+	symbolizer := symfile.New(symfile.Options{})
 	defer symbolizer.Close()
-	first, again := symbolizer.Open(symbolize.Mapping{Path: exe}), symbolizer.Open(symbolize.Mapping{Path: exe})
-	elsewhere := symbolizer.Open(symbolize.Mapping{Path: exe + ".absent", BuildID: id})
+	first, again := symbolizer.Open(symfile.Mapping{Path: exe}), symbolizer.Open(symfile.Mapping{Path: exe})
+	elsewhere := symbolizer.Open(symfile.Mapping{Path: exe + ".absent", BuildID: id})
 	if err := os.Remove(exe); err != nil {
 		t.Fatal(err)
 	}
-	want := func(when string, file *symbolize.File, held bool) {
+	want := func(when string, file *symfile.File, held bool) {
 		t.Helper()
 		if frames := file.Frames(addrs)[0]; held != (len(frames) > 0) || held && frames[len(frames)-1].Function != "few" {
 			t.Errorf("%s: frames %v", when, frames)

@@ -1,4 +1,4 @@
-package symbolize
+package symfile
 
 import (
 	"debug/elf"
@@ -9,25 +9,15 @@ import (
 	"github.com/hwprof/hwprof/internal/filesearch"
 )
 
-// A Mapping is a file, or other code, in a process's memory.
+// A Mapping is described at symbolize.Mapping.
 type Mapping struct {
-	// PID is the process that has the mapping, or 0 if it is not known.
-	PID int
-	// Path is as the kernel gives it: a path as that process sees it, or a
-	// name such as "[vdso]" or "//anon".
-	Path string
-	// BuildID is the file's GNU build id in hex. Where it is "", a non-zero
-	// Inode tells the right file from another at the same path.
-	BuildID string
-	Inode   uint64
-	// Time is when the file was mapped, if that is known. Inode numbers are
-	// reused, so without a BuildID a file that was written later is refused.
-	Time time.Time
-	// The file from Offset on is at the addresses [Start, Start+Len).
+	PID                int
+	Path               string
+	BuildID            string
+	Inode              uint64
+	Time               time.Time
 	Start, Len, Offset uint64
-	// Kernel marks the kernel and its modules. As in perf, the Path
-	// "[kernel.kallsyms]_text" says that Offset is the address of _text.
-	Kernel bool
+	Kernel             bool
 }
 
 const (

@@ -1,6 +1,6 @@
 //go:build linux
 
-package symbolize_test
+package symfile_test
 
 import (
 	"debug/gosym"
@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/symfile"
 	"github.com/hwprof/hwprof/internal/symtest"
 	"github.com/hwprof/hwprof/internal/symtest/peer"
 	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 func TestMain(m *testing.M) {
@@ -86,8 +86,8 @@ func goSymbols(t *testing.T, exe string) *gosym.Table {
 	return table
 }
 
-func open(t testing.TB, path string) *symbolize.File {
-	symbolizer := symbolize.New(symbolize.Options{})
+func open(t testing.TB, path string) *symfile.File {
+	symbolizer := symfile.New(symfile.Options{})
 	t.Cleanup(func() { _ = symbolizer.Close() })
-	return symbolizer.Open(symbolize.Mapping{Path: path})
+	return symbolizer.Open(symfile.Mapping{Path: path})
 }
