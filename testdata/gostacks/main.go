@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	sink     int
+	sink     int //nolint:unused // writing it keeps the work from being optimised away
 	from, to = make([]byte, 1<<16), make([]byte, 1<<16)
 )
 

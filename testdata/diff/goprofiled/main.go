@@ -33,7 +33,8 @@ func main() {
 
 	cpu, _ := os.Create(os.Args[1])
 	_ = pprof.StartCPUProfile(cpu)
-	for start := cpuTime(); cpuTime()-start < 150*time.Millisecond; {
+	for now, end := cpuTime(), cpuTime()+150*time.Millisecond; now < end; {
+		now = cpuTime()
 	}
 	pprof.StopCPUProfile()
 }

@@ -27,7 +27,7 @@ func main() {
 	}
 	// Callgrind may fail when Go handles a signal, so SIGCHLD gets its default action back.
 	var action [4]uintptr
-	syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(syscall.SIGCHLD), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(syscall.SIGCHLD), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
 	if exec.Command(os.Args[0], "child").Run() != nil || exec.Command("/nonexistent").Run() == nil {
 		os.Exit(1)
 	}
