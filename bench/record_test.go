@@ -19,6 +19,9 @@ import (
 
 	"github.com/hwprof/hwprof/internal/testenv"
 	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // recorders runs hwprof and perf record -g with the same clock event.
@@ -76,38 +79,83 @@ func ownCPU(b *testing.B, cmd *exec.Cmd) (time.Duration, string) {
 	return time.Duration(spent.Nano()), said.String()
 }
 
-// BenchmarkRecordCPU is the recorder's whole CPU time, naming and writing included, for each sample at 50,000 a second.
+// A usage is a recorder's own CPU time in nanoseconds, and its samples.
+type usage struct{ cpu, samples float64 }
+
+func (r recorders) usages(program ...string) (ours, theirs usage) {
+	spent, _ := ownCPU(r.b, r.hwprof(program...))
+	ours = usage{float64(spent), float64(r.account().Samples)}
+	spent, said := ownCPU(r.b, r.perf(program...))
+	return ours, usage{float64(spent), r.number(said, `(\d+) samples`)}
+}
+
+func (r recorders) number(text, pattern string) float64 {
+	match := regexp.MustCompile(pattern).FindStringSubmatch(text)
+	if match == nil {
+		r.b.Fatalf("no %s in: %s", pattern, text)
+	}
+	n, _ := strconv.ParseFloat(match[1], 64)
+	return n
+}
+
+// BenchmarkRecordCPU is the recorder's own CPU time for each sample, at 50,000 a
+// second: over all of a 20 s run, and for the samples that it has beyond a 2 s run,
+// which leaves out starting and reading debug information.
 func BenchmarkRecordCPU(b *testing.B) {
-	for name, program := range map[string][]string{
-		"loop":    {testenv.Build(b, "puppet.c"), "spin=20000"},
-		"service": {testenv.Build(b, "service/main.go"), "20s"},
+	for _, program := range []struct{ name, source, short, long string }{
+		{"loop", "puppet.c", "spin=2000", "spin=20000"},
+		{"service", "service/main.go", "2s", "20s"},
 	} {
-		b.Run(name, func(b *testing.B) {
-			r := newRecorders(b, 50_000)
-			ours, _ := ownCPU(b, r.hwprof(program...))
-			theirs, said := ownCPU(b, r.perf(program...))
-			match := regexp.MustCompile(`(\d+) samples`).FindStringSubmatch(said)
-			if match == nil {
-				b.Fatalf("perf says: %s", said)
+		b.Run(program.name, func(b *testing.B) {
+			r, exe := newRecorders(b, 50_000), testenv.Build(b, program.source)
+			short, peerShort := r.usages(exe, program.short)
+			long, peerLong := r.usages(exe, program.long)
+			report := func(name string, from, peerFrom usage) {
+				each, peerEach := (long.cpu-from.cpu)/(long.samples-from.samples), (peerLong.cpu-peerFrom.cpu)/(peerLong.samples-peerFrom.samples)
+				b.ReportMetric(each, name+"-ns")
+				b.ReportMetric(peerEach, name+"-peer-ns")
+				b.ReportMetric(each/peerEach, name+"-of-peer")
 			}
-			theirSamples, _ := strconv.ParseFloat(match[1], 64)
-			each, peerEach := float64(ours)/float64(r.account().Samples), float64(theirs)/theirSamples
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(each, "ns/sample")
-			b.ReportMetric(peerEach, "peer-ns/sample")
-			b.ReportMetric(each/peerEach, "of-peer")
+			report("whole", usage{}, usage{})
+			report("further", short, peerShort)
 		})
 	}
 }
 
-// BenchmarkRecordLoss keeps every CPU busy at 50,000 samples a second.
+// BenchmarkRecordLoss keeps every CPU busy at 50,000 samples a second. The
+// kernel announces what a full ring costs, and only counts what it drops for other reasons.
 func BenchmarkRecordLoss(b *testing.B) {
-	r := newRecorders(b, 50_000)
+	testenv.Sampling(b)
 	script := strings.Repeat(`"$0" 10s & `, runtime.NumCPU()) + "wait"
-	measure(b, r.hwprof("sh", "-c", script, testenv.Build(b, "service/main.go")))
+	machine, err := event.Host()
+	if err != nil {
+		b.Fatal(err)
+	}
+	plan, err := machine.Plan([]event.Spec{{Name: "cpu-clock", Period: 20_000}})
+	if err != nil {
+		b.Fatal(err)
+	}
+	session, err := sampler.Start(b.Context(), sampler.Config{Machine: machine, Plan: plan, Command: exec.Command("sh", "-c", script, testenv.Build(b, "service/main.go"))})
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer session.Close()
+	builder, overflowed := profile.NewBuilder(session.Plan(), profile.Options{Prefetch: true}), 0.0
+	err = session.Run(b.Context(), func(r record.Record) {
+		if lost, ok := r.(*record.Lost); ok {
+			overflowed += float64(lost.Records)
+		}
+		builder.Add(r)
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	account := builder.Finish(profile.Run{}).Runs[0].Events[0]
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(r.account().Samples), "samples")
-	b.ReportMetric(float64(r.account().Lost), "lost")
+	b.ReportMetric(float64(account.Samples), "samples")
+	b.ReportMetric(overflowed, "overflowed")
+	b.ReportMetric(float64(account.Lost), "lost")
 }
 
 // BenchmarkRecordTrue is the cost of starting and ending.

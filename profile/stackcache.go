@@ -5,8 +5,8 @@ import "hash/maphash"
 // A stackCache remembers the row in which each raw stack was last counted, for
 // each version of a process's code. Every sample looks here, so a lookup must
 // miss the CPU's cache only once: the table is open-addressed, and holds a
-// 96-bit hash in place of each stack. Two stacks of a full table share one
-// less than once in 10¹⁶ recordings.
+// 64-bit hash and the leaf's low bits in place of each stack. Even in a full
+// table of one leaf, two stacks share those once in 30 million recordings.
 type stackCache struct {
 	slots []stackSlot
 	used  int
@@ -24,7 +24,7 @@ const (
 	mostSlots = 1 << 21
 )
 
-var hashSeed, checkSeed = maphash.MakeSeed(), maphash.MakeSeed()
+var hashSeed = maphash.MakeSeed()
 
 // slot returns a stack's slot, which is valid until the next call. The caller fills in a new one's row.
 func (c *stackCache) slot(version uint64, stack rawStack) *stackSlot {
@@ -32,7 +32,7 @@ func (c *stackCache) slot(version uint64, stack rawStack) *stackSlot {
 		c.grow()
 	}
 	const odd = 0x9e3779b97f4a7c15
-	hash, check := maphash.Bytes(hashSeed, bytesOf(stack))+version*odd, uint32(maphash.Bytes(checkSeed, bytesOf(stack)))
+	hash, check := maphash.Bytes(hashSeed, bytesOf(stack))+version*odd, uint32(stack[min(1, len(stack)-1)])
 	slot := c.probe(hash, check)
 	if slot.row == 0 {
 		slot.hash, slot.check = hash, check
