@@ -165,12 +165,13 @@ func BenchmarkRecordTrue(b *testing.B) {
 }
 
 // BenchmarkRecordSlowdown has a loop time itself alone and under each
-// recorder, at 1,000 samples a second. The figure is the median over rounds.
+// recorder, at 1,000 samples a second. It first runs until debug information
+// is read. The figure is the median over rounds.
 func BenchmarkRecordSlowdown(b *testing.B) {
 	r := newRecorders(b, 1000)
-	program := []string{testenv.Build(b, "puppet.c"), "pin=0", "rest=50", "timed=40"}
+	program := []string{testenv.Build(b, "puppet.c"), "pin=0", "spin=300", "timed=60"}
 	var ours, theirs []float64
-	for range 21 {
+	for range 31 {
 		var took [3]float64
 		for i, cmd := range []*exec.Cmd{r.hwprof(program...), exec.Command(program[0], program[1:]...), r.perf(program...)} {
 			took[i], _ = strconv.ParseFloat(strings.TrimSpace(testenv.Run(b, cmd)), 64)

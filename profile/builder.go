@@ -43,6 +43,8 @@ type Builder struct {
 	origin    uint64            // the time of the first record
 	cpus      uint64            // marks those that have had samples
 	sums      *sums
+	shortcuts [256]shortcut
+	epoch     uint64 // voids the shortcuts when processes or sums change
 
 	ownSymbols *symfile.Symbolizer // where the options have none
 }
@@ -83,6 +85,7 @@ func NewBuilder(plan *event.Plan, opts Options) *Builder {
 }
 
 func (b *Builder) reset() {
+	b.epoch++
 	b.sums = &sums{attrs: make([]attrSum, len(b.plan.Attrs)), rows: newRowTable(len(b.plan.Events))}
 	b.sums.stacks.prefetch = b.opts.Prefetch
 }
@@ -110,6 +113,15 @@ func (b *Builder) Add(r record.Record) {
 		}
 		b.processes.Apply(r)
 		b.thread = nil
+		b.epoch++
+	}
+}
+
+func (a *attrSum) addSample(s *record.Sample) {
+	a.samples++
+	a.period += s.Period
+	if s.Exact {
+		a.exact++
 	}
 }
 
@@ -122,118 +134,6 @@ func (a *attrSum) addCount(c *record.Count) {
 	a.count.Wanted += c.Wanted
 	a.count.Lost += c.Lost
 	a.count.Pending = c.Pending
-}
-
-func (b *Builder) addSample(s *record.Sample) {
-	if s.Attr < 0 || s.Attr >= len(b.feeds) || len(b.feeds[s.Attr]) == 0 {
-		return
-	}
-	attr, sum := &b.plan.Attrs[s.Attr], &b.sums.attrs[s.Attr]
-	if attr.FilterLater && (s.Mode == record.ModeUser && !attr.User || s.Mode != record.ModeUser && !attr.Kernel) {
-		sum.filtered += s.Period
-		return
-	}
-	op := record.Operation{IP: s.IP}
-	if attr.Ops != record.OpNone {
-		var ok bool
-		if op, ok = s.Operation(attr.Ops); !ok {
-			return
-		}
-	}
-	sum.samples++
-	sum.period += s.Period
-	if s.Exact {
-		sum.exact++
-	}
-
-	if len(b.processes.Kernel.Code) == 0 && (attr.Kernel || s.Mode == record.ModeKernel) {
-		// No record describes the kernel: it has the upper half of the addresses.
-		b.processes.Apply(&record.Mmap{PID: -1, Kernel: true, Executable: true, Path: "[kernel.kallsyms]", Start: 1 << 63, Len: 1<<63 - 1})
-	}
-	thread := b.threadOf(s)
-	var slot *stackSlot
-	for _, i := range b.feeds[s.Attr] {
-		e := &b.plan.Events[i]
-		if op.Outcome&e.Only != e.Only || e.LatencyAbove != 0 && op.Latency <= e.LatencyAbove {
-			continue
-		}
-		space := &thread.Process.Space
-		t := tag{event: i, attr: int32(s.Attr), thread: int32(thread.Note - 1), period: s.Period}
-		b.addLabels(&t, s, &op, space)
-		rows := &b.sums.rows
-		tag := rows.tagOf(&t)
-		if slot == nil {
-			stack := b.callers.collect(s, attr, op.IP, space)
-			if slot = b.sums.known.slot(space.Version, stack); slot.row == 0 {
-				slot.row = 1 + rows.find(b.sums.stacks.find(stack, space, &b.processes.Kernel), tag)
-			}
-		}
-		if last := &rows.rows[slot.row-1]; last.tag != tag {
-			slot.row = 1 + rows.find(last.stack, tag)
-		}
-		rows.rows[slot.row-1].add(s.Period, op.Latency)
-	}
-}
-
-// threadOf finds a sample's thread, whose Note is then 1 + its index in the row table.
-func (b *Builder) threadOf(s *record.Sample) *addrspace.Thread {
-	thread := b.thread
-	if thread == nil || thread.TID != s.TID || thread.Process.PID != s.PID {
-		thread = b.processes.Thread(s.PID, s.TID)
-		b.thread = thread
-	}
-	if thread.Note == 0 {
-		names := threadLabels{process: thread.Process.Name, thread: thread.Name}
-		if b.opts.Labels.PID {
-			names.pid = s.PID
-		}
-		if b.opts.Labels.TID {
-			names.tid = s.TID
-		}
-		thread.Note = uint64(b.sums.rows.threads.index(names)) + 1
-	}
-	if cpu := uint64(1) << (s.CPU & 63); thread.CPUs&cpu == 0 {
-		thread.CPUs |= cpu
-		b.cpus |= cpu
-		b.sums.threadCPUs++
-	}
-	return thread
-}
-
-func (b *Builder) addLabels(t *tag, s *record.Sample, op *record.Operation, space *addrspace.Space) {
-	if s.Period != b.plan.Attrs[s.Attr].Period {
-		t.period = roundTo(s.Period, 1)
-	}
-	if b.opts.Labels.CPU {
-		t.cpu = s.CPU
-	}
-	if b.opts.Timeline > 0 {
-		if b.origin == 0 {
-			b.origin = s.Time
-		}
-		t.step = (s.Time - min(s.Time, b.origin)) / uint64(b.opts.Timeline)
-	}
-	if op.Outcome&record.Timed != 0 {
-		t.latency = roundTo(op.Latency, 3)
-	}
-	if op.Source != "" {
-		t.source = b.sums.rows.words.index(op.Source)
-	}
-	if op.Addr != 0 {
-		t.data = b.sums.rows.words.index(dataName(space, op.Addr))
-	}
-}
-
-// roundTo rounds n to some significant digits, which bounds the distinct values of a label.
-func roundTo(n uint64, digits int) uint64 {
-	limit, unit := uint64(1), uint64(1)
-	for range digits {
-		limit *= 10
-	}
-	for n/unit >= limit {
-		unit *= 10
-	}
-	return (n/unit + n%unit*2/unit) * unit
 }
 
 // Running lists the processes that the records so far leave alive.

@@ -57,10 +57,12 @@ func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
 			return err
 		}
 		switch {
+		case len(m.pending) == 1 && r.position < r.end: // alone, it needs no time
+			r.next = r.at(r.position)
 		case !m.load(r):
 			r.release()
 			heap.Pop(&m.pending)
-		case len(m.pending) > 1:
+		default:
 			heap.Fix(&m.pending, 0)
 		}
 	}
