@@ -108,6 +108,7 @@ func BenchmarkRecordCPU(b *testing.B) {
 	} {
 		b.Run(program.name, func(b *testing.B) {
 			r, exe := newRecorders(b, 50_000), testenv.Build(b, program.source)
+			r.usages(exe, program.short) // perf fills its cache of binaries
 			short, peerShort := r.usages(exe, program.short)
 			long, peerLong := r.usages(exe, program.long)
 			report := func(name string, from, peerFrom usage) {
