@@ -33,6 +33,10 @@ func TestThreeLinesOfPageFaults(t *testing.T) {
 				args = append(args, testenv.BuildOnce(t, c.source, "-shared", "-fPIC"))
 			}
 			r := record(t, args...)
+			tolerance := 100 * int64(r.Runs[0].CPUs)
+			if (c.mode == "threads" || c.name == "Go") && kernelBefore(t, 6, 12) {
+				tolerance = 1500 // threads trade their remainders at each switch
+			}
 			for _, faults := range []int64{60000, 30000, 10000} {
 				mark := strconv.FormatInt(faults, 10)
 				match := at(t, c.source, mark)
@@ -42,7 +46,7 @@ func TestThreeLinesOfPageFaults(t *testing.T) {
 						return inlined(s) && in("store::Pages::touch")(s) && frames(s)[1].Line == line
 					}
 				}
-				near(t, "the line of "+mark, r.sum(t, "page-faults", match), faults, 100*int64(r.Runs[0].CPUs))
+				near(t, "the line of "+mark, r.sum(t, "page-faults", match), faults, tolerance)
 			}
 			r.addsUp(t, "page-faults")
 			near(t, "the count", *r.event(t, "page-faults").Counted, 101_500, 1500) // Go's start-up grows with the CPUs
@@ -52,6 +56,29 @@ func TestThreeLinesOfPageFaults(t *testing.T) {
 			}
 		})
 	}
+}
+
+func kernelBefore(t *testing.T, major, minor int) bool {
+	t.Helper()
+	version := make([]int, 2)
+	_, err := fmt.Sscanf(readText(t, "/proc/sys/kernel/osrelease"), "%d.%d", &version[0], &version[1])
+	check(t, err)
+	return slices.Compare(version, []int{major, minor}) < 0
+}
+
+func TestThreadsOnOneCPUKeepTheirOwnPeriods(t *testing.T) {
+	if kernelBefore(t, 6, 12) {
+		t.Skip("before Linux 6.12, threads trade their remainders at each switch")
+	}
+	r := record(t, "-e", "page-faults:sa=70", "--labels", "tid", puppet(t), "pin=0", "crowd=50")
+	byThread := map[int64]int64{}
+	for _, s := range r.Pprof.Sample {
+		if under("touch_hundred")(s) || in("touch")(s) {
+			byThread[s.NumLabel["tid"][0]] += s.Value[0]
+		}
+	}
+	near(t, "threads with a sample", len(byThread), 50, 0)
+	near(t, "their faults: one SAV of each 100", r.touched(t, "touch"), 50*70, 0)
 }
 
 // watchpoint returns the event for writes to the puppet's variable.

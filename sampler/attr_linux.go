@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -18,8 +19,9 @@ const (
 
 // features are the parts of perf_event that older kernels lack.
 type features struct {
-	buildID   bool // Linux 5.12
-	lostCount bool // Linux 6.0
+	buildID    bool // Linux 5.12
+	lostCount  bool // Linux 6.0
+	ownPeriods bool // Linux 6.12: see referenceAttr
 }
 
 // dummyAttr describes an event that counts nothing and needs no privilege.
@@ -35,6 +37,21 @@ func (f features) dummyAttr() unix.PerfEventAttr {
 	}
 	if f.lostCount {
 		attr.Read_format |= unix.PERF_FORMAT_LOST
+	}
+	return attr
+}
+
+// referenceAttr describes the event that times the target.
+//
+// When one thread gives way to a sibling, the kernel saves work by swapping
+// their events, and with them what each has counted towards its next sample.
+// An inherited event that samples its own count forbids that. Only events that
+// are exact gain enough to be worth the slower switch.
+func (f features) referenceAttr(cfg *Config) unix.PerfEventAttr {
+	attr := f.dummyAttr()
+	exact := func(a event.Attr) bool { return a.Period > 1 && !a.Hardware && !a.Clock && a.Ops == record.OpNone }
+	if f.ownPeriods && slices.ContainsFunc(cfg.Plan.Attrs, exact) {
+		attr.Sample_type = unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_READ
 	}
 	return attr
 }

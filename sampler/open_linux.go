@@ -34,8 +34,10 @@ type descriptor struct {
 
 // probe finds the features that this kernel has.
 func (s *Session) probe() (err error) {
-	for _, s.features = range []features{{buildID: true, lostCount: true}, {buildID: true}, {}} {
+	for _, s.features = range []features{{buildID: true, lostCount: true, ownPeriods: true}, {buildID: true, lostCount: true}, {buildID: true}, {}} {
 		attr := s.features.trackerAttr(&s.cfg)
+		attr.Sample_type |= s.features.referenceAttr(&s.cfg).Sample_type
+		attr.Bits |= unix.PerfBitInherit
 		var fd int
 		if fd, err = s.kernel.Open(&attr, 0, -1, -1, 0); err == nil {
 			return s.kernel.Close(fd)
@@ -94,7 +96,7 @@ func (s *Session) openTrackers(at site) error {
 // openMeasured opens the plan's events, and their references.
 func (s *Session) openMeasured(at site) error {
 	for _, at.cpu = range s.measuredCPUs() {
-		attr := s.features.dummyAttr()
+		attr := s.features.referenceAttr(&s.cfg)
 		if _, err := s.open(&attr, reference, at, -1); err != nil {
 			return s.explain(err, nil, at)
 		}
