@@ -7,8 +7,8 @@ import "github.com/hwprof/hwprof/sampler/record"
 func (s *Session) noticeOverflow(deliver func(record.Record, int), yield func(record.Record)) error {
 	filled := false
 	for _, b := range s.buffers {
-		if r := b.tracking; r.end-r.position > uint64(len(r.data))/2 {
-			r.mark, filled = r.end, true
+		if r := b.tracking; r.filled {
+			r.mark, r.filled, filled = r.end, false, true
 		}
 	}
 	if !filled {

@@ -20,6 +20,7 @@ type ring struct {
 	position, end uint64 // the unread part, as far as we have looked
 	mark          uint64 // how far the next drain must go
 	released      uint64
+	filled        bool   // some look has found it over half full, so it may have overflowed
 	joined        []byte // holds a record that wraps around
 
 	next     []byte // the record at position, while the ring is in the merge
@@ -37,7 +38,10 @@ func newRing(fd, cpu int, memory []byte) *ring {
 }
 
 // refresh looks how far the kernel has written.
-func (r *ring) refresh() { r.end = atomic.LoadUint64(&r.control.Data_head) }
+func (r *ring) refresh() {
+	r.end = atomic.LoadUint64(&r.control.Data_head)
+	r.filled = r.filled || r.end-r.position > uint64(len(r.data))/2
+}
 
 // sizeAt returns the size of the record at a position. Records are aligned,
 // so a header never wraps.
