@@ -102,7 +102,7 @@ func (l *live) follow(ctx context.Context) error {
 		return err
 	}
 	// With a time limit it is safe to wait for a daemon that the target leaves behind.
-	for ctx.Err() == nil && !l.interrupted() {
+	for ctx.Err() == nil && !l.relay.WasAsked() {
 		known, ended, limit := l.builder.Running(), len(l.survivors()) == 0, descendantPoll
 		if ended {
 			limit = time.Nanosecond // one of them may have forked since the rings were read

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/hwprof/hwprof/internal/merge"
@@ -16,7 +15,6 @@ import (
 	"github.com/hwprof/hwprof/internal/text"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
-	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/symbolize"
 )
 
@@ -111,7 +109,7 @@ func Record(ctx context.Context, o RecordOptions) (status int, err error) {
 	r.symbols = symbolize.New(symbolize.Options{SymbolDirs: o.SymbolDirs, Live: true})
 	defer r.symbols.Close()
 	err = r.repeat(passes, output)
-	if r.name.rank.peers && r.interrupted() {
+	if r.name.rank.peers && r.relay.WasAsked() {
 		time.Sleep(launcherGrace)
 	}
 	return r.status, err
@@ -132,24 +130,13 @@ func (r *recorder) passes(ctx context.Context) (passes []pass, err error) {
 	}
 	for i, plan := range plans {
 		if i > 0 { // a later pass must not be refused after the program has run
-			if err := r.try(ctx, plan); err != nil {
+			if err := r.Try(ctx, plan, r.Sampler.CallGraph); err != nil {
 				return nil, err
 			}
 		}
 		passes = append(passes, func(keep func(*profile.Profile)) error { return r.sample(ctx, plan, keep) })
 	}
 	return passes, nil
-}
-
-// try opens a plan on ourselves, and closes it again.
-func (r *recorder) try(ctx context.Context, plan *event.Plan) error {
-	session, err := sampler.Start(ctx, sampler.Config{
-		Machine: r.Machine, Plan: plan, CallGraph: r.Sampler.CallGraph, PIDs: []int{os.Getpid()}, Paused: true,
-	})
-	if err == nil {
-		session.Close()
-	}
-	return err
 }
 
 // repeat makes every pass of every run, until a signal or a failure, and saves their sum.
@@ -160,9 +147,9 @@ func (r *recorder) repeat(passes []pass, output Output) error {
 		runErr, saveErr error
 		total           = r.Repeat * len(passes)
 	)
-	for i := 0; i < total && runErr == nil && (i == 0 || !r.interrupted()); i++ {
+	for i := 0; i < total && runErr == nil && (i == 0 || !r.relay.WasAsked()); i++ {
 		runErr = passes[i%len(passes)](func(p *profile.Profile) {
-			if made = append(made, p); total == 1 || !r.interrupted() {
+			if made = append(made, p); total == 1 || !r.relay.WasAsked() {
 				whole++
 			}
 			if whole == total {
@@ -197,15 +184,6 @@ func (r *recorder) compareStatus(status int) []profile.Finding {
 	}
 	return []profile.Finding{{Rule: "exit-status", Severity: profile.Warning, Message: fmt.Sprintf(
 		"The program ended with status %d in its first run and %d in a later one, so the runs may not have done the same work.", *r.firstStatus, status)}}
-}
-
-func (r *recorder) interrupted() bool {
-	select {
-	case <-r.relay.Asked():
-		return true
-	default:
-		return false
-	}
 }
 
 func (r *recorder) saveSum(made []*profile.Profile, output Output) (err error) {

@@ -41,6 +41,16 @@ func NewRelay() *Relay {
 // Asked is closed once a signal has asked us to end.
 func (r *Relay) Asked() <-chan struct{} { return r.asked }
 
+// WasAsked reports whether a signal has asked us to end.
+func (r *Relay) WasAsked() bool {
+	select {
+	case <-r.asked:
+		return true
+	default:
+		return false
+	}
+}
+
 // Pass relays signals to a process until stop is called. With a nil process it only notes them.
 func (r *Relay) Pass(to *os.Process) (stop func()) {
 	if to == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/planning"
 	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -25,7 +26,7 @@ func (c *counter) chooseDefaults(ctx context.Context) {
 	for i, name := range DefaultEvents(c.Machine) {
 		plans, err := planning.Request{Machine: c.Machine, Events: []string{name}, Counting: true}.Plans()
 		// If even the first is refused, the run itself says why.
-		if i == 0 || err == nil && c.try(ctx, plans[0]) == nil {
+		if i == 0 || err == nil && c.Try(ctx, plans[0], sampler.NoCallGraph) == nil {
 			c.Events = append(c.Events, name)
 		} else {
 			refused = append(refused, name)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -18,7 +17,6 @@ import (
 	"github.com/hwprof/hwprof/internal/simulate"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
-	"github.com/hwprof/hwprof/sampler/event"
 )
 
 // Options say what to count, where and for how long.
@@ -111,7 +109,7 @@ func (c *counter) prepare(ctx context.Context) error {
 		}
 		// A later pass must not be refused after the program has run.
 		if i > 0 {
-			if err := c.try(ctx, plan); err != nil {
+			if err := c.Try(ctx, plan, sampler.NoCallGraph); err != nil {
 				return err
 			}
 		}
@@ -142,15 +140,6 @@ func (c *counter) note(rule string, severity profile.Severity, events []string, 
 		return
 	}
 	c.notes = append(c.notes, profile.Finding{Rule: rule, Severity: severity, Events: append([]string{}, events...), Message: message})
-}
-
-// try opens a plan on ourselves, and closes it again.
-func (c *counter) try(ctx context.Context, plan *event.Plan) error {
-	session, err := sampler.Start(ctx, sampler.Config{Machine: c.Machine, Plan: plan, PIDs: []int{os.Getpid()}, Paused: true})
-	if err == nil {
-		session.Close()
-	}
-	return err
 }
 
 // cpus lists the views of a run: all CPUs together, then each that is shown by itself.
@@ -199,12 +188,7 @@ func (c *counter) repeat() ([]*counts.Table, error) {
 }
 
 func (c *counter) interrupted() bool {
-	select {
-	case <-c.relay.Asked():
-		return true
-	default:
-		return c.status == 128+int(syscall.SIGINT) // the program may act on Ctrl-C before we do
-	}
+	return c.relay.WasAsked() || c.status == 128+int(syscall.SIGINT) // the program may act on Ctrl-C before we do
 }
 
 // parts returns a part for each CPU or, for an interval without --per-cpu, one for all.
