@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/page/pagetest"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/pagetest"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 // BenchmarkReport reports a profile of a million distinct stacks, beside

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 // BenchmarkSoak records all CPUs for ten minutes, while processes come and go

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/symtest"
-	"github.com/hwprof/hwprof/internal/symtest/peer"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/symtest"
+	"github.com/hwprof/hwprof/internal/testkit/symtest/peer"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 // The released Go compiler has no DWARF for the peers to read, so it is built again.

@@ -17,9 +17,9 @@ import (
 
 	pprofile "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/fakekernel"
-	"github.com/hwprof/hwprof/internal/fakemachine"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
 	perfrecord "github.com/hwprof/hwprof/sampler/record"

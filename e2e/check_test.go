@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/analysis"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/analyze/result"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 // checkTable checks a table of testdata/counts, with more lines after it.
-func checkTable(t *testing.T, file, more string, args ...string) (analysis.Result, int) {
+func checkTable(t *testing.T, file, more string, args ...string) (result.Result, int) {
 	t.Helper()
 	content, err := os.ReadFile(testenv.Root("testdata", "counts", file))
 	if err != nil {
@@ -23,7 +23,7 @@ func checkTable(t *testing.T, file, more string, args ...string) (analysis.Resul
 	return checkText(t, string(content)+more, args...)
 }
 
-func checkText(t *testing.T, table string, args ...string) (analysis.Result, int) {
+func checkText(t *testing.T, table string, args ...string) (result.Result, int) {
 	t.Helper()
 	cmd := command(t, t.TempDir(), append([]string{"check", "--json", "-"}, args...)...)
 	cmd.Stdin = strings.NewReader(table)
@@ -31,11 +31,11 @@ func checkText(t *testing.T, table string, args ...string) (analysis.Result, int
 	if out.status > 1 {
 		t.Fatal(out.stderr)
 	}
-	return decode[analysis.Result](t, out.stdout), out.status
+	return decode[result.Result](t, out.stdout), out.status
 }
 
 // checkFindings compares findings with a list such as "error subset, note skid", and looks for phrases in them.
-func checkFindings(t *testing.T, result analysis.Result, want string, phrases ...string) {
+func checkFindings(t *testing.T, result result.Result, want string, phrases ...string) {
 	t.Helper()
 	var got []string
 	var messages string
@@ -48,7 +48,7 @@ func checkFindings(t *testing.T, result analysis.Result, want string, phrases ..
 	contains(t, messages, phrases...)
 }
 
-func checkFigure(t *testing.T, figures analysis.Figures, name string, want, tolerance float64) {
+func checkFigure(t *testing.T, figures result.Figures, name string, want, tolerance float64) {
 	t.Helper()
 	if figures[name] == nil {
 		t.Fatalf("%s is not measured", name)
@@ -176,7 +176,7 @@ func TestCheckXeonPhi(t *testing.T) {
 func TestCheckAdviceCuresFewSamples(t *testing.T) {
 	sparse := record(t, "-e", "page-faults:sa=20000", testenv.Build(t, "faults.c", "-pthread"))
 	var advice string
-	for _, f := range decode[analysis.Result](t, hwprof(t, t.TempDir(), "check", "--json", sparse.path).stdout).Findings {
+	for _, f := range decode[result.Result](t, hwprof(t, t.TempDir(), "check", "--json", sparse.path).stdout).Findings {
 		if f.Rule == "few-samples" {
 			_, advice, _ = strings.Cut(f.Message, ": hwprof record ")
 		}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 type diffRow struct {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/doctor"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/run/doctor"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 func trial(t *testing.T, report doctor.Report, name string) doctor.Trial {

@@ -8,8 +8,8 @@ import (
 
 	pprofile "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/doctor"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/run/doctor"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 )
 

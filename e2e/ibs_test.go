@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/fakekernel"
-	"github.com/hwprof/hwprof/internal/fakemachine"
+	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
 )
 
 func TestScriptedIBS(t *testing.T) {

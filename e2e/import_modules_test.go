@@ -11,7 +11,7 @@ import (
 
 	pprofile "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 // On Linux 6.1 the guest's standard output goes through the module virtio_console.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/eventinfo"
-	"github.com/hwprof/hwprof/internal/fakekernel"
+	"github.com/hwprof/hwprof/internal/show/eventinfo"
+	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
 	"github.com/hwprof/hwprof/profile"
 	perfrecord "github.com/hwprof/hwprof/sampler/record"
 )

@@ -15,7 +15,7 @@ import (
 
 	pprofile "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 )
 

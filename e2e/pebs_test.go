@@ -9,8 +9,8 @@ import (
 	pprofile "github.com/google/pprof/profile"
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/fakekernel"
-	"github.com/hwprof/hwprof/internal/fakemachine"
+	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
 )
 
 func preciseLevel(attr unix.PerfEventAttr) uint64 { return attr.Bits / unix.PerfBitPreciseIPBit1 & 3 }

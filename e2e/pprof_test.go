@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 func matches(t *testing.T, text, pattern string) {

@@ -18,9 +18,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/report"
-	"github.com/hwprof/hwprof/internal/schema"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/show/report"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 const reportSource = "report/phases.c"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 // TestScripts runs testdata/*.txtar. Scripts have hwprof on PATH, the

@@ -16,11 +16,11 @@ import (
 
 	pprofile "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/fakekernel"
-	"github.com/hwprof/hwprof/internal/perfsys"
-	"github.com/hwprof/hwprof/internal/pipeline"
-	"github.com/hwprof/hwprof/internal/planning"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/machine/perfsys"
+	"github.com/hwprof/hwprof/internal/run"
+	"github.com/hwprof/hwprof/internal/run/planning"
+	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
 	perfrecord "github.com/hwprof/hwprof/sampler/record"
@@ -129,7 +129,7 @@ func (m scriptedMachine) try(t *testing.T, events string) (recording, error) {
 	defer signal.Reset() // Record keeps the signals that would end a test
 	path := filepath.Join(t.TempDir(), "scripted.pb.gz")
 	var summary strings.Builder
-	_, err = pipeline.Record(perfsys.With(t.Context(), m.Kernel), pipeline.RecordOptions{
+	_, err = run.Record(perfsys.With(t.Context(), m.Kernel), run.RecordOptions{
 		Request: planning.Request{Machine: machine, Events: []string{events}},
 		Sampler: sampler.Config{CallGraph: m.callGraph},
 		Command: []string{"true"}, Repeat: 1, Output: strings.ReplaceAll(path, "%", "%%"), Log: &summary,

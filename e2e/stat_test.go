@@ -15,18 +15,18 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/analysis"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/analyze/result"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 )
 
 // startFaults is above what a small C program takes to start.
 const startFaults = 500
 
-func stat(t *testing.T, args ...string) analysis.Result {
+func stat(t *testing.T, args ...string) result.Result {
 	t.Helper()
 	testenv.Sampling(t)
-	return decode[analysis.Result](t, hwprof(t, t.TempDir(), append([]string{"stat", "--json"}, args...)...).stderr)
+	return decode[result.Result](t, hwprof(t, t.TempDir(), append([]string{"stat", "--json"}, args...)...).stderr)
 }
 
 // perfCounts reads the counts of perf stat -x, by itself, so that it is no test of our table reader.
@@ -57,12 +57,12 @@ func TestStatEqualsPerfStat(t *testing.T) {
 }
 
 func TestStatIntervalsAndCPUsAddUp(t *testing.T) {
-	result := stat(t, "-e", "page-faults,task-clock", "--metric", "RATE=page-faults / elapsed", "-I", "10", "--per-cpu",
+	got := stat(t, "-e", "page-faults,task-clock", "--metric", "RATE=page-faults / elapsed", "-I", "10", "--per-cpu",
 		testenv.Build(t, "faults.c", "-pthread"), "threads")
-	checkFigure(t, result.Counts, "page-faults", 100_000+startFaults/2, startFaults/2)
-	total := *result.Counts["page-faults"]
-	checkFigure(t, result.Metrics, "RATE", total/result.Elapsed, 1e-3)
-	for what, parts := range map[string][]analysis.Part{"intervals": result.Intervals, "CPUs": result.PerCPU} {
+	checkFigure(t, got.Counts, "page-faults", 100_000+startFaults/2, startFaults/2)
+	total := *got.Counts["page-faults"]
+	checkFigure(t, got.Metrics, "RATE", total/got.Elapsed, 1e-3)
+	for what, parts := range map[string][]result.Part{"intervals": got.Intervals, "CPUs": got.PerCPU} {
 		var sum float64
 		for _, part := range parts {
 			sum += *part.Counts["page-faults"]
@@ -153,7 +153,7 @@ func TestStatInGuest(t *testing.T) {
 		return string(content)
 	}
 
-	alone, perf := decode[analysis.Result](t, read("alone")), perfCounts(t, read("perf-alone"))
+	alone, perf := decode[result.Result](t, read("alone")), perfCounts(t, read("perf-alone"))
 	checkFigure(t, alone.Counts, "instructions", loop, loop/1000)
 	checkFigure(t, alone.Counts, "instructions", perf["instructions:u"], loop/10_000)
 	checkFigure(t, alone.Counts, "syscalls:sys_enter_exit_group", perf["syscalls:sys_enter_exit_group"], 0)
@@ -162,17 +162,17 @@ func TestStatInGuest(t *testing.T) {
 
 	perf = perfCounts(t, read("perf-turns"))
 	for name, share := range map[string]float64{"turns": 0.5, "cpus": 0.5, "cgroup": 0.5, "passes": 1} {
-		result := decode[analysis.Result](t, read(name))
-		near(t, name+": events", len(result.Events), 12, 0)
-		for i, e := range result.Events {
-			checkFigure(t, result.Counts, fmt.Sprint("i", i), loop, loop/20)
-			checkFigure(t, result.Counts, e.Name, perf["r8:u"], loop/20)
+		got := decode[result.Result](t, read(name))
+		near(t, name+": events", len(got.Events), 12, 0)
+		for i, e := range got.Events {
+			checkFigure(t, got.Counts, fmt.Sprint("i", i), loop, loop/20)
+			checkFigure(t, got.Counts, e.Name, perf["r8:u"], loop/20)
 			near(t, name+": time on a counter", *e.OnCounter, share, 0.1)
 		}
-		multiplexed := slices.ContainsFunc(result.Findings, func(f profile.Finding) bool { return f.Rule == "multiplexed" })
+		multiplexed := slices.ContainsFunc(got.Findings, func(f profile.Finding) bool { return f.Rule == "multiplexed" })
 		if multiplexed != (share < 1) {
-			t.Errorf("%s: found %v", name, result.Findings)
+			t.Errorf("%s: found %v", name, got.Findings)
 		}
-		t.Logf("%s: %.0f, and %.0f by perf", name, *result.Counts["i11"], perf["r8:u"])
+		t.Logf("%s: %.0f, and %.0f by perf", name, *got.Counts["i11"], perf["r8:u"])
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 )
 

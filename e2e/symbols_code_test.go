@@ -12,7 +12,7 @@ import (
 
 	pprofile "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 // naming matches the samples with a function in their stack whose name contains part.

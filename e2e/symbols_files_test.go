@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/fingerprint"
-	"github.com/hwprof/hwprof/internal/symtest"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/testkit/symtest"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 const (

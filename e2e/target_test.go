@@ -13,7 +13,7 @@ import (
 
 	pprofile "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 func TestAttachMeasuresFromThenOn(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/addrspace"
-	"github.com/hwprof/hwprof/internal/symfile"
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 	"github.com/hwprof/hwprof/symbolize"

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hwprof/hwprof/internal/testenv/property"
+	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )

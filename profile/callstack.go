@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/addrspace"
-	"github.com/hwprof/hwprof/internal/schema"
-	"github.com/hwprof/hwprof/internal/text"
-	"github.com/hwprof/hwprof/internal/unwind"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/unwind"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )

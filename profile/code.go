@@ -6,10 +6,10 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/naming"
-	"github.com/hwprof/hwprof/internal/schema"
-	"github.com/hwprof/hwprof/internal/symfile"
-	"github.com/hwprof/hwprof/internal/unwind"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/collect/naming"
+	"github.com/hwprof/hwprof/internal/collect/unwind"
+	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
 // A codeTable makes a profile's mappings, locations and functions.

@@ -1,6 +1,6 @@
 package profile
 
-import "github.com/hwprof/hwprof/internal/addrspace"
+import "github.com/hwprof/hwprof/internal/collect/addrspace"
 
 // dataName names what a data address lies in: a global variable, or else a region.
 func dataName(space *addrspace.Space, addr uint64) string {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/hwprof/hwprof/internal/replace"
-	"github.com/hwprof/hwprof/internal/wire"
+	"github.com/hwprof/hwprof/internal/base/outfile"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 )
 
 // maxUnpacked bounds what a small, highly compressed file can make us allocate.
@@ -44,7 +44,7 @@ func Read(r io.Reader) (*Profile, error) {
 			return nil, refusal(err)
 		}
 	}
-	p, err := wire.Parse(data)
+	p, err := pprofio.Parse(data)
 	if err != nil {
 		return nil, refusal(err)
 	}
@@ -83,7 +83,7 @@ func unpack(packed []byte) ([]byte, error) {
 
 // refusal adds the way out to the reason why a file cannot be read.
 func refusal(cause error) error {
-	if errors.Is(cause, errTooLarge) || errors.Is(cause, wire.ErrTooMany) {
+	if errors.Is(cause, errTooLarge) || errors.Is(cause, pprofio.ErrTooMany) {
 		return fmt.Errorf("%w; record with fewer labels or a coarser --timeline", cause)
 	}
 	return fmt.Errorf("it is damaged or not a pprof profile (%w); copy or record it again", cause)
@@ -115,7 +115,7 @@ func (p *Profile) Write(w io.Writer) error {
 	defer func(own []string) { p.Pprof.Comments = own }(p.Pprof.Comments)
 	p.Pprof.Comments = comments
 	packed := gzip.NewWriter(w)
-	return errors.Join(wire.Write(packed, p.Pprof), packed.Close())
+	return errors.Join(pprofio.Write(packed, p.Pprof), packed.Close())
 }
 
 // WriteFile replaces the file at path in one step, so that a failure leaves
@@ -125,5 +125,5 @@ func (p *Profile) WriteFile(path string) error {
 	if err := p.Write(&packed); err != nil {
 		return err
 	}
-	return replace.File(path, packed.Bytes())
+	return outfile.Replace(path, packed.Bytes())
 }

@@ -1,6 +1,6 @@
 package profile
 
-import "github.com/hwprof/hwprof/internal/schema"
+import "github.com/hwprof/hwprof/internal/base/schema"
 
 // A labelSet holds labels in pprof's form. Samples with equal labels share its maps.
 type labelSet struct {

@@ -10,7 +10,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // metadataPrefix starts the comment that holds a Run. pprof hides comments

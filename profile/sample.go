@@ -1,7 +1,7 @@
 package profile
 
 import (
-	"github.com/hwprof/hwprof/internal/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 

@@ -3,8 +3,8 @@ package profile
 import (
 	"unsafe"
 
-	"github.com/hwprof/hwprof/internal/addrspace"
-	"github.com/hwprof/hwprof/internal/symfile"
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
 // A rawStack is the number of kernel frames, then every frame's address, leaf

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/freeze"
+	"github.com/hwprof/hwprof/internal/machine/process"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -29,7 +29,7 @@ func (s *Session) attach(pid int) error {
 	if slices.Equal(threads, s.proc.Threads(pid)) {
 		return nil
 	}
-	notHeld := freeze.During(s.proc, pid, func() {
+	notHeld := process.WhileFrozen(s.proc, pid, func() {
 		s.closeFrom(first)
 		_, err = s.openThreads(pid)
 	})

@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"slices"
 
-	"github.com/hwprof/hwprof/internal/unwind"
+	"github.com/hwprof/hwprof/internal/collect/unwind"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )

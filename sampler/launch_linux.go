@@ -10,8 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/osthread"
-	"github.com/hwprof/hwprof/internal/program"
+	"github.com/hwprof/hwprof/internal/machine/process"
 )
 
 // launch starts the command with events that it inherits from the thread that
@@ -21,7 +20,7 @@ func (s *Session) launch() error {
 	if err := refuseUnmeasurable(s.cfg.Command.Path); err != nil {
 		return err
 	}
-	return osthread.Disposable(func() error {
+	return process.OnDisposableThread(func() error {
 		inherited := site{inherit: true, onExec: true}
 		if err := s.openTrackers(inherited); err != nil {
 			return err
@@ -39,7 +38,7 @@ func (s *Session) launch() error {
 				return err
 			}
 		}
-		return program.Start(s.cfg.Command)
+		return process.Start(s.cfg.Command)
 	})
 }
 
@@ -52,7 +51,7 @@ func (s *Session) launchHeld() error {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Ptrace = true
-	if err := program.Start(cmd); errors.Is(err, unix.EPERM) {
+	if err := process.Start(cmd); errors.Is(err, unix.EPERM) {
 		return errors.New("cannot hold the program at its first instruction, as ptrace is denied or another tracer has it; add --paused, and resume it")
 	} else if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
-	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/internal/testenv/property"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/perfsys"
-	"github.com/hwprof/hwprof/internal/procfs"
-	"github.com/hwprof/hwprof/internal/program"
+	"github.com/hwprof/hwprof/internal/machine/perfsys"
+	"github.com/hwprof/hwprof/internal/machine/process"
+	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -115,7 +115,7 @@ func (s *Session) join() error {
 		}
 	}
 	if s.cfg.Command != nil {
-		return program.Start(s.cfg.Command)
+		return process.Start(s.cfg.Command)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ package symbolize
 import (
 	"time"
 
-	"github.com/hwprof/hwprof/internal/symfile"
+	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
 // Options configure a Symbolizer.

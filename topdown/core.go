@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/formula"
-	"github.com/hwprof/hwprof/internal/metric"
+	"github.com/hwprof/hwprof/internal/counts/formula"
+	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 

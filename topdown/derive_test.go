@@ -11,7 +11,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 	"pgregory.net/rapid"
 
-	"github.com/hwprof/hwprof/internal/testenv/property"
+	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/topdown"
 )

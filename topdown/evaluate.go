@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/counts"
-	"github.com/hwprof/hwprof/internal/metric"
+	"github.com/hwprof/hwprof/internal/counts/metric"
 )
 
 // A Count is the measured figure of one event.

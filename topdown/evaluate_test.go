@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/internal/testenv/property"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/topdown"
 )

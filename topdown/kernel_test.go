@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/topdown"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/base/schema"
 )
 
 // These are numbers of clock samples.

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/base/schema"
 )
 
 const prefix = schema.Topdown + "."

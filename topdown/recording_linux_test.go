@@ -15,12 +15,12 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/hwprof/hwprof/internal/fakekernel"
-	"github.com/hwprof/hwprof/internal/fakemachine"
-	"github.com/hwprof/hwprof/internal/perfsys"
-	"github.com/hwprof/hwprof/internal/pipeline"
-	"github.com/hwprof/hwprof/internal/planning"
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/machine/perfsys"
+	"github.com/hwprof/hwprof/internal/run"
+	"github.com/hwprof/hwprof/internal/run/planning"
+	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -135,8 +135,8 @@ func (c scriptedCPU) record(t *testing.T, how manner) (path string) {
 	}
 	path = filepath.Join(t.TempDir(), "topdown.pb.gz")
 	ctx := perfsys.With(t.Context(), &rerunning{&fakekernel.Kernel{CPU: c.kernel, Paranoid: 2, Program: program}})
-	options := pipeline.RecordOptions{Request: request, Command: []string{"true"}, Sampler: sampler.Config{RingSize: 64 << 20}, Repeat: 1, Output: path}
-	if _, err := pipeline.Record(ctx, options); err != nil {
+	options := run.RecordOptions{Request: request, Command: []string{"true"}, Sampler: sampler.Config{RingSize: 64 << 20}, Repeat: 1, Output: path}
+	if _, err := run.Record(ctx, options); err != nil {
 		t.Fatal(err)
 	}
 	p, err := profile.ReadFile(path)

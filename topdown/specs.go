@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/prime"
+	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -27,7 +27,7 @@ func (m *Model) Specs(level int) ([]string, error) {
 		interval := max(usualInterval, float64(len(events))*fastestClock/(float64(max(1, m.machine.MaxSampleRate))/2))
 		for i, name := range events {
 			// Events that count alike would interrupt together if their periods were equal.
-			sav := prime.Next(uint64(interval * c.highestRate(name) * (1 + float64(i)/500)))
+			sav := stats.NextPrime(uint64(interval * c.highestRate(name) * (1 + float64(i)/500)))
 			spec := fmt.Sprintf("%s:sa=%d", c.spec(name), sav)
 			if strings.EqualFold(c.spec(name), prefix+unitSlots) {
 				spec += ":name=slots" // keep it apart from the derived sample type

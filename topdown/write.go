@@ -7,7 +7,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/base/schema"
 )
 
 // A writer makes the samples of the new profile.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/analysis"
+	"github.com/hwprof/hwprof/internal/analyze/result"
 )
 
 func init() { commands = append(commands, newCheckCommand) }
@@ -33,7 +33,7 @@ The exit status is 1 when a finding is an error.`,
   perf stat -e cycles,instructions ./app 2>&1 | hwprof check -`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			input, err := analysis.ReadFile(append(args, defaultProfile)[0])
+			input, err := result.ReadFile(append(args, defaultProfile)[0])
 			if err != nil {
 				return err
 			}

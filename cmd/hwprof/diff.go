@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/diff"
-	"github.com/hwprof/hwprof/internal/pipeline"
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/analyze/diff"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/run"
 )
 
 func init() { commands = append(commands, newDiffCommand) }
@@ -97,7 +97,7 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if f.opts.KeepStacks = f.output != ""; f.opts.KeepStacks {
-		if err := pipeline.Output(f.output).Check(); err != nil {
+		if err := run.Output(f.output).Check(); err != nil {
 			return err
 		}
 	}
@@ -138,7 +138,7 @@ func (f *diffFlags) writeFiles(cmd *cobra.Command, c *diff.Comparison) error {
 		}
 	}
 	if f.output != "" {
-		if err := pipeline.Output(f.output).Save(c.Difference()); err != nil {
+		if err := run.Output(f.output).Save(c.Difference()); err != nil {
 			return err
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; see it with: %s\n", text.Safe(f.output), text.Command("go", "tool", "pprof", "-http=localhost:0", f.output))

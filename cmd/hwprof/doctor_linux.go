@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/doctor"
-	"github.com/hwprof/hwprof/internal/doctor/workload"
+	"github.com/hwprof/hwprof/internal/run/doctor"
+	"github.com/hwprof/hwprof/internal/run/doctor/workload"
 )
 
 func init() { commands = append(commands, newDoctorCommand) }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/eventinfo"
-	"github.com/hwprof/hwprof/internal/metric"
+	"github.com/hwprof/hwprof/internal/counts/metric"
+	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
 func init() { commands = append(commands, newExplainCommand) }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/pipeline"
+	"github.com/hwprof/hwprof/internal/run"
 )
 
 func init() { commands = append(commands, newImportCommand) }
@@ -13,7 +13,7 @@ func init() { commands = append(commands, newImportCommand) }
 func newImportCommand() *cobra.Command {
 	var (
 		machine       machineFlags
-		o             pipeline.ImportOptions
+		o             run.ImportOptions
 		output        string
 		quiet, asJSON bool
 	)
@@ -32,14 +32,14 @@ hwprof symbolize can name it later.`,
   perf record -g -o - ./app | hwprof import -`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			o.Input, o.Output, o.Machine = append(args, "perf.data")[0], pipeline.Output(output), machine.machineFor
-			p, err := pipeline.Import(o)
+			o.Input, o.Output, o.Machine = append(args, "perf.data")[0], run.Output(output), machine.machineFor
+			p, err := run.Import(o)
 			switch {
 			case p == nil:
 			case asJSON:
 				err = errors.Join(err, writeJSON(cmd.OutOrStdout(), p.Runs[0]))
 			case !quiet:
-				pipeline.Summarize(cmd.ErrOrStderr(), p, output)
+				run.Summarize(cmd.ErrOrStderr(), p, output)
 			}
 			return err
 		},

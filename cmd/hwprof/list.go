@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/eventinfo"
+	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
 func init() { commands = append(commands, newListCommand) }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/eventinfo"
-	"github.com/hwprof/hwprof/internal/planning"
+	"github.com/hwprof/hwprof/internal/run/planning"
+	"github.com/hwprof/hwprof/internal/show/eventinfo"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 

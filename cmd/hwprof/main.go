@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/pipeline"
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/run"
 )
 
 const (
-	defaultProfile  = pipeline.DefaultProfile
-	previousProfile = pipeline.PreviousProfile
+	defaultProfile  = run.DefaultProfile
+	previousProfile = run.PreviousProfile
 )
 
 // commands is filled by the file of each command, so that those which need

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/merge"
-	"github.com/hwprof/hwprof/internal/pipeline"
-	"github.com/hwprof/hwprof/internal/report"
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/analyze/merge"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/run"
+	"github.com/hwprof/hwprof/internal/show/report"
 )
 
 func init() { commands = append(commands, newMergeCommand) }
@@ -26,14 +26,14 @@ Each run keeps its exact counts and findings, and each sample its labels.`,
 			if output == "" || len(paths) == 0 {
 				return errors.New("name the result and the profiles to sum: hwprof merge -o OUT PROFILE…")
 			}
-			if err := pipeline.Output(output).Check(); err != nil {
+			if err := run.Output(output).Check(); err != nil {
 				return err
 			}
 			sum, err := merge.Files(paths)
 			if err != nil {
 				return err
 			}
-			if err := pipeline.Output(output).Save(sum); err != nil {
+			if err := run.Output(output).Save(sum); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s, the sum of %s.\n", text.Safe(output), text.Plural(len(paths), "profile"))

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/metric"
+	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 

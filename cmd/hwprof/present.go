@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/page"
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/page"
 )
 
 // rowLimit sets a number of rows from a flag. All rows are -1.

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/merge"
-	"github.com/hwprof/hwprof/internal/source"
+	"github.com/hwprof/hwprof/internal/analyze/merge"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/profile"
 )
 

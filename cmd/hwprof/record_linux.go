@@ -8,14 +8,14 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/pipeline"
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/sampler"
 )
 
 func init() { commands = append(commands, newRecordCommand) }
 
 type recordFlags struct {
-	options  pipeline.RecordOptions
+	options  run.RecordOptions
 	events   requestFlags
 	target   targetFlags
 	simulate simulateFlags
@@ -99,7 +99,7 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if !f.quiet {
 		o.Log = cmd.ErrOrStderr()
 	}
-	return exitAs(pipeline.Record(cmd.Context(), o))
+	return exitAs(run.Record(cmd.Context(), o))
 }
 
 func sizeSetter(size *int) func(string) error {

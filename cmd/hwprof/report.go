@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/report"
-	"github.com/hwprof/hwprof/internal/tally"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/show/report"
 )
 
 func init() { commands = append(commands, newReportCommand) }

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/pipeline"
-	"github.com/hwprof/hwprof/internal/planning"
-	"github.com/hwprof/hwprof/internal/simulate"
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/input/simulate"
+	"github.com/hwprof/hwprof/internal/run"
+	"github.com/hwprof/hwprof/internal/run/planning"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -54,7 +54,7 @@ func (f *simulateFlags) simulator(cmd *cobra.Command, r planning.Request, caller
 			}
 		}
 	}
-	return pipeline.NewSimulator(r, f.cache, callers)
+	return run.NewSimulator(r, f.cache, callers)
 }
 
 // offerSimulation adds the user's own command with --simulate to a refusal for

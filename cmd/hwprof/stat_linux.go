@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/analysis"
-	"github.com/hwprof/hwprof/internal/eventinfo"
-	"github.com/hwprof/hwprof/internal/stat"
+	"github.com/hwprof/hwprof/internal/analyze/result"
+	"github.com/hwprof/hwprof/internal/run/stat"
+	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
 func init() { commands = append(commands, newStatCommand) }
@@ -91,9 +91,9 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	o.Command, o.Target, o.Delay, o.Duration = args, f.target.config, f.target.delay, f.target.duration
-	o.Report = func(r *analysis.Result) error { return writeEventInfo(out, r, f.events.asJSON) }
+	o.Report = func(r *result.Result) error { return writeEventInfo(out, r, f.events.asJSON) }
 	if !f.events.asJSON {
-		o.Live = &analysis.PartWriter{W: out}
+		o.Live = &result.PartWriter{W: out}
 	}
 	status, err := stat.Run(cmd.Context(), o)
 	return exitAs(status, errors.Join(err, out.Close()))

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/addnames"
-	"github.com/hwprof/hwprof/internal/addr2line"
+	"github.com/hwprof/hwprof/internal/run/addnames"
+	"github.com/hwprof/hwprof/internal/show/addr2line"
 )
 
 func init() { commands = append(commands, newSymbolizeCommand) }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/cpulist"
+	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/sampler"
 )
 
@@ -22,7 +22,7 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.SetInterspersed(false)
 	flags.IntSliceVarP(&f.config.PIDs, "pid", "p", nil, "attach to the running process `PID` (may be a list)")
 	flags.FuncP("cpus", "C", "measure all that runs on these `CPUS`, such as 0-3,8", func(list string) (err error) {
-		f.config.CPUs, err = cpulist.Parse(list)
+		f.config.CPUs, err = procfs.ParseCPUList(list)
 		return err
 	})
 	flags.BoolVarP(&f.config.AllCPUs, "all-cpus", "a", false, "measure all that runs on every CPU")

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/hwprof/hwprof/internal/view"
+	"github.com/hwprof/hwprof/internal/show/view"
 )
 
 func init() { commands = append(commands, newViewCommand) }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hwprof/hwprof/internal/schema"
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 

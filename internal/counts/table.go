@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/interval"
+	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -77,7 +77,7 @@ func (c Count) runs() string {
 
 // Sampling tells how an event was sampled.
 type Sampling struct {
-	Estimate interval.Estimate
+	Estimate stats.Estimate
 	SAV      uint64 // 0 in frequency mode, or when runs differ
 	Scale    float64
 	// Counted is set when the Count's value was read from a counter. Without

@@ -3,7 +3,7 @@ package counter_test
 import (
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 // Examples whose figures vary state no output, so go test would only compile them. They exit on any error.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 )
 
 // A core is one type of core with its counters. Most CPUs have one.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/catalog"
-	"github.com/hwprof/hwprof/internal/suggest"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 )
 
 // The kernel numbers these PMUs at boot. A described machine uses common values.
@@ -53,7 +53,7 @@ func unknownCPU(id string) error {
 		names = append(names, cpu.Name)
 	}
 	return fmt.Errorf("unknown CPU %q%s give a name from hwprof list --cpus, or perf's form such as GenuineIntel-6-3F",
-		id, didYouMean(suggest.Nearest(id, names)))
+		id, didYouMean(text.Nearest(id, names)))
 }
 
 // didYouMean joins a complaint to the advice that follows it.

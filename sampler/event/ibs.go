@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 

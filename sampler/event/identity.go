@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 )
 
 // An Identity is what a name stands for on one machine, however it was spelled.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/fakemachine"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
 )
 
 func TestIdentify(t *testing.T) {

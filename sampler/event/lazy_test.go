@@ -3,8 +3,8 @@ package event
 import (
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/catalog"
-	"github.com/hwprof/hwprof/internal/fakemachine"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
 )
 
 func TestSoftwareEventsLeaveTheCatalogPacked(t *testing.T) {

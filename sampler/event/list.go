@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 )
 
 // An Entry is one name that a machine knows.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 )
 
 // A Machine is what one computer offers: the one that we run on, or a CPU named to ForCPU.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // ErrNoCounters is the cause when a hardware event is asked of a machine without counters.

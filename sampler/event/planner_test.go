@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/hwprof/hwprof/internal/fakemachine"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 

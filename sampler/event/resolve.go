@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/catalog"
-	"github.com/hwprof/hwprof/internal/suggest"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 )
 
 // A purpose is what a name is resolved for.
@@ -174,9 +174,9 @@ func (e lazyError) Error() string { return e().Error() }
 func (e lazyError) Unwrap() error { return errors.Unwrap(e()) }
 
 func (m *Machine) suggestEvents(name string) error {
-	nearest := suggest.Nearest(name, m.names())
+	nearest := text.Nearest(name, m.names())
 	if plain, isVTune := strings.CutSuffix(strings.ToUpper(name), "_PS"); isVTune && len(nearest) == 0 {
-		nearest = suggest.Nearest(plain, m.names())
+		nearest = text.Nearest(plain, m.names())
 	}
 	if m.Name == "" && m.CPU != "" && len(nearest) == 0 {
 		return fmt.Errorf("unknown event; the catalog lacks %s, so give its code, as in r08d1, or a table with --events FILE", m.CPU)

@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hwprof/hwprof/internal/fakemachine"
-	"github.com/hwprof/hwprof/internal/testenv/property"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
+	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 

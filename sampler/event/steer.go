@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hwprof/hwprof/internal/prime"
-	"github.com/hwprof/hwprof/internal/text"
+	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -134,7 +134,7 @@ func (s source) periodLimits() (least, step uint64) {
 func (p *planner) defaultPeriod(s source) uint64 {
 	least, step := s.periodLimits()
 	if s.Clock && p.MaxSampleRate > 0 && p.MaxSampleRate < 2000 { // the kernel lowers its cap on slow machines
-		return prime.Next(2e9 / uint64(p.MaxSampleRate))
+		return stats.NextPrime(2e9 / uint64(p.MaxSampleRate))
 	}
 	if s.isIBS() {
 		return s.sav
@@ -142,5 +142,5 @@ func (p *planner) defaultPeriod(s source) uint64 {
 	if step > 1 {
 		return max(s.sav-s.sav%step, least)
 	}
-	return prime.Next(max(s.sav, least))
+	return stats.NextPrime(max(s.sav, least))
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/cpulist"
+	"github.com/hwprof/hwprof/internal/machine/procfs"
 )
 
 const (
@@ -74,7 +74,7 @@ func readPMU(root fs.FS, name string) *pmu {
 
 // parseRanges reads the kernel's lists of CPUs or bits, such as "0-3,8".
 func parseRanges(list string) []int {
-	numbers, _ := cpulist.Parse(list) // nil for a file that is absent
+	numbers, _ := procfs.ParseCPUList(list) // nil for a file that is absent
 	return numbers
 }
 

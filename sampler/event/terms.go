@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/suggest"
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // set puts a value into the bits that sysfs gives the term, such as "config:0-7,32-35".
@@ -22,7 +22,7 @@ func (p *pmu) set(a *Attr, term string, value uint64) error {
 	if word == nil {
 		terms := append(slices.Sorted(maps.Keys(p.formats)), "config", "config1", "config2")
 		return fmt.Errorf("%s has no term %q%s its terms are %s", p.name, term,
-			didYouMean(suggest.Nearest(term, append(p.eventNames(), terms...))), strings.Join(terms, ", "))
+			didYouMean(text.Nearest(term, append(p.eventNames(), terms...))), strings.Join(terms, ", "))
 	}
 	if value>>len(bits) != 0 {
 		return fmt.Errorf("%s=%#x does not fit: the most is %#x", term, value, uint64(1)<<len(bits)-1)
@@ -104,7 +104,7 @@ func (m *Machine) pmuForm(name string, use purpose) (target, error) {
 		t.sources = append(t.sources, s)
 	}
 	if len(t.sources) == 0 {
-		return t, fmt.Errorf("this machine has no PMU %q%s see /%s", pmuName, didYouMean(suggest.Nearest(pmuName, known)), devicesDir)
+		return t, fmt.Errorf("this machine has no PMU %q%s see /%s", pmuName, didYouMean(text.Nearest(pmuName, known)), devicesDir)
 	}
 	return t, nil
 }
@@ -131,7 +131,7 @@ func (c *core) withTerms(terms []string, use purpose) (s source, spelled string,
 		}
 		if !ok {
 			return s, "", lazyError(func() error {
-				return fmt.Errorf("%s has no event %s%s hwprof list WORD searches the names", c.name, term, didYouMean(suggest.Nearest(term, c.names())))
+				return fmt.Errorf("%s has no event %s%s hwprof list WORD searches the names", c.name, term, didYouMean(text.Nearest(term, c.names())))
 			})
 		}
 		all = append(all, spelling(term, s.Event))

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/suggest"
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // tracingDir returns tracefs's folder of events.
@@ -65,7 +65,7 @@ func (m *Machine) tracepoint(name string, use purpose) (target, error) {
 			return tracepointTarget(system+":"+event, id), nil
 		}
 	}
-	return target{}, fmt.Errorf("unknown tracepoint%s hwprof list WORD searches them", didYouMean(suggest.Nearest(name, m.tracepointNames())))
+	return target{}, fmt.Errorf("unknown tracepoint%s hwprof list WORD searches them", didYouMean(text.Nearest(name, m.tracepointNames())))
 }
 
 func tracepointTarget(name string, id uint64) target {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 )
 
 const maxEventFile = 32 << 20 // Intel's largest table is 4 MB

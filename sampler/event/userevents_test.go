@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/hwprof/hwprof/internal/planning"
+	"github.com/hwprof/hwprof/internal/run/planning"
 )
 
 func write(t *testing.T, path, content string) string {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/catalog"
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 )
 
 // find resolves any name but an alias on one type of core.

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hwprof/hwprof/internal/testenv/property"
+	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 )
 
 // dataSrc builds a union perf_mem_data_src from the values of uapi/linux/perf_event.h.

@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hwprof/hwprof/internal/counts"
-	"github.com/hwprof/hwprof/internal/testenv"
-	"github.com/hwprof/hwprof/internal/testenv/property"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
+	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 )
 
 // digest spells out all that was read.

@@ -1,0 +1,221 @@
+package align
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/base/memo"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// A Build is the code that the profiles of one version of a program name.
+type Build struct {
+	functions     []*function
+	index         map[identity]*function
+	files         map[string]bool
+	sources       fingerprint.Set
+	samples, runs float64
+	// program is the executable's code without a name, if it has any.
+	program *function
+}
+
+// NewBuild returns a build without code.
+func NewBuild() *Build {
+	return &Build{index: map[identity]*function{}, files: map[string]bool{}, sources: fingerprint.Set{}}
+}
+
+// A group holds the functions that only their place in a file tells apart.
+type group struct {
+	family  string
+	unnamed bool
+	file    string
+}
+
+// An identity is one function in one build, with all its clones.
+type identity struct {
+	group
+	// A closure has its start line, or failing that its numbered name.
+	start  int64
+	number string
+}
+
+type function struct {
+	group
+	name    string
+	start   int64
+	buildID string
+	lines   map[int64]*line
+
+	common *Function // set by Match
+}
+
+type line struct {
+	of     *function
+	number int64
+	weight
+	// counterpart is its number in the other build, or 0.
+	counterpart int64
+}
+
+// A weight is what the stacks that hold some code sum to.
+type weight struct {
+	samples float64
+	value   float64 // of the first sample type
+}
+
+func (w *weight) add(other weight) {
+	w.samples += other.samples
+	w.value += other.value
+}
+
+// A Frame is a line of a build.
+type Frame struct{ line *line }
+
+// Add adds the code in p. It returns what gives the frames at each of p's
+// locations, innermost first. A nil location has one frame, which is unknown.
+func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
+	paths := b.addFiles(p)
+	b.runs += float64(max(len(p.Runs), 1))
+	functions := memo.New(len(p.Pprof.Function), func(f *pprof.Function) *function {
+		return b.function(cmp.Or(f.Name, f.SystemName, "[unknown]"), paths[f.Filename], f.StartLine)
+	})
+	type counted struct {
+		frames []Frame
+		weight
+	}
+	var all []*counted
+	locations := memo.New(len(p.Pprof.Location), func(l *pprof.Location) *counted {
+		c := &counted{}
+		for _, named := range l.Line {
+			f := functions.Get(named.Function, named.Function.ID)
+			if l.Mapping != nil && f.buildID == "" {
+				f.buildID = l.Mapping.BuildID
+			}
+			c.frames = append(c.frames, f.at(named.Line))
+		}
+		if len(l.Line) == 0 {
+			c.frames = []Frame{b.nameless(l.Mapping, p.Pprof).at(0)}
+		}
+		all = append(all, c)
+		return c
+	})
+
+	column := slices.IndexFunc(p.Pprof.SampleType, func(t *pprof.ValueType) bool { return t.Type == schema.Samples })
+	for _, s := range p.Pprof.Sample {
+		w := weight{wellSampled, float64(s.Value[0])}
+		if column >= 0 {
+			w.samples = float64(s.Value[column])
+		}
+		b.samples += w.samples
+		for _, l := range s.Location {
+			locations.Get(l, l.ID).add(w)
+		}
+	}
+	for _, c := range all {
+		for _, frame := range c.frames {
+			frame.line.add(c.weight)
+		}
+	}
+	unknown := []Frame{b.nameless(nil, p.Pprof).at(0)}
+	return func(l *pprof.Location) []Frame {
+		if l == nil {
+			return unknown
+		}
+		return locations.Get(l, l.ID).frames
+	}
+}
+
+// addFiles returns the build's path for each of p's: one version may have
+// been compiled in several folders.
+func (b *Build) addFiles(p *profile.Profile) map[string]string {
+	paths := map[string]string{}
+	for _, f := range p.Pprof.Function {
+		if f.Filename != "" {
+			paths[f.Filename] = f.Filename
+		}
+	}
+	sources := fingerprint.Read(p)
+	for own, known := range pairFiles(slices.Collect(maps.Keys(paths)), slices.Collect(maps.Keys(b.files))) {
+		if !b.files[own] && sources[own].Digest == b.sources[known].Digest {
+			paths[own] = known
+		}
+	}
+	// A merged profile may hold one file from several folders.
+	copies := map[[2]string]string{}
+	for _, own := range slices.Sorted(maps.Keys(paths)) {
+		if digest := sources[own].Digest; digest != "" {
+			content := [2]string{path.Base(own), digest}
+			copies[content] = cmp.Or(copies[content], paths[own])
+			paths[own] = copies[content]
+		}
+	}
+	for own, known := range paths {
+		b.files[known] = true
+		if file, ok := sources[own]; ok {
+			b.sources.Add(known, file)
+		}
+	}
+	return paths
+}
+
+func (b *Build) function(name, file string, start int64) *function {
+	name = cmp.Or(plainName(name, file), name)
+	id := identity{group: group{file: file}}
+	id.family, id.unnamed = family(name, file)
+	switch {
+	case id.unnamed && start > 0:
+		id.start = start
+	case id.unnamed:
+		id.number = name
+	}
+	f := b.intern(id, name)
+	if start > 0 && (f.start == 0 || start < f.start) {
+		f.start = start
+	}
+	return f
+}
+
+// nameless stands for all code without a name in one file, since its
+// addresses mean nothing in another build.
+func (b *Build) nameless(m *pprof.Mapping, p *pprof.Profile) *function {
+	file := "unknown"
+	if m != nil && m.File != "" {
+		file, _, _ = strings.Cut(strings.TrimPrefix(path.Base(m.File), "["), "]") // [kernel.kallsyms]_text
+	}
+	name := "[" + file + "]"
+	f := b.intern(identity{group: group{family: name}}, name)
+	if m != nil && m.File == p.Mapping[0].File {
+		b.program = f
+	}
+	return f
+}
+
+func (b *Build) intern(id identity, name string) *function {
+	f := b.index[id]
+	if f == nil {
+		f = &function{group: id.group, name: name, lines: map[int64]*line{}}
+		b.index[id] = f
+		b.functions = append(b.functions, f)
+	}
+	return f
+}
+
+func (f *function) at(number int64) Frame {
+	number = max(number, 0)
+	l := f.lines[number]
+	if l == nil {
+		l = &line{of: f, number: number}
+		f.lines[number] = l
+	}
+	return Frame{l}
+}
+
+// Names returns the name of the frame's function without a compiler's suffix, and its file.
+func (f Frame) Names() (function, file string) { return f.line.of.name, f.line.of.file }

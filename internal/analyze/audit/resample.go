@@ -1,0 +1,108 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/counts"
+)
+
+const (
+	wantedSamples = 10_000
+	// easyRate is a number of samples per second and CPU that no kernel throttles by default.
+	easyRate     = 10_000
+	opsPerSecond = 3e9
+)
+
+// feasible returns a prime SAV near sav that the CPU takes and the kernel does not throttle.
+func (a *audit) feasible(c counts.Count, sav float64) uint64 {
+	switch seconds := cmp.Or(a.table.CPUTime, a.table.Elapsed); {
+	case a.usesIBS(c): // its period counts all ops, not only those of this event
+		sav = max(sav, opsPerSecond/easyRate)
+	case c.Unit == counts.Nanoseconds:
+		sav = max(sav, 1e9/easyRate)
+	case c.Hardware && seconds > 0:
+		sav = max(sav, c.Value/seconds/easyRate)
+	}
+	if sav < 2 && !c.Hardware {
+		return 1
+	}
+	wanted := stats.NextPrime(uint64(min(max(sav, 2), 1<<62)))
+	// Some counters have a shortest period, none of them above this.
+	const surelyTaken = 512
+	for taken := wanted; c.Hardware && c.Event != "" && taken < surelyTaken; taken = stats.NextPrime(2 * taken) {
+		if a.takes(c, taken) {
+			return taken
+		}
+	}
+	return wanted
+}
+
+func (a *audit) takes(c counts.Count, sav uint64) bool {
+	specs, err := a.machine.Parse(fmt.Sprintf("%s:sa=%d", spec(c), sav))
+	if err == nil {
+		_, err = a.machine.Plan(specs)
+	}
+	return err == nil
+}
+
+// resample returns the command that records again, with another SAV for one event.
+func (a *audit) resample(c counts.Count, sav uint64) string {
+	return a.resampleAll([]counts.Count{c}, map[string]uint64{c.Name: sav})
+}
+
+// resampleAll keeps a recording's other events too, while they are few enough to read.
+func (a *audit) resampleAll(about []counts.Count, savs map[string]uint64) string {
+	const readable = 6
+	if a.table.Origin == counts.Recorded && len(a.table.Counts) <= readable {
+		about = a.table.Counts
+	}
+	return a.next("record", "-e", a.sampledSpecs(about, savs))
+}
+
+// sampledSpecs asks for events at the given SAVs, or else at those that they had.
+func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) string {
+	// One IBS stream feeds all its events, so they share a period.
+	ops := uint64(math.MaxUint64)
+	for _, c := range about {
+		if sav, changed := savs[c.Name]; changed && a.usesIBS(c) {
+			ops = min(ops, sav)
+		}
+	}
+	var list []string
+	counted := map[string]bool{}
+	for _, c := range about {
+		if counted[spec(c)] {
+			continue
+		}
+		text := spec(c)
+		switch sav := cmp.Or(savs[c.Name], c.Sampling.SAV); {
+		case a.usesIBS(c):
+			if ops != math.MaxUint64 {
+				sav = ops
+			}
+			const step = 16
+			if text += ":p"; sav > 0 {
+				text += fmt.Sprintf(":ops=%d", sav/step*step)
+			}
+		case sav > 0:
+			text, counted[spec(c)] = text+fmt.Sprintf(":sa=%d", sav), true
+		}
+		list = append(list, text)
+	}
+	return strings.Join(list, ",")
+}
+
+func (a *audit) usesIBS(c counts.Count) bool {
+	return a.table.Origin == counts.Recorded && strings.HasPrefix(a.machine.CPU, "AuthenticAMD") &&
+		(c.Sampling.Precise || strings.Contains(strings.ToLower(c.Event), "ibs"))
+}
+
+// slower returns the command that takes a quarter of the samples, or fewer.
+func (a *audit) slower(c counts.Count) string {
+	s := c.Sampling
+	return a.resample(c, a.feasible(c, 4*max(s.Weight()/max(s.Scale, 1), 1)))
+}

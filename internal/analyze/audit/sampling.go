@@ -1,0 +1,154 @@
+package audit
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// exactCount compares the samples' estimate with the counter.
+func (a *audit) exactCount(c counts.Count) {
+	s, about := c.Sampling, []counts.Count{c}
+	if !s.Counted {
+		return
+	}
+	// In frequency mode a sample carries the period that follows it.
+	slack := 1.02
+	if s.SAV == 0 {
+		slack = 1.25
+	}
+	estimate := estimated(s)
+	switch reachable := reachable(c); {
+	case s.Throttled == 0 && estimate.exceeds(figure{value: c.Value * slack}):
+		a.add("exact-count", profile.Error, about,
+			"The samples of %s stand for %s events, but only %s were counted. Trust the count, and take the samples as shares. To count it alone: %s",
+			c.Name, amount(estimate.value), amount(c.Value), a.recount(about))
+	case s.Estimate.Samples < stats.FewSamples: // few-samples says where the rest is
+	case s.Throttled > 0 || !hasGap(c, estimate):
+		if inKernel(c) {
+			a.add("exact-count", profile.Note, about, "%s of %s is [kernel time], which is counted but not sampled. %s",
+				percent(float64(s.Unattributed.KernelTime)/c.Value), c.Name, a.intoKernel(c))
+		}
+	case c.Hardware && s.Leftovers > 0 && reachable-estimate.value > 2*float64(s.Leftovers)*s.Weight():
+		a.add("exact-count", profile.Warning, about,
+			"The samples of %s explain %s of its count, and the rest is too much to have stayed below the SAV: interrupts were missed. Trust the count. To sample it alone: %s",
+			c.Name, percent(estimate.value/c.Value), a.next("record", "-e", a.sampledSpecs(about, nil)))
+	default:
+		a.add("exact-count", profile.Warning, about,
+			"The samples of %s explain %s of its count. The rest stayed below the SAV in some thread or on some CPU, so short-lived threads are under-reported. Sample more often: %s",
+			c.Name, percent(estimate.value/c.Value), a.resample(c, a.feasible(c, min(reachable/wantedSamples, s.Weight()/10)/s.Scale)))
+	}
+}
+
+// hasGap reports whether the samples miss a notable part of what they could explain.
+func hasGap(c counts.Count, estimate figure) bool {
+	// A counter that is never taken off overflows once in each SAV, so its gap is no chance.
+	if s := c.Sampling; s.SAV > 0 && s.Scale == 1 && float64(s.Unattributed.BelowSAV) > 0.2*c.Value {
+		return true
+	}
+	return figure{value: reachable(c) * 0.9}.exceeds(estimate)
+}
+
+func inKernel(c counts.Count) bool { return float64(c.Sampling.Unattributed.KernelTime) > c.Value/2 }
+
+func (a *audit) intoKernel(c counts.Count) string {
+	return "To see into it, with privilege: " + a.next("record", "-e", c.Event+":u:k")
+}
+
+// reachable returns the part of a count that a smaller SAV would bring samples for.
+func reachable(c counts.Count) float64 {
+	return max(c.Value-float64(c.Sampling.Unattributed.Lost)-float64(c.Sampling.Unattributed.KernelTime), 0)
+}
+
+func (a *audit) throttled(c counts.Count) {
+	if n := c.Sampling.Throttled; n > 0 {
+		a.add("throttled", profile.Warning, []counts.Count{c},
+			"The kernel throttled %s %s for sampling too fast. That stops the counter too, so the count is a lower bound and busy phases are under-reported. Use a larger SAV: %s",
+			c.Name, text.Plural(n, "time"), a.slower(c))
+	}
+}
+
+func (a *audit) lost(c counts.Count) {
+	s := c.Sampling
+	if s.Lost == 0 {
+		return
+	}
+	share := float64(s.Lost) / (float64(s.Lost) + float64(s.Estimate.Samples))
+	severity := profile.Warning
+	if share < 0.01 {
+		severity = profile.Note
+	}
+	a.add("lost", severity, []counts.Count{c},
+		"%s lost %s (%s), so the busiest code is under-reported. Use a larger --ring-size, or a larger SAV: %s",
+		c.Name, text.Plural(s.Lost, "sample"), percent(share), a.slower(c))
+}
+
+// hiddenScale names the factor that another tool multiplied its samples by.
+func (a *audit) hiddenScale() {
+	if a.table.Origin == counts.Recorded {
+		return
+	}
+	var factors []string
+	groups := map[string][]counts.Count{}
+	for _, c := range a.where(sampled) {
+		s := c.Sampling
+		if s.Counted || s.Estimate.Samples == 0 || s.Scale < 1.01 {
+			continue
+		}
+		factor := fmt.Sprintf("%.2f", s.Scale)
+		if whole := math.Round(s.Scale); math.Abs(s.Scale-whole) < 1e-4 {
+			factor = fmt.Sprintf("exactly %.0f", whole)
+		}
+		if groups[factor] == nil {
+			factors = append(factors, factor)
+		}
+		groups[factor] = append(groups[factor], c)
+	}
+	for _, factor := range factors {
+		about := groups[factor]
+		a.add("scale", profile.Warning, about,
+			"%s %s %s × samples × SAV. The tool multiplexed: events took turns on a counter or register, %s of the time each, and it scaled the result up. For exact counts: %s",
+			list(names(about)), verb(about, "is", "are each"), factor, percent(1/about[0].Sampling.Scale), a.recount(about))
+	}
+}
+
+// resonance looks for SAVs that share a factor with the length of a short loop.
+func (a *audit) resonance() {
+	about := a.where(func(c counts.Count) bool {
+		return sampled(c) && c.Hardware && hasSmallFactor(c.Sampling.SAV) && !a.usesIBS(c)
+	})
+	if len(about) == 0 {
+		return
+	}
+	better := make([]string, len(about))
+	for i, c := range about {
+		better[i] = fmt.Sprintf("%s:sa=%d", spec(c), stats.NextPrime(min(c.Sampling.SAV, 1<<62)))
+	}
+	a.add("resonance", profile.Note, about,
+		"A loop can keep step with a round SAV, and put all samples on one of its lines. The next prime is safer: %s", list(better))
+}
+
+func hasSmallFactor(sav uint64) bool {
+	for factor := uint64(2); factor < min(sav, 32); factor++ {
+		if sav%factor == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *audit) skid() {
+	about := a.where(func(c counts.Count) bool {
+		return a.table.Origin == counts.Recorded && sampled(c) && c.Hardware && c.Sampling.Estimate.Samples > 0 &&
+			!c.Sampling.Precise && !a.usesIBS(c)
+	})
+	if len(about) > 0 {
+		a.add("skid", profile.Note, about,
+			"%s %s not precise: samples land some instructions after their cause, so trust functions more than lines (hwprof report --by function).",
+			list(names(about)), verb(about, "is", "are"))
+	}
+}

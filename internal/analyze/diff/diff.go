@@ -1,0 +1,134 @@
+// Package diff compares the profiles of two builds: what changed in each
+// total, function and line, and whether that is beyond noise.
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/merge"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// Options choose what is compared.
+type Options struct {
+	// By is line or function. Empty means both, and lines alone in JSON.
+	By tally.Grain
+	// Events names the events to show. None means all that both sides have.
+	Events []string
+	// Focus keeps the stacks that hold a matching function or file.
+	Focus *regexp.Regexp
+	Gates []Gate
+	// Limit is the number of rows in a table. 0 leaves it to the format, and a negative one means all.
+	Limit int
+	// KeepStacks must be set for Difference.
+	KeepStacks bool
+}
+
+// A Comparison is ready to be written in any format.
+type Comparison struct {
+	opts  Options
+	sides [2]*side
+	// events holds all common ones, and shown those that were asked for.
+	events, shown []*event
+	tables        []*table // functions before lines
+	verdicts      []verdict
+	findings      []profile.Finding
+}
+
+// Files compares profiles. Each file of a side is one more run of that build.
+func Files(base, next []string, opts Options) (*Comparison, error) {
+	if !slices.Contains([]tally.Grain{"", tally.ByLine, tally.ByFunction}, opts.By) {
+		return nil, fmt.Errorf("cannot compare by %q; give --by line or function", opts.By)
+	}
+	c := &Comparison{opts: opts, sides: [2]*side{newSide("base"), newSide("new")}}
+	var readers errgroup.Group
+	var errs [2]error // so that the base's comes first, whichever is quicker
+	for n, paths := range [2][]string{base, next} {
+		readers.Go(func() error {
+			errs[n] = merge.Each(paths, func(path string, p *profile.Profile) error { return c.sides[n].add(path, p, opts) })
+			return errs[n]
+		})
+	}
+	if readers.Wait() != nil {
+		return nil, cmp.Or(errs[0], errs[1])
+	}
+	if err := c.compare(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Comparison) compare() error {
+	base, next := c.sides[0], c.sides[1]
+	events, lonely, err := commonEvents(base.series(), next.series())
+	if err != nil {
+		return err
+	}
+	c.events = events
+	c.traceTopdown()
+	if err := c.applyFocus(); err != nil {
+		return err
+	}
+	if err := c.choose(); err != nil {
+		return err
+	}
+	for _, g := range c.opts.Gates {
+		v, err := c.judge(g)
+		if err != nil {
+			return err
+		}
+		c.verdicts = append(c.verdicts, v)
+	}
+
+	align.Match(base.build, next.build)
+	for _, by := range []tally.Grain{tally.ByFunction, tally.ByLine} {
+		if c.opts.By == "" || c.opts.By == by {
+			c.tables = append(c.tables, c.table(by))
+		}
+	}
+	c.addFindings(lonely)
+	return nil
+}
+
+func (c *Comparison) applyFocus() error {
+	if c.opts.Focus == nil {
+		return nil
+	}
+	if !c.sides[0].focused && !c.sides[1].focused { // or a misspelt name would pass every gate
+		return fmt.Errorf("--focus %q matches no function or file in either profile; hwprof report --by function --cum lists them", c.opts.Focus)
+	}
+	inFocus := func(i int) change {
+		e := c.events[i]
+		return change{e.base.attributed, e.next.attributed, e.noise}
+	}
+	for i, e := range c.events {
+		e.focus = new(inFocus(i))
+		if e.noise == normalNoise {
+			*e.focus = e.withInputs(*e.focus, inFocus)
+		}
+	}
+	return nil
+}
+
+func (c *Comparison) choose() error {
+	if len(c.opts.Events) == 0 {
+		c.shown = c.events
+	}
+	for _, name := range c.opts.Events {
+		e, err := c.findEvent(name)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(c.shown, e) {
+			c.shown = append(c.shown, e)
+		}
+	}
+	return nil
+}

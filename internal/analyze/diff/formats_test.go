@@ -1,0 +1,64 @@
+package diff
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/testkit/pagetest"
+)
+
+const oddName = "operator|<script>console.log(1)</script>`x`\x1b[2J\n# title"
+
+func withOddName(t *testing.T) *Comparison {
+	t.Helper()
+	program := func(odd int64) fixture {
+		f := misses(100, 900, 500).add(0, odd, 7, oddName)
+		f.run().Command = []string{"./app", "<b>*loud*</b>"}
+		return f
+	}
+	return compare(t, program(100), program(400), gates(t, "L1_MISS>5%"))
+}
+
+func TestNamesStayTextInTerminalAndMarkdown(t *testing.T) {
+	c := withOddName(t)
+	var markdown strings.Builder
+	if err := c.WriteMarkdown(&markdown); err != nil {
+		t.Fatal(err)
+	}
+	for _, out := range []string{asText(t, c), markdown.String()} {
+		if strings.Contains(out, "\x1b") || strings.Contains(out, "\n# title") {
+			t.Errorf("control characters in %q", out)
+		}
+	}
+	says(t, markdown.String(), "| 10,000 | 40,000 | **+300.0%** |", "| `` operator\\|<script>console.log(1)</script>`x`\\x1b[2J\\n# title `` |",
+		`\<b\>\*loud\*\</b\>`, "**FAIL**")
+}
+
+func TestBackslashBeforePipeStaysInItsCell(t *testing.T) {
+	f, out := newRun(100, "L1_MISS").add(0, 5, 1, `a\|<b>`), new(strings.Builder)
+	if err := compare(t, f, f, Options{}).WriteMarkdown(out); err != nil {
+		t.Fatal(err)
+	}
+	says(t, out.String(), "| `a\\x5c\\|<b>` |")
+}
+
+func TestPage(t *testing.T) {
+	page, err := withOddName(t).Page()
+	path := filepath.Join(t.TempDir(), "diff.html")
+	if err == nil {
+		err = page.WriteFile(path)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	browser := pagetest.Start(t)
+	browser.Open(path)
+	says(t, pagetest.Eval[string](browser, "document.body.innerText"), "FAIL", "<script>console.log(1)</script>", "<b>*loud*</b>", "10,000 40,000 +300.0%")
+	const baseColumn = `[...document.querySelectorAll("#line tbody tr")].map(row => row.cells[2].innerText)`
+	pagetest.Eval[bool](browser, `document.querySelectorAll("#line th button")[2].click(), true`)
+	if got := pagetest.Eval[[]string](browser, baseColumn); !slices.Equal(got, []string{"90,000", "50,000", "10,000"}) {
+		t.Errorf("sorted by base: %q", got)
+	}
+}

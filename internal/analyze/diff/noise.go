@@ -1,0 +1,196 @@
+package diff
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+
+	"github.com/hwprof/hwprof/internal/base/stats"
+)
+
+const (
+	// intervalTail is each tail of the 95% intervals.
+	intervalTail = 0.025
+	// falseAlarms is the chance that a table of two equal builds marks any row.
+	falseAlarms = 0.01
+)
+
+// An amount is one side's figure for a row or a total.
+type amount struct {
+	runs    int
+	sum     stats.Estimate // over the runs
+	squares float64        // Σ over the runs of value²
+	// weight is what one more sample would stand for.
+	weight float64
+	// slack is the count, over the runs, that samples may have missed here.
+	slack float64
+}
+
+func (a *amount) addRun(e stats.Estimate) {
+	accumulate(&a.sum, e)
+	a.squares += e.Value * e.Value
+}
+
+func accumulate(sum *stats.Estimate, e stats.Estimate) {
+	sum.Value += e.Value
+	sum.Samples += e.Samples
+	sum.Variance += e.Variance
+}
+
+func (a amount) mean() float64 { return a.sum.Value / float64(a.runs) }
+
+// spread is the variance between runs, of which there must be two or more.
+func (a amount) spread() float64 {
+	return max(a.squares-a.sum.Value*a.mean(), 0) / float64(a.runs-1)
+}
+
+// A noise says how one run's figure strays from the truth.
+type noise int
+
+const (
+	unknownNoise noise = iota // values without sample counts
+	noNoise                   // an exact count
+	poissonNoise              // a count of samples
+	normalNoise               // a formula over counts of samples
+)
+
+func (n noise) sampled() bool { return n == poissonNoise || n == normalNoise }
+
+// lowRatio returns the least that to ÷ from can be, but for a chance of tail.
+// It must hold against both the sampling and the spread between runs, since a
+// few runs may agree by luck, and many samples say nothing of the next run.
+func lowRatio(from, to amount, n noise, tail float64) float64 {
+	if to.sum.Value <= 0 {
+		return 0
+	}
+	low := to.mean() / from.mean()
+	switch n {
+	case poissonNoise:
+		low = poissonLowRatio(from, to, tail)
+	case normalNoise:
+		varianceOfMean := func(a amount) float64 { return (a.sum.Variance + a.weight*a.weight) / float64(a.runs*a.runs) }
+		low = fieller((from.sum.Value+from.slack)/float64(from.runs), varianceOfMean(from), to.mean(), varianceOfMean(to), normalQuantile(tail))
+	}
+	if from.runs > 1 || to.runs > 1 {
+		low = min(low, welchLowRatio(from, to, tail))
+	}
+	return low
+}
+
+// poissonLowRatio is the exact bound on the ratio of two Poisson rates, by the
+// binomial split of their samples. Samples of unequal weights count as the
+// number of equal ones with their variance.
+func poissonLowRatio(from, to amount, tail float64) float64 {
+	fromValue := from.sum.Value + from.weight
+	fromWeight := (from.sum.Variance + from.weight*from.weight) / fromValue
+	toWeight := to.weight
+	if to.sum.Variance > 0 {
+		toWeight = to.sum.Variance / to.sum.Value
+	}
+	odds := lowOdds(to.sum.Value/toWeight, (fromValue+from.slack)/fromWeight, tail)
+	return odds * (toWeight / float64(to.runs)) / (fromWeight / float64(from.runs))
+}
+
+// lowOdds is the quantile of the ratio of two gamma variables of shapes a and b.
+func lowOdds(a, b, tail float64) float64 {
+	if min(a, b) > 1e4 { // the beta function converges slowly here, and the logarithm is normal
+		return (a - 0.5) / (b - 0.5) * math.Exp(-normalQuantile(tail)*math.Sqrt(1/a+1/b))
+	}
+	// A shape this large adds no noise beside the other, and would cost the beta function its precision.
+	cappedA, cappedB := min(a, 1e8), min(b, 1e8)
+	p := mathext.InvRegIncBeta(cappedA, cappedB, tail)
+	return p / (1 - p) * (a / cappedA) / (b / cappedB)
+}
+
+// welchLowRatio uses the spread between runs. A side with one run borrows the other's.
+func welchLowRatio(from, to amount, tail float64) float64 {
+	var fromVariance, toVariance, freedom float64
+	fromRuns, toRuns := float64(from.runs), float64(to.runs)
+	switch {
+	case from.runs == 1:
+		fromVariance, toVariance, freedom = to.spread(), to.spread()/toRuns, toRuns-1
+	case to.runs == 1:
+		fromVariance, toVariance, freedom = from.spread()/fromRuns, from.spread(), fromRuns-1
+	default:
+		fromVariance, toVariance = from.spread()/fromRuns, to.spread()/toRuns
+		// Satterthwaite's degrees of freedom, for to − r × from at the ratio that was seen.
+		scaled := 0.0
+		if fromVariance > 0 {
+			ratio := to.mean() / from.mean()
+			scaled = fromVariance * ratio * ratio
+		}
+		both := scaled + toVariance
+		freedom = both * both / (scaled*scaled/(fromRuns-1) + toVariance*toVariance/(toRuns-1))
+	}
+	if fromVariance+toVariance == 0 {
+		return to.mean() / from.mean()
+	}
+	x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*tail)
+	return fieller(from.mean(), fromVariance, to.mean(), toVariance, math.Sqrt(freedom*(1-x)/x))
+}
+
+// fieller returns the least r for which to − r × from is within t standard errors of 0.
+func fieller(from, fromVariance, to, toVariance, t float64) float64 {
+	a, c := from*from-t*t*fromVariance, to*to-t*t*toVariance
+	if c <= 0 {
+		return 0
+	}
+	return c / (from*to + math.Sqrt(max(from*from*to*to-a*c, 0)))
+}
+
+func normalQuantile(tail float64) float64 { return math.Sqrt2 * math.Erfcinv(2*tail) }
+
+// A change is one figure in both builds.
+type change struct {
+	base, next amount
+	noise      noise
+}
+
+// known reports whether anything says how large the noise is.
+func (c change) known() bool { return c.noise != unknownNoise || c.base.runs > 1 || c.next.runs > 1 }
+
+// twoCounts reports whether each side is one exact count. No test applies:
+// they differ for certain, but so would two runs of one build.
+func (c change) twoCounts() bool { return c.noise == noNoise && c.base.runs == 1 && c.next.runs == 1 }
+
+// unsampled reports whether neither side has a sample, which is not the same as no change.
+func (c change) unsampled() bool {
+	return c.noise == poissonNoise && c.base.sum.Value == 0 && c.next.sum.Value == 0
+}
+
+func (c change) delta() float64 { return c.next.mean() - c.base.mean() }
+
+// relative is the change over the base: infinite from a base of 0, and NaN without samples.
+func (c change) relative() float64 {
+	if c.unsampled() {
+		return math.NaN()
+	}
+	if c.delta() == 0 {
+		return 0
+	}
+	return c.delta() / c.base.mean()
+}
+
+// bounds returns the 95% interval of the relative change, whose noise must be known.
+func (c change) bounds() (low, high float64) {
+	if c.noise == noNoise && c.base.sum.Value == 0 && c.next.sum.Value == 0 {
+		return 0, 0
+	}
+	return lowRatio(c.base, c.next, c.noise, intervalTail) - 1, 1/lowRatio(c.next, c.base, c.noise, intervalTail) - 1
+}
+
+// beyondNoise reports whether a change this large has a chance below tail, in its direction.
+func (c change) beyondNoise(tail float64) bool {
+	from, to := c.base, c.next
+	if c.delta() < 0 {
+		from, to = to, from
+	}
+	if c.delta() == 0 || !c.known() {
+		return false
+	}
+	// Nearly all rows are within one standard error, and need no quantile.
+	if c.noise == poissonNoise && c.delta()*c.delta() < from.sum.Variance/float64(from.runs*from.runs) {
+		return false
+	}
+	return lowRatio(from, to, c.noise, tail) > 1
+}

@@ -1,0 +1,200 @@
+package diff
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/stats"
+)
+
+const (
+	// leastSamples keeps the many rows that could show nothing from raising the bar for the others.
+	leastSamples = 10
+	// leastShare is the part of its event by which a simulated row must change.
+	// Addresses and scheduling move a few events between any two runs.
+	leastShare = 0.001
+)
+
+// A row is one event in one function or line.
+type row struct {
+	event *event
+	place align.Place
+	change
+	significant bool
+}
+
+// A table holds the rows of one grain: the significant ones first, then by
+// event, then by the size of the change.
+type table struct {
+	by          tally.Grain
+	rows        []*row
+	significant int
+}
+
+func (c *Comparison) table(by tally.Grain) *table {
+	places, changes := c.sumPlaces(by)
+	t := &table{by: by}
+	for i, e := range c.events {
+		if !slices.Contains(c.shown, e) {
+			continue
+		}
+		first := len(t.rows)
+		for n, place := range places {
+			here := changes[n*len(c.events):]
+			r := &row{event: e, place: place, change: here[i]}
+			if r.base.sum.Value == 0 && r.next.sum.Value == 0 {
+				continue
+			}
+			if e.noise == normalNoise {
+				r.change = e.withInputs(r.change, func(i int) change { return here[i] })
+			}
+			t.rows = append(t.rows, r)
+		}
+		slices.SortFunc(t.rows[first:], largerChangeFirst)
+	}
+
+	tested := slices.DeleteFunc(slices.Clone(t.rows), func(r *row) bool { return !r.testable() })
+	for _, r := range tested {
+		if r.significant = r.test(falseAlarms / 2 / float64(len(tested))); r.significant {
+			t.significant++
+		}
+	}
+	t.rows = append(
+		slices.DeleteFunc(tested, func(r *row) bool { return !r.significant }),
+		slices.DeleteFunc(t.rows, func(r *row) bool { return r.significant })...)
+	return t
+}
+
+// sumPlaces returns the places and, for each in turn, a change for each event.
+func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []change) {
+	index, homes := map[align.Place]int{}, c.homes()
+	placeOf := func(frame align.Frame) int {
+		place := frame.Place()
+		if by == tally.ByFunction {
+			place = align.Place{Function: cmp.Or(homes[place.Function], place.Function)}
+		}
+		n, ok := index[place]
+		if !ok {
+			n, index[place], places = len(places), len(places), append(places, place)
+		}
+		return n
+	}
+	// at lists, for each repeat, the place of each of its lines.
+	var at [2][][]int
+	for n, s := range c.sides {
+		for _, r := range s.repeats {
+			list := make([]int, len(r.lines))
+			for i, line := range r.lines {
+				list[i] = placeOf(line.frame)
+			}
+			at[n] = append(at[n], list)
+		}
+	}
+
+	changes = make([]change, len(places)*len(c.events))
+	inRepeat := make([]stats.Estimate, len(places))
+	for i, e := range c.events {
+		for n := range places {
+			changes[n*len(c.events)+i] = change{e.base.blank, e.next.blank, e.noise}
+		}
+		for n, s := range c.sides {
+			for k, r := range s.repeats {
+				column := r.column(e.name)
+				if column < 0 {
+					continue
+				}
+				for j, line := range r.lines {
+					accumulate(&inRepeat[at[n][k][j]], line.values[column])
+				}
+				for _, place := range at[n][k] {
+					both := &changes[place*len(c.events)+i]
+					[2]*amount{&both.base, &both.next}[n].addRun(inRepeat[place])
+					inRepeat[place] = stats.Estimate{}
+				}
+			}
+		}
+	}
+	return places, changes
+}
+
+// homes leads from the part of a function that lies in another file to the
+// function. What one run shows holds for all, which may have sampled only that part.
+func (c *Comparison) homes() map[*align.Function]*align.Function {
+	homes := map[*align.Function]*align.Function{}
+	for _, r := range slices.Concat(c.sides[0].repeats, c.sides[1].repeats) {
+		for _, line := range r.lines {
+			if part, home := line.frame.Place().Function, line.home.Place().Function; part != home && homes[home] == nil {
+				homes[part] = home
+			}
+		}
+	}
+	return homes
+}
+
+// column returns the index of an event in the repeat, or -1 if it did not measure it.
+func (r *repeat) column(name string) int {
+	return slices.IndexFunc(r.events, func(e tally.Event) bool { return e.Name == name })
+}
+
+func largerChangeFirst(a, b *row) int {
+	if order := cmp.Compare(math.Abs(b.delta()), math.Abs(a.delta())); order != 0 {
+		return order
+	}
+	if order := cmp.Compare(b.next.sum.Value, a.next.sum.Value); order != 0 {
+		return order
+	}
+	x, y := a.place, b.place
+	return cmp.Or(strings.Compare(x.Name, y.Name), strings.Compare(x.File, y.File), cmp.Compare(x.Start, y.Start),
+		cmp.Compare(x.Line, y.Line), cmp.Compare(x.BaseLine, y.BaseLine), strings.Compare(x.BaseFile, y.BaseFile))
+}
+
+func (r *row) testable() bool {
+	if r.noise.sampled() {
+		return r.base.sum.Samples+r.next.sum.Samples >= leastSamples
+	}
+	return r.known()
+}
+
+func (r *row) test(tail float64) bool {
+	if r.noise != noNoise {
+		return r.beyondNoise(tail)
+	}
+	asSamples := r.change
+	asSamples.noise = poissonNoise
+	asSamples.base.sum.Variance, asSamples.next.sum.Variance = r.base.sum.Value, r.next.sum.Value
+	return math.Abs(r.delta()) >= leastShare*r.event.size() && asSamples.beyondNoise(tail)
+}
+
+// size is what changes in an event's rows are weighed against.
+func (e *event) size() float64 {
+	whole := cmp.Or(e.focus, &e.total)
+	return max(whole.base.mean(), whole.next.mean())
+}
+
+// leading returns the rows for people to read: up to limit significant ones,
+// and others to make up atLeast rows.
+func (t *table) leading(limit, atLeast int) []*row {
+	rows := largest(t.rows[:t.significant], limit)
+	return append(rows, largest(t.rows[t.significant:], max(atLeast-len(rows), 0))...)
+}
+
+// largest keeps, in their order, the n rows that changed most for the size of their event.
+func largest(rows []*row, n int) []*row {
+	order, shares := make([]int, len(rows)), make([]float64, len(rows))
+	for i, r := range rows {
+		order[i], shares[i] = i, r.share()
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(cmp.Compare(shares[j], shares[i]), i-j) })
+	var kept []*row
+	for _, i := range slices.Sorted(slices.Values(order[:min(n, len(order))])) {
+		kept = append(kept, rows[i])
+	}
+	return kept
+}
+
+// share is the size of the row's change against its event, or for a top-down category against all slots.
+func (r *row) share() float64 { return math.Abs(r.delta()) / cmp.Or(r.event.root, r.event).size() }

@@ -1,0 +1,118 @@
+package result
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/hwprof/hwprof/internal/analyze/audit"
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/counts/foreign"
+	"github.com/hwprof/hwprof/internal/counts/metric"
+	"github.com/hwprof/hwprof/internal/show/report"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/event"
+)
+
+// An Input is the content of a file to check: a profile's runs, or another tool's table.
+type Input struct {
+	// CPU and SMT are what the file says of its machine. A table can only imply SMT.
+	CPU string
+	SMT *bool
+
+	runs  []profile.Run
+	table *counts.Table
+}
+
+// ReadFile reads a profile or a table. The path "-" is standard input.
+func ReadFile(path string) (*Input, error) {
+	f, name := os.Stdin, "standard input"
+	if path != "-" {
+		var err error
+		if f, err = os.Open(path); err != nil {
+			return nil, fmt.Errorf("%w; name a profile or a table of counts", err)
+		}
+		defer f.Close()
+		name = path
+	}
+	in, err := read(f)
+	if err != nil {
+		return nil, fmt.Errorf("cannot check %s: %w", name, err)
+	}
+	return in, nil
+}
+
+func read(f *os.File) (*Input, error) {
+	r := bufio.NewReader(f)
+	head, _ := r.Peek(64) // an error comes back with the next read
+	if isProfile(head) {
+		return readProfile(r)
+	}
+	content, size, err := sized(f, r)
+	switch {
+	case err != nil:
+		return nil, err
+	case size > foreign.MaxSize:
+		return nil, foreign.ErrTooLarge
+	}
+	table, err := foreign.Read(content)
+	in := &Input{table: table}
+	if err == nil && slices.ContainsFunc(table.Counts, func(c counts.Count) bool { return counts.NeedsSMT(c.Name) }) {
+		in.SMT = new(true)
+	}
+	return in, err
+}
+
+// sized finds the size of f before any of it is parsed. A pipe tells it only by being read.
+func sized(f *os.File, r io.Reader) (content io.Reader, size int64, err error) {
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		return r, info.Size(), nil
+	}
+	data, err := io.ReadAll(io.LimitReader(r, foreign.MaxSize+1))
+	return bytes.NewReader(data), int64(len(data)), err
+}
+
+// isProfile knows gzip, perf.data (for its advice) and the sample type that starts an unpacked profile.
+func isProfile(head []byte) bool {
+	return bytes.HasPrefix(head, []byte{0x1f, 0x8b}) || bytes.HasPrefix(head, []byte("PERFILE2")) ||
+		len(head) > 2 && head[0] == 0x0a && head[2] == 0x08
+}
+
+func readProfile(r io.Reader) (*Input, error) {
+	p, err := profile.Read(r)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.Runs) == 0 {
+		return nil, errors.New("it is a profile of another tool, which holds no counts to check; use hwprof record or hwprof import")
+	}
+	cpu, smt := report.RecordedOn(p)
+	return &Input{CPU: cpu, SMT: smt, runs: p.Runs}, nil
+}
+
+// Analyse applies today's rules to the input, as taken on machine m.
+func (in *Input) Analyse(m *event.Machine, chosen []metric.Metric) *Result {
+	if in.table != nil {
+		in.table.Identify(m)
+		return Of(in.table, m, chosen, nil)
+	}
+	// What was noted while recording cannot be worked out again.
+	var notes []profile.Finding
+	// Repeated runs say the same but for a percentage.
+	said, percentage := map[string]bool{}, regexp.MustCompile(`[\d.]+%`)
+	for _, run := range in.runs {
+		for _, f := range run.Findings {
+			if gist := percentage.ReplaceAllString(f.Message, ""); !slices.Contains(audit.Rules, f.Rule) && !said[gist] {
+				said[gist] = true
+				f.Events = append([]string{}, f.Events...)
+				notes = append(notes, f)
+			}
+		}
+	}
+	return Of(counts.FromRuns(in.runs, m), m, chosen, notes)
+}

@@ -1,0 +1,124 @@
+// Package source reads the source files that a profile names, and says when
+// one is missing or is not what was recorded.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/object/locate"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// maxSize bounds what is read of a path that a profile may name at will.
+const maxSize = 16 << 20
+
+// A Map turns the paths of the build machine into this one's.
+type Map []rule
+
+type rule struct{ from, to string }
+
+// ParseMap reads rules of the form OLD=NEW. An empty OLD stands for relative paths.
+func ParseMap(rules []string) (Map, error) {
+	var m Map
+	for _, r := range rules {
+		from, to, ok := strings.Cut(r, "=")
+		if !ok || to == "" {
+			return nil, fmt.Errorf("--source-map %q is not OLD=NEW; name the folder of the build and the one here, such as /build/src=src", r)
+		}
+		m = append(m, rule{from, to})
+	}
+	return m, nil
+}
+
+// Local applies the first rule whose OLD is a folder above path, or path itself.
+func (m Map) Local(path string) string {
+	for _, r := range m {
+		rest, ok := strings.CutPrefix(path, strings.TrimSuffix(r.from, "/"))
+		if r.from == "" && !strings.HasPrefix(path, "/") || r.from != "" && ok && (rest == "" || rest[0] == '/') {
+			return filepath.Join(r.to, rest)
+		}
+	}
+	return path
+}
+
+// A File is the text of a source file.
+type File struct {
+	Lines []string // nil if the file cannot be read
+	// Problem says why there are no lines, or why they may be the wrong ones.
+	Problem string
+}
+
+// A Reader reads the source of one profile.
+type Reader struct {
+	paths    Map
+	recorded fingerprint.Set
+	ended    time.Time
+	files    map[string]File
+}
+
+// NewReader returns a Reader for the files that p names.
+func NewReader(p *profile.Profile, paths Map) *Reader {
+	r := &Reader{paths: paths, recorded: fingerprint.Read(p), files: map[string]File{}}
+	if p.Pprof.TimeNanos > 0 {
+		r.ended = time.Unix(0, p.Pprof.TimeNanos+p.Pprof.DurationNanos)
+	}
+	return r
+}
+
+// Read returns the file that the profile knows by path.
+func (r *Reader) Read(path string) File {
+	file, ok := r.files[path]
+	if !ok {
+		file = r.read(path)
+		r.files[path] = file
+	}
+	return file
+}
+
+func (r *Reader) read(path string) File {
+	local := r.paths.Local(path)
+	content, modified, err := readRegular(local)
+	if errors.Is(err, os.ErrNotExist) {
+		return File{Problem: local + " is missing; if it has moved, give --source-map OLD=NEW"}
+	}
+	if err != nil {
+		return File{Problem: err.Error()}
+	}
+	var file File
+	_, known := r.recorded[path]
+	switch {
+	case r.recorded.Changed(path, content):
+		file.Problem = local + " has changed since it was recorded, so the figures may stand beside the wrong lines"
+	case r.recorded.Doubtful(path):
+		file.Problem = local + " may have changed since the build: it was newer than the program, or differed between runs"
+	case !known && local == path && !r.ended.IsZero() && modified.After(r.ended):
+		file.Problem = local + " may have changed: it was written after the recording"
+	}
+	decoded, _, _ := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(content)) // bad bytes become U+FFFD
+	file.Lines = strings.Split(strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decoded), "\n"), "\n")
+	return file
+}
+
+func readRegular(path string) (content []byte, modified time.Time, err error) {
+	f, info, err := locate.View{}.Open(path)
+	if err != nil {
+		return nil, modified, err
+	}
+	defer f.Close()
+	if info.Size() > maxSize {
+		return nil, modified, fmt.Errorf("%s is over the limit of %d MiB for source, so it is not read", path, maxSize>>20)
+	}
+	// Files in /proc have size 0, and some never end.
+	content, err = io.ReadAll(io.LimitReader(f, info.Size()))
+	return content, info.ModTime(), err
+}

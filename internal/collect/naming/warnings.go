@@ -1,0 +1,62 @@
+package naming
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/object/symfile"
+)
+
+// Rule is that of the findings that Leaves.Warnings words.
+const Rule = "symbols"
+
+const (
+	// HotShare of the samples makes missing lines worth a warning.
+	HotShare = 0.02
+	// Imports can name hundreds of absent files; the hottest tell the story.
+	mostWarnings = 5
+)
+
+// Leaves counts the samples taken in each file.
+type Leaves map[*symfile.File]leafCount
+
+type leafCount struct{ all, withoutLine uint64 }
+
+// Add counts samples at a location that Fill has seen.
+func (l Leaves) Add(file *symfile.File, leaf *pprof.Location, samples uint64) {
+	count := l[file]
+	count.all += samples
+	if isStub := len(leaf.Line) > 0 && strings.HasSuffix(leaf.Line[0].Function.Name, "@plt"); !HasLine(leaf) && !isStub {
+		count.withoutLine += samples
+	}
+	l[file] = count
+}
+
+// Warnings say why hot files have no names or lines, the hottest first.
+func (l Leaves) Warnings(total uint64) (messages []string) {
+	type warning struct {
+		share   float64
+		problem string
+	}
+	var warnings []warning
+	for file, count := range l {
+		share, lacking := float64(count.all)/float64(max(total, 1)), float64(count.withoutLine)/float64(max(total, 1))
+		if lacking >= HotShare {
+			share = lacking
+		}
+		if err := file.WeightedProblem(lacking); err != nil && share >= HotShare {
+			warnings = append(warnings, warning{share, err.Error()})
+		}
+	}
+	slices.SortFunc(warnings, func(a, b warning) int {
+		return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.problem, b.problem))
+	})
+	for _, w := range warnings[:min(len(warnings), mostWarnings)] {
+		messages = append(messages, fmt.Sprintf("%.0f%% of the samples: %s", 100*w.share, w.problem))
+	}
+	return messages
+}

@@ -1,0 +1,161 @@
+package unwind
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/object/elffile"
+	"github.com/hwprof/hwprof/internal/object/mapped"
+)
+
+// A file is the part of *symbolize.File that a table reads.
+type file interface {
+	Contents() []byte
+	Section(name string) (data []byte, addr uint64)
+}
+
+// A source is one kind of unwind table.
+type source interface {
+	// find returns the key of the only function that could hold addr.
+	find(addr uint64) (key uint64, ok bool)
+	decode(key uint64) (*function, error)
+}
+
+// sourceKinds lists the tables in the order in which they are asked. Each is
+// opened when those before it first fail. .debug_frame is last, since it may
+// have to be found in another file, inflated and indexed.
+var sourceKinds = [...]struct {
+	name string
+	open func(*table) (source, error)
+}{
+	{".gopclntab", openGoTable},
+	{".eh_frame", openEHFrame},
+	{".debug_frame", openDebugFrame},
+}
+
+// A table yields the rules of one file.
+type table struct {
+	file    file
+	path    string
+	elf     *elffile.File // nil if there is no file, as for JIT code
+	arch    *arch         // nil for another architecture
+	entry   uint64
+	sources []openSource
+	isLibc  bool
+	err     error // the first damage met
+
+	// starts has, for each part of the file that was mapped, the file's own address of its start.
+	starts map[extent]uint64
+}
+
+type extent struct{ offset, len uint64 }
+
+type openSource struct {
+	source
+	decoded map[uint64]*function // nil for a damaged one
+}
+
+func newTable(f file, name string) *table {
+	t := &table{file: f, path: name, starts: map[extent]uint64{}}
+	for _, prefix := range [...]string{"libc.so", "libc-2.", "libpthread", "ld-musl-"} {
+		t.isLibc = t.isLibc || strings.HasPrefix(path.Base(name), prefix)
+	}
+	t.guard(func() {
+		contents := f.Contents()
+		// The symbolizer tells of a file that is missing or not ELF.
+		if t.elf, _ = elffile.Parse(contents); t.elf == nil {
+			return
+		}
+		t.entry = binary.LittleEndian.Uint64(contents[24:])
+		for _, a := range archs {
+			if a.machine == t.elf.Machine && t.elf.WordSize() == 8 {
+				t.arch = a
+			}
+		}
+	})
+	return t
+}
+
+// guard runs code that reads the file, which may be cut short at any moment.
+func (t *table) guard(read func()) {
+	if err := mapped.Guard(func() error { read(); return nil }); err != nil {
+		t.err, t.elf = cmp.Or(t.err, err), nil
+	}
+}
+
+// rule returns the rule at one of the file's own addresses, and the start of its function or 0.
+func (t *table) rule(addr uint64) (r rule, start uint64) {
+	r.kind = noTable
+	switch {
+	case t.elf == nil:
+	case t.arch == nil:
+		r.kind = foreign
+	default:
+		t.guard(func() { r, start = t.search(addr) })
+	}
+	return r.resolved(addr), start
+}
+
+func (t *table) search(addr uint64) (r rule, start uint64) {
+	// The trampoline is known by its code, since arm64's vDSO, musl and Go do
+	// not describe it. A caller is looked up one byte before its return address.
+	if t.startsSigreturn(addr) || t.startsSigreturn(addr+1) || t.startsSigreturn(addr-t.arch.syscallAt) {
+		return rule{kind: signal}, 0
+	}
+	for kind := range sourceKinds {
+		if f := t.function(kind, addr); f.covers(addr) {
+			return f.at(addr), f.start
+		}
+	}
+	// The dynamic linker's first instructions, and musl's, have no table.
+	const entryCode = 64
+	if r = t.stubRule(addr); r.kind == noTable && addr-t.entry < entryCode && t.err == nil {
+		r.kind = outermost
+	}
+	return r, 0
+}
+
+func (t *table) function(kind int, addr uint64) *function {
+	if kind == len(t.sources) {
+		opened, err := sourceKinds[kind].open(t)
+		t.damaged(kind, err)
+		t.sources = append(t.sources, openSource{opened, map[uint64]*function{}})
+	}
+	s := t.sources[kind]
+	if s.source == nil {
+		return nil
+	}
+	key, ok := s.find(addr)
+	if !ok {
+		return nil
+	}
+	f, ok := s.decoded[key]
+	if !ok {
+		var err error
+		f, err = s.decode(key)
+		t.damaged(kind, err)
+		s.decoded[key] = f
+	}
+	return f
+}
+
+func (t *table) damaged(kind int, err error) {
+	if err != nil && t.err == nil {
+		t.err = fmt.Errorf("%s: %w", sourceKinds[kind].name, err)
+	}
+}
+
+func (t *table) section(name string) (data []byte, addr uint64) {
+	if s := t.elf.Section(name); s != nil {
+		return t.elf.Raw(s), s.Addr
+	}
+	return nil, 0
+}
+
+func (t *table) startsSigreturn(addr uint64) bool {
+	code := t.elf.At(addr)
+	return len(code) >= len(t.arch.sigreturn) && string(code[:len(t.arch.sigreturn)]) == t.arch.sigreturn
+}

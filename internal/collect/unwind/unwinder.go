@@ -1,0 +1,122 @@
+package unwind
+
+import (
+	"slices"
+
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/object/symfile"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// Frames that are no address.
+const (
+	Truncated = 1<<64 - 1 // ends a stack that was cut short
+	Gap       = 1<<64 - 2 // stands for callers that could not be found
+)
+
+// An Unwinder makes the user part of call stacks. The zero value is ready, for one goroutine.
+type Unwinder struct {
+	cache  siteCache
+	walker walker
+	tally  tally
+	guess  site
+	// longestCopy tells a copy that was too small from one that ended at an absent page.
+	longestCopy int
+}
+
+// Append adds a sample's user frames to stack, leaf first. A caller's address
+// lies inside its call instruction. chain is the user part of the sample's
+// call chain. ip, unless 0, is the instruction that the event is charged to,
+// which on precise hardware ran a little before the interrupt.
+//
+// It allocates only when it meets a function for the first time.
+func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip uint64, space *addrspace.Space) []uint64 {
+	u.cache.enter(space)
+	leaf := len(stack)
+	a := archOf(s)
+	whole := s.RegsMask != a.frameRegs && has(s, a.frameRegs|1<<a.perf.pc)
+	switch {
+	case len(s.Branches) > 0:
+		stack = u.appendBranches(stack, s, chain, ip)
+	case whole && (len(s.Stack) > 0 || u.longestCopy > 0 || len(chain) < 2): // perf can record registers alone
+		stack = u.appendUnwound(stack, s, a, chain)
+	case len(chain) == 0:
+		if ip != 0 {
+			stack = append(stack, ip)
+		}
+		return stack
+	default:
+		stack = u.appendChain(stack, s, a, chain)
+		if weight := u.tally.checkWeight(); weight > 0 && !whole {
+			u.checkFramePointers(stack[leaf:], weight)
+		}
+	}
+	u.tally.stacks++
+	if ip != 0 && stack[leaf] != ip {
+		stack = u.undoSkid(stack, leaf, ip)
+	}
+	return stack
+}
+
+// Forget drops the tables of files that no later sample will be in.
+func (u *Unwinder) Forget(files []*symfile.File) {
+	c, gone := &u.cache, map[*table]bool{}
+	for _, file := range files {
+		if t := c.byFile[file]; t != nil {
+			gone[t] = true
+			delete(c.byFile, file)
+		}
+	}
+	if len(gone) > 0 {
+		c.tables = slices.DeleteFunc(c.tables, func(t *table) bool { return gone[t] })
+		clear(c.sites[:])
+	}
+}
+
+// start puts the walker at the sampled instruction.
+func (u *Unwinder) start(s *record.Sample, a *arch, pc uint64, chain []uint64) *walker {
+	w := &u.walker
+	w.registers = registers{pc: pc, sp: register(s, a.perf.sp), fp: register(s, a.perf.fp), lr: register(s, a.perf.lr)}
+	w.arch, w.interrupted, w.spUnsure = a, true, false
+	w.base, w.memory, w.missed = w.sp, s.Stack, 0
+	w.chain, w.chainFP = chain[min(1, len(chain)):], w.fp
+	return w
+}
+
+// here returns the site of the walker's frame.
+func (u *Unwinder) here() *site {
+	w := &u.walker
+	at := u.cache.at(w.address())
+	if at.rule.kind == noTable && w.arch.linked && w.interrupted {
+		return u.guessLeaf(at)
+	}
+	return at
+}
+
+// guessLeaf finds the caller of arm64 code that has no table, such as the vDSO.
+// A link register that leads to another file is not left over from a call of
+// the function's own, so it is the return address. It may be in a frame record already.
+func (u *Unwinder) guessLeaf(at *site) *site {
+	w := &u.walker
+	u.guess = *at
+	lr, recorded := w.lr&w.arch.addressMask, w.load(w.fp+8)&w.arch.addressMask
+	if w.inStep() && len(w.chain) > 0 {
+		recorded = w.chain[0]
+	}
+	if caller := u.cache.at(lr - 1).table; lr != recorded && caller != nil && caller != u.guess.table {
+		u.guess.rule = rule{kind: fromSP, flags: sizeUnknown}
+	}
+	return &u.guess
+}
+
+// isOutermost reports whether nothing calls the code at an address.
+func (u *Unwinder) isOutermost(addr uint64) bool {
+	kind := u.cache.at(addr).rule.kind
+	return kind == outermost || kind == switched // Go's scheduler clears fp when it leaves a goroutine
+}
+
+// cut ends a stack early.
+func (u *Unwinder) cut(stack []uint64, why Cause) []uint64 {
+	u.tally.cut[why]++
+	return append(stack, Truncated)
+}

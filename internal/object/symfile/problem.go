@@ -1,0 +1,137 @@
+package symfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/object/dwarf"
+	"github.com/hwprof/hwprof/internal/object/elffile"
+	"github.com/hwprof/hwprof/internal/object/symtab"
+)
+
+// trouble is what has gone wrong with a file so far.
+type trouble struct {
+	unavailable, damage, download error
+	// Counts of addresses: all, those with a name, those with a line too, and
+	// those that JIT code took over from earlier code.
+	asked, named, lined, reused int
+}
+
+// An unavailableError says why there is no file to take names from.
+type unavailableError struct{ cause error }
+
+func (e *unavailableError) Error() string { return e.cause.Error() }
+
+// note keeps the first error of each kind.
+func (f *File) note(err error) {
+	if err == nil {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if unavailable, ok := errors.AsType[*unavailableError](err); !ok && f.trouble.damage == nil {
+		f.trouble.damage = err
+	} else if ok && f.trouble.unavailable == nil {
+		f.trouble.unavailable = unavailable.cause
+	}
+}
+
+func (f *File) tally(q query) {
+	image := f.image()
+	var asked, named, lined int
+	for i, addr := range q.addrs {
+		switch {
+		case q.outers[i] != nil && q.places[i].File != "":
+			asked, named, lined = asked+1, named+1, lined+1
+		case image != nil && image.InPLT(addr): // stubs never have lines
+		case q.outers[i] != nil:
+			asked, named = asked+1, named+1
+		default:
+			asked++
+		}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.trouble.asked += asked
+	f.trouble.named += named
+	f.trouble.lined += lined
+}
+
+// Problem says why names or lines were missing from the results of Frames so
+// far, and what to do about it. It returns nil if nothing can be improved.
+func (f *File) Problem() error {
+	t, hasDWARF := f.troubleSoFar()
+	return f.problem(t.lined*2 < t.asked && (!hasDWARF || t.lined*2 < t.named))
+}
+
+// WeightedProblem is Problem for a caller that knows how hot each address is.
+// share is the part of all samples that are in this file and got no line.
+func (f *File) WeightedProblem(share float64) error {
+	// Start-up code never has lines, and takes some of a short run's page faults.
+	const startUpShare = 0.1
+	t, _ := f.troubleSoFar()
+	return f.problem(share >= startUpShare || share > 0 && t.lined == 0)
+}
+
+func (f *File) troubleSoFar() (t trouble, hasDWARF bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.trouble, f.links != nil
+}
+
+func (f *File) problem(lacksLines bool) error {
+	t, hasDWARF := f.troubleSoFar()
+	var err error
+	switch m := f.mapping; {
+	case m.Generated():
+		return f.jitProblem(t)
+	case errors.Is(t.unavailable, elffile.ErrNotELF):
+		err = fmt.Errorf("%s has no names: %w; hwprof reads Linux programs and libraries", m.Path, t.unavailable)
+	case t.unavailable != nil:
+		err = fmt.Errorf("%s has no names: %w; put the file that ran in a folder and run hwprof symbolize --symbols DIR", m.Path, t.unavailable)
+	case errors.Is(t.damage, symtab.ErrHidden):
+		err = fmt.Errorf("the kernel has no names: %w; run as root, or set the sysctl kernel.kptr_restrict=0", t.damage)
+	case m.Kernel && t.damage != nil:
+		err = fmt.Errorf("%s has no names: %w", m.Path, t.damage)
+	case errors.As(t.damage, new(*dwarf.MissingError)):
+		err = fmt.Errorf("%s lacks inlined frames: %w; put that file in a folder and name it with --symbols", m.Path, t.damage)
+	case t.damage != nil:
+		err = fmt.Errorf("%s lacks source lines: %w; build or install it again", m.Path, t.damage)
+	case !m.isFile() || !lacksLines:
+		return nil
+	case hasDWARF || t.lined > 0:
+		err = fmt.Errorf("part of %s has no source lines; build all of its parts with -g", m.Path)
+	case t.named*2 < t.asked:
+		err = fmt.Errorf("%s is stripped of its function names and source lines; %s", m.Path, debugAdvice)
+	default:
+		err = fmt.Errorf("%s has no source lines; %s", m.Path, debugAdvice)
+	}
+	if t.download != nil {
+		return fmt.Errorf("%w (%w)", err, t.download)
+	}
+	return err
+}
+
+const debugAdvice = "build it with -g, install its debug package, or set DEBUGINFOD_URLS"
+
+func (f *File) jitProblem(t trouble) error {
+	const advice = "run node with --perf-basic-prof, java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or python with -X perf"
+	const forked = "a forked child needs a map of its own, with the code that it inherited"
+	switch {
+	case t.asked == 0:
+		return nil
+	case f.jit == nil:
+		return errors.New("code generated at run time has no names: its map is read only while recording")
+	case errors.Is(t.damage, fs.ErrNotExist):
+		return fmt.Errorf("code generated at run time has no names, because there is no %s; %s; %s", f.jit.Path, advice, forked)
+	case t.damage != nil:
+		return fmt.Errorf("code generated at run time has no names, because %s was refused: %w; remove it and record again", f.jit.Path, t.damage)
+	case t.reused > 0:
+		return fmt.Errorf("%s gives several names to %s of the sampled code, and the last one is shown; a shorter recording sees less code replaced", f.jit.Path, text.Plural(t.reused, "location"))
+	case t.named*2 < t.asked:
+		return fmt.Errorf("most of the code generated at run time has no names, because %s does not list it; %s", f.jit.Path, forked)
+	}
+	return nil
+}

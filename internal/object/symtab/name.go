@@ -1,0 +1,90 @@
+package symtab
+
+import (
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
+
+// A few bytes of a mangled name can stand for exponentially many, so names
+// past these lengths stay mangled or are cut.
+const (
+	maxMangled        = 16 << 10
+	maxDemangledPower = 15
+)
+
+// FullName demangles a C++ or Rust name with its parameters and template
+// arguments. Other names stay as they are.
+func FullName(name string) string { return demangled(name) }
+
+// ShortName is the name that reads well in a list: no parameters, template
+// arguments or hash, and one name for all parts and clones of a function.
+func ShortName(name string) string {
+	return demangled(OriginalName(name), demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams)
+}
+
+// OriginalName returns the function that a part or clone, such as parse.cold, was made from.
+func OriginalName(name string) string {
+	for _, suffix := range []string{".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm.", ".__uniq.", ".specialized.", ".localalias"} {
+		// Not so in main.coldStart.
+		if at := strings.Index(name, suffix); at > 0 && isCloneTail(name[at+len(suffix):]) {
+			name = name[:at]
+		}
+	}
+	return name
+}
+
+// IsMangled reports whether a name starts as those of C++ and Rust do.
+func IsMangled(name string) bool {
+	return strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")
+}
+
+func isCloneTail(tail string) bool {
+	return tail == "" || tail[0] == '.' || '0' <= tail[0] && tail[0] <= '9'
+}
+
+func demangled(name string, options ...demangle.Option) (result string) {
+	if !IsMangled(name) || len(name) > maxMangled {
+		return name
+	}
+	// The library has panicked on malformed names.
+	defer func() {
+		if recover() != nil {
+			result = name
+		}
+	}()
+	target, isStub := strings.CutSuffix(name, "@plt")
+	result = demangle.Filter(target, append(options, demangle.MaxLength(maxDemangledPower))...)
+	if isStub {
+		result += "@plt"
+	}
+	return result
+}
+
+// QualifiedName joins the scopes and name of a C++ function as ShortName would show them.
+func QualifiedName(path []string) string {
+	parts := make([]string, len(path))
+	for i, part := range path {
+		parts[i] = withoutArguments(part)
+	}
+	return strings.Join(parts, "::")
+}
+
+// withoutArguments drops the list of template arguments that ends a name.
+func withoutArguments(name string) string {
+	if strings.HasPrefix(name, "<lambda") {
+		return "{lambda}"
+	}
+	depth := 0
+	for i := len(name) - 1; i > 0 && (depth > 0 || i == len(name)-1); i-- {
+		switch name[i] {
+		case '>':
+			depth++
+		case '<':
+			if depth--; depth == 0 && name[:i] != "operator" { // not operator<=>
+				return strings.TrimSpace(name[:i])
+			}
+		}
+	}
+	return name
+}

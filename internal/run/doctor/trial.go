@@ -1,0 +1,118 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/hwprof/hwprof/internal/base/text"
+)
+
+// A Verdict says what a figure is worth.
+type Verdict string
+
+// The verdicts.
+const (
+	Passed       Verdict = "ok"
+	Nothing      Verdict = "nothing" // the event opens, and stays at 0
+	Wrong        Verdict = "wrong"
+	Inconclusive Verdict = "inconclusive" // the kernel held the event back
+	Unavailable  Verdict = "unavailable"
+)
+
+// A Trial is one event on the workload whose count of it is known.
+type Trial struct {
+	Name     string `json:"name"`
+	Event    string `json:"event"` // what the name stands for on this machine
+	CoreType string `json:"core_type,omitempty"`
+	Workload string `json:"workload"`
+	// A true figure lies from Low to High.
+	Expected uint64 `json:"expected"`
+	Low      uint64 `json:"low"`
+	High     uint64 `json:"high"`
+
+	Counting *Outcome `json:"counting"` // nil for an event that exists only as samples
+	Sampling *Outcome `json:"sampling"`
+}
+
+// An Outcome is what counting or sampling gave.
+type Outcome struct {
+	Verdict Verdict `json:"verdict"`
+	Value   *uint64 `json:"value"` // nil when not measured
+	Reason  string  `json:"reason,omitempty"`
+}
+
+func (t Trial) has(verdicts ...Verdict) bool {
+	return t.Counting != nil && slices.Contains(verdicts, t.Counting.Verdict) || slices.Contains(verdicts, t.Sampling.Verdict)
+}
+
+func (t Trial) failed() bool { return t.has(Nothing, Wrong) }
+
+func (t Trial) title() string {
+	if t.CoreType == "" {
+		return text.Safe(t.Name)
+	}
+	return text.Safe(t.Name + " on " + t.CoreType)
+}
+
+// reason puts the count's first, since samples are taken from the same counter.
+func (t Trial) reason() string {
+	return cmp.Or(cmp.Or(t.Counting, t.Sampling).Reason, t.Sampling.Reason)
+}
+
+// cells returns the figure and the verdict.
+func (o *Outcome) cells() string {
+	switch {
+	case o == nil:
+		return "-\t\t"
+	case o.Value == nil:
+		return fmt.Sprintf("-\t%s\t", o.Verdict)
+	}
+	return fmt.Sprintf("%s\t%s\t", text.Count(*o.Value), o.Verdict)
+}
+
+func writeTrials(w io.Writer, trials []Trial) {
+	width := len("event")
+	for _, t := range trials {
+		width = max(width, len(t.title()))
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintf(table, "%-*s\texpected\tcounted\t\tsampled\t\t\n", width, "event")
+	var reasons []string
+	events := map[string][]string{} // by reason
+	for _, t := range trials {
+		if t.has(Passed, Nothing, Wrong, Inconclusive) {
+			fmt.Fprintf(table, "%-*s\t%s\t%s%s", width, t.title(), text.Count(t.Expected), t.Counting.cells(), t.Sampling.cells())
+			if t.Event != t.Name {
+				fmt.Fprint(table, "  "+text.Safe(t.Event))
+			}
+			fmt.Fprintln(table)
+		}
+		reason := t.reason()
+		if events[reason] = append(events[reason], t.title()); reason != "" && len(events[reason]) == 1 {
+			reasons = append(reasons, reason)
+		}
+	}
+	_ = table.Flush() // the caller's writer keeps errors
+	for _, reason := range reasons {
+		fmt.Fprintln(w)
+		text.Paragraph(w, "", strings.Join(events[reason], ", ")+": "+reason)
+	}
+	fmt.Fprintln(w, "\n"+tally(trials))
+}
+
+func tally(trials []Trial) string {
+	var passed, failed int
+	for _, t := range trials {
+		switch {
+		case t.failed():
+			failed++
+		case !t.has(Inconclusive, Unavailable):
+			passed++
+		}
+	}
+	return fmt.Sprintf("Of %s, %d passed, %d failed and %d could not be tested in full.", text.Plural(len(trials), "event"), passed, failed, len(trials)-passed-failed)
+}

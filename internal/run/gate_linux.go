@@ -1,0 +1,69 @@
+package run
+
+import (
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/hwprof/hwprof/sampler"
+)
+
+// A gate pauses and resumes a session from any goroutine, and sums the time that it was on.
+type gate struct {
+	mu      sync.Mutex
+	session *sampler.Session // nil once closed
+	since   time.Time        // zero while paused
+	total   time.Duration
+	err     error
+}
+
+func newGate(session *sampler.Session, on bool) *gate {
+	g := &gate{session: session}
+	if on {
+		g.since = session.Began()
+	}
+	return g
+}
+
+func (g *gate) set(on bool) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.flip(on)
+	return g.err
+}
+
+func (g *gate) flip(on bool) {
+	switch {
+	case g.session == nil || on != g.since.IsZero():
+	case on:
+		g.since = time.Now()
+		g.err = cmp.Or(g.err, g.session.Resume())
+	default:
+		g.err = cmp.Or(g.err, g.session.Pause())
+		g.total, g.since = g.total+time.Since(g.since), time.Time{}
+	}
+}
+
+// close pauses for good, and returns the first failure to switch.
+func (g *gate) close() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.flip(false)
+	g.session = nil
+	return g.err
+}
+
+func (g *gate) isOn() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !g.since.IsZero()
+}
+
+func (g *gate) timeOn() time.Duration {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.since.IsZero() {
+		return g.total
+	}
+	return g.total + time.Since(g.since)
+}

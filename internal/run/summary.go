@@ -1,0 +1,50 @@
+package run
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/merge"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/report"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/topdown"
+)
+
+const hotLines = 5
+
+// Summarize says what the profile saved at path holds, and what to type next.
+// It ignores write errors: the profile is safe by now, and there is nowhere
+// else to report them.
+func Summarize(w io.Writer, p *profile.Profile, path string) {
+	out := bufio.NewWriter(w)
+	defer out.Flush()
+	findings := merge.Findings(p)
+	for _, run := range p.Runs {
+		findings = append(findings, run.Findings...)
+	}
+	fmt.Fprintf(out, "hwprof: wrote %s\n\n", text.Safe(path))
+	for _, write := range []func(io.Writer) error{
+		func(w io.Writer) error { return report.WriteEvents(w, p) },
+		func(w io.Writer) error { return report.WriteHotLines(w, p, hotLines) },
+		func(w io.Writer) error { return report.WriteFindings(w, findings) },
+	} {
+		var section strings.Builder
+		if _ = write(&section); section.Len() > 0 {
+			fmt.Fprintln(out, section.String())
+		}
+	}
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	view := "--source"
+	if slices.ContainsFunc(p.Pprof.SampleType, func(t *pprof.ValueType) bool { return topdown.IsDerived(t.Type) }) {
+		view = "--topdown"
+	}
+	fmt.Fprintf(out, "Next: %s\n  or: %s\n", text.Command("hwprof", "report", view, path), text.Command("go", "tool", "pprof", "-lines", "-top", path))
+}

@@ -1,0 +1,152 @@
+package eventinfo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/counts/metric"
+	"github.com/hwprof/hwprof/sampler/event"
+)
+
+// An Explanation says what some names mean on one machine.
+type Explanation struct {
+	CPU      string    `json:"cpu"`
+	CPUName  string    `json:"cpu_name"`
+	Events   []Event   `json:"events"`
+	Formulas []Formula `json:"formulas"`
+}
+
+// An Event is the meaning of one spec.
+type Event struct {
+	Name    string   `json:"name"`
+	Event   string   `json:"event"`
+	About   string   `json:"about"`
+	Aliases []string `json:"aliases"`
+	Errata  []string `json:"errata"`
+	// Unavailable says why it cannot be measured here. Attrs is then what the same CPU with counters would open.
+	Unavailable string `json:"unavailable,omitempty"`
+	CountOnly   bool   `json:"count_only,omitempty"`
+	Attrs       []Attr `json:"attrs"`
+	Notes       []Note `json:"notes"`
+	Perf        string `json:"perf,omitempty"`
+}
+
+// Explain explains each of names: a list of event specs, a metric or a top-down category.
+func Explain(m *event.Machine, metrics []metric.Metric, names []string) (Explanation, error) {
+	x := Explanation{CPU: m.CPU, CPUName: m.Name, Events: []Event{}, Formulas: []Formula{}}
+	var errs []error
+	for _, name := range names {
+		formulas, err := findFormulas(m, metrics, name)
+		if err == nil && formulas == nil {
+			err = x.addEvents(m, metrics, name)
+		}
+		x.Formulas, errs = append(x.Formulas, formulas...), append(errs, err)
+	}
+	return x, errors.Join(errs...)
+}
+
+func (x *Explanation) addEvents(m *event.Machine, metrics []metric.Metric, list string) error {
+	specs, err := m.Parse(list)
+	errs := []error{err}
+	for _, spec := range specs {
+		e, err := explainEvent(m, spec)
+		if _, unknown := m.Identify(spec.Name); unknown != nil && !isListed(m, spec.Name) {
+			if nearest := text.Nearest(spec.Name, formulaNames(m, metrics)); len(nearest) > 0 {
+				err = fmt.Errorf("%w; or did you mean the metric %s?", err, strings.Join(nearest, " or "))
+			}
+		}
+		x.Events, errs = append(x.Events, e), append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// isListed is also true of an alias that this CPU lacks.
+func isListed(m *event.Machine, name string) bool {
+	return slices.ContainsFunc(m.List(), func(e event.Entry) bool { return strings.EqualFold(e.Name, name) })
+}
+
+func explainEvent(m *event.Machine, spec event.Spec) (Event, error) {
+	id, err := m.Identify(spec.String())
+	if err != nil {
+		return Event{}, err
+	}
+	e := Event{Name: spec.Name, Event: id.Event, About: id.About, Aliases: []string{}, Errata: append([]string{}, id.Errata...), Attrs: []Attr{}, Notes: []Note{}}
+	plan, err := e.plan(m, spec)
+	if errors.Is(err, event.ErrNoCounters) {
+		e.Unavailable = event.ErrNoCounters.Error()
+		if m, err = event.ForCPU(m.CPU, m.SMT); err == nil {
+			plan, _ = e.plan(m, spec) // nil for an event of the user's own
+		}
+		err = nil
+	}
+	if plan != nil {
+		described := DescribePlan(m, plan, NoCallGraph)
+		e.Name, e.Event = plan.Events[0].Name, plan.Events[0].Event
+		e.Attrs, e.Notes, e.Perf = described.Events, described.Notes, described.Perf
+	}
+	// The other names are those of a counter's event, which IBS does not count.
+	onIBS := len(e.Attrs) > 0 && strings.HasPrefix(e.Attrs[0].PMU, "ibs_")
+	for _, name := range append([]string{id.Event}, id.Aliases...) {
+		if !onIBS && !slices.ContainsFunc(append([]string{e.Name, e.Event}, e.Aliases...), func(other string) bool { return strings.EqualFold(name, other) }) {
+			e.Aliases = append(e.Aliases, name)
+		}
+	}
+	return e, err
+}
+
+// plan samples the event, or counts it where that is all it allows.
+func (e *Event) plan(m *event.Machine, spec event.Spec) (*event.Plan, error) {
+	plan, err := m.Plan([]event.Spec{spec})
+	if _, bare := m.Plan([]event.Spec{{Name: spec.Name}}); err != nil && bare != nil {
+		if counted, countErr := m.PlanCounting([]event.Spec{spec}); countErr == nil {
+			e.CountOnly = true
+			return counted, nil
+		}
+	}
+	return plan, err
+}
+
+// Write prints the explanation as text.
+func (x Explanation) Write(w io.Writer) error {
+	t := newTable(w)
+	fmt.Fprintf(t, "CPU: %s\n", cpuTitle(x.CPU, x.CPUName))
+	for _, e := range x.Events {
+		e.write(t)
+	}
+	for _, f := range x.Formulas {
+		f.write(t)
+	}
+	return t.Flush()
+}
+
+func (e Event) write(w io.Writer) {
+	fmt.Fprintf(w, "\n%s\n", text.Safe(strings.TrimSuffix(e.Name+": "+e.About, ": ")))
+	if e.Event != e.Name {
+		row(w, "event", e.Event)
+	}
+	row(w, "also", strings.Join(e.Aliases, ", "))
+	row(w, "errata", strings.Join(e.Errata, ", "))
+	row(w, "not here", e.Unavailable)
+	if e.CountOnly {
+		row(w, "use", "hwprof stat; it cannot be sampled")
+	}
+	for _, a := range e.Attrs {
+		if a.Auxiliary {
+			row(w, "leader", a.Event)
+		}
+		a.writeRows(w)
+		if len(a.Feeds) > 1 {
+			row(w, "yields", strings.Join(a.Feeds[1:], ", "))
+		}
+	}
+	for _, n := range e.Notes {
+		row(w, "note", n.Message)
+	}
+	if e.Perf != "" {
+		fmt.Fprintf(w, "  with perf\t%s\n", e.Perf)
+	}
+}

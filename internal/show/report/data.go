@@ -1,0 +1,249 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// Data is the report as JSON. docs/report.md describes the fields.
+type Data struct {
+	Events   []profile.Event   `json:"events"`
+	Findings []profile.Finding `json:"findings"`
+	// Time is the span that the rest is of, if not the whole run.
+	Time    string              `json:"time,omitempty"`
+	Totals  map[string]*Value   `json:"totals"`
+	Metrics map[string]*float64 `json:"metrics,omitempty"`
+	Topdown map[string]*float64 `json:"topdown,omitempty"`
+	Rows    []Row               `json:"rows"`
+	Memory  []MemoryRow         `json:"memory,omitempty"`
+	Ranks   []Spread            `json:"ranks,omitempty"`
+	Source  []Listing           `json:"source,omitempty"`
+}
+
+// A Value is one event's figure. An event that was not measured has none.
+type Value struct {
+	Estimate float64 `json:"estimate"`
+	// These are nil where the profile has no sample counts.
+	Samples *uint64  `json:"samples"`
+	Low     *float64 `json:"low"`
+	High    *float64 `json:"high"`
+	Few     bool     `json:"few_samples,omitempty"`
+}
+
+// A Row is one function, line or address.
+type Row struct {
+	Function    string `json:"function"`
+	File        string `json:"file"`
+	Line        int64  `json:"line"`
+	InlinedIn   string `json:"inlined_in,omitempty"`
+	Object      string `json:"object,omitempty"`
+	Address     string `json:"address,omitempty"`
+	Instruction string `json:"instruction,omitempty"`
+
+	Values map[string]*Value `json:"values"`
+	// Own is set where Values are cumulative.
+	Own     map[string]*Value   `json:"own,omitempty"`
+	Metrics map[string]*float64 `json:"metrics,omitempty"`
+}
+
+// A MemoryRow is one event's part at one data source or in one variable.
+type MemoryRow struct {
+	Event string `json:"event"`
+	Label string `json:"label"`
+	Name  string `json:"name"`
+	*Value
+	MeanLatency float64 `json:"mean_latency,omitempty"`
+}
+
+// A Listing is the source of a hot function.
+type Listing struct {
+	Function string       `json:"function"`
+	File     string       `json:"file"`
+	Problem  string       `json:"problem,omitempty"`
+	Lines    []SourceLine `json:"lines"`
+}
+
+// A SourceLine has values only if it has samples.
+type SourceLine struct {
+	Line   int64             `json:"line"`
+	File   string            `json:"file,omitempty"` // set if not the function's own
+	Text   string            `json:"text"`
+	Values map[string]*Value `json:"values,omitempty"`
+}
+
+// Data returns the report for scripts. It has all rows unless a limit was set.
+func (r *Report) Data() Data {
+	d := Data{Events: []profile.Event{}, Findings: r.findings, Totals: r.values(r.totals), Rows: r.dataRows(), Ranks: r.spreads()}
+	for _, a := range r.accounts {
+		d.Events = append(d.Events, a.Event)
+	}
+	if r.opts.Window != nil {
+		d.Time = r.opts.Window.String()
+	}
+	d.Metrics = map[string]*float64{}
+	for _, m := range r.metrics.ofRun() {
+		d.Metrics[m.name] = m.total.number()
+	}
+	if r.tree != nil {
+		d.Topdown = r.tree.shares()
+	}
+	for _, b := range r.breakdowns() {
+		for _, part := range b.parts {
+			e := &r.events[b.event]
+			d.Memory = append(d.Memory, MemoryRow{e.Name, b.label, part.name, newValue(e, part.count), part.meanLatency()})
+		}
+	}
+	if !r.opts.Source {
+		return d
+	}
+	for _, l := range r.hotListings() {
+		listed := Listing{Function: l.function.Function, File: l.function.File, Problem: l.problem, Lines: []SourceLine{}}
+		for _, line := range l.lines {
+			listed.Lines = append(listed.Lines, SourceLine{line.number, line.file, line.text, r.values(line.values)})
+		}
+		d.Source = append(d.Source, listed)
+	}
+	return d
+}
+
+func (r *Report) dataRows() []Row {
+	rows := r.rows(r.opts.By)
+	rows = rows[:r.limit(len(rows), len(rows))]
+	instructions, _ := r.instructions(rows)
+	metrics := r.metrics.ofPlaces()
+	data := make([]Row, len(rows))
+	for n, row := range rows {
+		data[n] = Row{
+			Function: row.Function, File: row.File, Line: row.Line, InlinedIn: row.InlinedIn, Object: row.Object,
+			Address: instructions[n].address, Instruction: instructions[n].text,
+			Values: r.values(row.Values()), Metrics: map[string]*float64{},
+		}
+		if r.opts.Cumulative {
+			data[n].Own = r.values(row.Own)
+		}
+		for _, m := range metrics {
+			data[n].Metrics[m.name] = m.of(row.Values()).number()
+		}
+	}
+	return data
+}
+
+// exported reports whether JSON and CSV have an event: those shown, and with
+// Topdown its categories.
+func (r *Report) exported(event int) bool {
+	return event < r.shown || r.opts.Topdown && r.events[event].Derived
+}
+
+func (r *Report) values(parts []stats.Estimate) map[string]*Value {
+	values := map[string]*Value{}
+	for i, part := range parts {
+		if r.exported(i) {
+			values[r.events[i].Name] = newValue(&r.events[i], part)
+		}
+	}
+	return values
+}
+
+func newValue(e *tally.Event, part stats.Estimate) *Value {
+	switch e.Kind {
+	case tally.NotMeasured:
+		return nil
+	case tally.Plain:
+		return &Value{Estimate: part.Value}
+	case tally.Whole:
+		if e.Total() > 0 { // simulated: there are no samples to count
+			return &Value{Estimate: part.Value, Low: &part.Value, High: &part.Value}
+		}
+	}
+	low, high := e.Bounds(part)
+	return &Value{part.Value, &part.Samples, new(math.Floor(low)), new(math.Ceil(high)), e.Few(part)}
+}
+
+// WriteCSV writes the rows, with four columns for each event.
+func (r *Report) WriteCSV(w io.Writer) error {
+	byAddress := r.opts.By == tally.ByAddress
+	header := []string{"function", "file", "line"}
+	if byAddress {
+		header = append(header, "object", "address", "instruction")
+	}
+	var events []string
+	for i, e := range r.events {
+		if r.exported(i) {
+			events = append(events, e.Name)
+			name := csvText(e.Name)
+			header = append(header, name, name+" samples", name+" low", name+" high")
+			if r.opts.Cumulative {
+				header = append(header, name+" own")
+			}
+		}
+	}
+	metrics := r.metrics.ofPlaces()
+	for _, m := range metrics {
+		header = append(header, csvText(m.name))
+	}
+	records := [][]string{header}
+	for _, row := range r.dataRows() {
+		record := []string{csvText(row.Function), csvText(row.File), ""}
+		if row.Line != 0 {
+			record[2] = strconv.FormatInt(row.Line, 10)
+		}
+		if byAddress {
+			record = append(record, csvText(row.Object), csvText(row.Address), csvText(row.Instruction))
+		}
+		for _, name := range events {
+			record = append(record, row.Values[name].cells()...)
+			if r.opts.Cumulative {
+				record = append(record, row.Own[name].cells()[0])
+			}
+		}
+		for _, m := range metrics {
+			cell := csvNumber(row.Metrics[m.name])
+			if m.impossible {
+				cell = notMeasured
+			}
+			record = append(record, cell)
+		}
+		records = append(records, record)
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+// cells leaves the estimate empty where there is only an upper bound.
+func (v *Value) cells() []string {
+	switch {
+	case v == nil:
+		return []string{notMeasured, "", "", ""}
+	case v.Samples == nil:
+		return []string{csvNumber(&v.Estimate), "", csvNumber(v.Low), csvNumber(v.High)}
+	}
+	cells := []string{csvNumber(&v.Estimate), strconv.FormatUint(*v.Samples, 10), csvNumber(v.Low), csvNumber(v.High)}
+	if v.Estimate == 0 && *v.High > 0 {
+		cells[0] = ""
+	}
+	return cells
+}
+
+func csvNumber(n *float64) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*n, 'f', -1, 64)
+}
+
+// csvText keeps a spreadsheet from running a name as a formula, and a terminal
+// from acting on it.
+func csvText(s string) string {
+	s = text.Safe(s)
+	if strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
+		return "'" + s
+	}
+	return s
+}

@@ -1,0 +1,199 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// WriteEvents writes for each event samples × SAV × scale = estimate, beside
+// its count and what of that no sample explains.
+func WriteEvents(w io.Writer, p *profile.Profile) error {
+	out := bufio.NewWriter(w)
+	events := tally.Events(p)
+	writeAccounts(out, accountsOf(p, events), events)
+	return out.Flush()
+}
+
+// An accountLine is one line of the table of events, in words.
+type accountLine struct {
+	Name, Samples, SAV, Scale, Estimate string
+	Counted, Kind, Unattributed         string
+	// Explained is the estimate as a share of the count, or 0 without one.
+	Explained float64
+}
+
+func writeAccounts(w io.Writer, accounts []account, events []tally.Event) {
+	g := grid{columns: []column{
+		{title: "event", left: true}, {title: "samples"}, {title: "× SAV"}, {title: "× scale"}, {title: "= estimate"},
+		{title: "counted"}, {left: true}, {title: "unattributed", left: true},
+	}}
+	if !slices.ContainsFunc(accounts, func(a account) bool { return !a.plain }) {
+		g.columns[4].title = "total"
+	}
+	for _, a := range accounts {
+		for _, l := range a.lines() {
+			g.add(l.Name, l.Samples, l.SAV, l.Scale, l.Estimate, l.Counted, l.Kind, l.Unattributed)
+		}
+	}
+	g.write(w)
+	for _, remark := range remarks(accounts, events) {
+		text.Paragraph(w, "  ", remark)
+	}
+}
+
+// lines gives a line for the event, and one more for each SAV if it had several.
+func (a account) lines() []accountLine {
+	l := accountLine{Name: a.Name}
+	if a.Unit == nanoseconds {
+		l.Name += " (ns)"
+	} else if a.Unit != "count" && a.Unit != "" {
+		l.Name += " (" + a.Unit + ")"
+	}
+	switch {
+	case a.NeverRan:
+		l.Counted, l.Kind = notMeasured, "(it never got a counter)"
+		return []accountLine{l}
+	case a.simulated:
+		l.Counted, l.Kind, l.Explained = text.Count(a.Attributed), "simulated", 1
+		if a.Counted != nil {
+			l.Counted = text.Count(*a.Counted)
+		}
+		return []accountLine{l}
+	case a.plain:
+		l.Estimate = text.Count(a.Attributed)
+		return []accountLine{l}
+	}
+	l.multiply(a.Event)
+	l.Counted = "no count"
+	if a.Counted != nil {
+		l.Counted = text.Count(*a.Counted)
+		l.Kind = strings.ReplaceAll(string(a.CountKind), "_", " ")
+		l.Explained = ratio(float64(a.Attributed), float64(*a.Counted))
+		l.Unattributed = a.gap()
+		if a.Samples == 0 && *a.Counted > 0 {
+			l.Estimate = "never sampled"
+		}
+	}
+	if a.Samples == 0 && a.CountKind == profile.Exact && a.Counted != nil && *a.Counted == 0 {
+		l.Estimate = "0"
+	}
+	if len(a.parts) == 1 {
+		return []accountLine{l}
+	}
+	l.SAV, l.Scale = "", ""
+	lines := []accountLine{l}
+	for _, part := range a.parts {
+		if !part.NeverRan {
+			l := accountLine{Name: "  of which"}
+			l.multiply(part)
+			lines = append(lines, l)
+		}
+	}
+	return lines
+}
+
+func (l *accountLine) multiply(e profile.Event) {
+	l.Samples, l.Scale, l.Estimate = text.Count(e.Samples), trimmed(e.Scale, 6), text.Count(e.Attributed)
+	switch {
+	case e.SAV != nil:
+		l.SAV = text.Count(*e.SAV)
+	case e.Samples > 0:
+		l.SAV = "mean " + meanPeriod(unscaled(e)/float64(e.Samples))
+	}
+	if e.Samples == 0 {
+		l.Estimate = "no samples"
+	}
+}
+
+// meanPeriod keeps enough digits for the product to come out.
+func meanPeriod(period float64) string {
+	if period < 1000 {
+		return trimmed(period, 3)
+	}
+	return text.Count(period)
+}
+
+// gap says how much of the count no sample explains, and why.
+func (a account) gap() string {
+	if a.Attributed > *a.Counted {
+		return "none: the estimate is " + text.Count(a.Attributed-*a.Counted) + " higher"
+	}
+	if a.Attributed == *a.Counted {
+		return "none"
+	}
+	var causes []string
+	for _, cause := range []struct {
+		name  string
+		count uint64
+	}{{schema.Lost, a.Unattributed.Lost}, {schema.KernelTime, a.Unattributed.KernelTime}, {schema.BelowSAV, a.Unattributed.BelowSAV}} {
+		if cause.count > 0 {
+			causes = append(causes, text.Count(cause.count)+" "+strings.Trim(cause.name, "[]"))
+		}
+	}
+	gap := *a.Counted - a.Attributed
+	if len(causes) == 0 {
+		causes = []string{text.Count(gap)}
+	}
+	return fmt.Sprintf("%s: %s", percent(float64(gap)/float64(*a.Counted)), strings.Join(causes, ", "))
+}
+
+// remarks explains the lines of the table that are not plain products.
+func remarks(accounts []account, events []tally.Event) []string {
+	var remarks, paced []string
+	simulated := false
+	for _, a := range accounts {
+		if a.simulated && !simulated {
+			simulated = true
+			remark := "Simulated counts are whole, not sampled, so they have no interval."
+			if a.caches != "" {
+				remark += " Caches: " + a.caches + "."
+			}
+			remarks = append(remarks, remark)
+		}
+		if a.Freq > 0 && a.SAV == nil {
+			if rate := text.Count(a.Freq) + " Hz"; !slices.Contains(paced, rate) {
+				paced = append(paced, rate)
+			}
+		}
+		cycles := findEvent(events, a.Name+schema.LatencySuffix)
+		if cycles < 0 {
+			continue
+		}
+		switch {
+		case a.noted:
+		case a.ibs:
+			remarks = append(remarks, a.Name+" counts only loads that missed L1, the only ones that IBS times.")
+		default:
+			remarks = append(remarks, a.Name+" counts the loads that the CPU picked at random to time, not all loads: trust its shares and means, and do not compare it with other load events.")
+		}
+		if a.Attributed > 0 {
+			remarks = append(remarks, fmt.Sprintf("%s has a mean latency of %.1f cycles.", a.Name, events[cycles].Attributed.Value/float64(a.Attributed)))
+		}
+	}
+	if len(paced) > 0 {
+		remarks = append(remarks, "A mean SAV is of periods that the kernel varied, to sample at "+strings.Join(paced, " or ")+".")
+	}
+	return remarks
+}
+
+// findEvent returns the index of an event, named in any letter case, or -1.
+func findEvent(events []tally.Event, name string) int {
+	found := -1
+	for i := range events {
+		if events[i].Name == name {
+			return i
+		}
+		if found < 0 && strings.EqualFold(events[i].Name, name) {
+			found = i
+		}
+	}
+	return found
+}

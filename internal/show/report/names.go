@@ -1,0 +1,58 @@
+package report
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+)
+
+// usualNameWidth is the length beyond which a function's name loses its template arguments.
+const usualNameWidth = 64
+
+// functionTitle names a row's function for people. JSON and CSV have it whole.
+func functionTitle(row tally.Row) string {
+	if row.InlinedIn == "" {
+		return shortName(row.Function)
+	}
+	return shortName(row.Function) + " (inlined in " + shortName(row.InlinedIn) + ")"
+}
+
+// shortName leaves out what a long name has in brackets, the innermost first.
+func shortName(name string) string {
+	short := name
+	for depth := 3; depth > 0 && utf8.RuneCountInString(short) > usualNameWidth; depth-- {
+		short = elide(name, depth)
+	}
+	return clip(short, maxNameWidth)
+}
+
+// elide replaces what stands in <> or [] at a depth with "…". A name whose
+// brackets do not pair up stays as it is.
+func elide(name string, at int) string {
+	if strings.HasPrefix(name, "<") {
+		at = max(at, 2) // Rust's <Type as Trait>::method starts with what matters
+	}
+	var short strings.Builder
+	depth := 0
+	for i, c := range name {
+		inOperator := strings.HasSuffix(strings.TrimRight(name[max(i-len("operator<="), 0):i], "<=>["), "operator") || strings.HasSuffix(name[:i], "-")
+		if !inOperator && (c == '>' || c == ']') {
+			if depth--; depth < 0 {
+				return name
+			}
+		}
+		if depth < at {
+			short.WriteRune(c)
+		}
+		if !inOperator && (c == '<' || c == '[') {
+			if depth++; depth == at {
+				short.WriteString("…")
+			}
+		}
+	}
+	if depth != 0 {
+		return name
+	}
+	return short.String()
+}

@@ -1,0 +1,226 @@
+// Package report presents a profile: as text, JSON, CSV and a web page.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/source"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/counts/metric"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/topdown"
+)
+
+// Options choose what a report shows.
+type Options struct {
+	By         tally.Grain
+	Cumulative bool
+	// Events names the events to show, the first of which orders the rows. None means all.
+	Events []string
+	Window *Window
+	// Limit is the number of rows, or of functions with Source. 0 leaves it to
+	// the format, and a negative one means all.
+	Limit int
+
+	Source, Topdown bool
+	// Metrics replaces the built-in metrics that the events allow.
+	Metrics []metric.Metric
+	// Machine is the one that was recorded.
+	Machine *event.Machine
+
+	SourceMap  source.Map
+	SymbolDirs []string
+}
+
+// A Report is a profile made ready to be written in any format.
+type Report struct {
+	opts    Options
+	profile *profile.Profile
+	samples []*pprof.Sample // those in the window
+
+	// events has the shown ones first. The rest feed metrics and top-down.
+	events []tally.Event
+	shown  int
+	// leading is how many of the shown events stand side by side: all but the
+	// inputs of top-down, whose categories say more in less room.
+	leading int
+	// totals holds each event's attributed sum over samples.
+	totals []stats.Estimate
+
+	accounts []account
+	findings []profile.Finding
+	metrics  metricSet
+	tree     *tree // nil without top-down events
+}
+
+// New prepares a report.
+func New(p *profile.Profile, opts Options) (*Report, error) {
+	if !slices.Contains([]tally.Grain{tally.ByLine, tally.ByFunction, tally.ByAddress}, opts.By) {
+		return nil, fmt.Errorf("cannot report by %q; give --by line, function or address", opts.By)
+	}
+	if opts.Source && opts.By == tally.ByAddress {
+		return nil, errors.New("--source shows lines, not addresses; leave out one of --source and --by address")
+	}
+	if len(p.Pprof.SampleType) == 0 {
+		return nil, errors.New("the profile holds no events; record it again")
+	}
+	r := &Report{opts: opts, profile: p, samples: p.Pprof.Sample, events: tally.Events(p)}
+	r.accounts = accountsOf(p, r.events)
+	r.findings = findingsOf(p.Runs)
+
+	if opts.Window != nil {
+		var err error
+		r.opts.Window = new(*opts.Window)
+		if r.samples, err = r.opts.Window.cut(p); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.deriveTopdown(); err != nil {
+		return nil, err
+	}
+	r.auditAgain()
+	r.findings = ranked(r.findings)
+	if err := r.choose(opts.Events); err != nil {
+		return nil, err
+	}
+	r.totals = r.sum(r.samples)
+	r.limitClocks()
+	r.metrics = r.newMetricSet()
+	return r, nil
+}
+
+// choose moves the events to show to the front.
+func (r *Report) choose(names []string) error {
+	names = slices.Clone(names)
+	for i, name := range names {
+		names[i] = r.storedName(name)
+	}
+	var inputs []string
+	if len(names) == 0 {
+		for _, e := range r.events {
+			if r.tree.onlyFeeds(e.Name) {
+				inputs = append(inputs, e.Name)
+			} else if !e.Derived {
+				names = append(names, e.Name)
+			}
+		}
+	}
+	// A top-down category has no samples of its own, so its clock stands beside it.
+	if r.tree != nil && slices.ContainsFunc(names, topdown.IsDerived) {
+		names = slices.Concat(names, r.tree.root.Events)
+	}
+	for _, name := range slices.Concat(names, inputs) {
+		i := findEvent(r.events, name)
+		if i < 0 {
+			return r.noSuchEvent(name)
+		}
+		if e := r.events[i]; i >= r.shown {
+			r.events = slices.Insert(slices.Delete(r.events, i, i+1), r.shown, e)
+			r.shown++
+		}
+	}
+	if r.shown == 0 {
+		r.shown = len(r.events)
+	}
+	r.leading = max(r.shown-len(inputs), 1)
+	return nil
+}
+
+// storedName also finds an event by the short name that heads its column, or by the vendor's.
+func (r *Report) storedName(name string) string {
+	spellings := []string{name, name + schema.SimulatedSuffix, schema.Topdown + "." + name}
+	for _, a := range r.accounts {
+		if strings.EqualFold(a.Event.Event, name) {
+			spellings = append(spellings, a.Name)
+		}
+	}
+	for _, spelling := range spellings {
+		if i := findEvent(r.events, spelling); i >= 0 {
+			return r.events[i].Name
+		}
+	}
+	return name
+}
+
+func (r *Report) noSuchEvent(name string) error {
+	var names []string
+	for _, e := range r.events {
+		names = append(names, e.Name)
+	}
+	hint := ""
+	if nearest := text.Nearest(name, names); len(nearest) > 0 && len(names) > 1 {
+		hint = fmt.Sprintf(" (did you mean %s?)", nearest[0])
+	}
+	return fmt.Errorf("the profile has no event %q%s; it has %s", name, hint, strings.Join(names, ", "))
+}
+
+// sum adds up each event over the attributed ones of samples.
+func (r *Report) sum(samples []*pprof.Sample) []stats.Estimate {
+	sums := make([]stats.Estimate, len(r.events))
+	for _, s := range samples {
+		if !tally.IsUnattributed(s) {
+			for i := range r.events {
+				r.events[i].AddTo(&sums[i], s)
+			}
+		}
+	}
+	return sums
+}
+
+// total is what shares of an event are taken of: its whole count, as in pprof,
+// or in a window what was sampled there.
+func (r *Report) total(event int) float64 {
+	if r.opts.Window != nil {
+		return r.totals[event].Value
+	}
+	return r.events[event].Total()
+}
+
+// rows returns the places that hold some of the shown events, hottest first.
+func (r *Report) rows(by tally.Grain) []tally.Row {
+	return slices.DeleteFunc(tally.Sum(r.samples, r.events, by, r.opts.Cumulative), func(row tally.Row) bool {
+		return !slices.ContainsFunc(row.Values()[:r.shown], func(part stats.Estimate) bool { return part.Value != 0 })
+	})
+}
+
+// limit returns how many of n things to show, given the format's usual number.
+func (r *Report) limit(n, usual int) int {
+	switch {
+	case r.opts.Limit < 0:
+		return n
+	case r.opts.Limit == 0:
+		return min(n, usual)
+	}
+	return min(n, r.opts.Limit)
+}
+
+// standsOut is the share of another event that keeps a row beyond the usual number.
+const standsOut = 0.05
+
+// hottest returns the first rows and, unless the user set their number, those
+// that matter to another of the first events.
+func (r *Report) hottest(rows []tally.Row, usual, events int) []tally.Row {
+	n := r.limit(len(rows), usual)
+	kept := slices.Clone(rows[:n])
+	if r.opts.Limit != 0 {
+		return kept
+	}
+	for _, row := range rows[n:] {
+		for i := 1; i < events; i++ {
+			if ratio(row.Own[i].Value, r.total(i)) >= standsOut {
+				kept = append(kept, row)
+				break
+			}
+		}
+	}
+	return kept
+}

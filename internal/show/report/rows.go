@@ -1,0 +1,126 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// WriteHotLines writes the n hottest lines of the first event that has any,
+// under a heading. It writes nothing for a profile without samples.
+func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
+	out := bufio.NewWriter(w)
+	for _, e := range tally.Events(p) {
+		rows := tally.Sum(p.Pprof.Sample, []tally.Event{e}, tally.ByLine, false)
+		if len(rows) == 0 {
+			continue
+		}
+		rows = rows[:min(n, len(rows))]
+		fmt.Fprintf(out, "Hottest lines by %s:\n", text.Safe(e.Name))
+		g := grid{columns: append(figureColumns(&e, ""), column{title: "line", left: true}, column{title: "function", left: true})}
+		where := newLocator(rows)
+		few := false
+		for _, row := range rows {
+			few = few || e.Few(row.Own[0])
+			g.add(append(figureCells(&e, row.Own[0], e.Total()), where.of(row.Place), functionTitle(row))...)
+		}
+		g.write(out)
+		if few {
+			text.Paragraph(out, "  ", fewLegend)
+		}
+		break
+	}
+	return out.Flush()
+}
+
+var fewLegend = fewMark + " rests on fewer than " + strconv.Itoa(stats.FewSamples) + " samples, so it is rough."
+
+// valueTitle heads the column of an event's values.
+func valueTitle(e *tally.Event) string {
+	if e.Kind == tally.Whole {
+		return "count"
+	}
+	return "estimate"
+}
+
+// simulatedColumn is the one column of a simulated event. Those of a table share a heading.
+func simulatedColumn(e *tally.Event, before []column) column {
+	c := column{title: strings.TrimSuffix(e.Name, schema.SimulatedSuffix), group: "simulated"}
+	for _, other := range slices.Backward(before) {
+		if !other.joins() {
+			if other.group == c.group {
+				c.group = ""
+			}
+			break
+		}
+	}
+	return c
+}
+
+func isSimulated(e *tally.Event) bool { return strings.HasSuffix(e.Name, schema.SimulatedSuffix) }
+
+func figureColumns(e *tally.Event, group string) []column {
+	return []column{{title: "share", group: group}, {title: valueTitle(e)}, {title: "95% interval"}, {title: "samples "}}
+}
+
+func figureCells(e *tally.Event, part stats.Estimate, total float64) []string {
+	f := describe(e, part)
+	return []string{shareCell(part.Value, total), f.estimate, f.interval, f.markedSamples()}
+}
+
+// shareCell is blank for nothing, but keeps its column.
+func shareCell(part, total float64) string {
+	if part == 0 || total <= 0 {
+		return " "
+	}
+	return percent(part / total)
+}
+
+// A locator names files briefly: with their folder only where two share a name.
+type locator map[string]string
+
+func newLocator(rows []tally.Row) locator {
+	short := locator{}
+	first := map[string]string{}
+	for _, row := range rows {
+		base := path.Base(row.File)
+		if other, ok := first[base]; !ok {
+			first[base] = row.File
+		} else if other != row.File {
+			for _, file := range []string{other, row.File} {
+				short[file] = path.Join(path.Base(path.Dir(file)), base)
+			}
+			if short[other] == short[row.File] {
+				short[other], short[row.File] = other, row.File
+			}
+		}
+	}
+	return short
+}
+
+// of returns "file.c:12", or the name of the object where the file is unknown.
+func (l locator) of(place tally.Place) string {
+	name, ok := l[place.File]
+	switch {
+	case place.File == "" && place.Object == "":
+		return "?"
+	case place.File == "":
+		return path.Base(place.Object)
+	case !ok:
+		name = path.Base(place.File)
+	}
+	if place.Line == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s:%d", name, place.Line)
+}

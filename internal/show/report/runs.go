@@ -1,0 +1,144 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/audit"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/topdown"
+)
+
+const ruleFewSamples, ruleTopdownGap = "few-samples", "topdown-gap"
+
+// RecordedOn returns the CPU of the first run, as far as it is known.
+func RecordedOn(p *profile.Profile) (cpu string, smt *bool) {
+	if len(p.Runs) > 0 {
+		cpu, smt = p.Runs[0].CPU, p.Runs[0].SMT
+	}
+	if smt == nil && slices.ContainsFunc(p.Pprof.SampleType, func(t *pprof.ValueType) bool { return counts.NeedsSMT(t.Type) }) {
+		smt = new(true)
+	}
+	return cpu, smt
+}
+
+// checkOneModel refuses runs whose slots are worked out differently, since
+// their samples cannot be told apart once they are summed.
+func checkOneModel(p *profile.Profile) error {
+	if len(p.Runs) < 2 {
+		return nil
+	}
+	_, usualSMT := RecordedOn(p)
+	var machines, models []string
+	for _, run := range p.Runs {
+		smt := run.SMT != nil && *run.SMT || run.SMT == nil && usualSMT != nil && *usualSMT
+		name := run.CPU
+		if smt {
+			name += " with SMT"
+		}
+		if slices.Contains(machines, name) {
+			continue
+		}
+		machines = append(machines, name)
+		machine, err := event.ForCPU(run.CPU, smt)
+		if err != nil {
+			continue
+		}
+		if model, err := topdown.For(machine); err == nil {
+			models = append(models, model.Title+model.Evaluate(nil).Formula)
+		}
+		if len(slices.Compact(slices.Clone(models))) > 1 {
+			return fmt.Errorf("the runs are from %s, whose top-down formulas differ; report each machine's profiles apart", strings.Join(machines, " and "))
+		}
+	}
+	return nil
+}
+
+// findingsOf returns the runs' findings. Where many runs have one in different
+// words, the first stands for them all.
+func findingsOf(runs []profile.Run) (findings []profile.Finding) {
+	const maxWordings = 3
+	type matter struct {
+		runs     []int
+		wordings map[string]bool
+	}
+	figures := regexp.MustCompile(`[\d,.]+`)
+	matters := map[string]*matter{}
+	of := func(f profile.Finding) *matter {
+		key := fmt.Sprintf("%q %q %q", f.Rule, f.Severity, f.Events)
+		if len(f.Events) == 0 { // then only its words tell what it is of
+			key += figures.ReplaceAllString(f.Message, "")
+		}
+		if matters[key] == nil {
+			matters[key] = &matter{wordings: map[string]bool{}}
+		}
+		return matters[key]
+	}
+	for n, run := range runs {
+		for _, f := range run.Findings {
+			m := of(f)
+			m.wordings[f.Message] = true
+			if len(m.runs) == 0 || m.runs[len(m.runs)-1] != n {
+				m.runs = append(m.runs, n)
+			}
+		}
+	}
+	for n, run := range runs {
+		for _, f := range run.Findings {
+			if m := of(f); min(len(m.runs), len(m.wordings)) > maxWordings {
+				if n != m.runs[0] {
+					continue
+				}
+				f.Message = fmt.Sprintf("In %s of %s, of which this is the first: %s", text.Count(len(m.runs)), text.Plural(len(runs), "run"), f.Message)
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// auditAgain renews the findings that a sum of runs outdates, and finds the
+// gaps of a tree that the recording did not have.
+func (r *Report) auditAgain() {
+	runs := r.profile.Runs
+	stored := func(rule string) bool {
+		return slices.ContainsFunc(r.findings, func(f profile.Finding) bool { return f.Rule == rule })
+	}
+	outdated := map[string]bool{
+		ruleFewSamples: len(runs) > 1 && stored(ruleFewSamples),
+		ruleTopdownGap: r.tree != nil && (len(runs) > 1 || len(runs) == 1 && !stored(ruleTopdownGap)),
+	}
+	if !outdated[ruleFewSamples] && !outdated[ruleTopdownGap] {
+		return
+	}
+	r.findings = slices.DeleteFunc(r.findings, func(f profile.Finding) bool { return outdated[f.Rule] })
+	for _, f := range audit.Check(counts.FromRuns(runs, r.opts.Machine), r.opts.Machine) {
+		if outdated[f.Rule] {
+			r.findings = append(r.findings, f)
+		}
+	}
+}
+
+// sameWork reports whether the events were measured in equally many runs.
+func (r *Report) sameWork(events []int) bool {
+	var runs []int
+	for _, i := range events {
+		n := 0
+		for _, run := range r.profile.Runs {
+			if slices.ContainsFunc(run.Events, func(e profile.Event) bool { return e.Name == r.events[i].Name && !e.NeverRan }) {
+				n++
+			}
+		}
+		if n > 0 { // a derived event is in no run's list
+			runs = append(runs, n)
+		}
+	}
+	return len(slices.Compact(runs)) <= 1
+}

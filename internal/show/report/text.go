@@ -1,0 +1,247 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"math"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+const (
+	usualRows = 20
+	// usualEvents is how many sampled events stand side by side unless the user
+	// names them. Those without intervals take half the room.
+	usualEvents = 3
+)
+
+// WriteText writes the report for a terminal.
+func (r *Report) WriteText(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	title, about := r.heading()
+	fmt.Fprintf(out, "%s\n\n", text.Safe(strings.TrimSuffix(title+": "+about, ": ")))
+	writeAccounts(out, r.accounts, r.events)
+	if len(r.findings) > 0 {
+		fmt.Fprintln(out)
+		if err := WriteFindings(out, r.findings); err != nil {
+			return err
+		}
+	}
+	r.writeWindow(out)
+	r.writeMetrics(out)
+	if r.opts.Topdown {
+		r.writeTree(out)
+	}
+	if r.opts.Source {
+		r.writeSource(out)
+	}
+	if !r.opts.Topdown && !r.opts.Source {
+		if r.tree != nil {
+			text.Paragraph(out, "  ", "This profile has a top-down tree; --topdown shows it.")
+		}
+		r.writeRows(out)
+		r.writeMemory(out)
+		r.writeRanks(out)
+	}
+	return out.Flush()
+}
+
+// heading names what was recorded, and says where and for how long.
+func (r *Report) heading() (title, about string) {
+	p, runs := r.profile.Pprof, r.profile.Runs
+	title = "profile"
+	if len(runs) > 0 && len(runs[0].Command) > 0 {
+		title = clip(text.Command(runs[0].Command...), 200)
+	} else if len(p.Mapping) > 0 && p.Mapping[0].File != "" {
+		title = path.Base(p.Mapping[0].File)
+	}
+	var facts []string
+	if p.DurationNanos > 0 {
+		facts = append(facts, brief(float64(p.DurationNanos), nanoseconds, math.Round))
+		if len(runs) > 1 {
+			facts[0] += " in all"
+		}
+	}
+	if len(runs) > 1 {
+		facts = append(facts, text.Plural(len(runs), "run")+" summed")
+	}
+	if len(runs) > 0 {
+		if runs[0].CPU != "" {
+			facts = append(facts, runs[0].CPU)
+		}
+		if how := map[profile.Source]string{profile.Imported: "imported", profile.Simulated: "simulated"}[runs[0].Source]; how != "" {
+			facts = append(facts, how)
+		}
+	}
+	if p.TimeNanos > 0 {
+		facts = append(facts, time.Unix(0, p.TimeNanos).Format("2006-01-02 15:04 MST"))
+	}
+	return title, strings.Join(facts, ", ")
+}
+
+// clip shortens text to n characters.
+func clip(s string, n int) string {
+	for i := range s {
+		if n--; n < 0 {
+			return s[:i] + "…"
+		}
+	}
+	return s
+}
+
+func section(w io.Writer, title string) { fmt.Fprintf(w, "\n%s\n", text.Safe(title)) }
+
+func (r *Report) windowTitle() string {
+	if r.opts.Window.To == openEnd {
+		return fmt.Sprintf("From %s to the end", r.opts.Window.From)
+	}
+	return fmt.Sprintf("From %s to %s", r.opts.Window.From, r.opts.Window.To)
+}
+
+const windowRemark = "The counts and findings above are of the whole run; all that follows is of this span alone."
+
+func (r *Report) writeWindow(w io.Writer) {
+	if r.opts.Window == nil {
+		return
+	}
+	section(w, r.windowTitle()+":")
+	g := grid{columns: append([]column{{title: "event", left: true}}, figureColumns(&r.events[0], "")...)}
+	for i := range r.shown {
+		e := &r.events[i]
+		g.add(append([]string{e.Name}, figureCells(e, r.totals[i], e.Total())...)...)
+	}
+	g.write(w)
+	text.Paragraph(w, "  ", windowRemark)
+}
+
+// writeRows writes the main table, with the events side by side.
+func (r *Report) writeRows(w io.Writer) {
+	events := r.leading
+	if len(r.opts.Events) == 0 {
+		events = r.fitting()
+	}
+	all := r.rows(r.opts.By)
+	if len(all) == 0 {
+		section(w, "There are no samples to show.")
+		return
+	}
+	rows := r.hottest(all, usualRows, events)
+	instructions, problems := r.instructions(rows)
+	metrics := r.metrics.ofPlaces()
+
+	var g grid
+	for i := range events {
+		if e := &r.events[i]; r.countAlone(i) {
+			g.columns = append(g.columns, simulatedColumn(e, g.columns))
+			continue
+		}
+		g.columns = append(g.columns, figureColumns(&r.events[i], r.events[i].Name)...)
+		if r.opts.Cumulative {
+			g.columns = append(g.columns, column{title: "own"})
+		}
+	}
+	for i, m := range metrics {
+		g.columns = append(g.columns, column{title: m.name + " "})
+		if i == 0 {
+			g.columns[len(g.columns)-1].group = "metrics"
+		}
+	}
+	for _, title := range []string{"address", "instruction", placeTitle(r.opts.By), "function"} {
+		g.columns = append(g.columns, column{title: title, left: true})
+	}
+	where := newLocator(rows)
+	few := false
+	for n, row := range rows {
+		var cells []string
+		for i, part := range row.Values()[:events] {
+			if r.countAlone(i) {
+				cells = append(cells, text.Count(part.Value))
+				continue
+			}
+			few = few || part.Samples > 0 && r.events[i].Few(part)
+			cells = append(cells, figureCells(&r.events[i], part, r.total(i))...)
+			if r.opts.Cumulative {
+				cells = append(cells, shareCell(row.Own[i].Value, r.total(i)))
+			}
+		}
+		for _, m := range metrics {
+			cells = append(cells, m.of(row.Values()).marked())
+		}
+		g.add(append(cells, instructions[n].address, instructions[n].text, where.of(row.Place), functionTitle(row))...)
+	}
+	title := "By " + string(r.opts.By)
+	if r.opts.Cumulative {
+		title += ", with all that each calls"
+	}
+	section(w, title+":")
+	g.write(w)
+
+	if len(rows) < len(all) {
+		text.Paragraph(w, "  ", fmt.Sprintf("%s more; -n all shows them.", text.Count(len(all)-len(rows))))
+	}
+	r.writeLegend(w, events, few)
+	for _, problem := range problems {
+		text.Paragraph(w, "  ", problem+".")
+	}
+}
+
+// countAlone reports whether an event's column does without a share: a
+// simulation has many events, and no intervals to show.
+func (r *Report) countAlone(event int) bool { return event > 0 && isSimulated(&r.events[event]) }
+
+// fitting returns how many of the leading events a table has room for.
+func (r *Report) fitting() int {
+	room := 2 * usualEvents
+	for i, e := range r.events[:r.leading] {
+		if room--; e.Kind == tally.Sampled {
+			room--
+		}
+		if room < 0 {
+			return i
+		}
+	}
+	return r.leading
+}
+
+// writeLegend explains a table or listing of the first events.
+func (r *Report) writeLegend(w io.Writer, events int, few bool) {
+	if events < r.shown {
+		text.Paragraph(w, "  ", fmt.Sprintf("%s not shown; -e picks the columns.", text.Plural(r.shown-events, "event")))
+	}
+	if few {
+		text.Paragraph(w, "  ", fewLegend)
+	}
+	if remark := unattributedRemark(r.events[:events]); remark != "" {
+		text.Paragraph(w, "  ", remark)
+	}
+}
+
+// noticeable is the share of an event from which a part of it is worth a remark.
+const noticeable = 0.01
+
+// unattributedRemark says why shares fall short of 100% and upper ends are high.
+func unattributedRemark(events []tally.Event) string {
+	var parts []string
+	for _, e := range events {
+		if share := ratio(e.Unattributed, e.Total()); share >= noticeable && e.Kind == tally.Sampled {
+			parts = append(parts, percent(share)+" of "+e.Name)
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "Unattributed: " + strings.Join(parts, ", ") + ". It may belong to any line, so every upper end allows for it."
+}
+
+func placeTitle(by tally.Grain) string {
+	if by == tally.ByFunction {
+		return "file"
+	}
+	return "line"
+}
