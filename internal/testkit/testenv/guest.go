@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// A Guest is an emulated arm64 machine with a real PMU driver: see docs/testing.md.
+// A Guest is an emulated arm64 machine with a real PMU driver: see CONTRIBUTING.md.
 type Guest struct {
 	Dir    string // copied in as the working directory; Dir/out is copied back
 	Kernel string // "6.12", the default, or "6.1"
