@@ -24,7 +24,8 @@ func inCI() bool { return os.Getenv("HWPROF_CI") != "" }
 // Sampling skips the test where this user cannot open perf events. In CI that is a failure.
 func Sampling(t testing.TB) {
 	t.Helper()
-	switch err := samplingRefusal(); {
+	err := samplingRefusal()
+	switch {
 	case err == nil:
 	case inCI():
 		t.Fatal(err)
@@ -70,10 +71,16 @@ var root = func() string {
 }()
 
 // Shared returns the path of a file in the folder of outside material beside the repository.
+// Without it the test is skipped, which in CI is a failure.
 func Shared(t testing.TB, name string) string {
 	t.Helper()
 	path := Root("..", "shared", name)
-	if _, err := os.Stat(path); err != nil {
+	_, err := os.Stat(path)
+	switch {
+	case err == nil:
+	case inCI():
+		t.Fatalf("../shared/%s is not beside the repository, and CI must have it", name)
+	default:
 		t.Skipf("../shared/%s is not beside the repository", name)
 	}
 	return path
