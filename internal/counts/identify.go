@@ -175,7 +175,7 @@ func (n printedName) levels() string {
 	return "k"
 }
 
-func (n printedName) scope() string { return strings.TrimSpace(n.levels() + " " + n.coreType) }
+func (n printedName) scope() Scope { return Scope{Levels: n.levels(), CoreType: n.coreType} }
 
 func (n printedName) spec() string {
 	if n.levels() == "k" {

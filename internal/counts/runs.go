@@ -2,7 +2,6 @@ package counts
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 
 	"github.com/hwprof/hwprof/profile"
@@ -46,7 +45,7 @@ func FromRuns(runs []profile.Run, m *event.Machine) *Table {
 		c := fromAccounts(accounts[name])
 		c.Sampling.Leftovers = leftovers
 		if n := len(accounts[name]); n < most {
-			c.Scope += fmt.Sprintf(" in %d runs", n)
+			c.Scope.Runs = n
 		}
 		t.Counts = append(t.Counts, c)
 	}
@@ -108,9 +107,9 @@ func savOf(e profile.Event) uint64 {
 }
 
 // scopeOf turns a profile's privilege levels into a Count's.
-func scopeOf(levels string) string {
+func scopeOf(levels string) Scope {
 	if levels == "uk" {
-		return ""
+		return Scope{}
 	}
-	return levels
+	return Scope{Levels: levels}
 }

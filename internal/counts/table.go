@@ -30,12 +30,9 @@ type Count struct {
 	Elsewhere float64
 	Lacking   []string
 
-	Spec string // how to ask hwprof for it, where Name will not do
-	Unit string // empty for a plain count
-	// Scope tells which part of the work was counted: privilege levels ("u",
-	// "k", or empty for both), then the type of core on a hybrid CPU, or the
-	// number of runs where only some of them have the event.
-	Scope       string
+	Spec        string // how to ask hwprof for it, where Name will not do
+	Unit        string // empty for a plain count
+	Scope       Scope
 	Hardware    bool
 	Unsupported bool     // the other tool could not open it
 	Encoding    string   // its config, in hex; empty when unknown
@@ -51,28 +48,12 @@ type Count struct {
 	Sampling *Sampling
 }
 
-// Levels returns "u" or "k" for a count of one privilege level, and else "".
-func (c Count) Levels() string {
-	if levels, _, _ := strings.Cut(c.Scope, " "); levels == "u" || levels == "k" {
-		return levels
-	}
-	return ""
-}
-
-// CoreType returns the PMU of a count that covers one type of a hybrid CPU's cores.
-func (c Count) CoreType() string {
-	for word := range strings.FieldsSeq(c.Scope) {
-		if strings.HasPrefix(word, "cpu_") {
-			return word
-		}
-	}
-	return ""
-}
-
-// runs returns the part of the scope that is set where only some runs have the event.
-func (c Count) runs() string {
-	_, runs, _ := strings.Cut(c.Scope, " in ")
-	return runs
+// A Scope is the part of the work that a count covers. The zero Scope is all of it.
+// Counts can be compared only where their scopes are equal.
+type Scope struct {
+	Levels   string // "u" or "k" for one privilege level alone
+	CoreType string // a hybrid CPU's PMU, such as "cpu_atom", for one type of core alone
+	Runs     int    // the number of runs that have the event, where others lack it
 }
 
 // Sampling tells how an event was sampled.
@@ -160,16 +141,18 @@ func (t *Table) Find(name string) (Count, bool) {
 // work, and so can be compared; the largest part comes first. The clocks run
 // whatever the privilege level, and stand in each.
 func (t *Table) Scopes() []*Table {
-	return t.split(func(c Count) string { return c.Scope })
+	return t.split(func(c Count) Scope { return c.Scope })
 }
 
 // ByRuns is like Scopes, but parts only counts that sum different numbers of runs.
-func (t *Table) ByRuns() []*Table { return t.split(Count.runs) }
+func (t *Table) ByRuns() []*Table {
+	return t.split(func(c Count) Scope { return Scope{Runs: c.Scope.Runs} })
+}
 
-func (t *Table) split(scopeOf func(Count) string) []*Table {
+func (t *Table) split(scopeOf func(Count) Scope) []*Table {
 	var clocks []Count
 	var tables []*Table
-	byScope := map[string]*Table{}
+	byScope := map[Scope]*Table{}
 	for _, c := range t.Counts {
 		if c.Unit == Nanoseconds {
 			clocks = append(clocks, c)

@@ -43,7 +43,7 @@ func Check(t *counts.Table, m *event.Machine) []profile.Finding {
 func (a *audit) checkCounts() {
 	a.used = map[string]bool{}
 	for _, c := range a.where(func(c counts.Count) bool { return c.Value > 0 }) {
-		a.used[c.CoreType()] = true
+		a.used[c.Scope.CoreType] = true
 	}
 	for _, part := range a.table.Scopes() {
 		s := newScope(a, part)

@@ -18,7 +18,7 @@ func (a *audit) neverRan() {
 	if about := a.where(func(c counts.Count) bool { return missed(c) && a.onUnusedCores(c) }); len(about) > 0 {
 		a.add("never-ran", profile.Note, about,
 			"%s %s not measured, and neither is any other event of %s: the program did not run on those cores.",
-			list(names(about)), verb(about, "is", "are"), about[0].CoreType())
+			list(names(about)), verb(about, "is", "are"), about[0].Scope.CoreType)
 	}
 	if about := a.where(func(c counts.Count) bool { return missed(c) && !a.onUnusedCores(c) }); len(about) > 0 {
 		a.add("never-ran", profile.Warning, about,
@@ -33,7 +33,7 @@ func (a *audit) neverRan() {
 }
 
 func (a *audit) onUnusedCores(c counts.Count) bool {
-	return c.CoreType() != "" && !a.used[c.CoreType()]
+	return c.Scope.CoreType != "" && !a.used[c.Scope.CoreType]
 }
 
 // otherCores says how much of a run passed on the cores of a hybrid CPU that lack an event.
@@ -51,7 +51,7 @@ func (a *audit) alwaysZero() {
 	for _, c := range a.table.Counts {
 		switch {
 		case !c.Measured || c.Value != 0 || c.Sampling != nil && !c.Sampling.Counted:
-		case c.Scope == "u" && slices.Contains([]string{"context-switches", "cpu-migrations"}, c.Event):
+		case c.Scope == counts.Scope{Levels: "u"} && slices.Contains([]string{"context-switches", "cpu-migrations"}, c.Event):
 			a.add("always-zero", profile.Warning, []counts.Count{c},
 				"%s is always 0, because it happens in the kernel and only user space was counted. Try: %s", c.Name, a.next("stat", "-e", c.Event))
 		// A target that slept throughout, or kept off a type of core, does count 0.
@@ -91,7 +91,7 @@ func (a *audit) multiplexed() {
 	if most := percent(slices.Max(shares)); most != span {
 		span += " to " + most
 	}
-	if a.table.Origin == counts.PerfStat && slices.ContainsFunc(about, func(c counts.Count) bool { return c.CoreType() != "" }) {
+	if a.table.Origin == counts.PerfStat && slices.ContainsFunc(about, func(c counts.Count) bool { return c.Scope.CoreType != "" }) {
 		a.add("multiplexed", profile.Warning, about,
 			"%s ran for %s of the time. perf scales each core type's count up to the whole run, time on the other type included, so do not add the two. For true sums: %s",
 			list(names(about)), span, a.recount(about))

@@ -132,8 +132,8 @@ func describe(c counts.Count, t *counts.Table) Event {
 	}
 	switch ours := t.Origin == counts.Stat || t.Origin == counts.Recorded; {
 	case c.Unit != "" && c.Unit != counts.Nanoseconds: // energy and the like belong to no level
-	case c.Unit == "" && c.Levels() != "":
-		e.Scope = c.Levels()
+	case c.Unit == "" && c.Scope.Levels != "":
+		e.Scope = c.Scope.Levels
 	case ours: // a clock counts both, whatever it samples
 		e.Scope = "uk"
 	}

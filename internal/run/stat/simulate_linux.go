@@ -24,7 +24,7 @@ func (c *counter) simulate() ([]*counts.Table, error) {
 	}
 	t := &counts.Table{}
 	for _, e := range run.Events {
-		t.Counts = append(t.Counts, counts.Count{Name: e.Name, Scope: e.Scope, Measured: true, Value: float64(*e.Counted)})
+		t.Counts = append(t.Counts, counts.Count{Name: e.Name, Scope: counts.Scope{Levels: e.Scope}, Measured: true, Value: float64(*e.Counted)})
 	}
 	t.Identify(c.Machine)
 	c.events = t.Counts

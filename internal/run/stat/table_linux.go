@@ -47,12 +47,12 @@ func newLayout(plan *event.Plan, m *event.Machine) layout {
 		switch {
 		case attr.SystemWide || attr.User == attr.Kernel:
 		case attr.User:
-			c.Scope = "u"
+			c.Scope.Levels = "u"
 		default:
-			c.Scope = "k"
+			c.Scope.Levels = "k"
 		}
 		if len(e.Attrs) == 1 && attr.CoreType != "" {
-			c.Scope += " cpu_" + attr.CoreType
+			c.Scope.CoreType = "cpu_" + attr.CoreType
 		}
 		for _, core := range e.Lacking {
 			c.Lacking = append(c.Lacking, core.Name)
