@@ -70,6 +70,7 @@ func (a *assembly) account(e *event.Event, sum eventSum) Event {
 		unseen.Lost += s.scaled(s.lostSamples() * s.meanPeriod(attr))
 		unseen.KernelTime += s.scaled(s.filtered)
 	}
+	out.Mechanism = mechanismOf(first, out.Precise, &a.run)
 	if samples > 0 && (out.Precise > 0 || first.Ops != record.OpNone) {
 		out.ExactShare = new(float64(exact) / float64(samples))
 	}

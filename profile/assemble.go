@@ -56,6 +56,7 @@ func (a *assembly) profile(run Run) *Profile {
 	leafSamples := a.leafSamples()
 	a.code.putMainFirst(leafSamples)
 	a.run.Findings = slices.Concat(a.planFindings(), a.coreTypeFindings(), run.Findings, a.stackFindings, a.trackingFindings(), a.symbolFindings(leafSamples))
+	a.run.classify()
 	return &Profile{Pprof: a.out, Runs: []Run{a.run}}
 }
 

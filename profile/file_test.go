@@ -25,7 +25,10 @@ func smallProfile() *profile.Profile {
 			SampleType: []*pprof.ValueType{{Type: "cycles", Unit: "count"}}, Comments: []string{"a user's note"},
 			Location: []*pprof.Location{location}, Sample: []*pprof.Sample{{Location: []*pprof.Location{location}, Value: []int64{42}}},
 		},
-		Runs: []profile.Run{{Format: 1, ID: "1", Command: []string{"./app"}, Events: []profile.Event{{Name: "cycles"}}, Findings: []profile.Finding{finding}}},
+		Runs: []profile.Run{{
+			Format: 1, ID: "1", Command: []string{"./app"}, Findings: []profile.Finding{finding},
+			Events: []profile.Event{{Name: "cycles", Kind: profile.KindSampled, Blame: profile.BlameStalled}},
+		}},
 	}
 }
 

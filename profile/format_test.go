@@ -2,6 +2,7 @@ package profile
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"reflect"
 	"strings"
@@ -37,7 +38,13 @@ func TestFormat1OpensWhole(t *testing.T) {
 	if err := p.Write(&rewritten); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := metadata(t, []byte(rewritten.String())), metadata(t, stored); len(want) != 2 || !reflect.DeepEqual(got, want) {
+	got, want := metadata(t, []byte(rewritten.String())), metadata(t, stored)
+	for _, run := range want { // Read adds what the file does not store
+		events := run["events"].([]any)
+		maps.Copy(events[0].(map[string]any), map[string]any{"kind": "sampled", "mechanism": "software", "blame": "exact"})
+		maps.Copy(events[1].(map[string]any), map[string]any{"kind": "sampled", "mechanism": "counter", "blame": "sampled"})
+	}
+	if len(want) != 2 || !reflect.DeepEqual(got, want) {
 		t.Errorf("the runs are %v, want %v", got, want)
 	}
 }

@@ -44,6 +44,7 @@ func fromPprof(p *pprof.Profile) (*Profile, error) {
 		if err != nil {
 			return nil, fmt.Errorf("its metadata is damaged (%w); record it again", err)
 		}
+		run.classify()
 		out.Runs = append(out.Runs, run)
 		ours[comment] = true
 		for _, finding := range run.Findings {

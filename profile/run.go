@@ -71,6 +71,11 @@ type Event struct {
 	Scope    string `json:"scope,omitempty"`
 	Hardware bool   `json:"hardware,omitempty"`
 
+	// Kind, Mechanism and Blame are filled in by Read where a profile does not store them.
+	Kind      EventKind `json:"kind,omitempty"`
+	Mechanism Mechanism `json:"mechanism,omitempty"`
+	Blame     Blame     `json:"blame,omitempty"`
+
 	Precise int `json:"precise"`
 	// ExactShare is the share of samples whose address was exact; nil unless
 	// precision was asked for and there are samples.

@@ -1,15 +1,13 @@
 package counter
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/sampler/event"
-	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // Kind says how good a count is.
@@ -59,23 +57,17 @@ func (c Count) String() string {
 	return text
 }
 
-// A reading is the state of a session.
-type reading struct {
-	attrs     []record.Count
-	coreTypes map[string]time.Duration // spent on each of a hybrid CPU
-}
-
-func (c *Counter) read() (r reading, err error) {
+func (c *Counter) read() (r account.Readings, err error) {
 	if c.session == nil {
 		return r, errClosed
 	}
-	if r.attrs, err = c.session.Counts(); err != nil {
+	if r.Attrs, err = c.session.Counts(); err != nil {
 		return r, err
 	}
-	r.coreTypes = map[string]time.Duration{}
+	r.CoreTypeTime = map[string]time.Duration{}
 	for _, e := range c.session.Plan().Events {
 		for _, core := range e.Lacking {
-			if r.coreTypes[core.Name], err = c.session.CPUTime(core.CPUs...); err != nil {
+			if r.CoreTypeTime[core.Name], err = c.session.CPUTime(core.CPUs...); err != nil {
 				return r, err
 			}
 		}
@@ -83,44 +75,17 @@ func (c *Counter) read() (r reading, err error) {
 	return r, nil
 }
 
-func (r reading) since(before reading) reading {
-	out := reading{slices.Clone(r.attrs), map[string]time.Duration{}}
-	for i, old := range before.attrs {
-		a := &out.attrs[i]
-		a.Value, a.Running, a.Wanted = a.Value-old.Value, a.Running-old.Running, a.Wanted-min(old.Wanted, a.Wanted)
-	}
-	for name, spent := range r.coreTypes {
-		out.coreTypes[name] = spent - before.coreTypes[name]
-	}
-	return out
-}
-
-func (r reading) counts(plan *event.Plan) []Count {
+// countsOf returns the count of each of a plan's events.
+func countsOf(plan *event.Plan, r account.Readings) []Count {
+	kinds := map[account.Quality]Kind{account.Exact: Exact, account.Scaled: Scaled, account.LowerBound: LowerBound}
 	counts := make([]Count, len(plan.Events))
-	for i, e := range plan.Events {
-		c := Count{Name: e.Name, Event: e.Event, Unit: e.Unit, Kind: Exact}
-		var counted, covered, missed float64 // times: on a counter, after scaling, and beyond its reach
-		for _, index := range e.Attrs {
-			a := &r.attrs[index]
-			c.Value += math.Round(float64(a.Value)*a.Scale()) * cmp.Or(plan.Attrs[index].Scale, 1)
-			counted, covered = counted+float64(a.Running), covered+float64(a.Running)*a.Scale()
-			if a.Running == 0 {
-				missed += float64(a.Wanted)
-			}
+	for i := range plan.Events {
+		e := &plan.Events[i]
+		counts[i] = Count{Name: e.Name, Event: e.Event, Unit: e.Unit, Value: math.NaN()}
+		// The calling thread always runs, so no running time means that the counter was never started.
+		if c := account.Of(plan, e, r); c.Running > 0 {
+			counts[i].Value, counts[i].Kind, counts[i].Share = c.Value, kinds[c.Quality], c.Share*(1-c.Elsewhere)
 		}
-		for _, core := range e.Lacking {
-			missed += float64(r.coreTypes[core.Name])
-		}
-		switch {
-		case counted == 0:
-			c.Kind, c.Value = NotMeasured, math.NaN()
-		case missed > 0:
-			c.Kind = LowerBound
-		case covered > counted:
-			c.Kind = Scaled
-		}
-		c.Share = counted / max(covered+missed, 1)
-		counts[i] = c
 	}
 	return counts
 }

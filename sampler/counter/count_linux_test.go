@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -25,8 +26,8 @@ func TestKinds(t *testing.T) {
 	} {
 		e := event.Event{Name: "E", Unit: "count", Attrs: []int{0, 1}[:len(test.attrs)], Lacking: []event.CoreType{{Name: "atom"}}}
 		plan := &event.Plan{Events: []event.Event{e}, Attrs: make([]event.Attr, len(test.attrs))}
-		r := reading{test.attrs, map[string]time.Duration{"atom": test.onAtom}}
-		if got := r.counts(plan)[0].String(); got != test.want {
+		r := account.Readings{Attrs: test.attrs, CoreTypeTime: map[string]time.Duration{"atom": test.onAtom}}
+		if got := countsOf(plan, r)[0].String(); got != test.want {
 			t.Errorf("%+v and %v on other cores: got %q, want %q", test.attrs, test.onAtom, got, test.want)
 		}
 	}

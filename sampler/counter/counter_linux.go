@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
 )
@@ -19,7 +20,7 @@ import (
 type Counter struct {
 	session *sampler.Session // nil once closed
 	thread  int              // the one that is counted; 0 for the whole process
-	zero    reading          // at the last Reset
+	zero    account.Readings // at the last Reset
 }
 
 var errOtherGoroutine = errors.New("the counter belongs to the goroutine that opened it; open one in this goroutine, or use OpenProcess")
@@ -121,7 +122,7 @@ func (c *Counter) Read() ([]Count, error) {
 	if err != nil {
 		return nil, err
 	}
-	return now.since(c.zero).counts(c.session.Plan()), nil
+	return countsOf(c.session.Plan(), now.Since(c.zero)), nil
 }
 
 // Reset forgets what has been counted. It neither starts nor stops the counter.
