@@ -2,6 +2,7 @@ package counts
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -18,20 +20,44 @@ const mostHints = 20
 
 // Identify fills in what machine m knows of each event.
 func (t *Table) Identify(m *event.Machine) {
-	unknown := 0
+	unknown, wholeCPU := 0, t.pmuOfAllCores(m)
 	for i := range t.Counts {
-		switch c := &t.Counts[i]; {
+		c := &t.Counts[i]
+		switch {
 		case strings.HasSuffix(c.Name, schema.SimulatedSuffix):
 			c.Event, c.Spec = c.Name, strings.TrimSuffix(c.Name, schema.SimulatedSuffix)
 		case c.Event != "":
 			c.identifyOurs(m)
 		default:
-			if err := c.identifyPrinted(m); err != nil && unknown < mostHints {
-				c.Hint = hint().FindString(err.Error())
+			if err := c.identifyPrinted(m, wholeCPU); err != nil && unknown < mostHints {
+				c.Hint = spellingHint(err)
 				unknown++
 			}
 		}
 	}
+}
+
+// pmuOfAllCores returns the PMU in the table's names that covers every core, or "".
+// An Arm PMU is named after its core even where the CPU has no other kind. perf
+// puts the PMU into every name on a hybrid CPU, so a bare name beside it rules that out.
+func (t *Table) pmuOfAllCores(m *event.Machine) string {
+	only, bareNames := "", false
+	for _, c := range t.Counts {
+		name := eventname.Parse(c.Name)
+		pmu := name.CoreType()
+		switch {
+		case pmu == "":
+			bareNames = bareNames || slices.Contains([]string{"cycles", "cpu-cycles", "instructions"}, name.Event)
+		case only != "" && pmu != only, strings.HasPrefix(pmu, "cpu_"):
+			return ""
+		default:
+			only = pmu
+		}
+	}
+	if m.CoreTypes() == nil && (bareNames || strings.Contains(only, "_pmuv3")) {
+		return only
+	}
+	return ""
 }
 
 // identifyOurs goes by what the event was resolved to when it was opened, since its name may be a label.
@@ -50,17 +76,25 @@ func (c *Count) identifyOurs(m *event.Machine) {
 }
 
 // identifyPrinted returns why an event is not known, if it is not.
-func (c *Count) identifyPrinted(m *event.Machine) (unknown error) {
-	name := splitName(c.Name)
+func (c *Count) identifyPrinted(m *event.Machine, wholeCPU string) (unknown error) {
+	name := eventname.Parse(c.Name)
 	if m.Arch == "amd64" {
-		name.base = withoutControlBits(name.base)
+		name.Event = withoutControlBits(name.Event)
 	}
-	c.Scope, c.Spec = name.scope(), name.spec()
-	lookup := name.base
-	if name.coreType != "" && m.CoreTypes() != nil {
-		lookup = name.coreType + "/" + strings.ReplaceAll(name.base, ":", ",") + "/"
+	base, coreType := name.Base(), name.CoreType()
+	if coreType == wholeCPU {
+		coreType = ""
 	}
-	switch id, err := m.Identify(lookup); {
+	c.Scope, c.Spec = Scope{Levels: onlyLevel(name), CoreType: coreType}, base
+	if onlyLevel(name) == "k" {
+		c.Spec += ":k"
+	}
+	lookup := base
+	if coreType != "" && m.CoreTypes() != nil {
+		lookup = name.OnPMU(coreType)
+	}
+	id, err := m.Identify(lookup)
+	switch {
 	case err == nil:
 		c.Event, c.Aliases, c.Errata, c.Hardware = id.Event, id.Aliases, id.Errata, id.Hardware
 		if id.Config != 0 {
@@ -72,12 +106,12 @@ func (c *Count) identifyPrinted(m *event.Machine) (unknown error) {
 	case c.Unit == Nanoseconds && strings.HasSuffix(c.Name, "_time"): // perf's own timers
 		c.Event = c.Name
 	default:
-		tracepoint := !name.changed && strings.Contains(name.base, ":")
-		uncore := strings.Contains(name.base, "/") && !strings.HasPrefix(name.base, "cpu")
+		tracepoint := strings.Contains(name.Event, ":")
+		uncore := name.PMU != "" && !eventname.IsCorePMU(name.PMU)
 		c.Hardware = c.Unit == "" && !tracepoint && !uncore
 		unknown = err
 	}
-	c.addSpellings(name.base)
+	c.addSpellings(base)
 	return unknown
 }
 
@@ -117,69 +151,24 @@ var universal = map[string]string{
 	"EX_RET_INSTR": "instructions", "INST_RETIRED": "instructions",
 }
 
-// A printedName is an event's name as a tool printed it, taken apart.
-type printedName struct {
-	base         string // with the modifiers that change what is counted
-	changed      bool   // there are such modifiers
-	user, kernel bool
-	coreType     string
-}
+var rawCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^r[[:xdigit:]]+$|/.*=`) })
 
-var (
-	hint       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(did you mean [^?]*\?\)`) })
-	rawCode    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^r[[:xdigit:]]+$|/.*=`) })
-	namedInPMU = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(cpu|cpu_core|cpu_atom|cpu_lowpower|armv\d\w*)/([^=/,]+|[^=/,:]+:[^/,]+)/(\w*)$`)
-	})
-	pmuLetters = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(.+/)([ukhpPGHDSWI]+)$`) })
-)
-
-func splitName(printed string) (name printedName) {
-	if m := namedInPMU().FindStringSubmatch(printed); m != nil {
-		if strings.HasPrefix(m[1], "cpu_") {
-			name.coreType = m[1]
-		}
-		printed = strings.TrimSuffix(m[2]+":"+m[3], ":")
-	} else if m := pmuLetters().FindStringSubmatch(printed); m != nil {
-		printed = m[1] + ":" + m[2]
-	}
-	parts := strings.Split(printed, ":")
-	kept := parts[:1]
-	for _, modifier := range parts[1:] {
-		key, _, _ := strings.Cut(strings.ToLower(modifier), "=")
-		switch {
-		case key == "usr" || key == "user":
-			name.user = true
-		case key == "sup" || key == "os":
-			name.kernel = true
-		case strings.Trim(modifier, "ukhpPGHDSWI") == "" || strings.Trim(key, "ukp") == "":
-			name.user = name.user || strings.Contains(key, "u")
-			name.kernel = name.kernel || strings.Contains(key, "k")
-		case key == "sa" || key == "freq" || key == "period":
-		default:
-			name.changed = name.changed || key == "cmask" || key == "inv" || key == "edge"
-			kept = append(kept, modifier)
-		}
-	}
-	name.base = strings.Join(kept, ":")
-	return name
-}
-
-func (n printedName) levels() string {
+// onlyLevel returns "u" or "k" for a name that counts one privilege level, and else "".
+func onlyLevel(name eventname.Name) string {
 	switch {
-	case n.user == n.kernel:
+	case name.User == name.Kernel:
 		return ""
-	case n.user:
+	case name.User:
 		return "u"
 	}
 	return "k"
 }
 
-func (n printedName) scope() Scope { return Scope{Levels: n.levels(), CoreType: n.coreType} }
-
-func (n printedName) spec() string {
-	if n.levels() == "k" {
-		return n.base + ":k"
+// spellingHint returns "(did you mean X?)" where err knows such a name.
+func spellingHint(err error) string {
+	var unknown *eventname.UnknownError
+	if !errors.As(err, &unknown) || len(unknown.Nearest) == 0 {
+		return ""
 	}
-	return n.base
+	return "(did you mean " + strings.Join(unknown.Nearest, " or ") + "?)"
 }

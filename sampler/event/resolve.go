@@ -171,7 +171,7 @@ func (m *Machine) unknownEvent(name string) error {
 type lazyError func() error
 
 func (e lazyError) Error() string { return e().Error() }
-func (e lazyError) Unwrap() error { return errors.Unwrap(e()) }
+func (e lazyError) Unwrap() error { return e() }
 
 func (m *Machine) suggestEvents(name string) error {
 	nearest := text.Nearest(name, m.names())
@@ -188,7 +188,7 @@ func (m *Machine) suggestEvents(name string) error {
 	if m.Name != "" {
 		where = " on " + m.Name
 	}
-	return fmt.Errorf("unknown event%s%s hwprof list WORD searches the names", where, didYouMean(nearest))
+	return unknownName("unknown event"+where, nearest)
 }
 
 func (m *Machine) noIBS() error {

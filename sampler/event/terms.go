@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 // set puts a value into the bits that sysfs gives the term, such as "config:0-7,32-35".
@@ -131,7 +132,7 @@ func (c *core) withTerms(terms []string, use purpose) (s source, spelled string,
 		}
 		if !ok {
 			return s, "", lazyError(func() error {
-				return fmt.Errorf("%s has no event %s%s hwprof list WORD searches the names", c.name, term, didYouMean(text.Nearest(term, c.names())))
+				return unknownName(c.name+" has no event "+term, text.Nearest(term, c.names()))
 			})
 		}
 		all = append(all, spelling(term, s.Event))
@@ -161,4 +162,9 @@ func (c *core) names() []string {
 		names = append(names, e.Name)
 	}
 	return names
+}
+
+// unknownName is the error for a name that no event has.
+func unknownName(complaint string, nearest []string) error {
+	return &eventname.UnknownError{Message: complaint + didYouMean(nearest) + " hwprof list WORD searches the names", Nearest: nearest}
 }

@@ -2,7 +2,6 @@ package event
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -65,7 +64,7 @@ func (m *Machine) tracepoint(name string, use purpose) (target, error) {
 			return tracepointTarget(system+":"+event, id), nil
 		}
 	}
-	return target{}, fmt.Errorf("unknown tracepoint%s hwprof list WORD searches them", didYouMean(text.Nearest(name, m.tracepointNames())))
+	return target{}, unknownName("unknown tracepoint", text.Nearest(name, m.tracepointNames()))
 }
 
 func tracepointTarget(name string, id uint64) target {

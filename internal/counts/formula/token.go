@@ -7,6 +7,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 // A token is a number, a name, or an operator.
@@ -136,9 +138,6 @@ func eventSpec(word string) string {
 	if len(parts) != 3 {
 		return word
 	}
-	pmu, terms, scope := parts[0], parts[1], parts[2]
-	if first, _, _ := strings.Cut(terms, ","); pmu != "cpu" || strings.Contains(first, "=") {
-		return pmu + "/" + terms + "/" + scope
-	}
-	return strings.TrimSuffix(strings.ReplaceAll(terms, ",", ":")+":"+scope, ":")
+	name := eventname.Parse(strings.Join(parts, "/"))
+	return name.String()
 }

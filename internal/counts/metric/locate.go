@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -34,27 +34,8 @@ func (k Kind) String() string {
 
 // splitKind takes the kind off a name such as cpu_core/cycles/u.
 func splitKind(name string) (bare string, k Kind) {
-	name, k.Simulated = strings.CutSuffix(strings.ToLower(name), schema.SimulatedSuffix)
-	for {
-		cut := strings.LastIndexAny(name, ":/")
-		letters := name[cut+1:]
-		if cut < 0 || letters == "" || strings.Trim(letters, "ukhp") != "" {
-			break
-		}
-		if strings.Contains(letters, "k") {
-			k.Scope = strings.TrimSuffix(k.Scope, "k") + "k"
-		}
-		if strings.Contains(letters, "u") {
-			k.Scope = "u" + strings.TrimPrefix(k.Scope, "u")
-		}
-		name = strings.TrimSuffix(name[:cut+1], ":")
-	}
-	for _, pmu := range []string{"cpu_core", "cpu_atom"} {
-		if terms, ok := strings.CutPrefix(name, pmu+"/"); ok {
-			name, k.Core = strings.NewReplacer("/", "", ",", ":").Replace(terms), pmu
-		}
-	}
-	return name, k
+	n := eventname.Parse(name)
+	return strings.ToLower(n.Base()), Kind{Simulated: n.Simulated, Scope: n.Levels(), Core: n.CoreType()}
 }
 
 // OnCore returns the spec of an event on one core type of a hybrid CPU, or name itself if pmu is empty.
@@ -62,11 +43,8 @@ func OnCore(pmu, name string) string {
 	if pmu == "" {
 		return name
 	}
-	_, kind := splitKind(name)
-	if cut := strings.LastIndex(name, ":"); kind.Scope != "" && cut >= 0 {
-		name = name[:cut]
-	}
-	return pmu + "/" + strings.ReplaceAll(name, ":", ",") + "/" + kind.Scope
+	n := eventname.Parse(name)
+	return n.OnPMU(pmu) + n.Levels()
 }
 
 // An Input is a name in a formula, with the other names that its event has on one machine.
@@ -108,6 +86,9 @@ func Locate(t *counts.Table, inputs []Input) (columns []int, kind Kind) {
 		}
 		found := candidate{column: i}
 		found.name, found.kind = splitKind(c.Name)
+		if strings.HasPrefix(found.kind.Core, "arm") { // only the table can tell whether that PMU covers every core
+			found.kind.Core = c.Scope.CoreType
+		}
 		for _, other := range append([]string{c.Event}, c.Aliases...) {
 			bare, _ := splitKind(other)
 			found.others = append(found.others, bare)

@@ -2,10 +2,10 @@ package perfdata
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -34,69 +34,17 @@ func (n name) onPMU(pmu string) name {
 	return name{pmu + "/" + strings.TrimSuffix(strings.TrimPrefix(n.base, "cpu/"), "/") + "/", n.scope}
 }
 
-// steeringTerms say how to sample, not what to count. The last are libpfm4's.
-var steeringTerms = strings.Fields(`period freq time call-graph stack-size max-stack branch_type nr
-	inherit no-inherit overwrite no-overwrite aux-output aux-sample-size percore metric-id
-	precise pinned excl mh mg`)
-
-func steers(term string) bool {
-	key, _, _ := strings.Cut(term, "=")
-	return term == "" || slices.Contains(steeringTerms, key)
-}
-
-// isModifiers reports whether word is a run of perf's modifier letters.
-func isModifiers(word string) bool { return strings.Trim(word, "ukhIGHpPSDWebR") == "" }
-
-// parseName reads the forms NAME[:MOD], NAME/TERMS/[MOD] and PMU/TERMS/[MOD].
+// parseName names an event as profiles do: the PMUs of Intel's core types are
+// left out, so that their samples can be summed.
 func parseName(perfName string) name {
-	var n name
-	if strings.HasPrefix(perfName, "mem:") { // a watchpoint's slash and letters are its own
-		n.base = perfName
-		return n
-	}
-	head, rest, _ := strings.Cut(perfName, "/")
-	terms, modifiers, hasTerms := strings.Cut(rest, "/")
-	if !hasTerms {
-		n.base = n.cutModifiers(perfName)
-		return n
-	}
-	n.addScope(modifiers)
-	kept := slices.DeleteFunc(strings.Split(n.cutModifiers(terms), ","), steers)
+	n := eventname.Parse(perfName)
 	switch {
-	case len(kept) == 0:
-		n.base = head
-	case isCorePMU(head) && len(kept) == 1 && !strings.Contains(kept[0], "="):
-		n.base = kept[0]
-	case isCorePMU(head):
-		n.base = "cpu/" + strings.Join(kept, ",") + "/"
-	default:
-		n.base = head + "/" + strings.Join(kept, ",") + "/"
+	case n.PMU != "" && !isCorePMU(n.PMU):
+		return name{n.OnPMU(n.PMU), n.Levels()}
+	case n.PMU != "" && len(n.Terms) > 0:
+		return name{n.OnPMU("cpu"), n.Levels()}
 	}
-	return n
-}
-
-// cutModifiers removes the words after colons that are not part of a name.
-func (n *name) cutModifiers(text string) string {
-	words := strings.Split(text, ":")
-	kept := words[:1]
-	for _, word := range words[1:] {
-		if isModifiers(word) {
-			n.addScope(word)
-		} else if !steers(word) {
-			kept = append(kept, word)
-		}
-	}
-	return strings.Join(kept, ":")
-}
-
-func (n *name) addScope(modifiers string) {
-	given := n.scope + modifiers
-	n.scope = ""
-	for _, letter := range []string{"u", "k", "h"} {
-		if strings.Contains(given, letter) {
-			n.scope += letter
-		}
-	}
+	return name{n.Base(), n.Levels()}
 }
 
 func isCorePMU(pmu string) bool { return pmu == "cpu" || coreType(pmu) != "" }
