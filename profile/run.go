@@ -27,6 +27,8 @@ type Run struct {
 	SMT    *bool    `json:"smt,omitempty"` // nil when unknown
 	Host   string   `json:"host,omitempty"`
 	Rank   *int     `json:"rank,omitempty"`
+	// End is nil when unknown: where hwprof did not start the program, and in every --every profile but the last.
+	End *End `json:"end,omitempty"`
 
 	// Elapsed is the length of the recording, and CPUTime the time for which
 	// the target ran in it, summed over threads. Both are nanoseconds, and 0

@@ -6,8 +6,6 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/result"
 )
 
-func init() { commands = append(commands, newCheckCommand) }
-
 func newCheckCommand() *cobra.Command {
 	var (
 		machine machineFlags
@@ -46,7 +44,7 @@ The exit status is 1 when a finding is an error.`,
 				return err
 			}
 			result := input.Analyse(m, chosen)
-			if err := writeEventInfo(cmd.OutOrStdout(), result, asJSON); err != nil || !result.Failed() {
+			if err := writeResult(cmd.OutOrStdout(), result, asJSON); err != nil || !result.Failed() {
 				return err
 			}
 			return checkFailed

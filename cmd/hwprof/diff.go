@@ -15,8 +15,6 @@ import (
 	"github.com/hwprof/hwprof/internal/run"
 )
 
-func init() { commands = append(commands, newDiffCommand) }
-
 type diffFlags struct {
 	opts               diff.Options
 	base, next, gates  []string

@@ -11,8 +11,6 @@ import (
 	"github.com/hwprof/hwprof/internal/run/doctor/workload"
 )
 
-func init() { commands = append(commands, newDoctorCommand) }
-
 func newDoctorCommand() *cobra.Command {
 	var (
 		machine                 machineFlags
@@ -48,7 +46,7 @@ The exit status is 1 when no event can be opened, or when one gives a false figu
 					return err
 				}
 			}
-			if err := writeEventInfo(cmd.OutOrStdout(), report, asJSON); err != nil || !report.Failed() {
+			if err := writeResult(cmd.OutOrStdout(), report, asJSON); err != nil || !report.Failed() {
 				return err
 			}
 			return checkFailed

@@ -9,8 +9,6 @@ import (
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
-func init() { commands = append(commands, newExplainCommand) }
-
 func newExplainCommand() *cobra.Command {
 	var machine machineFlags
 	var own metricFlags
@@ -43,7 +41,7 @@ the events that it needs.`,
 			if err != nil {
 				return err
 			}
-			return writeEventInfo(cmd.OutOrStdout(), explanation, asJSON)
+			return writeResult(cmd.OutOrStdout(), explanation, asJSON)
 		},
 	}
 	machine.register(cmd)

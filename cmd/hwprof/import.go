@@ -8,8 +8,6 @@ import (
 	"github.com/hwprof/hwprof/internal/run"
 )
 
-func init() { commands = append(commands, newImportCommand) }
-
 func newImportCommand() *cobra.Command {
 	var (
 		machine       machineFlags

@@ -6,8 +6,6 @@ import (
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
-func init() { commands = append(commands, newListCommand) }
-
 func newListCommand() *cobra.Command {
 	var machine machineFlags
 	var cpus, asJSON bool
@@ -24,13 +22,13 @@ tracepoint, metric or topdown.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, words []string) error {
 			if cpus {
-				return writeEventInfo(cmd.OutOrStdout(), eventinfo.ListCPUs(), asJSON)
+				return writeResult(cmd.OutOrStdout(), eventinfo.ListCPUs(), asJSON)
 			}
 			m, err := machine.machine()
 			if err != nil {
 				return err
 			}
-			return writeEventInfo(cmd.OutOrStdout(), eventinfo.Search(m, words), asJSON)
+			return writeResult(cmd.OutOrStdout(), eventinfo.Search(m, words), asJSON)
 		},
 	}
 	machine.register(cmd)

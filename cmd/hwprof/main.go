@@ -18,10 +18,6 @@ const (
 	previousProfile = run.PreviousProfile
 )
 
-// commands is filled by the file of each command, so that those which need
-// Linux drop out of other builds.
-var commands []func() *cobra.Command
-
 // exitStatus ends hwprof with that status and no message.
 type exitStatus int
 
@@ -49,9 +45,12 @@ scaled event counts, each beside the event's exact count.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(
+		newCheckCommand(), newDiffCommand(), newExplainCommand(), newImportCommand(), newListCommand(),
+		newMergeCommand(), newReportCommand(), newSymbolizeCommand(), newViewCommand(),
+	)
+	root.AddCommand(measuringCommands()...)
+	root.AddCommand(releaseCommands()...)
 	return root
 }
 

@@ -12,8 +12,6 @@ import (
 	"github.com/hwprof/hwprof/internal/show/report"
 )
 
-func init() { commands = append(commands, newMergeCommand) }
-
 func newMergeCommand() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{

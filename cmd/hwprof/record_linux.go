@@ -12,8 +12,6 @@ import (
 	"github.com/hwprof/hwprof/sampler"
 )
 
-func init() { commands = append(commands, newRecordCommand) }
-
 type recordFlags struct {
 	options  run.RecordOptions
 	events   requestFlags
@@ -83,7 +81,7 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	if f.events.dryRun && o.Simulator != nil {
-		return writeEventInfo(cmd.OutOrStdout(), o.Simulator.Describe(args), f.events.asJSON)
+		return writeResult(cmd.OutOrStdout(), o.Simulator.Describe(args), f.events.asJSON)
 	}
 	if f.events.dryRun {
 		plans, err := o.Plans()

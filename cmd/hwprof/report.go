@@ -7,8 +7,6 @@ import (
 	"github.com/hwprof/hwprof/internal/show/report"
 )
 
-func init() { commands = append(commands, newReportCommand) }
-
 type reportFlags struct {
 	opts          report.Options
 	input         profileFlags

@@ -56,7 +56,7 @@ func (f *requestFlags) printPlans(cmd *cobra.Command, m *event.Machine, plans []
 		if len(plans) > 1 && !f.asJSON {
 			fmt.Fprintf(cmd.OutOrStdout(), "Pass %d of %d\n", i+1, len(plans))
 		}
-		if err := writeEventInfo(cmd.OutOrStdout(), eventinfo.DescribePlan(m, plan, callGraph), f.asJSON); err != nil {
+		if err := writeResult(cmd.OutOrStdout(), eventinfo.DescribePlan(m, plan, callGraph), f.asJSON); err != nil {
 			return err
 		}
 	}

@@ -11,8 +11,6 @@ import (
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
-func init() { commands = append(commands, newStatCommand) }
-
 type statFlags struct {
 	options  stat.Options
 	events   requestFlags
@@ -74,7 +72,7 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	if f.events.dryRun && o.Simulator != nil {
-		return writeEventInfo(cmd.OutOrStdout(), o.Simulator.Describe(args), f.events.asJSON)
+		return writeResult(cmd.OutOrStdout(), o.Simulator.Describe(args), f.events.asJSON)
 	}
 	if f.events.dryRun {
 		if o.IsEmpty() {
@@ -91,7 +89,7 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	o.Command, o.Target, o.Delay, o.Duration = args, f.target.config, f.target.delay, f.target.duration
-	o.Report = func(r *result.Result) error { return writeEventInfo(out, r, f.events.asJSON) }
+	o.Report = func(r *result.Result) error { return writeResult(out, r, f.events.asJSON) }
 	if !f.events.asJSON {
 		o.Live = &result.PartWriter{W: out}
 	}

@@ -12,8 +12,6 @@ import (
 	"github.com/hwprof/hwprof/internal/show/addr2line"
 )
 
-func init() { commands = append(commands, newSymbolizeCommand) }
-
 func newSymbolizeCommand() *cobra.Command {
 	var opts addr2line.Options
 	var output string

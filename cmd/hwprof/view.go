@@ -11,8 +11,6 @@ import (
 	"github.com/hwprof/hwprof/internal/show/view"
 )
 
-func init() { commands = append(commands, newViewCommand) }
-
 func newViewCommand() *cobra.Command {
 	var opts view.Options
 	var input profileFlags
