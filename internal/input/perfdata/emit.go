@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/machine/kmod"
+	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -167,7 +167,7 @@ func kernelKey(name string) string {
 	if strings.HasPrefix(name, kernelName) || strings.HasPrefix(path.Base(name), "vmlinux") {
 		return kernelName
 	}
-	return "[" + kmod.Name(name) + "]"
+	return "[" + procfs.ModuleName(name) + "]"
 }
 
 // placeInKernel repairs the range of a kernel mapping, and reports false for one that has none.

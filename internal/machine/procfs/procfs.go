@@ -1,5 +1,5 @@
-// Package procfs describes running processes from /proc, as the records that
-// the kernel would have written had we watched them start.
+// Package procfs reads /proc and /sys. It describes the running kernel, and running
+// processes as the records that the kernel would have written had we watched them start.
 package procfs
 
 import (

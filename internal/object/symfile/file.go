@@ -44,8 +44,9 @@ type File struct {
 	mu      sync.Mutex
 	trouble trouble
 	links   *locate.Links
-	used    []*locate.Image   // all that names were taken from
-	marks   map[string]uint64 // see kernelMark
+	used    []*locate.Image // all that names were taken from
+
+	kernelSymbols map[string]uint64 // see kernelSymbol
 }
 
 func newFile(s *Symbolizer, key fileKey, m Mapping) *File {
@@ -101,7 +102,8 @@ func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
 	addr = runtimeAddr
 	f.using(func() {
 		if m.Kernel {
-			addr += f.kernelBias(m)
+			bias, _ := f.kernelBias(m)
+			addr += bias
 		} else if image := f.image(); image != nil {
 			addr += m.bias(image)
 		} else if !m.Generated() {
@@ -116,7 +118,8 @@ func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
 func (f *File) Prefetch() {
 	f.prefetch.Do(func() {
 		go f.using(func() {
-			if f.kernel(); f.goTable() == nil {
+			f.kernel()
+			if f.goTable() == nil {
 				f.loadNative()
 			}
 		})

@@ -33,9 +33,7 @@ func (f *File) hold() {
 			f.jit = s.store.JITMap(m.PID)
 		}
 	case m.Path == vdsoPath:
-		if own, err := s.vdso(); err == nil && (locate.SameID(own.ID, m.BuildID) || s.options.Live && m.BuildID == "" && !m.isNarrow()) {
-			f.program = own
-		}
+		f.program = f.findVDSO()
 	case !m.isFile():
 	case s.options.Live && m.PID > 0:
 		f.program, f.openErr = s.store.Running(m.PID, m.Start, m.Start+m.Len, f.wanted())

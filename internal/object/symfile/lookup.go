@@ -44,7 +44,7 @@ func (f *File) answer(q query) {
 	case f.mapping.Generated():
 		f.nameGenerated(q)
 	case f.mapping.Kernel:
-		if f.kernelIsPlaced() {
+		if _, known := f.kernelBias(f.mapping); known {
 			f.nameNative(q)
 			q.forRest(func(i int) bool { return q.outers[i] != nil }, f.nameKernel)
 		}
@@ -85,20 +85,6 @@ func (q query) forRest(done func(i int) bool, name func(query)) {
 func inParts(n int, work func(from, to int) error) error {
 	size := max(256, n/32)
 	return mapped.Each((n+size-1)/size, func(part int) error { return work(part*size, min((part+1)*size, n)) })
-}
-
-func (f *File) nameKernel(q query) {
-	list := f.kernel()
-	if list == nil {
-		return
-	}
-	if f.image() != nil { // the addresses are vmlinux's
-		bias := f.kernelBias(f.mapping)
-		for i := range q.addrs {
-			q.addrs[i] -= bias
-		}
-	}
-	f.nameOuters(q, &list.Functions, newNameCache(f.displayName))
 }
 
 func (f *File) nameGenerated(q query) {

@@ -20,10 +20,7 @@ type Mapping struct {
 	Kernel             bool
 }
 
-const (
-	anonymous = "//anon"
-	vdsoPath  = "[vdso]"
-)
+const anonymous = "//anon"
 
 // Generated reports whether the code was written at run time. Its names are
 // then those of one process, even where a fork has shared the memory.
@@ -44,9 +41,6 @@ func (m Mapping) isFile() bool {
 	return !m.Kernel && !m.Generated() && !strings.HasPrefix(m.Path, "[")
 }
 
-// isNarrow reports whether a vDSO is that of a 32-bit process.
-func (m Mapping) isNarrow() bool { return m.Start != 0 && m.Start < 1<<32 }
-
 // bias returns what to add to an address in the mapping to get the file's own.
 // Linkers lay out segments at different distances from their file offsets, and
 // lld lets neighbours share a page of the file.
@@ -54,7 +48,8 @@ func (m Mapping) bias(image *locate.Image) uint64 {
 	var loads, code []elffile.Segment
 	for _, s := range image.Segments {
 		if s.Type == elf.PT_LOAD {
-			if loads = append(loads, s); s.Flags&elf.PF_X != 0 {
+			loads = append(loads, s)
+			if s.Flags&elf.PF_X != 0 {
 				code = append(code, s)
 			}
 		}
@@ -63,7 +58,8 @@ func (m Mapping) bias(image *locate.Image) uint64 {
 		// A debug file keeps addresses and sizes, but not offsets.
 		for _, s := range code {
 			for _, page := range []uint64{4 << 10, 16 << 10, 64 << 10} {
-				if first := s.Addr &^ (page - 1); (s.Addr+s.Size-first+page-1)&^(page-1) == m.Len {
+				first := s.Addr &^ (page - 1)
+				if (s.Addr+s.Size-first+page-1)&^(page-1) == m.Len {
 					return first - m.Start
 				}
 			}

@@ -22,7 +22,6 @@ type Options struct {
 type Symbolizer struct {
 	options Options
 	store   *locate.Store
-	vdso    func() (*locate.Image, error)
 
 	kallsyms, kallsymsWithModules func() (*symtab.Kernel, error)
 
@@ -36,10 +35,10 @@ type Symbolizer struct {
 }
 
 type fileKey struct {
-	path, buildID  string
-	inode          uint64
-	pid            int
-	kernel, narrow bool
+	path, buildID   string
+	inode           uint64
+	pid             int
+	kernel, is32Bit bool
 }
 
 // New returns a Symbolizer, which the caller must close.
@@ -50,7 +49,6 @@ func New(options Options) *Symbolizer {
 	}
 	s.kallsyms = sync.OnceValues(func() (*symtab.Kernel, error) { return readKallsyms(false) })
 	s.kallsymsWithModules = sync.OnceValues(func() (*symtab.Kernel, error) { return readKallsyms(true) })
-	s.vdso = sync.OnceValues(readOwnVDSO)
 	return s
 }
 
@@ -86,7 +84,7 @@ func (s *Symbolizer) Open(m Mapping) *File {
 	case m.Generated():
 		key = fileKey{path: anonymous, pid: m.PID}
 	case m.Path == vdsoPath:
-		key.narrow = m.isNarrow()
+		key.is32Bit = m.is32Bit()
 	case m.BuildID == "":
 		key.inode = m.Inode
 	}
