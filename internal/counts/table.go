@@ -116,6 +116,8 @@ type Table struct {
 	ElapsedSpread float64
 	// Printed holds the ratios that another tool printed beside its counts.
 	Printed []Ratio
+	// Findings tell which lines of another tool's table were left out or combined, and why.
+	Findings []profile.Finding
 }
 
 // A Ratio is a figure that another tool derived, such as CPI.

@@ -24,11 +24,11 @@ func TestAMetricTakesItsEventsFromTheSameRuns(t *testing.T) {
 	}, m)
 	var chosen []metric.Metric
 	for _, definition := range []string{"ACROSS=minor-faults / page-faults", "WITHIN=minor-faults / major-faults"} {
-		one, err := metric.Parse(definition)
+		one, err := metric.Select(nil, metric.Choice{Definitions: []string{definition}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		chosen = append(chosen, one)
+		chosen = append(chosen, one...)
 	}
 	got := Of(table, m, chosen, nil).Metrics
 	if got["ACROSS"] != nil || got["WITHIN"] == nil || *got["WITHIN"] != 4 {

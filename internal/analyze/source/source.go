@@ -11,10 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/object/locate"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -104,7 +102,7 @@ func (r *Reader) read(path string) File {
 	case !known && local == path && !r.ended.IsZero() && modified.After(r.ended):
 		file.Problem = local + " may have changed: it was written after the recording"
 	}
-	decoded, _, _ := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(content)) // bad bytes become U+FFFD
+	decoded := string(text.Decode(content))
 	file.Lines = strings.Split(strings.TrimSuffix(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decoded), "\n"), "\n")
 	return file
 }

@@ -16,9 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 )
 
@@ -80,14 +78,14 @@ func (s *sheet) score() int {
 // lines decodes text, and yields its lines without colour codes or a mail's quoting.
 func lines(encoded io.Reader) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		r := bufio.NewReader(transform.NewReader(encoded, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+		r := bufio.NewReader(text.NewReader(encoded))
 		for {
-			text, end := r.ReadString('\n')
+			chunk, end := r.ReadString('\n')
 			if end != nil && !errors.Is(end, io.EOF) {
 				yield("", end)
 				return
 			}
-			for line := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"), "\r") {
+			for line := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSuffix(chunk, "\n"), "\r"), "\r") {
 				if strings.Contains(line, "\x1b") {
 					line = colourCode().ReplaceAllString(line, "")
 				}

@@ -92,6 +92,8 @@ func TestNames(t *testing.T) {
 		`topdown\-fe\-bound`:                       "topdown-fe-bound",
 		`cpu@A.B\,cmask\=1@ + cpu@C@k`:             "A.B:cmask=1 C:k",
 		`cpu_atom@A@ + msr@tsc@ + cpu@event\=1@u`:  "cpu_atom/A/ msr/tsc/ cpu/event=1/u",
+		`msr@tsc\,cpu=cpu_atom@ / aggr_nr(A)`:      "msr/tsc,cpu=cpu_atom/ aggr_nr(A)",
+		`software@task\-clock\,name\=task\-clock@`: "task-clock",
 		"#SMT_on * has_event(page-faults)":         "#SMT_on has_event(page-faults)",
 		"let + in + len + nil + größe":             "let in len nil größe",
 		"first(x, standin) + first(y, 0)":          "x y",

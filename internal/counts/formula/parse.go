@@ -4,18 +4,11 @@
 package formula
 
 import (
-	"errors"
 	"fmt"
-	"math"
-	"sort"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/conf"
-	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser"
 )
 
 // The limits on one formula.
@@ -66,131 +59,155 @@ func (e *Error) Error() string {
 
 // Parse reads a formula. A mistake in it is reported as an *Error.
 //
-// Event names are no identifiers to the expr parser, so it is given the
-// operators as they are and a placeholder for every other token.
+// The grammar is that of tools/perf/util/expr.y, with more comparisons:
+//
+//	choice  = binary ["if" binary "else" choice]
+//	binary  = operand {OPERATOR operand}
+//	operand = ("+" | "-") operand | NUMBER | NAME | NAME "(" choice {"," choice} ")" | "(" choice ")"
 func Parse(source string) (*Expr, error) {
 	if len(source) > MaxLength {
-		return nil, fmt.Errorf("the formula is longer than the limit of %d bytes; split it into metrics that refer to each other", MaxLength)
+		return nil, fmt.Errorf("the formula is longer than the limit of %d bytes; "+
+			"split it into metrics that refer to each other", MaxLength)
 	}
 	tokens, err := tokenize(source)
 	if err != nil {
 		return nil, err
 	}
-	r := reader{source: source, tokens: tokens}
-	var masked strings.Builder
-	for _, t := range tokens {
-		r.starts = append(r.starts, masked.Len())
-		if t.leaf != nil {
-			masked.WriteString("x")
-		}
-		masked.WriteString(t.symbol + " ")
-	}
-	// The parser reports an early end at the last token, so give it one to spare.
-	r.starts = append(r.starts, masked.Len())
-	tree, err := parser.ParseWithConfig(masked.String()+";", &conf.Config{})
-	if syntax, ok := errors.AsType[*file.Error](err); ok {
-		return nil, r.unexpected(syntax.Location)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return r.convert(tree.Node)
-}
-
-// A reader leads from places in the masked text back to the user's tokens.
-type reader struct {
-	source string
-	tokens []token
-	starts []int
-}
-
-// tokenAt returns an empty token for the end of the formula.
-func (r *reader) tokenAt(at file.Location) token {
-	if i := sort.SearchInts(r.starts, at.From+1) - 1; i >= 0 && i < len(r.tokens) {
-		return r.tokens[i]
-	}
-	return token{offset: len(r.source)}
-}
-
-func (r *reader) errorAt(t token, format string, args ...any) error {
-	return &Error{Source: r.source, Offset: t.offset, Problem: fmt.Sprintf(format, args...)}
-}
-
-func (r *reader) unexpected(at file.Location) error {
-	t := r.tokenAt(at)
-	switch {
-	case t.text == "":
-		return r.errorAt(t, `the formula ends early; an event, a number, an "else" or a ")" is missing`)
-	case t.leaf != nil:
-		return r.errorAt(t, "an operator is missing before %s", t.text)
-	}
-	return r.errorAt(t, "%q cannot stand here", t.text)
-}
-
-func (r *reader) convert(node ast.Node) (*Expr, error) {
-	switch n := node.(type) {
-	case *ast.IdentifierNode:
-		if t := r.tokenAt(n.Location()); t.text != "NaN" {
-			return t.leaf, nil
-		}
-		return Number(math.NaN()), nil
-	case *ast.UnaryNode:
-		e, err := r.apply(r.tokenAt(n.Location()).op, n.Node)
-		if err == nil {
-			e.args = []*Expr{Number(0), e.args[0]}
-		}
-		return e, err
-	case *ast.BinaryNode:
-		operator := r.tokenAt(n.Location())
-		e, err := r.apply(operator.op, n.Left, n.Right)
-		if err == nil && e.op == opXor && e.args[1].op == opNumber && e.args[1].value != 1 {
-			return nil, r.errorAt(operator, "^ is exclusive or, as in perf; write a power as a product")
-		}
-		return e, err
-	case *ast.ConditionalNode:
-		then, condition, otherwise := n.Cond, n.Exp1, n.Exp2
-		return r.apply(opChoose, condition, then, otherwise)
-	case *ast.CallNode:
-		return r.call(r.tokenAt(n.Callee.Location()), n.Arguments)
-	}
-	return nil, r.unexpected(node.Location())
-}
-
-func (r *reader) apply(op operation, operands ...ast.Node) (*Expr, error) {
-	e := &Expr{op: op}
-	for _, operand := range operands {
-		arg, err := r.convert(operand)
-		if err != nil {
-			return nil, err
-		}
-		e.args = append(e.args, arg)
+	p := parser{source: source, tokens: tokens}
+	e := p.choice()
+	p.expect("")
+	if p.err != nil {
+		return nil, p.err
 	}
 	return e, nil
 }
 
-func (r *reader) call(callee token, operands []ast.Node) (*Expr, error) {
-	if op, ok := functions[callee.text]; ok {
-		if len(operands) < 2 || op == opDivide && len(operands) > 2 {
-			return nil, r.errorAt(callee, "%s takes two arguments", callee.text)
-		}
-		e, err := r.apply(op, operands...)
-		for err == nil && len(e.args) > 2 {
-			e.args[1] = &Expr{op: op, args: []*Expr{e.args[0], e.args[1]}}
-			e.args = e.args[1:]
-		}
-		return e, err
-	}
-	switch callee.text {
-	case "has_event", "source_count", "strcmp_cpuid_str":
-		// These ask about the machine, so the whole call is a name for Compile to resolve.
-		e, err := r.apply(opName, operands...)
-		if err != nil {
-			return nil, err
-		}
-		if len(e.args) != 1 || e.args[0].op != opName {
-			return nil, r.errorAt(callee, "%s takes one name", callee.text)
-		}
-		return Name(callee.text + "(" + e.args[0].name + ")"), nil
-	}
-	return nil, r.errorAt(callee, "%s is no function; use min, max, first, d_ratio or has_event, or put * before the bracket", callee.text)
+// A parser keeps its first error and then sees the end of the formula, so its methods need no error checks.
+type parser struct {
+	source string
+	tokens []token // those not yet read
+	err    error
 }
+
+// peek returns a token without text at the end of the formula.
+func (p *parser) peek() token {
+	if len(p.tokens) == 0 {
+		return token{offset: len(p.source)}
+	}
+	return p.tokens[0]
+}
+
+func (p *parser) next() token {
+	t := p.peek()
+	p.tokens = p.tokens[min(1, len(p.tokens)):]
+	return t
+}
+
+// accept reads the next token if it is that operator, bracket or keyword.
+func (p *parser) accept(text string) bool {
+	if p.peek().text != text {
+		return false
+	}
+	p.next()
+	return true
+}
+
+func (p *parser) expect(text string) {
+	if !p.accept(text) {
+		p.unexpected(p.peek())
+	}
+}
+
+func (p *parser) fail(at token, format string, args ...any) {
+	if p.err == nil {
+		p.err = &Error{Source: p.source, Offset: at.offset, Problem: fmt.Sprintf(format, args...)}
+	}
+	p.tokens = nil
+}
+
+func (p *parser) unexpected(t token) {
+	switch {
+	case t.text == "":
+		p.fail(t, `the formula ends early; an event, a number, an "else" or a ")" is missing`)
+	case t.leaf != nil:
+		p.fail(t, "an operator is missing before %s", t.text)
+	default:
+		p.fail(t, "%q cannot stand here", t.text)
+	}
+}
+
+func (p *parser) choice() *Expr {
+	then := p.binary(1)
+	if !p.accept("if") {
+		return then
+	}
+	if p.peek().text == "else" {
+		p.fail(p.peek(), `a condition is missing between "if" and "else"`)
+	}
+	condition := p.binary(1)
+	p.expect("else")
+	return &Expr{op: opChoose, args: []*Expr{condition, then, p.choice()}}
+}
+
+// binary reads operands joined by operators of the given precedence or a higher one.
+func (p *parser) binary(lowest int) *Expr {
+	left := p.operand()
+	for p.peek().precedence >= lowest {
+		operator := p.next()
+		right := p.binary(operator.precedence + 1)
+		if operator.op == opXor && right.op == opNumber && right.value != 1 {
+			p.fail(operator, "^ is exclusive or, as in perf; write a power as a product")
+		}
+		left = &Expr{op: operator.op, args: []*Expr{left, right}}
+	}
+	return left
+}
+
+func (p *parser) operand() *Expr {
+	t := p.next()
+	switch {
+	case t.text == "+" || t.text == "-":
+		return &Expr{op: t.op, args: []*Expr{Number(0), p.operand()}}
+	case t.text == "(":
+		inner := p.choice()
+		p.expect(")")
+		return inner
+	case t.leaf == nil:
+		p.unexpected(t)
+		return Number(0)
+	case p.peek().text == "(":
+		return p.call(t)
+	}
+	return t.leaf
+}
+
+func (p *parser) call(function token) *Expr {
+	op, computes := functions[function.text]
+	if !computes && !slices.Contains(machineFunctions, function.text) {
+		p.fail(function, "%s is no function; use min, max, first, d_ratio or has_event, or put * before the bracket",
+			function.text)
+	}
+	p.expect("(")
+	args := []*Expr{p.choice()}
+	for p.accept(",") {
+		args = append(args, p.choice())
+	}
+	p.expect(")")
+	if !computes {
+		if len(args) != 1 || args[0].op != opName {
+			p.fail(function, "%s takes one name", function.text)
+		}
+		return Name(function.text + "(" + args[0].name + ")")
+	}
+	if len(args) < 2 || op == opDivide && len(args) > 2 {
+		p.fail(function, "%s takes two arguments", function.text)
+	}
+	result := args[0]
+	for _, arg := range args[1:] {
+		result = &Expr{op: op, args: []*Expr{result, arg}}
+	}
+	return result
+}
+
+// machineFunctions ask about the machine, so a whole call is one name for Compile to resolve.
+var machineFunctions = []string{"has_event", "source_count", "aggr_nr", "strcmp_cpuid_str"}

@@ -42,7 +42,8 @@ func (p *Program) run(inputs, values []float64) []float64 {
 		case opName:
 			v = finite(inputs[s.args[0]])
 		case opChoose:
-			if v = values[s.args[0]]; v == 0 {
+			v = values[s.args[0]]
+			if v == 0 {
 				v = values[s.args[2]]
 			} else if !math.IsNaN(v) {
 				v = values[s.args[1]]
@@ -70,11 +71,13 @@ func (p *Program) blame(values []float64) []string {
 	wanted[p.result] = true
 	for i := p.result; i >= 0; i-- {
 		s := p.steps[i]
-		if wanted[i] = wanted[i] && math.IsNaN(values[i]); !wanted[i] || s.op == opNumber || s.op == opName {
+		wanted[i] = wanted[i] && math.IsNaN(values[i])
+		if !wanted[i] || s.op == opNumber || s.op == opName {
 			continue
 		}
 		wanted[s.args[0]] = true
-		if condition := values[s.args[0]]; s.op == opChoose {
+		if s.op == opChoose {
+			condition := values[s.args[0]]
 			wanted[s.args[1]] = wanted[s.args[1]] || condition != 0
 			wanted[s.args[2]] = wanted[s.args[2]] || condition == 0 || math.IsNaN(condition)
 		} else if s.op != opFirst {

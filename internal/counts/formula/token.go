@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,41 +12,37 @@ import (
 	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
-// A token is a number, a name, or an operator.
+// A token is a number, a name, an operator, a bracket, a comma or a keyword.
 type token struct {
 	text   string // as written
 	offset int
-	symbol string // what the expr parser is given for an operator
-	op     operation
-	leaf   *Expr
+
+	leaf       *Expr // of a number or a name
+	op         operation
+	precedence int // of a binary operator, from 1 up; a higher one binds tighter
 }
 
-// operators lists the longer of two like operators first. perf's | ^ & are no
-// operators of the expr parser, so each level of precedence borrows one that
-// ranks the same there.
-var operators = [...]token{
-	{text: "||", symbol: "||", op: opOr}, {text: "|", symbol: "||", op: opOr},
-	{text: "^", symbol: "&&", op: opXor},
-	{text: "&&", symbol: "==", op: opAnd}, {text: "&", symbol: "==", op: opAnd},
-	{text: "==", symbol: "..", op: opEqual}, {text: "!=", symbol: "..", op: opNotEqual},
-	{text: "<=", symbol: "..", op: opLessOrEqual}, {text: "<", symbol: "..", op: opLess},
-	{text: ">=", symbol: "..", op: opGreaterOrEqual}, {text: ">", symbol: "..", op: opGreater},
-	{text: "+", symbol: "+", op: opAdd}, {text: "-", symbol: "-", op: opSubtract},
-	{text: "*", symbol: "*", op: opMultiply}, {text: "/", symbol: "/", op: opDivide}, {text: "%", symbol: "%", op: opRemainder},
-	{text: "(", symbol: "("}, {text: ")", symbol: ")"}, {text: ",", symbol: ","},
+// punctuation lists "<=" before "<", and so on, so that the longer one matches.
+var punctuation = [...]token{
+	{text: "||", op: opOr, precedence: 1}, {text: "|", op: opOr, precedence: 1},
+	{text: "^", op: opXor, precedence: 2},
+	{text: "&&", op: opAnd, precedence: 3}, {text: "&", op: opAnd, precedence: 3},
+	{text: "==", op: opEqual, precedence: 4}, {text: "!=", op: opNotEqual, precedence: 4},
+	{text: "<=", op: opLessOrEqual, precedence: 4}, {text: "<", op: opLess, precedence: 4},
+	{text: ">=", op: opGreaterOrEqual, precedence: 4}, {text: ">", op: opGreater, precedence: 4},
+	{text: "+", op: opAdd, precedence: 5}, {text: "-", op: opSubtract, precedence: 5},
+	{text: "*", op: opMultiply, precedence: 6}, {text: "/", op: opDivide, precedence: 6},
+	{text: "%", op: opRemainder, precedence: 6},
+	{text: "("}, {text: ")"}, {text: ","},
 }
-
-// "a if c else b" has the shape of "a ? c : b", so the parser can take it as
-// that; only the meaning of the three parts differs.
-var keywords = map[string]string{"if": "?", "else": ":"}
 
 var (
 	numberPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
 	})
-	// An equals sign belongs to a name only in a modifier, such as :cmask=1.
+	// An equals sign belongs to a name in a modifier, such as :cmask=1, and between perf's two @.
 	wordPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^#?(?::\w+=\w+|\\[-,=]|[\pL\w.:@])+`)
+		return regexp.MustCompile(`^#?(?:@[-\w.:=,?\\]*@|:\w+=\w+|\\+[-,=]|[\pL\w.:@])+`)
 	})
 )
 
@@ -53,20 +50,20 @@ func tokenize(source string) ([]token, error) {
 	var tokens []token
 	depth := 0
 	for offset := 0; offset < len(source); {
-		if r, size := utf8.DecodeRuneInString(source[offset:]); unicode.IsSpace(r) {
+		r, size := utf8.DecodeRuneInString(source[offset:])
+		if unicode.IsSpace(r) {
 			offset += size
 			continue
 		}
 		next, problem := scan(source[offset:])
-		switch {
-		case next.symbol == "(":
-			if depth++; depth > MaxNesting {
-				problem = "brackets nest deeper than the limit of " + strconv.Itoa(MaxNesting)
-			}
-		case next.symbol == ")":
+		switch next.text {
+		case "(":
+			depth++
+		case ")":
 			depth--
-		case next.symbol == ":" && len(tokens) > 0 && tokens[len(tokens)-1].symbol == "?":
-			problem = `a condition is missing between "if" and "else"`
+		}
+		if depth > MaxNesting {
+			problem = "brackets nest deeper than the limit of " + strconv.Itoa(MaxNesting)
 		}
 		if problem != "" {
 			return nil, &Error{Source: source, Offset: offset, Problem: problem}
@@ -80,20 +77,20 @@ func tokenize(source string) ([]token, error) {
 
 // scan reads the token that rest starts with.
 func scan(rest string) (next token, problem string) {
-	for _, operator := range operators {
+	for _, operator := range punctuation {
 		if strings.HasPrefix(rest, operator.text) {
 			return operator, ""
 		}
 	}
-	if quote := rest[:1]; quote == `"` || quote == "'" {
-		name, _, closed := strings.Cut(rest[1:], quote)
+	if rest[0] == '"' || rest[0] == '\'' {
+		name, _, closed := strings.Cut(rest[1:], rest[:1])
 		if !closed || name == "" {
 			return token{}, "a quote must hold a name and be closed"
 		}
 		return token{text: rest[:len(name)+2], leaf: Name(name)}, ""
 	}
-	word := scanWord(rest)
-	if digits := numberPattern().FindString(rest); digits != "" && len(digits) >= len(word) {
+	word, digits := scanWord(rest), numberPattern().FindString(rest)
+	if digits != "" && len(digits) >= len(word) {
 		value, err := strconv.ParseFloat(digits, 64)
 		if err != nil {
 			return token{}, "this number is too large"
@@ -104,8 +101,11 @@ func scan(rest string) (next token, problem string) {
 		r, _ := utf8.DecodeRuneInString(rest)
 		return token{}, strconv.QuoteRune(r) + " has no meaning in a formula; the operators are + - * / % < > <= >= == != & | ^"
 	}
-	if symbol, ok := keywords[word]; ok {
-		return token{text: word, symbol: symbol}, ""
+	switch word {
+	case "if", "else":
+		return token{text: word}, ""
+	case "NaN":
+		return token{text: word, leaf: Number(math.NaN())}, ""
 	}
 	return token{text: word, leaf: Name(eventSpec(word))}, ""
 }
@@ -117,7 +117,8 @@ func scanWord(rest string) string {
 	end := len(word)
 	for last := word; isPlain(last) && strings.HasPrefix(rest[end:], "-"); {
 		last = wordPattern().FindString(rest[end+1:])
-		if stem, _, _ := strings.Cut(last, ":"); !isPlain(stem) {
+		stem, _, _ := strings.Cut(last, ":")
+		if !isPlain(stem) {
 			break
 		}
 		end += 1 + len(last)
@@ -138,6 +139,5 @@ func eventSpec(word string) string {
 	if len(parts) != 3 {
 		return word
 	}
-	name := eventname.Parse(strings.Join(parts, "/"))
-	return name.String()
+	return eventname.Parse(strings.Join(parts, "/")).String()
 }

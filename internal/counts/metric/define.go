@@ -18,16 +18,6 @@ type definition struct {
 	core   string // on a hybrid CPU, the PMU that its events belong to
 }
 
-// Parse reads one definition of the form NAME=EXPR. Select also lets
-// definitions refer to each other and to the machine.
-func Parse(nameEqualsExpr string) (Metric, error) {
-	d, err := parseDefinition(nameEqualsExpr)
-	if err != nil {
-		return Metric{}, err
-	}
-	return newLibrary(nil, nil).prepare(d)
-}
-
 func parseDefinition(nameEqualsExpr string) (*definition, error) {
 	name, source, _ := strings.Cut(nameEqualsExpr, "=")
 	name = strings.TrimSpace(name)

@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 const maxFileSize = 4 << 20
@@ -39,8 +38,7 @@ func readFile(path string) ([]*definition, error) {
 }
 
 func read(r io.Reader) ([]*definition, error) {
-	decoded := transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	data, err := io.ReadAll(io.LimitReader(decoded, maxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(text.NewReader(r), maxFileSize+1))
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 // Percent is the unit of a share. Its value is a fraction of 1, and is printed as a percentage.
 const Percent = "%"
 
-// A Metric is a named formula, prepared for one machine. Get one from Builtin, Parse or Select.
+// A Metric is a named formula, prepared for one machine. Get one from Builtin or Select.
 type Metric struct {
 	Name    string
 	Formula string

@@ -11,8 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // A field is a value of perf's JSON, where numbers are usually quoted.
@@ -48,11 +47,9 @@ func ArmEvents() *Table { return CPU{Name: ArmStandard}.Table("") }
 // or of Intel's perfmon repository. Metrics and uncore events are skipped.
 // standard resolves ArchStdEvent, and is nil for x86.
 func ParseJSON(data []byte, standard *Table) ([]Event, error) {
-	data, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
-	}
+	data = text.Decode(data)
 	var file struct{ Events []jsonEvent }
+	var err error
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		err = json.Unmarshal(data, &file)
 	} else {

@@ -138,11 +138,11 @@ func tryReport(p *profile.Profile, opts Options) (*Report, error) {
 // oneMetric spares a test that makes many reports the set-up of the built-in ones.
 func oneMetric(t testing.TB) []metric.Metric {
 	t.Helper()
-	m, err := metric.Parse("TWICE=2 * cycles")
+	m, err := metric.Select(nil, metric.Choice{Definitions: []string{"TWICE=2 * cycles"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return []metric.Metric{m}
+	return m
 }
 
 func newReport(t *testing.T, p *profile.Profile, opts Options) *Report {

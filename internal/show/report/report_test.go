@@ -342,11 +342,11 @@ func TestGoHeapProfileHasNoIntervals(t *testing.T) {
 func TestAChosenMetricAlwaysHasAColumn(t *testing.T) {
 	var opts Options
 	for _, definition := range []string{"ABSENT=cycles / page-faults", "EITHER=first(page-faults, 7)"} {
-		m, err := metric.Parse(definition)
+		m, err := metric.Select(nil, metric.Choice{Definitions: []string{definition}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		opts.Metrics = append(opts.Metrics, m)
+		opts.Metrics = append(opts.Metrics, m...)
 	}
 	var out strings.Builder
 	if err := newReport(t, faults().Profile, opts).WriteCSV(&out); err != nil {
