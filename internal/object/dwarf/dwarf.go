@@ -70,10 +70,15 @@ func (e *MissingError) Error() string { return e.what + " is missing or of anoth
 
 type sections struct {
 	info, abbrev, line, lineStr, str, strOffsets, addr, ranges, rnglists, aranges []byte
+
+	// Only readers of variables and types want these, and seldom all of them.
+	loc, loclists, types *elffile.LazySection
+	locStart             uint64 // where a unit's part of them begins in a .dwp
 }
 
 // load inflates the sections in parallel, the largest first. It skips those that it has.
 func (s *sections) load(f *elffile.File, suffix string) error {
+	s.loc, s.loclists, s.types = f.Lazy(".debug_loc"+suffix), f.Lazy(".debug_loclists"+suffix), f.Lazy(".debug_types"+suffix)
 	parts := []struct {
 		name string
 		data *[]byte
@@ -97,6 +102,7 @@ type Data struct {
 	links      Links
 	supplement *Data
 	skeleton   *unit // in the main file, if this is split DWARF
+	typesOf    *Data // if info is that file's .debug_types
 	incomplete error
 
 	listed        map[uint64]bool
@@ -105,6 +111,8 @@ type Data struct {
 	unitOffsets   func() []uint64
 	units         memo[uint64, *unit]
 	abbrevs       memo[abbrevKey, abbrevTable]
+	specs         memo[abbrevKey, [][]attributeSpec]
+	typeHomes     memo[struct{}, map[uint64]typeHome]
 	abbrevBytes   atomic.Int64
 	splitFiles    memo[*elffile.File, *splitSections]
 }

@@ -89,7 +89,11 @@ func (s *sections) narrow(index []byte, id uint64) bool {
 		n, _ := tableEntry(index, headerSize+12*slots, row*columns+column, 4)
 		return n
 	}
+	const locationLists = 5
 	for column := range columns {
+		if cell(0, column) == locationLists {
+			s.locStart = cell(row, column)
+		}
 		if part := parts[cell(0, column)]; part != nil {
 			offset, size := cell(row, column), cell(rows+row, column)
 			if offset+size > uint64(len(*part)) {

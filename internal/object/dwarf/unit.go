@@ -28,6 +28,9 @@ type unit struct {
 	root   entry
 	dwoID  uint64
 
+	abbrevOffset uint64
+	specs        func() [][]attributeSpec
+
 	// What indexes and range lists are relative to.
 	lowPC, addrBase, strOffsetsBase, rnglistsBase, rangesBase uint64
 
@@ -54,12 +57,14 @@ func (d *Data) readUnit(offset uint64) (*unit, error) {
 	u.offsetSize = c.enter()
 	d.inflating.Await(uint64(len(c.data)))
 	u.info, u.version = c.data, int(c.uint(2))
-	var abbrevOffset uint64
 	if u.version < 5 {
-		abbrevOffset, u.addrSize = c.uint(u.offsetSize), int(c.byte())
+		u.abbrevOffset, u.addrSize = c.uint(u.offsetSize), int(c.byte())
+		if d.typesOf != nil {
+			c.skip(uint64(8 + u.offsetSize))
+		}
 	} else {
 		kind := c.byte()
-		u.addrSize, abbrevOffset = int(c.byte()), c.uint(u.offsetSize)
+		u.addrSize, u.abbrevOffset = int(c.byte()), c.uint(u.offsetSize)
 		switch kind {
 		case unitSkeleton, unitSplitCompile:
 			u.dwoID = c.uint(8)
@@ -76,7 +81,7 @@ func (d *Data) readUnit(offset uint64) (*unit, error) {
 		return nil, fmt.Errorf("addresses of %d bytes", u.addrSize)
 	}
 	var err error
-	if u.abbrevTable, err = d.abbrevsAt(abbrevOffset, u.encoding); err != nil {
+	if u.abbrevTable, err = d.abbrevsAt(u.abbrevOffset, u.encoding); err != nil {
 		return nil, err
 	}
 	if u.first = c.pos; !u.entryAt(uint64(u.first), &u.root) {
@@ -90,6 +95,7 @@ func (d *Data) readUnit(offset uint64) (*unit, error) {
 	if d.skeleton != nil {
 		u.inherit(d.skeleton)
 	}
+	u.specs = sync.OnceValue(u.readSpecs)
 	u.scopes = sync.OnceValue(u.readScopes)
 	u.split = sync.OnceValues(u.findSplit)
 	return u, nil
