@@ -8,6 +8,7 @@ import (
 type CPU struct {
 	Cores []*PMU
 	IBS   bool
+	Arm   bool
 	// SoftwareFilter lets IBS exclude privilege levels, as from Linux 6.14.
 	SoftwareFilter bool
 }
@@ -25,6 +26,7 @@ type PMU struct {
 	events        map[uint64]filter // by config
 	latency       uint64            // the config of the load latency event
 	needsAux      bool
+	twoLatencies  bool // PMU_FL_INSTR_LATENCY
 	leastPeriod   uint64
 	leastPeriodP3 uint64 // at precise level 3
 }
@@ -59,7 +61,7 @@ func HaswellX() CPU {
 // SapphireRapids wants mem-loads-aux beside load latency.
 func SapphireRapids() CPU {
 	core := bigCore()
-	core.needsAux, core.leastPeriodP3 = true, 128
+	core.needsAux, core.twoLatencies, core.leastPeriodP3 = true, true, 128
 	return CPU{Cores: []*PMU{core}}
 }
 
@@ -67,7 +69,7 @@ func SapphireRapids() CPU {
 func AlderLake() CPU {
 	big := SapphireRapids().Cores[0]
 	big.CPUs = []int{0, 1}
-	small := &PMU{Type: fakemachine.TypeAtom, CPUs: []int{2, 3}, MaxPrecise: 3, latency: 0x5d0, events: map[uint64]filter{
+	small := &PMU{Type: fakemachine.TypeAtom, CPUs: []int{2, 3}, MaxPrecise: 3, twoLatencies: true, latency: 0x5d0, events: map[uint64]filter{
 		0x81d0: isLoad, 0x82d0: isStore, 0x02d1: servedBy(L2, L2), 0x04d1: servedBy(L3, Modified), 0x80d1: servedBy(DRAM, DRAM),
 	}}
 	return CPU{Cores: []*PMU{big, small}}

@@ -66,7 +66,9 @@ func Encode(attr *unix.PerfEventAttr, id uint64, r record.Record) []byte {
 	var b Buffer
 	switch r := r.(type) {
 	case *record.Sample:
-		return encodeSample(attr, id, r)
+		return encodeSample(attr, id, r, filler>>32<<32)
+	case *pebsSample:
+		return encodeSample(attr, id, r.Sample, r.instructionLatency<<32)
 	case *record.Mmap:
 		b, kind, misc := mmapBody(attr, r)
 		return trailer(b, r.PID, r.TID, r.Time).Record(kind, misc)
@@ -111,7 +113,8 @@ func mmapBody(attr *unix.PerfEventAttr, m *record.Mmap) (b Buffer, kind uint32, 
 }
 
 // encodeSample follows perf_output_sample. Raw must be 4 bytes short of a multiple of 8.
-func encodeSample(attr *unix.PerfEventAttr, id uint64, s *record.Sample) []byte {
+// upperWeights has var2_w and var3_w of union perf_sample_weight, in their places.
+func encodeSample(attr *unix.PerfEventAttr, id uint64, s *record.Sample, upperWeights uint64) []byte {
 	t := attr.Sample_type
 	b := Buffer{}.when(t, unix.PERF_SAMPLE_IDENTIFIER, id).when(t, unix.PERF_SAMPLE_IP, s.IP).
 		when(t, unix.PERF_SAMPLE_TID, pair(s.PID, s.TID)).when(t, unix.PERF_SAMPLE_TIME, s.Time).
@@ -140,7 +143,7 @@ func encodeSample(attr *unix.PerfEventAttr, id uint64, s *record.Sample) []byte 
 	}
 	b = b.when(t, unix.PERF_SAMPLE_REGS_USER, flag[uint64](len(s.Regs) > 0, unix.PERF_SAMPLE_REGS_ABI_64)).when(t, unix.PERF_SAMPLE_REGS_USER, s.Regs...)
 	if t&unix.PERF_SAMPLE_STACK_USER != 0 {
-		if len(s.Stack) == 0 {
+		if len(s.Stack) == 0 && len(s.Regs) == 0 { // a kernel thread
 			b = b.U64(0)
 		} else {
 			stack := make([]byte, attr.Sample_stack_user)
@@ -148,7 +151,7 @@ func encodeSample(attr *unix.PerfEventAttr, id uint64, s *record.Sample) []byte 
 			b = append(b.U64(uint64(len(stack))), stack...).U64(uint64(valid))
 		}
 	}
-	b = b.when(t, unix.PERF_SAMPLE_WEIGHT, s.Latency).when(t, unix.PERF_SAMPLE_WEIGHT_STRUCT, s.Latency|filler>>32<<32).
+	b = b.when(t, unix.PERF_SAMPLE_WEIGHT, s.Latency).when(t, unix.PERF_SAMPLE_WEIGHT_STRUCT, s.Latency|upperWeights).
 		when(t, unix.PERF_SAMPLE_DATA_SRC, s.DataSource).when(t, unix.PERF_SAMPLE_TRANSACTION, filler).
 		when(t, unix.PERF_SAMPLE_REGS_INTR, unix.PERF_SAMPLE_REGS_ABI_64).
 		when(t, unix.PERF_SAMPLE_REGS_INTR, make([]uint64, bits.OnesCount64(attr.Sample_regs_intr))...).

@@ -20,10 +20,19 @@ type Kernel struct {
 	Paranoid int // kernel.perf_event_paranoid; the caller has no capability
 	Program  Program
 
+	// MaxSampleRate is kernel.perf_event_max_sample_rate. An event that takes its share of that within
+	// one tick, a millisecond, is stopped until the next. With 0 nothing is throttled.
+	MaxSampleRate uint64
+	// SampleCost is how long the interrupt of each sample keeps the program waiting.
+	SampleCost time.Duration
+	// ThrottlesGroups stops an event's whole group with it, and logs that for the leader alone, as from Linux 6.16.
+	ThrottlesGroups bool
+
 	mu     sync.Mutex
 	events []*perfEvent
 	ran    bool
-	now    uint64
+	now    uint64 // nanoseconds
+	ticks  uint64 // how many the timer has had
 }
 
 // firstFD lies beyond the test's real descriptors.
@@ -40,6 +49,9 @@ type perfEvent struct {
 
 	enabled, closed bool
 	ring            []byte // its own or the one that it was sent to
+
+	interrupts uint64 // in this tick
+	throttled  bool
 
 	count, enabledFor, ranFor, lost uint64
 }
