@@ -3,25 +3,12 @@ package profile
 import (
 	"fmt"
 	"strings"
-
-	"github.com/hwprof/hwprof/sampler/event"
-	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// shareElsewhere is the share of the CPU time that passed on cores which lack an event.
-// wanted is the time on the others.
-func (a *assembly) shareElsewhere(e *event.Event, wanted uint64) float64 {
-	here := record.Count{Running: wanted, Wanted: uint64(a.run.CPUTime)}
-	if len(e.Lacking) == 0 || here.Wanted == 0 || wanted > 0 && here.Scale() == 1 {
-		return 0
-	}
-	return 1 - float64(wanted)/float64(a.run.CPUTime)
-}
-
 // coreTypeFindings say how much of a run passed on the cores of a hybrid CPU that lack an event.
-func (a *assembly) coreTypeFindings() (findings []Finding) {
-	for i, e := range a.plan.Events {
-		share := a.shareElsewhere(&e, a.run.Events[i].Wanted)
+func (r *recording) coreTypeFindings() (findings []Finding) {
+	for _, e := range r.plan.Events {
+		share := r.count(&e).Elsewhere
 		if share == 0 {
 			continue
 		}

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/text"
-	"github.com/hwprof/hwprof/internal/collect/naming"
+	"github.com/hwprof/hwprof/internal/collect/sums"
 )
 
-func (a *assembly) planFindings() (findings []Finding) {
-	for _, note := range a.plan.Notes {
+func (r *recording) planFindings() (findings []Finding) {
+	for _, note := range r.plan.Notes {
 		findings = append(findings, Finding{Rule: note.Rule, Severity: Note, Events: note.Events, Message: note.Message})
 	}
 	return findings
@@ -20,17 +20,18 @@ func warning(rule, format string, args ...any) Finding {
 }
 
 // trackingFindings tell of code that we could not follow.
-func (a *assembly) trackingFindings() (findings []Finding) {
-	if a.lostRecords > 0 {
+func (r *recording) trackingFindings() (findings []Finding) {
+	if r.LostRecords > 0 {
 		advice := "Record again with a larger ring."
-		if a.run.Source == Live {
+		if r.run.Source == Live {
 			advice = "Processes that still ran were read from /proc instead. Record again with a larger --ring-size."
 		}
 		findings = append(findings, warning("lost-mappings",
 			"The kernel dropped %s that may have announced mappings or threads, so some code may be unnamed or misnamed. %s",
-			text.Plural(a.lostRecords, "record"), advice))
+			text.Plural(r.LostRecords, "record"), advice))
 	}
-	if dropped := a.droppedPrograms(); len(dropped) > 0 {
+	dropped := r.droppedPrograms()
+	if len(dropped) > 0 {
 		findings = append(findings, warning("setuid",
 			"%s was not measured: the kernel drops the events of a program that is setuid or unreadable. To include it, use sudo and -a.",
 			strings.Join(dropped, ", ")))
@@ -39,30 +40,27 @@ func (a *assembly) trackingFindings() (findings []Finding) {
 }
 
 // droppedPrograms names those that the kernel stopped measuring at exec.
-func (a *assembly) droppedPrograms() []string {
-	if a.opts.CPUWide || a.lostRecords > 0 || a.run.Source != Live {
+func (r *recording) droppedPrograms() []string {
+	if r.cpuWide || r.LostRecords > 0 || r.run.Source != Live {
 		return nil
 	}
-	return a.dropped
+	return r.Census.Dropped
 }
 
-// symbolFindings say why hot code has no names or lines.
-func (a *assembly) symbolFindings(byPlace []uint64) (findings []Finding) {
-	leaves := naming.Leaves{}
-	var total, unmapped uint64
-	for i, samples := range byPlace {
-		total += samples
-		if region := a.stacks.places.values[i].region; region == noRegion {
-			unmapped += samples
-		} else if samples > 0 {
-			leaves.Add(a.stacks.mappings[region].File, a.code.locations[i], samples)
+func (r *recording) stackFindings() []Finding {
+	if r.run.Source == Simulated { // the simulator reports on its own call stacks
+		return nil
+	}
+	return findingsOf(r.StackNotices(r.run.Source == Imported))
+}
+
+func findingsOf(notices []sums.Notice) (findings []Finding) {
+	for _, notice := range notices {
+		finding := Finding{Rule: notice.Rule, Severity: Warning, Message: notice.Message}
+		if notice.Minor {
+			finding.Severity = Note
 		}
-	}
-	for _, message := range leaves.Warnings(total) {
-		findings = append(findings, warning(naming.Rule, "%s", message))
-	}
-	if share := float64(unmapped) / float64(max(total, 1)); share >= naming.HotShare {
-		findings = append(findings, warning("unmapped", "%.0f%% of the samples lie in no known mapping, and stay bare addresses.", 100*share))
+		findings = append(findings, finding)
 	}
 	return findings
 }

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/collect/unwind"
+	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -122,7 +122,7 @@ func askForStacks(attr *unix.PerfEventAttr, cfg *Config, a *event.Attr) {
 		return
 	}
 	attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
-	attr.Sample_regs_user = unwind.RegsMask(cfg.Machine.Arch, cfg.CallGraph == DWARF)
+	attr.Sample_regs_user = perfsys.RegsMask(cfg.Machine.Arch, cfg.CallGraph == DWARF)
 	attr.Sample_stack_user = uint32(cfg.stackSize())
 }
 

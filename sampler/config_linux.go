@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"slices"
 
-	"github.com/hwprof/hwprof/internal/collect/unwind"
+	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -131,7 +131,7 @@ func (c *Config) stackSize() int {
 	case LBR, NoCallGraph:
 		return 0
 	}
-	return unwind.LeafStackSize
+	return perfsys.LeafStackSize
 }
 
 // smallestRing holds a few samples.

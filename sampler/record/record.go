@@ -42,8 +42,11 @@ type Sample struct {
 	Exact    bool // IP is the instruction that caused the event
 	IP       uint64
 	Period   uint64 // events that this sample stands for; always set
+	// Repeats is how many more samples just like this one it stands for. Only the simulator sets it.
+	Repeats uint64
 
 	Callchain []uint64 // leaf first, with context markers
+	Truncated bool     // the source knows that Callchain lacks the outermost callers
 	Branches  []Branch // newest first
 	RegsMask  uint64   // which user registers Regs holds, lowest bit first
 	Regs      []uint64

@@ -44,7 +44,8 @@ func (t *Table) TakeUnused() (unused []*symfile.File) {
 		keep(&process.Space)
 	}
 	for file, used := range t.files {
-		if t.files[file] = false; !used {
+		t.files[file] = false
+		if !used {
 			delete(t.files, file)
 			unused = append(unused, file)
 		}

@@ -1,7 +1,6 @@
 package addrspace
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/hwprof/hwprof/internal/object/symfile"
@@ -24,10 +23,7 @@ type Thread struct {
 	TID     int32
 	Name    string
 	ended   bool
-	// Note is for the table's user. It is zeroed when the thread or its process is renamed.
-	Note uint64
-	// CPUs is for the table's user too.
-	CPUs uint64
+	cpus    cpuSet // where it has been sampled since the last census
 }
 
 // lingering is how many ended threads are remembered. The kernel reports an
@@ -44,16 +40,17 @@ type Table struct {
 	threads   map[int32]*Thread
 	ended     []*Thread
 	versions  uint64
-	created   int
-	dropped   map[string]bool
+	census    censusTally
 }
 
 // NewTable returns an empty table, which opens code through symbols.
 func NewTable(symbols *symfile.Symbolizer) *Table {
-	return &Table{
+	t := &Table{
 		symbols: symbols, files: map[*symfile.File]bool{},
-		processes: map[int32]*Process{}, threads: map[int32]*Thread{}, dropped: map[string]bool{},
+		processes: map[int32]*Process{}, threads: map[int32]*Thread{}, census: censusTally{dropped: map[string]bool{}},
 	}
+	t.changed(&t.Kernel)
+	return t
 }
 
 // Apply brings the table up to date with a record.
@@ -67,6 +64,13 @@ func (t *Table) Apply(r record.Record) {
 		t.fork(r)
 	case *record.Exit:
 		t.exit(r)
+	}
+}
+
+// AssumeKernel gives the kernel the upper half of the addresses, unless a record has said where it is.
+func (t *Table) AssumeKernel() {
+	if len(t.Kernel.Code) == 0 {
+		t.mmap(&record.Mmap{PID: -1, Kernel: true, Path: "[kernel.kallsyms]", Start: 1 << 63, Len: 1<<63 - 1})
 	}
 }
 
@@ -103,7 +107,7 @@ func (t *Table) addThread(process *Process, tid int32, name string) *Thread {
 	old := t.threads[tid]
 	t.threads[tid], process.threads[tid] = thread, thread
 	process.running++
-	t.created++
+	t.census.threads++
 	if old != nil {
 		t.remove(old)
 	}
@@ -163,17 +167,14 @@ func (t *Table) comm(r *record.Comm) {
 		before := t.threads[r.TID]
 		t.replaceProcess(r.PID).execed = true
 		if before != nil { // the same task goes on
-			t.Thread(r.PID, r.TID).CPUs = before.CPUs
-			t.created--
+			t.Thread(r.PID, r.TID).cpus = before.cpus
+			t.census.threads--
 		}
 	}
 	thread := t.Thread(r.PID, r.TID)
-	thread.Name, thread.Note = r.Name, 0
-	if process := thread.Process; r.PID == r.TID || process.Name == "" {
-		process.Name = r.Name
-		for _, sibling := range process.threads {
-			sibling.Note = 0
-		}
+	thread.Name = r.Name
+	if r.PID == r.TID || thread.Process.Name == "" {
+		thread.Process.Name = r.Name
 	}
 }
 
@@ -202,9 +203,10 @@ func (t *Table) exit(r *record.Exit) {
 	process := thread.Process
 	process.running--
 	if process.execed && len(process.Code) == 0 {
-		t.dropped[process.Name] = true
+		t.census.dropped[process.Name] = true
 	}
-	if t.ended = append(t.ended, thread); len(t.ended) > lingering {
+	t.ended = append(t.ended, thread)
+	if len(t.ended) > lingering {
 		t.remove(t.ended[0])
 		t.ended[0], t.ended = nil, t.ended[1:]
 	}
@@ -219,28 +221,4 @@ func (t *Table) Running() (pids []int) {
 	}
 	slices.Sort(pids)
 	return pids
-}
-
-// A Census covers the time since the one before it.
-type Census struct {
-	Threads int // all that were seen
-	Alive   int // those that have not ended
-	// Dropped names the programs whose events ended between exec and their
-	// first mapping, which is what the kernel does to a setuid program.
-	Dropped []string
-}
-
-// TakeCensus returns the census and starts the next, in which no thread has a Note or CPUs yet.
-func (t *Table) TakeCensus() Census {
-	census := Census{Threads: t.created, Dropped: slices.Sorted(maps.Keys(t.dropped))}
-	t.created = 0
-	clear(t.dropped)
-	for _, thread := range t.threads {
-		thread.Note, thread.CPUs = 0, 0
-		if !thread.ended {
-			t.created++
-		}
-	}
-	census.Alive = t.created
-	return census
 }

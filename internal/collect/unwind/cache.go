@@ -34,7 +34,7 @@ func (s *site) skipsChain() bool {
 		return false
 	}
 	// amd64 code that merely saves rbp first has the same slots.
-	return !r.savesRecord() || !s.table.arch.linked && r.kind != fromFP
+	return !r.savesRecord() || !s.table.arch.hasLinkRegister && r.kind != fromFP
 }
 
 // A siteCache finds sites. Its size is fixed, but for the tables behind it.
@@ -53,7 +53,8 @@ func (c *siteCache) enter(space *addrspace.Space) {
 	if c.sites == nil {
 		c.sites, c.byFile = new([1 << cacheBits]site), map[*symfile.File]*table{}
 	}
-	if c.space = space; c.recentVersion != space.Version {
+	c.space = space
+	if c.recentVersion != space.Version {
 		clear(c.recent[:])
 		c.recentVersion = space.Version
 	}
@@ -78,7 +79,8 @@ func (c *siteCache) fill(s *site) {
 	}
 	var own, start uint64
 	s.table, own = c.translate(m, s.addr)
-	if s.rule, start = s.table.rule(own); start != 0 {
+	s.rule, start = s.table.rule(own)
+	if start != 0 {
 		s.into = uint32(own-start) + 1
 	}
 }

@@ -132,7 +132,7 @@ func (s *cfiSection) decode(offset uint64) (*function, error) {
 	}
 	f := &function{start: start, end: end}
 	// On arm64 the CFI of the signal trampoline describes only its frame record.
-	if common.signal && !s.arch.linked {
+	if common.signal && !s.arch.hasLinkRegister {
 		f.set(start, rule{kind: signal})
 		return f, nil
 	}

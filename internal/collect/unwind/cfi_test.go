@@ -70,7 +70,7 @@ func readelfRows(t *testing.T, path string) (rows []readelfRow) {
 // agrees compares a rule with a row. exotic marks the rows that a rule cannot, or need not, spell out.
 func (row readelfRow) agrees(r rule, a *arch) (ok, exotic bool) {
 	sp, fp := "rsp", "rbp"
-	if a.linked {
+	if a.hasLinkRegister {
 		sp, fp = "sp", "x29"
 	}
 	slot := func(column string) int32 {
@@ -81,7 +81,7 @@ func (row readelfRow) agrees(r rule, a *arch) (ok, exotic bool) {
 	base := cfa[:max(strings.IndexAny(cfa, "+-"), 0)]
 	kind, known := map[string]ruleKind{sp: fromSP, fp: fromFP, "rbx": fromBX}[base]
 	switch {
-	case ra == "u" && !a.linked:
+	case ra == "u" && !a.hasLinkRegister:
 		return r.kind == outermost, false
 	case cfa == "exp" || r.kind == signal || r.kind == outermost && ra == "u":
 		return true, true

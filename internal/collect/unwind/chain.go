@@ -28,16 +28,18 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 	}
 	for at.rule.kind != outermost {
 		r, callee := &at.rule, at.table
-		if w.inStep() && r.kind != signal && (!r.described() || w.linked(r) || w.leftC(r)) {
+		if w.inStep() && r.kind != signal && (!r.described() || w.fpPointsAtFrameRecord(r) || w.leftC(r)) {
 			return u.endChain(u.splice(stack, w.chain), s)
 		}
-		if before := *w; !w.step(r) || !u.cache.isCode(w.address()) {
+		before := *w
+		if !w.step(r) || !u.cache.isCode(w.address()) {
 			*w = before
 			return u.bridge(stack, s, r)
 		}
 		stack = append(stack, w.address())
 		// The C library calls main and each thread's function, and its own callers are no loss.
-		if at = u.here(); at.inLibc() && !callee.isLibc && at.skipsChain() {
+		at = u.here()
+		if at.inLibc() && !callee.isLibc && at.skipsChain() {
 			if w.inStep() {
 				stack = u.splice(stack, w.chain)
 			}
@@ -52,7 +54,7 @@ func (u *Unwinder) appendChain(stack []uint64, s *record.Sample, a *arch, chain 
 func (u *Unwinder) appendUsual(stack []uint64, s *record.Sample, a *arch, pc uint64) (_ []uint64, ok bool) {
 	fp, lr, sp := s.Regs[0], s.Regs[1], s.Regs[len(s.Regs)-1] // amd64 has only the outer two
 	r := &u.cache.at(pc).rule
-	if r.linked(sp, fp) {
+	if r.fpPointsAtFrameRecord(sp, fp) {
 		return stack, true
 	}
 	slot := int(r.offset + r.ra)
@@ -63,7 +65,7 @@ func (u *Unwinder) appendUsual(stack []uint64, s *record.Sample, a *arch, pc uin
 		lr = binary.LittleEndian.Uint64(s.Stack[slot:])
 	}
 	caller, cfa := lr&a.addressMask-1, plus(sp, r.offset)
-	if !u.cache.at(caller).rule.linked(cfa, fp) {
+	if !u.cache.at(caller).rule.fpPointsAtFrameRecord(cfa, fp) {
 		return stack, false
 	}
 	return append(stack, caller), true
@@ -74,9 +76,9 @@ func (u *Unwinder) bridge(stack []uint64, s *record.Sample, r *rule) []uint64 {
 	w := &u.walker
 	// A function that saved fp has probably put something else in it.
 	if w.inStep() && r.fp == 0 && len(w.chain) > 0 && u.cache.isCode(w.chain[0]-1) {
-		return u.endChain(u.splice(append(stack, Gap), w.chain), s)
+		return u.endChain(u.splice(append(stack, gap), w.chain), s)
 	}
-	return append(stack, Truncated)
+	return append(stack, truncated)
 }
 
 // splice adds the rest of the kernel's chain. Where code used fp for something
@@ -108,10 +110,7 @@ func (u *Unwinder) appendImported(stack []uint64, s *record.Sample, a *arch, cha
 
 func appendCallers(stack, returns []uint64) []uint64 {
 	for _, pc := range returns {
-		switch {
-		case pc == Truncated: // the simulator's mark
-			return append(stack, Truncated)
-		case pc != 0 && pc < record.ContextMin:
+		if pc != 0 && pc < record.ContextMin {
 			stack = append(stack, pc-1)
 		}
 	}

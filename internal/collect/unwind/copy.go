@@ -33,7 +33,7 @@ func (u *Unwinder) appendUnwound(stack []uint64, s *record.Sample, a *arch, chai
 	if why == NoTable {
 		t := u.cache.at(stack[len(stack)-1]).table
 		if t != nil && t.err != nil { // the damage is reported, and once is enough
-			return append(stack, Truncated)
+			return append(stack, truncated)
 		}
 		u.tally.undescribed.add(t, 1)
 	}
@@ -83,7 +83,7 @@ func (u *Unwinder) walk(stack []uint64, s *record.Sample, a *arch, pc uint64, ch
 func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint64, Cause) {
 	w := &u.walker
 	why := u.whyStuck(r)
-	trusted := r.kind == noTable || r.kind == switched || (r.flags&goCode != 0 || len(w.memory) == 0) && w.linked(r)
+	trusted := r.kind == noTable || r.kind == switched || (r.flags&goCode != 0 || len(w.memory) == 0) && w.fpPointsAtFrameRecord(r)
 	if !trusted || !w.inStep() {
 		return stack, why
 	}
@@ -91,7 +91,7 @@ func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint6
 	stack = u.splice(stack, w.chain)
 	for i := before; i < len(stack)-1; i++ {
 		if u.cache.at(stack[i]).skipsChain() {
-			stack = slices.Insert(stack, i+1, Gap)
+			stack = slices.Insert(stack, i+1, gap)
 		}
 	}
 	switch {
@@ -121,7 +121,7 @@ func (u *Unwinder) crossC(stack []uint64) (_ []uint64, whole bool) {
 		}
 	}
 	w.chain = nil
-	return append(stack, Gap), false
+	return append(stack, gap), false
 }
 
 func (u *Unwinder) whyStuck(r *rule) Cause {

@@ -34,7 +34,7 @@ func (t *goTable) decode(index uint64) (*function, error) {
 	}
 	// A function that switches stacks does so once its frame record is linked.
 	linking := uint64(1)
-	if t.arch.linked {
+	if t.arch.hasLinkRegister {
 		linking = 8
 	}
 	for i, depth := range layout.Depths {
@@ -60,7 +60,7 @@ func (t *goTable) rule(depth int32) rule {
 	case depth < 0:
 		return rule{kind: noTable}
 	case depth == 0:
-	case t.arch.linked: // the return address is at sp, and the caller's fp below it
+	case t.arch.hasLinkRegister: // the return address is at sp, and the caller's fp below it
 		r.offset, r.ra, r.fp = depth, -depth, -depth-8
 	default:
 		r.offset, r.fp = depth+8, -16

@@ -14,7 +14,7 @@ func (s *cfiState) reduce(a *arch) rule {
 	}
 	r := s.cfaRule(a)
 	r.ra, r.fp, r.bx = s.ra.slot(), s.fp.slot(), s.bx.slot()
-	if r.kind == noTable || r.ra == 0 && (!a.linked || s.ra.how != unchanged) {
+	if r.kind == noTable || r.ra == 0 && (!a.hasLinkRegister || s.ra.how != unchanged) {
 		return rule{kind: noTable}
 	}
 	// gcc leaves this rule in force in the epilogue, after fp is restored.

@@ -13,21 +13,15 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// LeafStackSize is how many bytes of stack a frame-pointer recording copies
-// with each sample: enough to find the return address of a leaf that saves
-// every register and has a few locals.
-const LeafStackSize = 128
-
 // An arch holds what differs between the architectures.
 type arch struct {
-	name    string
 	machine elf.Machine
 	// perf numbers registers as asm/perf_regs.h does, and dwarf as the psABI does.
 	perf, dwarf registerNumbers
 	// frameRegs is the mask of perf's sp, fp and lr.
 	frameRegs uint64
-	// linked is set where a call leaves its return address in a register.
-	linked bool
+	// hasLinkRegister is set where a call leaves its return address in a register.
+	hasLinkRegister bool
 	// addressMask removes the authentication code from a return address.
 	addressMask uint64
 	// sigreturn is the code that a signal handler returns to, with its system
@@ -46,7 +40,6 @@ const absent = 1<<64 - 1
 
 var (
 	amd64 = arch{
-		name:        "amd64",
 		machine:     elf.EM_X86_64,
 		addressMask: 1<<64 - 1,
 		perf:        registerNumbers{pc: 8, sp: 7, fp: 6, lr: absent, bx: 1},
@@ -57,34 +50,19 @@ var (
 		signal:      registerNumbers{pc: 168, sp: 160, fp: 120, bx: 128},
 	}
 	arm64 = arch{
-		name:        "arm64",
-		machine:     elf.EM_AARCH64,
-		addressMask: 1<<48 - 1,
-		perf:        registerNumbers{pc: 32, sp: 31, fp: 29, lr: 30, bx: absent},
-		frameRegs:   1<<31 | 1<<29 | 1<<30,
-		dwarf:       registerNumbers{sp: 31, fp: 29, bx: absent},
-		linked:      true,
-		sigreturn:   "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
-		syscallAt:   4,
-		signal:      registerNumbers{pc: 568, sp: 560, fp: 544, lr: 552},
+		machine:         elf.EM_AARCH64,
+		addressMask:     1<<48 - 1,
+		perf:            registerNumbers{pc: 32, sp: 31, fp: 29, lr: 30, bx: absent},
+		frameRegs:       1<<31 | 1<<29 | 1<<30,
+		dwarf:           registerNumbers{sp: 31, fp: 29, bx: absent},
+		hasLinkRegister: true,
+		sigreturn:       "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
+		syscallAt:       4,
+		signal:          registerNumbers{pc: 568, sp: 560, fp: 544, lr: 552},
 	}
 )
 
 var archs = [...]*arch{&amd64, &arm64}
-
-// RegsMask returns the sample_regs_user for "amd64" or "arm64", and 0 for any
-// other architecture. whole asks for what unwinding a whole stack needs. A
-// frame-pointer chain needs less, and brings its own pc.
-func RegsMask(name string, whole bool) (mask uint64) {
-	for _, a := range archs {
-		if a.name == name {
-			if mask = a.frameRegs; whole {
-				mask |= 1<<a.perf.pc | 1<<a.perf.bx
-			}
-		}
-	}
-	return mask
-}
 
 // archOf tells the architecture from a sample's registers, since a perf.data
 // file may not name it. amd64 has no register with so high a number as arm64's fp.

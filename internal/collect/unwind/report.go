@@ -107,7 +107,7 @@ func (u *Unwinder) checkFramePointers(stack []uint64, weight uint64) {
 // framelessCaller returns the file of the outermost code that breaks a stack's chain, or nil.
 func (u *Unwinder) framelessCaller(stack []uint64) (culprit *table) {
 	// A leaf needs no frame record, unless its caller was out of reach.
-	if leaf := u.cache.at(stack[0]); len(stack) > 1 && stack[1] >= Gap && leaf.skipsChain() {
+	if leaf := u.cache.at(stack[0]); len(stack) > 1 && stack[1] >= gap && leaf.skipsChain() {
 		culprit = leaf.table
 	}
 	// A chain that ends in the C library has reached the code that starts the program or the thread.

@@ -49,10 +49,10 @@ const (
 // described reports whether the rule has a CFA and slots.
 func (r *rule) described() bool { return r.kind >= fromSP }
 
-// linked reports whether fp points at the function's own frame record, so that
+// fpPointsAtFrameRecord reports whether fp points at the function's own frame record, so that
 // a walk from fp gives its caller. That is not so in a function without a
 // record, nor in any function's first and last instructions.
-func (r *rule) linked(sp, fp uint64) bool {
+func (r *rule) fpPointsAtFrameRecord(sp, fp uint64) bool {
 	switch r.kind {
 	case fromSP:
 		return r.ra != 0 && plus(sp, r.offset+r.ra) == fp+8

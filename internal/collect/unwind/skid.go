@@ -25,7 +25,7 @@ func (u *Unwinder) undoSkid(stack []uint64, leaf int, ip uint64) []uint64 {
 			}
 		}
 		// PEBS may give the event's registers, with which a leaf called since then cannot be left.
-		if rest := stack[leaf+1:]; len(rest) > 1 && rest[0] == Gap && u.callTo(&event, rest[1]+1) == rest[1] {
+		if rest := stack[leaf+1:]; len(rest) > 1 && rest[0] == gap && u.callTo(&event, rest[1]+1) == rest[1] {
 			rest[0] = ip
 			return slices.Delete(stack, leaf, leaf+1)
 		}
@@ -69,7 +69,7 @@ func (a *arch) directCall(code []byte) (distance uint64, ok bool) {
 		return 0, false
 	}
 	word := binary.LittleEndian.Uint32(code[n-4:])
-	if a.linked {
+	if a.hasLinkRegister {
 		const bl = 0x25
 		return uint64(int32(word)<<6>>4) - 4, n%4 == 0 && word>>26 == bl
 	}

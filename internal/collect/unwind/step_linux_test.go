@@ -99,8 +99,8 @@ func sameFrame(got, want uint64) bool { return want-got <= 1 }
 func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 	// The calls that began before tracing did are taken from the first stack.
 	s, chain := p.sample(true)
-	first := new(Unwinder).Append(nil, s, chain, s.IP, p.space)
-	if names := describe(p.space, first); !strings.Contains(names, "_start@") && !strings.Contains(names, "runtime.goexit") || slices.Contains(first, Truncated) {
+	first := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space)
+	if names := describe(p.space, first); !strings.Contains(names, "_start@") && !strings.Contains(names, "runtime.goexit") || slices.Contains(first, truncated) {
 		t.Fatalf("the first stack is not whole: %s", names)
 	}
 	var u Unwinder
@@ -108,7 +108,7 @@ func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 	for running := true; running && failures < 4; running = p.step() {
 		steps++
 		s, chain := p.sample(whole)
-		got, want := u.Append(nil, s, chain, s.IP, p.space), append(p.stack(), first[2:]...)
+		got, want := u.appendUser(nil, s, chain, s.IP, p.space), append(p.stack(), first[2:]...)
 		var ok bool
 		switch {
 		case whole:
@@ -116,7 +116,7 @@ func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 		case complete: // the chain ends in the C library, above main
 			ok = len(got) > len(p.stack()) && slices.EqualFunc(got, want[:min(len(got), len(want))], sameFrame)
 		default:
-			ok = len(got) > 1 && (got[1] >= Gap || sameFrame(got[1], want[1])) && isPartOf(got, want)
+			ok = len(got) > 1 && (got[1] >= gap || sameFrame(got[1], want[1])) && isPartOf(got, want)
 		}
 		if !ok {
 			failures++
@@ -136,7 +136,7 @@ func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 func isPartOf(got, want []uint64) bool {
 	for _, addr := range got {
 		i := slices.IndexFunc(want, func(w uint64) bool { return sameFrame(addr, w) })
-		if i < 0 && addr < Gap {
+		if i < 0 && addr < gap {
 			return false
 		}
 		want = want[i+1:]

@@ -14,7 +14,7 @@ func (t *table) stubRule(addr uint64) rule {
 	case !t.elf.InPLT(addr):
 		return rule{kind: noTable}
 	case offset >= uint64(len(code)): // the other kinds of PLT only jump
-	case t.arch.linked:
+	case t.arch.hasLinkRegister:
 		// The header, which a static binary lacks, pushes x16 and lr, and leaves lr as it is.
 		const push, headerSize = "\xf0\x7b\xbf\xa9", 32
 		if offset < headerSize && bytes.Contains(code[:offset], []byte(push)) {
@@ -52,7 +52,7 @@ func (t *table) startsInitializer(addr uint64) bool {
 
 // entryRule is the rule at a function's first instruction.
 func entryRule(a *arch) rule {
-	if a.linked {
+	if a.hasLinkRegister {
 		return rule{kind: fromSP}
 	}
 	return rule{kind: fromSP, offset: 8, ra: -8}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/sampler/record"
@@ -187,9 +188,9 @@ func (p *tracee) stack() []uint64 {
 
 // sample returns what the kernel would record here, and the user part of its chain.
 func (p *tracee) sample(whole bool) (*record.Sample, []uint64) {
-	s := &record.Sample{IP: p.pc, RegsMask: RegsMask(runtime.GOARCH, whole), Callchain: []uint64{record.ContextUser, p.pc}}
+	s := &record.Sample{IP: p.pc, RegsMask: perfsys.RegsMask(runtime.GOARCH, whole), Callchain: []uint64{record.ContextUser, p.pc}}
 	// These are the orders of asm/perf_regs.h.
-	switch s.Stack = p.read(p.sp, LeafStackSize); {
+	switch s.Stack = p.read(p.sp, perfsys.LeafStackSize); {
 	case runtime.GOARCH == "arm64" && whole:
 		s.Regs = []uint64{p.fp, p.lr, p.sp, p.pc}
 	case runtime.GOARCH == "arm64":

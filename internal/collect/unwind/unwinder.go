@@ -8,29 +8,22 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// Frames that are no address.
-const (
-	Truncated = 1<<64 - 1 // ends a stack that was cut short
-	Gap       = 1<<64 - 2 // stands for callers that could not be found
-)
-
-// An Unwinder makes the user part of call stacks. The zero value is ready, for one goroutine.
+// An Unwinder makes call stacks. The zero value is ready, for one goroutine.
 type Unwinder struct {
 	cache  siteCache
 	walker walker
 	tally  tally
 	guess  site
+	buffer []uint64 // reused for each stack
 	// longestCopy tells a copy that was too small from one that ended at an absent page.
 	longestCopy int
 }
 
-// Append adds a sample's user frames to stack, leaf first. A caller's address
+// appendUser adds a sample's user frames to stack, leaf first. A caller's address
 // lies inside its call instruction. chain is the user part of the sample's
 // call chain. ip, unless 0, is the instruction that the event is charged to,
 // which on precise hardware ran a little before the interrupt.
-//
-// It allocates only when it meets a function for the first time.
-func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip uint64, space *addrspace.Space) []uint64 {
+func (u *Unwinder) appendUser(stack []uint64, s *record.Sample, chain []uint64, ip uint64, space *addrspace.Space) []uint64 {
 	u.cache.enter(space)
 	leaf := len(stack)
 	a := archOf(s)
@@ -47,7 +40,8 @@ func (u *Unwinder) Append(stack []uint64, s *record.Sample, chain []uint64, ip u
 		return stack
 	default:
 		stack = u.appendChain(stack, s, a, chain)
-		if weight := u.tally.checkWeight(); weight > 0 && !whole {
+		weight := u.tally.checkWeight()
+		if weight > 0 && !whole {
 			u.checkFramePointers(stack[leaf:], weight)
 		}
 	}
@@ -87,7 +81,7 @@ func (u *Unwinder) start(s *record.Sample, a *arch, pc uint64, chain []uint64) *
 func (u *Unwinder) here() *site {
 	w := &u.walker
 	at := u.cache.at(w.address())
-	if at.rule.kind == noTable && w.arch.linked && w.interrupted {
+	if at.rule.kind == noTable && w.arch.hasLinkRegister && w.interrupted {
 		return u.guessLeaf(at)
 	}
 	return at
@@ -118,5 +112,5 @@ func (u *Unwinder) isOutermost(addr uint64) bool {
 // cut ends a stack early.
 func (u *Unwinder) cut(stack []uint64, why Cause) []uint64 {
 	u.tally.cut[why]++
-	return append(stack, Truncated)
+	return append(stack, truncated)
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/internal/object/mapped"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
@@ -45,8 +46,8 @@ func TestKnownStacksAllocateNothingAndReadOnlyTheirFiles(t *testing.T) {
 	for _, whole := range []bool{false, true} {
 		var u Unwinder
 		s, chain := p.sample(whole)
-		stack := u.Append(nil, s, chain, s.IP, p.space)
-		if n := testing.AllocsPerRun(1000, func() { stack = u.Append(stack[:0], s, chain, s.IP, p.space) }); n != 0 {
+		stack := u.appendUser(nil, s, chain, s.IP, p.space)
+		if n := testing.AllocsPerRun(1000, func() { stack = u.appendUser(stack[:0], s, chain, s.IP, p.space) }); n != 0 {
 			t.Errorf("%v allocations a sample", n)
 		}
 		// The dynamic linker and the vDSO are mapped too.
@@ -67,7 +68,7 @@ func TestSkid(t *testing.T) {
 			if whole {
 				s.Regs[len(s.Regs)-1] = ip // as PEBS has it
 			}
-			got := new(Unwinder).Append(nil, s, chain, ip, p.space)
+			got := new(Unwinder).appendUser(nil, s, chain, ip, p.space)
 			if wantStack(t, p.space, got, want); got[0] != ip {
 				t.Errorf("the leaf is %#x, want %#x", got[0], ip)
 			}
@@ -96,22 +97,22 @@ func TestSkidWithTheRegistersOfTheEvent(t *testing.T) {
 		if whole {
 			s.Regs = []uint64{p.bx, p.fp, p.sp + 8, ip}
 		}
-		wantStack(t, p.space, new(Unwinder).Append(nil, s, chain, ip, p.space), "saves_registers returns_early walk main")
+		wantStack(t, p.space, new(Unwinder).appendUser(nil, s, chain, ip, p.space), "saves_registers returns_early walk main")
 	}
 }
 
 func TestEveryCopySize(t *testing.T) {
 	p := stopIn(t, steps(t, "-fomit-frame-pointer"), "compare", "whole")
 	s, chain := p.sample(true)
-	whole, memory := new(Unwinder).Append(nil, s, chain, s.IP, p.space), s.Stack
+	whole, memory := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space), s.Stack
 	for size := 8; ; size += 8 {
 		var u Unwinder
 		s.Stack = memory[:size]
-		got := u.Append(nil, s, chain, s.IP, p.space)
+		got := u.appendUser(nil, s, chain, s.IP, p.space)
 		if slices.Equal(got, whole) {
 			break
 		}
-		if last := len(got) - 1; got[last] != Truncated || !slices.Equal(got[:last], whole[:last]) || u.TakeReport().Cut[StackSize] != 1 {
+		if last := len(got) - 1; got[last] != truncated || !slices.Equal(got[:last], whole[:last]) || u.TakeReport().Cut[StackSize] != 1 {
 			t.Fatalf("%d bytes give %s", size, describe(p.space, got))
 		}
 	}
@@ -126,11 +127,11 @@ func TestEmptyCopy(t *testing.T) {
 	}
 	var u Unwinder
 	s, chain := p.sample(true)
-	u.Append(nil, s, chain, s.IP, p.space)
+	u.appendUser(nil, s, chain, s.IP, p.space)
 	s.Stack = nil
-	got := u.Append(nil, s, chain, s.IP, p.space)
+	got := u.appendUser(nil, s, chain, s.IP, p.space)
 	wantStack(t, p.space, got, "saves_registers returns_early walk main")
-	if cut := u.TakeReport().Cut; cut[StackSize] != 0 || (got[len(got)-1] == Truncated) == u.isOutermost(got[len(got)-1]) {
+	if cut := u.TakeReport().Cut; cut[StackSize] != 0 || (got[len(got)-1] == truncated) == u.isOutermost(got[len(got)-1]) {
 		t.Errorf("got %s, cut for %v", describe(p.space, got), cut)
 	}
 }
@@ -139,7 +140,7 @@ func TestInitializersHaveCallers(t *testing.T) {
 	for _, function := range []string{"_init", "frame_dummy"} {
 		p := trace(t, function, steps(t))
 		s, chain := p.sample(true)
-		if got := new(Unwinder).Append(nil, s, chain, s.IP, p.space); len(got) < 3 || got[1] != p.stack()[1]-1 || slices.Contains(got, Truncated) {
+		if got := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space); len(got) < 3 || got[1] != p.stack()[1]-1 || slices.Contains(got, truncated) {
 			t.Errorf("got %s", describe(p.space, got))
 		}
 	}
@@ -148,8 +149,8 @@ func TestInitializersHaveCallers(t *testing.T) {
 func TestChainThroughData(t *testing.T) {
 	p := stopIn(t, steps(t), "frameless")
 	s, chain := p.sample(false)
-	want := new(Unwinder).Append(nil, s, chain[:3], s.IP, p.space)
-	if got := new(Unwinder).Append(nil, s, append(chain[:3:3], p.sp, p.pc), s.IP, p.space); !slices.Equal(got, want) {
+	want := new(Unwinder).appendUser(nil, s, chain[:3], s.IP, p.space)
+	if got := new(Unwinder).appendUser(nil, s, append(chain[:3:3], p.sp, p.pc), s.IP, p.space); !slices.Equal(got, want) {
 		t.Errorf("got %s", describe(p.space, got))
 	}
 }
@@ -160,8 +161,8 @@ func TestRealignedFrame(t *testing.T) {
 	p.stepTo(symbolAddress(t, exe, "frameless"))
 	for _, whole := range []bool{false, true} {
 		s, chain := p.sample(whole)
-		got := new(Unwinder).Append(nil, s, chain, s.IP, p.space)
-		if wantStack(t, p.space, got, "frameless realigns main"); slices.Contains(got, Truncated) {
+		got := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space)
+		if wantStack(t, p.space, got, "frameless realigns main"); slices.Contains(got, truncated) {
 			t.Errorf("got %s", describe(p.space, got))
 		}
 	}
@@ -179,9 +180,9 @@ func TestLinkRegisterFromPerf(t *testing.T) {
 	space := &table.Thread(1, 1).Process.Space
 	leaf, caller, walk := symbolAddress(t, exe, "frameless"), symbolAddress(t, exe, "saves_registers")+32, symbolAddress(t, exe, "walk")+32
 	s := &record.Sample{RegsMask: 1 << 30, Regs: []uint64{0x2b<<48 | caller}}
-	wantStack(t, space, new(Unwinder).Append(nil, s, []uint64{leaf, walk}, 0, space), "frameless saves_registers walk")
+	wantStack(t, space, new(Unwinder).appendUser(nil, s, []uint64{leaf, walk}, 0, space), "frameless saves_registers walk")
 	// Once a function has saved the register, that holds what its last call left there.
-	wantStack(t, space, new(Unwinder).Append(nil, s, []uint64{caller, walk}, 0, space), "saves_registers walk")
+	wantStack(t, space, new(Unwinder).appendUser(nil, s, []uint64{caller, walk}, 0, space), "saves_registers walk")
 }
 
 func TestFileCutShortWhileMapped(t *testing.T) {
@@ -206,7 +207,7 @@ func TestSignalFramesInACircle(t *testing.T) {
 	context := s.Stack[frame.sp-p.sp:]
 	binary.LittleEndian.PutUint64(context[a.signal.pc:], frame.pc)
 	binary.LittleEndian.PutUint64(context[a.signal.sp:], frame.sp)
-	if got := new(Unwinder).Append(nil, s, chain, s.IP, p.space); len(got) != maxFrames+1 || got[maxFrames] != Truncated {
+	if got := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space); len(got) != maxFrames+1 || got[maxFrames] != truncated {
 		t.Errorf("got %d frames", len(got))
 	}
 }
@@ -233,11 +234,11 @@ func FuzzSample(f *testing.F) {
 			return
 		}
 		chain := words[3:][:form>>2&3]
-		s := &record.Sample{RegsMask: RegsMask(archs[form>>1&1].name, form&1 == 0), Regs: words[:4], Stack: memory, Callchain: chain}
+		s := &record.Sample{RegsMask: perfsys.RegsMask([]string{"amd64", "arm64"}[form>>1&1], form&1 == 0), Regs: words[:4], Stack: memory, Callchain: chain}
 		if form&16 != 0 {
 			s.Branches = []record.Branch{{From: words[0], To: words[1]}}
 		}
-		if got := u.Append(nil, s, chain, words[5], space); len(got) > maxFrames+8 {
+		if got := u.appendUser(nil, s, chain, words[5], space); len(got) > maxFrames+8 {
 			t.Errorf("%d frames", len(got))
 		}
 	})
@@ -252,7 +253,7 @@ func BenchmarkAppend(b *testing.B) {
 			var u Unwinder
 			var stack []uint64
 			for b.Loop() {
-				stack = u.Append(stack[:0], s, chain, s.IP, p.space)
+				stack = u.appendUser(stack[:0], s, chain, s.IP, p.space)
 			}
 			b.ReportMetric(float64(len(stack)), "frames")
 		})

@@ -60,13 +60,15 @@ func (w *walker) cfa(r *rule) uint64 {
 	return plus(w.load(plus(w.fp, r.offset)), int32(r.add))
 }
 
-func (w *walker) linked(r *rule) bool {
-	return r.linked(w.sp, w.fp) || w.spUnsure && r.savesRecord()
+func (w *walker) fpPointsAtFrameRecord(r *rule) bool {
+	return r.fpPointsAtFrameRecord(w.sp, w.fp) || w.spUnsure && r.savesRecord()
 }
 
 // leftC reports whether this is Go's entry from C, seen from the goroutine's
 // stack, while fp still points into the stack that C ran on.
-func (w *walker) leftC(r *rule) bool { return r.flags&callback != 0 && !w.interrupted && !w.linked(r) }
+func (w *walker) leftC(r *rule) bool {
+	return r.flags&callback != 0 && !w.interrupted && !w.fpPointsAtFrameRecord(r)
+}
 
 // inStep reports whether the rest of the kernel's chain is a walk from fp.
 func (w *walker) inStep() bool { return w.fp == w.chainFP }
@@ -75,17 +77,17 @@ func (w *walker) inStep() bool { return w.fp == w.chainFP }
 func (w *walker) step(r *rule) bool {
 	w.missed = 0
 	var next registers
-	var linked bool
+	var hasRecord bool // the frame had a frame record, so the kernel's chain has an entry for it
 	switch {
 	case r.kind == signal:
 		at := &w.arch.signal
 		next = registers{pc: w.load(w.sp + at.pc), sp: w.load(w.sp + at.sp), fp: w.load(w.sp + at.fp), lr: w.load(w.sp + at.lr), bx: w.load(w.sp + at.bx)}
-		linked = w.arch.linked // arm64's kernel adds a frame record of its own
+		hasRecord = w.arch.hasLinkRegister // arm64's kernel adds a frame record of its own
 	case r.described():
-		linked = w.linked(r)
-		next = w.restore(r, linked)
+		hasRecord = w.fpPointsAtFrameRecord(r)
+		next = w.restore(r, hasRecord)
 	case w.fp >= w.sp && w.fp%8 == 0:
-		next, linked = registers{pc: w.load(w.fp+8) & w.arch.addressMask, sp: w.fp + 16, fp: w.load(w.fp)}, true
+		next, hasRecord = registers{pc: w.load(w.fp+8) & w.arch.addressMask, sp: w.fp + 16, fp: w.load(w.fp)}, true
 	default:
 		return false
 	}
@@ -93,17 +95,17 @@ func (w *walker) step(r *rule) bool {
 	if w.missed != 0 || r.kind != signal && (next.sp < w.sp || next.sp == w.sp && !w.interrupted) {
 		return false
 	}
-	if linked && w.inStep() {
+	if hasRecord && w.inStep() {
 		w.chain, w.chainFP = w.chain[min(1, len(w.chain)):], next.fp
 	}
 	// On arm64 a frame record may lie anywhere in its frame.
-	w.spUnsure = w.arch.linked && (r.kind == noTable || r.kind == switched || r.flags&sizeUnknown != 0)
+	w.spUnsure = w.arch.hasLinkRegister && (r.kind == noTable || r.kind == switched || r.flags&sizeUnknown != 0)
 	w.registers, w.interrupted = next, r.kind == signal
 	return true
 }
 
 // restore returns the caller's registers.
-func (w *walker) restore(r *rule, linked bool) registers {
+func (w *walker) restore(r *rule, hasRecord bool) registers {
 	cfa := w.cfa(r)
 	next := registers{pc: w.lr, sp: cfa, fp: w.fp, bx: w.bx}
 	if w.missed != 0 {
@@ -120,7 +122,7 @@ func (w *walker) restore(r *rule, linked bool) registers {
 	switch slot := plus(cfa, r.fp); {
 	case r.flags&realigned != 0:
 		next.fp = w.load(w.fp)
-	case r.fp == 0 || r.flags&goCode != 0 && !linked && w.interrupted:
+	case r.fp == 0 || r.flags&goCode != 0 && !hasRecord && w.interrupted:
 	case r.flags&goCode != 0 && slot < w.base:
 		next.fp = cfa - 8 // on arm64 each Go function keeps its record just below sp
 	case slot >= w.sp || r.flags&goCode != 0:

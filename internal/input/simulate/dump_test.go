@@ -71,7 +71,7 @@ func chainsOf(d *dump) map[string]uint64 {
 					words = append(words, fmt.Sprintf("%x", uint32(address)-uint32(min(i, 1))))
 				}
 			}
-			chains[strings.Join(words, " ")] += s.Period
+			chains[strings.Join(words, " ")] += s.Period * (1 + s.Repeats)
 		}
 	}}
 	c.emit(d, 1, newLayout(time.Time{}))

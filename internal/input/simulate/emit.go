@@ -19,11 +19,18 @@ func (c *collector) announce(d *dump, pid int32, name string, l *layout) {
 	}
 }
 
-// emit yields one sample for each instruction, event and call chain, with the count as its period.
+// emit yields one sample for each instruction, event and call chain, repeated as often as the event happened.
 func (c *collector) emit(d *dump, pid int32, l *layout) {
-	sample := &record.Sample{PID: pid, TID: pid, CPU: -1, Mode: record.ModeUser, Exact: true}
+	sample := &record.Sample{PID: pid, TID: pid, CPU: -1, Mode: record.ModeUser, Exact: true, Period: 1}
 	yield := func(chain []uint64, n uint64) {
-		sample.IP, sample.Callchain, sample.Period = chain[0], chain, n
+		if n == 0 {
+			return
+		}
+		sample.Truncated = chain[len(chain)-1] == truncated
+		if sample.Truncated {
+			chain = chain[:len(chain)-1]
+		}
+		sample.IP, sample.Callchain, sample.Repeats = chain[0], chain, n-1
 		c.yield(sample)
 	}
 	// After a goroutine switch, callgrind's idea of the stack is wrong.

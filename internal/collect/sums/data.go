@@ -1,4 +1,4 @@
-package profile
+package sums
 
 import "github.com/hwprof/hwprof/internal/collect/addrspace"
 

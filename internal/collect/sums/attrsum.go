@@ -1,0 +1,79 @@
+package sums
+
+import (
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// An AttrSum is what the records say of one attr.
+type AttrSum struct {
+	Samples, ExactSamples uint64
+	// Filtered is the sum of the periods of samples that were dropped for their privilege level.
+	Filtered uint64
+	// Throttled is how often the kernel stopped the attr for sampling too fast.
+	Throttled uint64
+	// Count is what its counter read, or nil if the source has no counts.
+	Count *record.Count
+
+	period uint64 // the sum over the samples
+	lost   uint64 // samples, as PERF_RECORD_LOST announced them
+}
+
+func (a *AttrSum) addSamples(s *record.Sample, n uint64) {
+	a.Samples += n
+	a.period += n * s.Period
+	if s.Exact {
+		a.ExactSamples += n
+	}
+}
+
+func (a *AttrSum) addCount(c *record.Count) {
+	if a.Count == nil {
+		a.Count = &record.Count{LostKnown: c.LostKnown}
+	}
+	a.Count.Value += c.Value
+	a.Count.Running += c.Running
+	a.Count.Wanted += c.Wanted
+	a.Count.Lost += c.Lost
+	a.Count.Pending = c.Pending
+}
+
+// Scale is the factor for the time that the attr spent off the counters.
+func (a *AttrSum) Scale() float64 {
+	if a.Count == nil {
+		return 1
+	}
+	return a.Count.Scale()
+}
+
+// Lost returns the number of samples dropped. PERF_FORMAT_LOST is preferred,
+// since a ring announces a loss only with its next record, and there may be none.
+func (a *AttrSum) Lost() uint64 {
+	if a.Count != nil && a.Count.LostKnown {
+		return a.Count.Lost
+	}
+	return a.lost
+}
+
+// MeanPeriod returns how many events a sample stands for, or 0 if that is unknown.
+func (a *AttrSum) MeanPeriod(attr *event.Attr) uint64 {
+	switch {
+	case attr.Period != 0:
+		return attr.Period
+	case a.Samples > 0:
+		return a.period / a.Samples
+	case attr.Clock && attr.Freq > 0:
+		return 1e9 / attr.Freq
+	}
+	return 0
+}
+
+// carryOver takes out of the count, and returns for the next cut, the events whose
+// sample is still to come: unread samples, plus up to one period for each counter.
+func (a *AttrSum) carryOver(attr *event.Attr, counters uint64) *record.Count {
+	period := a.MeanPeriod(attr)
+	sampled := a.period + a.Filtered + a.Lost()*period
+	carried := min(a.Count.Value-min(a.Count.Value, sampled), (counters+a.Count.Pending)*period)
+	a.Count.Value -= carried
+	return &record.Count{Value: carried, LostKnown: a.Count.LostKnown}
+}

@@ -1,0 +1,91 @@
+package sums
+
+import "github.com/hwprof/hwprof/sampler/record"
+
+// A labelSet is a sample's event and labels. Unused labels are 0.
+type labelSet struct {
+	event, attr     int32
+	thread          int32 // index into labelTable.threads
+	cpu             int32
+	source, data    int32 // indexes into labelTable.strings
+	period, latency uint64
+	step            uint64 // of the timeline
+	// These two are not stored. They keep samples apart for the passes that read Binaries.Leaf.
+	exact, inKernel bool
+}
+
+// equal compares field by field. == calls memequal, whose wide loads stall on
+// the narrow stores that just built the set.
+func (l *labelSet) equal(o *labelSet) bool {
+	return l.event == o.event && l.attr == o.attr && l.thread == o.thread && l.cpu == o.cpu &&
+		l.source == o.source && l.data == o.data && l.period == o.period && l.latency == o.latency &&
+		l.step == o.step && l.exact == o.exact && l.inKernel == o.inKernel
+}
+
+type threadLabels struct {
+	process, thread string
+	pid, tid        int32
+}
+
+// A labelTable numbers the distinct label sets.
+type labelTable struct {
+	sets    numbering[labelSet]
+	last    []int32 // by event; successive samples mostly share a set
+	threads numbering[threadLabels]
+	strings numbering[string]
+}
+
+func newLabelTable(events int) labelTable {
+	t := labelTable{last: make([]int32, events)}
+	t.strings.index("")
+	return t
+}
+
+func (t *labelTable) index(l *labelSet) int32 {
+	last := &t.last[l.event]
+	if len(t.sets.values) == 0 || !l.equal(&t.sets.values[*last]) {
+		*last = t.sets.index(*l)
+	}
+	return *last
+}
+
+// labelsOf returns the index of a sample's label set for one event.
+func (c *Collector) labelsOf(r *Resolved, event int32) int32 {
+	s, table := r.Sample, &c.sums.labels
+	l := labelSet{
+		event: event, attr: int32(s.Attr), thread: r.context.thread, period: s.Period,
+		exact: s.Exact, inKernel: s.Mode == record.ModeKernel,
+	}
+	if s.Period != r.Attr.Period {
+		l.period = roundTo(s.Period, 1)
+	}
+	if c.opts.CPU {
+		l.cpu = s.CPU
+	}
+	if c.opts.Timeline > 0 {
+		c.noteStart(s.Time)
+		l.step = (s.Time - min(s.Time, c.start)) / uint64(c.opts.Timeline)
+	}
+	if r.Op.Outcome&record.Timed != 0 {
+		l.latency = roundTo(r.Op.Latency, 3)
+	}
+	if r.Op.Source != "" {
+		l.source = table.strings.index(r.Op.Source)
+	}
+	if r.Op.Addr != 0 {
+		l.data = table.strings.index(dataName(r.Space, r.Op.Addr))
+	}
+	return table.index(&l)
+}
+
+// roundTo rounds n to some significant digits, which bounds the distinct values of a label.
+func roundTo(n uint64, digits int) uint64 {
+	limit, unit := uint64(1), uint64(1)
+	for range digits {
+		limit *= 10
+	}
+	for n/unit >= limit {
+		unit *= 10
+	}
+	return (n/unit + n%unit*2/unit) * unit
+}

@@ -1,0 +1,72 @@
+package sums
+
+import (
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/unwind"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// A Resolved is a sample read against the processes of its own moment. It is
+// valid until the next record.
+type Resolved struct {
+	Sample *record.Sample
+	Attr   *event.Attr
+	Space  *addrspace.Space
+	// Op is what the hardware tells of the operation. Without a format, it has only the IP.
+	Op    record.Operation
+	Stack unwind.Stack
+
+	context *sampleContext
+}
+
+// resolve fills in r, and reports whether the sample counts for any event.
+func (c *Collector) resolve(s *record.Sample, r *Resolved) bool {
+	if !c.feedsEvents(s.Attr) {
+		return false
+	}
+	attr, sum := &c.plan.Attrs[s.Attr], &c.sums.Attrs[s.Attr]
+	if attr.FilterLater && !measuresMode(attr, s.Mode) {
+		sum.Filtered += s.Period
+		return false
+	}
+	r.Sample, r.Attr, r.Op = s, attr, record.Operation{IP: s.IP}
+	if attr.Ops != record.OpNone {
+		var ok bool
+		if r.Op, ok = s.Operation(attr.Ops); !ok {
+			return false
+		}
+	}
+	sum.addSamples(s, 1+s.Repeats)
+	if s.Mode == record.ModeKernel {
+		c.processes.AssumeKernel()
+	}
+	r.context = c.contextOf(s)
+	r.Space = r.context.space
+	if !r.context.plain && !c.anyEventWants(s.Attr, &r.Op) {
+		return false // most IBS samples end here, and unwinding is the costly part
+	}
+	r.Stack = c.unwinder.Unwind(s, r.Op.IP, attr.Kernel, r.Space)
+	return true
+}
+
+func measuresMode(attr *event.Attr, mode record.Mode) bool {
+	if mode == record.ModeUser {
+		return attr.User
+	}
+	return attr.Kernel
+}
+
+func (c *Collector) anyEventWants(attr int, op *record.Operation) bool {
+	for _, i := range c.eventsOf[attr] {
+		if wants(&c.plan.Events[i], op) {
+			return true
+		}
+	}
+	return false
+}
+
+// wants reports whether an operation counts for an event.
+func wants(e *event.Event, op *record.Operation) bool {
+	return op.Outcome&e.Only == e.Only && (e.LatencyAbove == 0 || op.Latency > e.LatencyAbove)
+}

@@ -1,0 +1,47 @@
+package sums
+
+// A sampleRow sums the samples of one stack and label set. It becomes one pprof sample.
+type sampleRow struct {
+	stack, labels   int32
+	samples, period uint64
+	cycles          uint64 // the sum of latency × period
+}
+
+func (r *sampleRow) add(samples, period, latency uint64) {
+	r.samples += samples
+	r.period += samples * period
+	r.cycles += samples * period * latency
+}
+
+// A rowTable holds the rows in order of arrival.
+type rowTable struct {
+	rows []sampleRow
+	// Most stacks have one row, so a slice finds the first and the map holds only the others.
+	firstOfStack []int32
+	others       map[[2]int32]int32 // by stack and labels
+}
+
+// find returns the index of a row, which it adds if need be. Stacks are numbered in order of arrival.
+func (t *rowTable) find(stack, labels int32) int32 {
+	if int(stack) == len(t.firstOfStack) {
+		t.firstOfStack = append(t.firstOfStack, t.add(stack, labels))
+	}
+	if first := t.firstOfStack[stack]; t.rows[first].labels == labels {
+		return first
+	}
+	key := [2]int32{stack, labels}
+	i, ok := t.others[key]
+	if !ok {
+		if t.others == nil {
+			t.others = map[[2]int32]int32{}
+		}
+		i = t.add(stack, labels)
+		t.others[key] = i
+	}
+	return i
+}
+
+func (t *rowTable) add(stack, labels int32) int32 {
+	t.rows = append(t.rows, sampleRow{stack: stack, labels: labels})
+	return int32(len(t.rows) - 1)
+}

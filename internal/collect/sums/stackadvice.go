@@ -1,0 +1,73 @@
+package sums
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/collect/unwind"
+)
+
+const (
+	// cutShare of the stacks makes their truncation worth a warning.
+	cutShare = 0.01
+	// framelessShare is higher, since some stacks of any program cross a library without frame pointers.
+	framelessShare     = 0.10
+	mostDamageWarnings = 5
+)
+
+// StackNotices say why call stacks are incomplete. imported words the advice for perf record.
+func (s *Sums) StackNotices(imported bool) (notices []Notice) {
+	report := &s.unwinding
+	share := func(stacks uint64) float64 { return float64(stacks) / float64(max(report.Stacks, 1)) }
+	for _, damage := range report.Damaged[:min(len(report.Damaged), mostDamageWarnings)] {
+		notices = append(notices, warning("unwind-table",
+			"The unwind table of %s is damaged (%v), so call stacks through it may be incomplete. Rebuild or reinstall it.",
+			damage.Path, damage.Err))
+	}
+	for i, stacks := range report.Cut {
+		cause, few := unwind.Cause(i), share(stacks) < cutShare
+		if stacks == 0 || few && cause != unwind.StackSize {
+			continue
+		}
+		notice := warning("truncated", "%s of %s call stacks end in %s: %s",
+			text.Count(stacks), text.Count(report.Stacks), schema.Truncated, whyCut(cause, report, imported))
+		notice.Minor = few
+		notices = append(notices, notice)
+	}
+	if share(report.Frameless.Stacks) >= framelessShare {
+		notices = append(notices, warning("frame-pointers",
+			"About %.0f%% of the call stacks may lack callers: %s seems built without frame pointers. "+
+				"Record with --call-graph dwarf, or build with -fno-omit-frame-pointer.",
+			100*share(report.Frameless.Stacks), codeIn(report.Frameless.Paths)))
+	}
+	return notices
+}
+
+func whyCut(cause unwind.Cause, report *unwind.Report, imported bool) string {
+	switch cause {
+	case unwind.StackSize:
+		if imported {
+			return "the stack copy was too small. Record again with perf record --call-graph dwarf,65528, or hwprof record --call-graph dwarf --stack-size 64K."
+		}
+		return "the stack copy was too small. Record again with a larger --stack-size, up to 64K."
+	case unwind.OtherStack:
+		return "their callers were on another stack, or on a page that the kernel could not copy. With -fno-omit-frame-pointer, --call-graph fp may reach them."
+	case unwind.OtherArch:
+		return "only amd64 and arm64 code is unwound from tables. For a 32-bit program, build with -fno-omit-frame-pointer and use --call-graph fp."
+	case unwind.KernelLimit:
+		return "the kernel follows 127 frame pointers at most. Raise sysctl kernel.perf_event_max_stack."
+	case unwind.BranchLimit:
+		return "the CPU's branch record keeps only the latest calls, 32 at most. Use --call-graph dwarf for whole stacks."
+	}
+	return fmt.Sprintf("no usable unwind table was found for %s. Build with -fasynchronous-unwind-tables, or give the file's folder with --symbols.",
+		codeIn(report.Undescribed.Paths))
+}
+
+func codeIn(paths []string) string {
+	if len(paths) == 0 {
+		return "some code"
+	}
+	return "code in " + text.Safe(strings.Join(paths, ", "))
+}

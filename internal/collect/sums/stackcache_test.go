@@ -1,0 +1,34 @@
+package sums
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/collect/unwind"
+)
+
+func TestStackCacheAgreesWithAMap(t *testing.T) {
+	var cache stackCache
+	want, random := map[unwind.Hash]int32{}, rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		hash := unwind.Hash{Sum: random.Uint64N(4000) * 24, Leaf: random.Uint32N(3)} // many share a slot
+		slot := cache.slot(hash)
+		if slot.row != want[hash] {
+			t.Fatalf("%v has row %d, want %d", hash, slot.row, want[hash])
+		}
+		if slot.row == 0 {
+			slot.row = int32(len(want) + 1)
+			want[hash] = slot.row
+		}
+	}
+}
+
+func TestStackCacheIsBounded(t *testing.T) {
+	var cache stackCache
+	for sum := range uint64(mostSlots) {
+		cache.slot(unwind.Hash{Sum: sum}).row = 7
+	}
+	if len(cache.slots) > mostSlots || cache.used > mostSlots/2 {
+		t.Errorf("%d of %d slots are used", cache.used, len(cache.slots))
+	}
+}

@@ -1,0 +1,31 @@
+package sums
+
+// sum adds a resolved sample to one row for each event that it counts for.
+func (c *Collector) sum(r *Resolved) {
+	s, ctx := r.Sample, r.context
+	if ctx.plain {
+		traits := sampleTraits{s.Period, s.Mode, s.Exact}
+		if ctx.lastLabels == noLabels || ctx.lastTraits != traits {
+			ctx.lastTraits, ctx.lastLabels = traits, c.labelsOf(r, c.eventsOf[s.Attr][0])
+		}
+		c.addToRow(r, ctx.lastLabels)
+		return
+	}
+	for _, i := range c.eventsOf[s.Attr] {
+		if wants(&c.plan.Events[i], &r.Op) {
+			c.addToRow(r, c.labelsOf(r, i))
+		}
+	}
+}
+
+func (c *Collector) addToRow(r *Resolved, labels int32) {
+	rows := &c.sums.rows
+	slot := c.sums.stackCache.slot(r.Stack.Hash(r.Space.Version))
+	switch {
+	case slot.row == 0:
+		slot.row = 1 + rows.find(c.sums.stacks.find(r.Stack, r.Space, &c.processes.Kernel), labels)
+	case rows.rows[slot.row-1].labels != labels:
+		slot.row = 1 + rows.find(rows.rows[slot.row-1].stack, labels)
+	}
+	rows.rows[slot.row-1].add(1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
+}

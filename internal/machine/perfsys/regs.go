@@ -1,0 +1,29 @@
+package perfsys
+
+// LeafStackSize is how many bytes of stack a frame-pointer recording copies
+// with each sample: enough to find the return address of a leaf that saves
+// every register and has a few locals.
+const LeafStackSize = 128
+
+// The registers that unwinding follows, numbered as in asm/perf_regs.h.
+const (
+	amd64BX, amd64BP, amd64SP, amd64IP = 1, 6, 7, 8
+	arm64FP, arm64LR, arm64SP, arm64PC = 29, 30, 31, 32
+)
+
+// RegsMask returns the sample_regs_user for "amd64" or "arm64", and 0 for any
+// other architecture. whole asks for what unwinding a whole stack needs. A
+// frame-pointer chain needs less, and brings its own pc.
+func RegsMask(arch string, whole bool) uint64 {
+	var frame, rest uint64
+	switch arch {
+	case "amd64":
+		frame, rest = 1<<amd64SP|1<<amd64BP, 1<<amd64IP|1<<amd64BX
+	case "arm64":
+		frame, rest = 1<<arm64SP|1<<arm64FP|1<<arm64LR, 1<<arm64PC
+	}
+	if whole {
+		return frame | rest
+	}
+	return frame
+}
