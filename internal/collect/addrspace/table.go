@@ -70,7 +70,8 @@ func (t *Table) Apply(r record.Record) {
 // AssumeKernel gives the kernel the upper half of the addresses, unless a record has said where it is.
 func (t *Table) AssumeKernel() {
 	if len(t.Kernel.Code) == 0 {
-		t.mmap(&record.Mmap{PID: -1, Kernel: true, Path: "[kernel.kallsyms]", Start: 1 << 63, Len: 1<<63 - 1})
+		const half = 1 << 63 // also the offset, so that an address in it prints as itself
+		t.mmap(&record.Mmap{PID: -1, Kernel: true, Path: "[kernel.kallsyms]", Start: half, Len: half - 1, Offset: half})
 	}
 }
 

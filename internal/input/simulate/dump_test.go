@@ -65,11 +65,10 @@ func chainsOf(d *dump) map[string]uint64 {
 		if s, ok := r.(*record.Sample); ok {
 			var words []string
 			for i, address := range s.Callchain {
-				if address == truncated {
-					words = append(words, "cut")
-				} else {
-					words = append(words, fmt.Sprintf("%x", uint32(address)-uint32(min(i, 1))))
-				}
+				words = append(words, fmt.Sprintf("%x", uint32(address)-uint32(min(i, 1))))
+			}
+			if s.Truncated {
+				words = append(words, "cut")
 			}
 			chains[strings.Join(words, " ")] += s.Period * (1 + s.Repeats)
 		}
