@@ -131,6 +131,8 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Events   []string `json:"events"`
 	Message  string   `json:"message"`
+	// Subject tells apart the findings of one rule that concern no event, such as those about different files.
+	Subject string `json:"subject,omitempty"`
 }
 
 // MarshalJSON writes a finding that concerns no event with an empty list, not null.

@@ -4,6 +4,7 @@ package run
 
 import (
 	"github.com/hwprof/hwprof/internal/analyze/audit"
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
@@ -35,6 +36,6 @@ func Finish(p *profile.Profile, o FinishOptions) {
 		}
 	}
 	run.Findings = append(run.Findings, audit.Check(counts.FromRuns(p.Runs, o.Machine), o.Machine)...)
-	audit.Sort(run.Findings)
+	run.Findings = finding.Ranked(run.Findings)
 	fingerprint.Attach(p)
 }

@@ -4,11 +4,12 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
@@ -24,20 +25,20 @@ type audit struct {
 	used map[string]bool
 }
 
-// Rules lists the ids of the rules that can be applied again to a profile.
-var Rules = []string{
-	"exact-count", "scale", "subset", "identity", "implausible", "few-samples", "resonance", "multiplexed", "never-ran",
-	"always-zero", "lost", "throttled", "skid", "overlap", "topdown-gap", "summed-ratio", "unchecked",
+// Rules lists the rules that can be applied again to a profile.
+var Rules = []rule.Rule{
+	rule.ExactCount, rule.Scale, rule.Subset, rule.Identity, rule.Implausible, rule.FewSamples, rule.Resonance,
+	rule.Multiplexed, rule.NeverRan, rule.AlwaysZero, rule.Lost, rule.Throttled, rule.Skid, rule.Overlap,
+	rule.TopdownGap, rule.SummedRatio, rule.Unchecked,
 }
 
 // Check applies every rule to a table whose events have been identified for
 // machine m. The gravest findings come first.
 func Check(t *counts.Table, m *event.Machine) []profile.Finding {
-	a := &audit{table: t, machine: m, findings: []profile.Finding{}}
+	a := &audit{table: t, machine: m}
 	a.checkCounts()
 	a.topdownGaps()
-	Sort(a.findings)
-	return a.findings
+	return finding.Ranked(a.findings)
 }
 
 func (a *audit) checkCounts() {
@@ -70,16 +71,8 @@ func (a *audit) checkCounts() {
 	a.unchecked()
 }
 
-// Sort puts the gravest findings first.
-func Sort(findings []profile.Finding) {
-	order := []profile.Severity{profile.Error, profile.Warning, profile.Note}
-	slices.SortStableFunc(findings, func(x, y profile.Finding) int {
-		return cmp.Compare(slices.Index(order, x.Severity), slices.Index(order, y.Severity))
-	})
-}
-
-func (a *audit) add(rule string, severity profile.Severity, about []counts.Count, format string, args ...any) {
-	a.findings = append(a.findings, profile.Finding{Rule: rule, Severity: severity, Events: names(about), Message: fmt.Sprintf(format, args...)})
+func (a *audit) add(r rule.Rule, severity profile.Severity, about []counts.Count, format string, args ...any) {
+	a.findings = append(a.findings, finding.New(r, severity, names(about), format, args...))
 }
 
 // where returns the table's counts that match.
@@ -159,28 +152,4 @@ func verb[T any](about []T, one, many string) string {
 		return one
 	}
 	return many
-}
-
-// amount rounds a figure for prose: 24,036, 199.5 M, 52.7 G.
-func amount(v float64) string {
-	switch {
-	case v >= 1e12:
-		return fmt.Sprintf("%.2f T", v/1e12)
-	case v >= 1e9:
-		return fmt.Sprintf("%.1f G", v/1e9)
-	case v >= 1e6:
-		return fmt.Sprintf("%.1f M", v/1e6)
-	}
-	return text.Count(v)
-}
-
-// percent never rounds a part to nothing or to all.
-func percent(share float64) string {
-	switch {
-	case share > 0 && share < 0.0005:
-		return "under 0.1%"
-	case share >= 0.9995 && share < 1:
-		return "over 99.9%"
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -100,11 +102,13 @@ func (s scope) subset(parts []counts.Count, whole counts.Count) (broken bool) {
 		return false
 	}
 	about := append(slices.Clone(parts), whole)
-	said := slices.ContainsFunc(s.findings, func(f profile.Finding) bool { return f.Rule == "subset" && slices.Equal(f.Events, names(about)) })
+	said := slices.ContainsFunc(s.findings, func(f profile.Finding) bool {
+		return f.Rule == rule.Subset.ID() && slices.Equal(f.Events, names(about))
+	})
 	if !said {
-		s.add("subset", profile.Error, about,
+		s.add(rule.Subset, profile.Error, about,
 			"%s (%s) is above %s (%s), which it is a part of, by more than sampling error explains. One of them is wrong.%s To count them exactly: %s",
-			strings.Join(names(parts), " + "), amount(sum.value), whole.Name, amount(whole.Value), s.errata(about), s.recount(about))
+			strings.Join(names(parts), " + "), text.About(sum.value), whole.Name, text.About(whole.Value), s.errata(about), s.recount(about))
 	}
 	return true
 }
@@ -132,8 +136,8 @@ func (s scope) identities() {
 			severity = profile.Error
 		}
 		about := append([]counts.Count{whole}, parts...)
-		s.add("identity", severity, about, "%s, but %s is %s against %s for %s.%s To count them exactly: %s",
-			id.says, whole.Name, amount(left.value), amount(right.value), strings.Join(names(parts), " + "), s.errata(about), s.recount(about))
+		s.add(rule.Identity, severity, about, "%s, but %s is %s against %s for %s.%s To count them exactly: %s",
+			id.says, whole.Name, text.About(left.value), text.About(right.value), strings.Join(names(parts), " + "), s.errata(about), s.recount(about))
 	}
 }
 
@@ -163,12 +167,12 @@ func (s scope) overlaps() {
 		message := fmt.Sprintf("%s overlap, since one cycle can stall for several causes: do not add them.", list(names(causes)))
 		if total, ok := s.find(group.total); ok {
 			if sum := s.sum(causes).value; sum > total.Value {
-				message += fmt.Sprintf(" They sum to %s, more than %s (%s).", amount(sum), total.Name, amount(total.Value))
+				message += fmt.Sprintf(" They sum to %s, more than %s (%s).", text.About(sum), total.Name, text.About(total.Value))
 			}
 			if all, ok := s.find(cycles); ok && all.Value > 0 {
-				message += fmt.Sprintf(" Stalled cycles are %s of unhalted cycles. Cycles minus instructions is not stall time, and halted is not stalled.", percent(total.Value/all.Value))
+				message += fmt.Sprintf(" Stalled cycles are %s of unhalted cycles. Cycles minus instructions is not stall time, and halted is not stalled.", text.PercentInProse(total.Value/all.Value))
 			}
 		}
-		s.add("overlap", profile.Note, causes, "%s", message)
+		s.add(rule.Overlap, profile.Note, causes, "%s", message)
 	}
 }

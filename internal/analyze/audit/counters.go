@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -16,17 +18,17 @@ func (a *audit) neverRan() {
 		return !c.Measured && !c.Unsupported && c.Elsewhere < 1 && !strings.HasSuffix(c.Name, "_time")
 	}
 	if about := a.where(func(c counts.Count) bool { return missed(c) && a.onUnusedCores(c) }); len(about) > 0 {
-		a.add("never-ran", profile.Note, about,
+		a.add(rule.NeverRan, profile.Note, about,
 			"%s %s not measured, and neither is any other event of %s: the program did not run on those cores.",
 			list(names(about)), verb(about, "is", "are"), about[0].Scope.CoreType)
 	}
 	if about := a.where(func(c counts.Count) bool { return missed(c) && !a.onUnusedCores(c) }); len(about) > 0 {
-		a.add("never-ran", profile.Warning, about,
+		a.add(rule.NeverRan, profile.Warning, about,
 			"%s never got a counter: not measured, which is not 0. The run was too short for every event to have a turn, or the NMI watchdog or another tool holds the counter. Try: %s",
 			list(names(about)), a.recount(about))
 	}
 	if about := a.where(func(c counts.Count) bool { return c.Unsupported }); len(about) > 0 {
-		a.add("never-ran", profile.Warning, about,
+		a.add(rule.NeverRan, profile.Warning, about,
 			"%s %s not supported on that machine: not measured, which is not 0. To see what it offers, run there: hwprof doctor",
 			list(names(about)), verb(about, "is", "are"))
 	}
@@ -39,9 +41,9 @@ func (a *audit) onUnusedCores(c counts.Count) bool {
 // otherCores says how much of a run passed on the cores of a hybrid CPU that lack an event.
 func (a *audit) otherCores() {
 	for _, c := range a.where(func(c counts.Count) bool { return c.Elsewhere > 0 }) {
-		a.add("core-type", profile.Warning, []counts.Count{c},
+		a.add(rule.CoreType, profile.Warning, []counts.Count{c},
 			"%s of the CPU time passed on the %s cores, which lack %s, so its count leaves that time out. To count all of a program, keep it off those cores with taskset.",
-			percent(c.Elsewhere), list(c.Lacking), c.Name)
+			text.PercentInProse(c.Elsewhere), list(c.Lacking), c.Name)
 	}
 }
 
@@ -52,7 +54,7 @@ func (a *audit) alwaysZero() {
 		switch {
 		case !c.Measured || c.Value != 0 || c.Sampling != nil && !c.Sampling.Counted:
 		case c.Scope == counts.Scope{Levels: "u"} && slices.Contains([]string{"context-switches", "cpu-migrations"}, c.Event):
-			a.add("always-zero", profile.Warning, []counts.Count{c},
+			a.add(rule.AlwaysZero, profile.Warning, []counts.Count{c},
 				"%s is always 0, because it happens in the kernel and only user space was counted. Try: %s", c.Name, a.next("stat", "-e", c.Event))
 		// A target that slept throughout, or kept off a type of core, does count 0.
 		case c.Hardware && (a.table.Origin != counts.Stat || a.table.CPUTime > 0) && !a.onUnusedCores(c):
@@ -72,7 +74,7 @@ func (a *audit) alwaysZero() {
 	case a.machine.Name != "":
 		encoding = "The right encoding is not known."
 	}
-	a.add("always-zero", profile.Warning, about,
+	a.add(rule.AlwaysZero, profile.Warning, about,
 		"%s counted 0. Either that never happened, or this CPU does not count it: a wrong code opens and counts nothing. %s To test the counters: hwprof doctor --validate",
 		list(names(about)), encoding)
 }
@@ -87,12 +89,12 @@ func (a *audit) multiplexed() {
 		shares[i] = c.Share
 	}
 	least := slices.Min(shares)
-	span := percent(least)
-	if most := percent(slices.Max(shares)); most != span {
+	span := text.PercentInProse(least)
+	if most := text.PercentInProse(slices.Max(shares)); most != span {
 		span += " to " + most
 	}
 	if a.table.Origin == counts.PerfStat && slices.ContainsFunc(about, func(c counts.Count) bool { return c.Scope.CoreType != "" }) {
-		a.add("multiplexed", profile.Warning, about,
+		a.add(rule.Multiplexed, profile.Warning, about,
 			"%s ran for %s of the time. perf scales each core type's count up to the whole run, time on the other type included, so do not add the two. For true sums: %s",
 			list(names(about)), span, a.recount(about))
 		return
@@ -101,7 +103,7 @@ func (a *audit) multiplexed() {
 	if a.multiplexError(least) > 0.2 {
 		severity = profile.Warning
 	}
-	a.add("multiplexed", severity, about,
+	a.add(rule.Multiplexed, severity, about,
 		"%s had a counter for %s of the time and %s scaled up, which is wrong if the program has phases. To rerun the program for each set of events that fits: %s",
 		list(names(about)), span, verb(about, "is", "are"), a.inPasses(about))
 }
@@ -142,7 +144,7 @@ func (a *audit) unchecked() {
 	default:
 		where, advice = " on "+a.machine.Name, " See: hwprof list --cpu "+a.machine.Name
 	}
-	a.add("unchecked", profile.Note, about, "%s %s not known%s, and so unchecked against other events.%s",
+	a.add(rule.Unchecked, profile.Note, about, "%s %s not known%s, and so unchecked against other events.%s",
 		strings.Join(words, ", "), verb(about, "is", "are"), where, advice)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
@@ -42,7 +43,7 @@ func (a *audit) fewSamples() {
 		if helped != nil {
 			advice = "Sample more often: " + a.resampleAll(helped, savs)
 		}
-		a.add("few-samples", profile.Warning, about,
+		a.add(rule.FewSamples, profile.Warning, about,
 			"%s have fewer than %d samples each, too few to trust, and no sample does not mean no event. %s", list(words), stats.FewSamples, advice)
 		return
 	}
@@ -58,7 +59,7 @@ func (a *audit) fewSamples() {
 		default:
 			advice = fmt.Sprintf("For about %s samples: %s", text.Count(twoDigits(expected[c.Name])), a.resampleAll(one, savs))
 		}
-		a.add("few-samples", profile.Warning, []counts.Count{c}, "%s. %s", scarcity(c), advice)
+		a.add(rule.FewSamples, profile.Warning, []counts.Count{c}, "%s. %s", scarcity(c), advice)
 	}
 }
 
@@ -81,15 +82,15 @@ func scarcity(c counts.Count) string {
 	low, high := s.Estimate.Bounds(s.Weight())
 	switch below, kernel := float64(s.Unattributed.BelowSAV), float64(s.Unattributed.KernelTime); {
 	case s.Counted && below > c.Value/2:
-		return fmt.Sprintf("%s has %s: %s of its count stayed [below SAV]", c.Name, samples, percent(below/c.Value))
+		return fmt.Sprintf("%s has %s: %s of its count stayed [below SAV]", c.Name, samples, text.PercentInProse(below/c.Value))
 	case inKernel(c):
-		return fmt.Sprintf("%s has %s: %s of its count is [kernel time]", c.Name, samples, percent(kernel/c.Value))
+		return fmt.Sprintf("%s has %s: %s of its count is [kernel time]", c.Name, samples, text.PercentInProse(kernel/c.Value))
 	case s.Counted || s.Weight() == 0:
 		return fmt.Sprintf("%s has only %s", c.Name, samples)
 	case s.Estimate.Samples == 0:
-		return fmt.Sprintf("%s has no samples, which means fewer than %s events, not 0", c.Name, amount(high))
+		return fmt.Sprintf("%s has no samples, which means fewer than %s events, not 0", c.Name, text.About(high))
 	}
-	return fmt.Sprintf("%s rests on %s, so it may be anything from %s to %s", c.Name, samples, amount(low), amount(high))
+	return fmt.Sprintf("%s rests on %s, so it may be anything from %s to %s", c.Name, samples, text.About(low), text.About(high))
 }
 
 func twoDigits(v float64) float64 {

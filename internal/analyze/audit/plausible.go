@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -47,13 +49,13 @@ func (s scope) implausible() {
 		}
 	}
 	if len(sentences) > 0 {
-		s.add("implausible", profile.Error, about, "%s To count them exactly: %s", strings.Join(sentences, " "), s.recount(about))
+		s.add(rule.Implausible, profile.Error, about, "%s To count them exactly: %s", strings.Join(sentences, " "), s.recount(about))
 	}
 }
 
 // suspect says which of two cycle counts that disagree is wrong.
 func (s scope) suspect(core, reference counts.Count, tooFewForInstructions bool) string {
-	gap := fmt.Sprintf("Core cycles are %s of reference cycles", percent(core.Value/reference.Value))
+	gap := fmt.Sprintf("Core cycles are %s of reference cycles", text.PercentInProse(core.Value/reference.Value))
 	hz := reference.Value / s.table.CPUTime
 	switch timed := hz >= slowestHz && hz <= fastestHz; {
 	case timed:
@@ -82,9 +84,9 @@ func (s scope) withinTime() {
 		}
 		if c.Measured && related(c) && s.figure(c).exceeds(figure{value: most}) {
 			about := []counts.Count{c}
-			s.add("implausible", profile.Error, about,
+			s.add(rule.Implausible, profile.Error, about,
 				"%s is %s in %.3f s of CPU time, or %s a second: more than the time allows. The count is wrong, or covers more than that time. To count it exactly: %s",
-				c.Name, amount(c.Value), s.table.CPUTime, amount(c.Value/s.table.CPUTime), s.recount(about))
+				c.Name, text.About(c.Value), s.table.CPUTime, text.About(c.Value/s.table.CPUTime), s.recount(about))
 		}
 	}
 }
@@ -93,7 +95,7 @@ func (s scope) withinTime() {
 func (a *audit) wrapped() {
 	for _, c := range a.where(func(c counts.Count) bool { return c.Measured && c.Unit == "" && c.Value >= 1<<62 }) {
 		about := []counts.Count{c}
-		a.add("implausible", profile.Error, about,
+		a.add(rule.Implausible, profile.Error, about,
 			"%s is %.3g, more than any run has time for: a counter overflowed, or a difference of two readings was negative. To count it exactly: %s",
 			c.Name, c.Value, a.recount(about))
 	}
@@ -119,7 +121,7 @@ func (s scope) summedRatios() {
 		if math.Abs(factor-math.Round(factor)) < 0.05 {
 			times = fmt.Sprintf("%.0f", factor)
 		}
-		s.add("summed-ratio", profile.Warning, about,
+		s.add(rule.SummedRatio, profile.Warning, about,
 			"%s is %.3f, the ratio of the summed counts. The printed %g is %s times that: a sum of per-core ratios, which means nothing.",
 			printed.Name, right, printed.Value, times)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/foreign"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
@@ -29,7 +30,7 @@ func expect(t *testing.T, findings []profile.Finding, want string, phrases ...st
 	var messages string
 	for _, f := range findings {
 		got, messages = append(got, string(f.Severity)+" "+f.Rule), messages+f.Message+"\n"
-		if !slices.Contains(Rules, f.Rule) {
+		if !finding.From(Rules...)(f) {
 			t.Errorf("%s is not among the Rules", f.Rule)
 		}
 	}
@@ -237,7 +238,7 @@ func TestEveryRuleIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, rule := range Rules {
-		if !strings.Contains(string(page), "\n| `"+rule+"` |") {
+		if !strings.Contains(string(page), "\n| `"+rule.ID()+"` |") {
 			t.Errorf("docs/numbers.md has no row for %s", rule)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
@@ -24,23 +25,23 @@ func (a *audit) exactCount(c counts.Count) {
 	estimate := estimated(s)
 	switch reachable := reachable(c); {
 	case s.Throttled == 0 && estimate.exceeds(figure{value: c.Value * slack}):
-		a.add("exact-count", profile.Error, about,
+		a.add(rule.ExactCount, profile.Error, about,
 			"The samples of %s stand for %s events, but only %s were counted. Trust the count, and take the samples as shares. To count it alone: %s",
-			c.Name, amount(estimate.value), amount(c.Value), a.recount(about))
+			c.Name, text.About(estimate.value), text.About(c.Value), a.recount(about))
 	case s.Estimate.Samples < stats.FewSamples: // few-samples says where the rest is
 	case s.Throttled > 0 || !hasGap(c, estimate):
 		if inKernel(c) {
-			a.add("exact-count", profile.Note, about, "%s of %s is [kernel time], which is counted but not sampled. %s",
-				percent(float64(s.Unattributed.KernelTime)/c.Value), c.Name, a.intoKernel(c))
+			a.add(rule.ExactCount, profile.Note, about, "%s of %s is [kernel time], which is counted but not sampled. %s",
+				text.PercentInProse(float64(s.Unattributed.KernelTime)/c.Value), c.Name, a.intoKernel(c))
 		}
 	case c.Hardware && s.Leftovers > 0 && reachable-estimate.value > 2*float64(s.Leftovers)*s.Weight():
-		a.add("exact-count", profile.Warning, about,
+		a.add(rule.ExactCount, profile.Warning, about,
 			"The samples of %s explain %s of its count, and the rest is too much to have stayed below the SAV: interrupts were missed. Trust the count. To sample it alone: %s",
-			c.Name, percent(estimate.value/c.Value), a.next("record", "-e", a.sampledSpecs(about, nil)))
+			c.Name, text.PercentInProse(estimate.value/c.Value), a.next("record", "-e", a.sampledSpecs(about, nil)))
 	default:
-		a.add("exact-count", profile.Warning, about,
+		a.add(rule.ExactCount, profile.Warning, about,
 			"The samples of %s explain %s of its count. The rest stayed below the SAV in some thread or on some CPU, so short-lived threads are under-reported. Sample more often: %s",
-			c.Name, percent(estimate.value/c.Value), a.resample(c, a.feasible(c, min(reachable/wantedSamples, s.Weight()/10)/s.Scale)))
+			c.Name, text.PercentInProse(estimate.value/c.Value), a.resample(c, a.feasible(c, min(reachable/wantedSamples, s.Weight()/10)/s.Scale)))
 	}
 }
 
@@ -66,7 +67,7 @@ func reachable(c counts.Count) float64 {
 
 func (a *audit) throttled(c counts.Count) {
 	if n := c.Sampling.Throttled; n > 0 {
-		a.add("throttled", profile.Warning, []counts.Count{c},
+		a.add(rule.Throttled, profile.Warning, []counts.Count{c},
 			"The kernel throttled %s %s for sampling too fast. That stops the counter too, so the count is a lower bound and busy phases are under-reported. Use a larger SAV: %s",
 			c.Name, text.Plural(n, "time"), a.slower(c))
 	}
@@ -82,9 +83,9 @@ func (a *audit) lost(c counts.Count) {
 	if share < 0.01 {
 		severity = profile.Note
 	}
-	a.add("lost", severity, []counts.Count{c},
+	a.add(rule.Lost, severity, []counts.Count{c},
 		"%s lost %s (%s), so the busiest code is under-reported. Use a larger --ring-size, or a larger SAV: %s",
-		c.Name, text.Plural(s.Lost, "sample"), percent(share), a.slower(c))
+		c.Name, text.Plural(s.Lost, "sample"), text.PercentInProse(share), a.slower(c))
 }
 
 // hiddenScale names the factor that another tool multiplied its samples by.
@@ -110,9 +111,9 @@ func (a *audit) hiddenScale() {
 	}
 	for _, factor := range factors {
 		about := groups[factor]
-		a.add("scale", profile.Warning, about,
+		a.add(rule.Scale, profile.Warning, about,
 			"%s %s %s × samples × SAV. The tool multiplexed: events took turns on a counter or register, %s of the time each, and it scaled the result up. For exact counts: %s",
-			list(names(about)), verb(about, "is", "are each"), factor, percent(1/about[0].Sampling.Scale), a.recount(about))
+			list(names(about)), verb(about, "is", "are each"), factor, text.PercentInProse(1/about[0].Sampling.Scale), a.recount(about))
 	}
 }
 
@@ -128,7 +129,7 @@ func (a *audit) resonance() {
 	for i, c := range about {
 		better[i] = fmt.Sprintf("%s:sa=%d", spec(c), stats.NextPrime(min(c.Sampling.SAV, 1<<62)))
 	}
-	a.add("resonance", profile.Note, about,
+	a.add(rule.Resonance, profile.Note, about,
 		"A loop can keep step with a round SAV, and put all samples on one of its lines. The next prime is safer: %s", list(better))
 }
 
@@ -147,7 +148,7 @@ func (a *audit) skid() {
 			!c.Sampling.Precise && !a.usesIBS(c)
 	})
 	if len(about) > 0 {
-		a.add("skid", profile.Note, about,
+		a.add(rule.Skid, profile.Note, about,
 			"%s %s not precise: samples land some instructions after their cause, so trust functions more than lines (hwprof report --by function).",
 			list(names(about)), verb(about, "is", "are"))
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -73,7 +75,7 @@ func (a *audit) topdownGaps() {
 	}
 	for n := range root.All() {
 		if n.Note != "" && (n.Measured || n.Level == 1) {
-			a.findings = append(a.findings, profile.Finding{Rule: "topdown-gap", Severity: profile.Note, Events: append([]string{}, n.Events...), Message: n.Note})
+			a.findings = append(a.findings, profile.Finding{Rule: rule.TopdownGap.ID(), Severity: profile.Note, Events: append([]string{}, n.Events...), Message: n.Note})
 		}
 		// Retiring slots are the useful ones, so nobody needs them split unless they are most.
 		if n.Measured && n.Share >= notable && (n.Key() != "retiring" || n.Share > 0.5) {
@@ -95,7 +97,7 @@ func (a *audit) topdownRoot() {
 		return
 	}
 	a.findings = append(a.findings, profile.Finding{
-		Rule: "topdown-gap", Severity: profile.Note, Events: root.Missing,
+		Rule: rule.TopdownGap.ID(), Severity: profile.Note, Events: root.Missing,
 		Message: fmt.Sprintf("The %s is not measured, since the number of %s takes %s: %s",
 			model.Title, model.Unit, list(root.Missing), a.topdownCommand(1)),
 	})
@@ -133,16 +135,16 @@ func (a *audit) topdownGap(n *topdown.Node, unit string) {
 		return
 	case len(absent) > 0:
 		message = fmt.Sprintf("%s of the %s, in %s, are not split: %s %s not measured, which is not 0. That takes %s: %s",
-			percent(rest), unit, n.Key(), list(absent), verb(absent, "is", "are"), strings.Join(missing, ", "),
+			text.PercentInProse(rest), unit, n.Key(), list(absent), verb(absent, "is", "are"), strings.Join(missing, ", "),
 			a.topdownCommand(n.Level+1))
 		if n.Level == 0 {
 			message = strings.Replace(message, ", in "+n.Key()+",", "", 1)
 		}
 	case IsSplit(n):
 		message = fmt.Sprintf("%s of the %s are in %s.unattributed: the events of its parts do not account for them. To see what each part covers: hwprof explain %s",
-			percent(rest), unit, n.Key(), n.Name)
+			text.PercentInProse(rest), unit, n.Key(), n.Name)
 	default:
 		return
 	}
-	a.findings = append(a.findings, profile.Finding{Rule: "topdown-gap", Severity: profile.Note, Events: missing, Message: message})
+	a.findings = append(a.findings, profile.Finding{Rule: rule.TopdownGap.ID(), Severity: profile.Note, Events: missing, Message: message})
 }

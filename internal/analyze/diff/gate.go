@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // A Gate fails a comparison in which an event grew by more than a threshold.
@@ -78,5 +80,5 @@ func (c *Comparison) explain(v verdict) string {
 		return fmt.Sprintf("%s went from %s to %s (%s), which is %s %s.", subject, v.of.format(v.base.mean()), v.of.format(v.next.mean()), v.words(), side, limit)
 	}
 	return fmt.Sprintf("%s went from %s to %s (%s). The low end of that change, %s, is %s %s.",
-		subject, v.of.formatAmount(v.base, v.noise), v.of.formatAmount(v.next, v.noise), v.words(), percent(low), side, limit)
+		subject, v.of.formatAmount(v.base, v.noise), v.of.formatAmount(v.next, v.noise), v.words(), text.Change(low), side, limit)
 }

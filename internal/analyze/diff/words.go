@@ -191,9 +191,9 @@ func (e *event) entry(c change, significant bool) entry {
 	case c.noise == noNoise && (low == high || high-low < 1e-9): // low may be infinite
 		out.Interval = "exact"
 	case math.IsInf(high, 1):
-		out.Interval = percent(low) + " or more"
+		out.Interval = text.Change(low) + " or more"
 	default:
-		out.Interval = percent(low) + " to " + percent(high)
+		out.Interval = text.Change(low) + " to " + text.Change(high)
 	}
 	return out
 }
@@ -206,21 +206,6 @@ func (e *event) formatAmount(a amount, n noise) string {
 	return e.format(a.mean())
 }
 
-// format gives a decimal to times, and to the means of small counts.
-func (e *event) format(value float64) string {
-	suffix := ""
-	if e.unit == nanoseconds {
-		value, suffix = value/1e6, " ms"
-	}
-	switch {
-	case value > 0 && value < 1:
-		return fmt.Sprintf("%.2g%s", value, suffix)
-	case value < 1000 && (suffix != "" || value != math.Round(value)):
-		return fmt.Sprintf("%.1f%s", value, suffix)
-	}
-	return text.Count(value) + suffix
-}
-
 func (c change) words() string {
 	switch {
 	case c.unsampled():
@@ -228,15 +213,7 @@ func (c change) words() string {
 	case math.IsInf(c.relative(), 1):
 		return "new"
 	}
-	return percent(c.relative())
+	return text.Change(c.relative())
 }
 
-func percent(relative float64) string {
-	if math.Abs(relative) >= 10 {
-		return "+" + text.Count(100*relative) + "%"
-	}
-	if math.Abs(relative) < 0.0005 {
-		return "0.0%"
-	}
-	return fmt.Sprintf("%+.1f%%", 100*relative)
-}
+func (e *event) format(value float64) string { return text.Mean(value, e.unit) }

@@ -5,15 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/profile"
-)
-
-// The rules of the findings that a merge adds.
-const (
-	rulePartialEvent   = "partial-event"
-	ruleDifferentEvent = "different-event"
 )
 
 // A Ledger collects the runs of several profiles.
@@ -45,7 +41,8 @@ func Findings(p *profile.Profile) []profile.Finding {
 	return slices.DeleteFunc(slices.Clone(p.Runs[0].Findings), func(f profile.Finding) bool { return !ours(f) })
 }
 
-func ours(f profile.Finding) bool { return f.Rule == rulePartialEvent || f.Rule == ruleDifferentEvent }
+// ours tells the findings that a merge adds.
+var ours = finding.From(rule.PartialEvent, rule.DifferentEvent)
 
 // standIn accounts for another tool's profile. Without it, the counts of the
 // other runs would pass for those of the whole sum.
@@ -86,8 +83,8 @@ func addRuns(p *profile.Profile, standIns []profile.Run) {
 		}
 		return
 	}
-	for _, finding := range findings {
-		p.Pprof.Comments = append(p.Pprof.Comments, text.Safe(finding.Message))
+	for _, f := range findings {
+		p.Pprof.Comments = append(p.Pprof.Comments, text.Safe(f.Message))
 	}
 }
 
@@ -96,7 +93,8 @@ func partialEvents(measured [][]string) []profile.Finding {
 	var names []string
 	runsWith := map[string]int{}
 	for _, name := range slices.Concat(measured...) {
-		if runsWith[name]++; runsWith[name] == 1 {
+		runsWith[name]++
+		if runsWith[name] == 1 {
 			names = append(names, name)
 		}
 	}
@@ -117,7 +115,7 @@ func partialEvents(measured [][]string) []profile.Finding {
 		severity, effect = profile.Note, "A ratio of two events holds only if the runs did the same work."
 	}
 	return []profile.Finding{{
-		Rule: rulePartialEvent, Severity: severity, Events: partial,
+		Rule: rule.PartialEvent.ID(), Severity: severity, Events: partial,
 		Message: fmt.Sprintf("Of %s, not all measured every event: %s. %s", text.Plural(len(measured), "run"), strings.Join(parts, ", "), effect),
 	}}
 }
@@ -135,7 +133,7 @@ func DifferentEvents(runs []profile.Run) []profile.Finding {
 			} else if !sameEvent(event, other) && !warned[event.Name] {
 				warned[event.Name] = true
 				findings = append(findings, profile.Finding{
-					Rule: ruleDifferentEvent, Severity: profile.Warning, Events: []string{event.Name},
+					Rule: rule.DifferentEvent.ID(), Severity: profile.Warning, Events: []string{event.Name},
 					Message: fmt.Sprintf("%s stands for %s in one run and for %s in another, so its figures mix two things. Record both with the same event, or name them apart with :name=TEXT.",
 						event.Name, meaning(other), meaning(event)),
 				})

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 
 	"github.com/hwprof/hwprof/internal/analyze/audit"
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/foreign"
 	"github.com/hwprof/hwprof/internal/counts/metric"
@@ -102,17 +102,6 @@ func (in *Input) Analyse(m *event.Machine, chosen []metric.Metric) *Result {
 		return Of(in.table, m, chosen, nil)
 	}
 	// What was noted while recording cannot be worked out again.
-	var notes []profile.Finding
-	// Repeated runs say the same but for a percentage.
-	said, percentage := map[string]bool{}, regexp.MustCompile(`[\d.]+%`)
-	for _, run := range in.runs {
-		for _, f := range run.Findings {
-			if gist := percentage.ReplaceAllString(f.Message, ""); !slices.Contains(audit.Rules, f.Rule) && !said[gist] {
-				said[gist] = true
-				f.Events = append([]string{}, f.Events...)
-				notes = append(notes, f)
-			}
-		}
-	}
+	notes := slices.DeleteFunc(finding.OfRuns(in.runs), finding.From(audit.Rules...))
 	return Of(counts.FromRuns(in.runs, m), m, chosen, notes)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/audit"
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/metric"
@@ -77,11 +78,11 @@ type evaluated struct {
 // that were made when the events were opened.
 func Of(t *counts.Table, m *event.Machine, chosen []metric.Metric, notes []profile.Finding) *Result {
 	r := &Result{
-		Counts: countsOf(t), Topdown: Figures{}, Findings: append(audit.Check(t, m), notes...), Events: []Event{},
-		CPU: m.CPU, Runs: t.Runs, Passes: t.Passes, Elapsed: t.Elapsed, CPUTime: t.CPUTime,
+		Counts: countsOf(t), Topdown: Figures{}, Events: []Event{},
+		Findings: finding.Ranked(append(audit.Check(t, m), notes...)),
+		CPU:      m.CPU, Runs: t.Runs, Passes: t.Passes, Elapsed: t.Elapsed, CPUTime: t.CPUTime,
 		table: t, machine: m,
 	}
-	audit.Sort(r.Findings)
 	for _, c := range t.Counts {
 		r.Events = append(r.Events, describe(c, t))
 	}

@@ -62,26 +62,19 @@ func (r *Result) title() string {
 	}
 	var times []string
 	if t.Elapsed > 0 {
-		elapsed := formatSeconds(t.Elapsed)
+		elapsed := text.Seconds(t.Elapsed)
 		if t.ElapsedSpread > 0 {
 			elapsed += fmt.Sprintf(" ± %.1f%%", 100*t.ElapsedSpread/t.Elapsed)
 		}
 		times = append(times, elapsed+" elapsed")
 	}
 	if t.CPUTime > 0 {
-		times = append(times, formatSeconds(t.CPUTime)+" of CPU time")
+		times = append(times, text.Seconds(t.CPUTime)+" of CPU time")
 	}
 	if t.WholeCPUs {
 		times = append(times, "idle time included")
 	}
 	return strings.TrimSuffix(title+": "+strings.Join(times, ", "), ": ")
-}
-
-func formatSeconds(seconds float64) string {
-	if seconds < 0.1 {
-		return fmt.Sprintf("%.2f ms", 1000*seconds)
-	}
-	return fmt.Sprintf("%.3f s", seconds)
 }
 
 func formatCount(c counts.Count) string {

@@ -10,6 +10,9 @@ const (
 	Topdown         = "topdown"    // the event label of derived samples, and the stem of their types
 )
 
+// Nanoseconds is the unit of the clocks.
+const Nanoseconds = "nanoseconds"
+
 // Labels that hold text.
 const (
 	LabelEvent    = "event"

@@ -7,28 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 )
-
-var english = message.NewPrinter(language.English)
-
-// Count rounds n to a whole number and groups its digits: 1,234,567.
-func Count[N ~int | ~int64 | ~uint64 | ~float64](n N) string {
-	if N(1)/2 != 0 {
-		return english.Sprintf("%.0f", float64(n))
-	}
-	return english.Sprintf("%d", n)
-}
-
-// Plural returns "1 sample" or "1,024 samples".
-func Plural[N ~int | ~int64 | ~uint64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Count(n) + " " + noun
-}
 
 // Safe escapes the characters that a terminal would act on instead of showing.
 func Safe(s string) string {

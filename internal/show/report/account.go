@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/profile"
@@ -36,7 +37,7 @@ func accountsOf(p *profile.Profile, events []tally.Event) []account {
 					Event: e, parts: []profile.Event{e},
 					simulated: run.Source == profile.Simulated, caches: run.Caches,
 					ibs:   strings.HasPrefix(run.CPU, "AuthenticAMD"),
-					noted: slices.ContainsFunc(run.Findings, func(f profile.Finding) bool { return f.Rule == "load-latency" }),
+					noted: slices.ContainsFunc(run.Findings, func(f profile.Finding) bool { return f.Rule == rule.LoadLatency.ID() }),
 				})
 				continue
 			}

@@ -56,7 +56,7 @@ func newChart(title, unit string, bars []chartBar, order func(a, b string) int) 
 	if order != nil {
 		slices.SortFunc(series, order)
 	}
-	c := chart{Title: title, Top: brief(top, unit, math.Round), Bars: bars}
+	c := chart{Title: title, Top: text.Brief(top, unit, math.Round), Bars: bars}
 	for _, name := range series {
 		c.Legend = append(c.Legend, clip(name, 60))
 	}
@@ -183,7 +183,7 @@ func (r *Report) latencyChart(b breakdown) (c chart, ok bool) {
 			sum += value
 		}
 		bars[n].Tick = text.Count(uint64(1)<<n) + "–" + text.Count(uint64(2)<<n-1)
-		bars[n].Tip = fmt.Sprintf("%s cycles\n%s of %s", bars[n].Tick, percent(ratio(sum, r.total(b.event))), e.Name)
+		bars[n].Tip = fmt.Sprintf("%s cycles\n%s of %s", bars[n].Tick, text.Percent(ratio(sum, r.total(b.event))), e.Name)
 	}
 	quicker := func(x, y string) int { return cmp.Or(cmp.Compare(means[x], means[y]), strings.Compare(x, y)) }
 	return newChart("Loads by latency in cycles", e.Unit, bars[first:last+1], quicker), true

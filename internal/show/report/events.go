@@ -10,6 +10,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/table"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -31,19 +32,19 @@ type accountLine struct {
 }
 
 func writeAccounts(w io.Writer, accounts []account, events []tally.Event) {
-	g := grid{columns: []column{
-		{title: "event", left: true}, {title: "samples"}, {title: "× SAV"}, {title: "× scale"}, {title: "= estimate"},
-		{title: "counted"}, {left: true}, {title: "unattributed", left: true},
+	g := table.Table{Columns: []table.Column{
+		{Title: "event", Left: true}, {Title: "samples"}, {Title: "× SAV"}, {Title: "× scale"}, {Title: "= estimate"},
+		{Title: "counted"}, {Left: true}, {Title: "unattributed", Left: true},
 	}}
 	if !slices.ContainsFunc(accounts, func(a account) bool { return !a.plain }) {
-		g.columns[4].title = "total"
+		g.Columns[4].Title = "total"
 	}
 	for _, a := range accounts {
 		for _, l := range a.lines() {
-			g.add(l.Name, l.Samples, l.SAV, l.Scale, l.Estimate, l.Counted, l.Kind, l.Unattributed)
+			g.Add(l.Name, l.Samples, l.SAV, l.Scale, l.Estimate, l.Counted, l.Kind, l.Unattributed)
 		}
 	}
-	g.write(w)
+	g.Write(w)
 	for _, remark := range remarks(accounts, events) {
 		text.Paragraph(w, "  ", remark)
 	}
@@ -52,7 +53,7 @@ func writeAccounts(w io.Writer, accounts []account, events []tally.Event) {
 // lines gives a line for the event, and one more for each SAV if it had several.
 func (a account) lines() []accountLine {
 	l := accountLine{Name: a.Name}
-	if a.Unit == nanoseconds {
+	if a.Unit == schema.Nanoseconds {
 		l.Name += " (ns)"
 	} else if a.Unit != "count" && a.Unit != "" {
 		l.Name += " (" + a.Unit + ")"
@@ -101,7 +102,7 @@ func (a account) lines() []accountLine {
 }
 
 func (l *accountLine) multiply(e profile.Event) {
-	l.Samples, l.Scale, l.Estimate = text.Count(e.Samples), trimmed(e.Scale, 6), text.Count(e.Attributed)
+	l.Samples, l.Scale, l.Estimate = text.Count(e.Samples), text.Trimmed(e.Scale, 6), text.Count(e.Attributed)
 	switch {
 	case e.SAV != nil:
 		l.SAV = text.Count(*e.SAV)
@@ -116,7 +117,7 @@ func (l *accountLine) multiply(e profile.Event) {
 // meanPeriod keeps enough digits for the product to come out.
 func meanPeriod(period float64) string {
 	if period < 1000 {
-		return trimmed(period, 3)
+		return text.Trimmed(period, 3)
 	}
 	return text.Count(period)
 }
@@ -142,7 +143,7 @@ func (a account) gap() string {
 	if len(causes) == 0 {
 		causes = []string{text.Count(gap)}
 	}
-	return fmt.Sprintf("%s: %s", percent(float64(gap)/float64(*a.Counted)), strings.Join(causes, ", "))
+	return fmt.Sprintf("%s: %s", text.Percent(float64(gap)/float64(*a.Counted)), strings.Join(causes, ", "))
 }
 
 // remarks explains the lines of the table that are not plain products.

@@ -2,12 +2,11 @@ package report
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -16,7 +15,7 @@ import (
 // each only once.
 func WriteFindings(w io.Writer, findings []profile.Finding) error {
 	out := bufio.NewWriter(w)
-	for _, f := range ranked(findings) {
+	for _, f := range finding.Ranked(findings) {
 		text.Paragraph(out, fmt.Sprintf("%s (%s): ", f.Severity, f.Rule), breakCommand(f.Message))
 	}
 	return out.Flush()
@@ -28,20 +27,4 @@ func breakCommand(message string) string {
 		return message[:i] + ":\n" + message[i+2:]
 	}
 	return message
-}
-
-// ranked returns the distinct findings, the gravest first.
-func ranked(findings []profile.Finding) []profile.Finding {
-	distinct := []profile.Finding{}
-	said := map[[2]string]bool{}
-	for _, f := range findings {
-		if key := [2]string{f.Rule, f.Message}; !said[key] {
-			said[key] = true
-			f.Events = append([]string{}, f.Events...)
-			distinct = append(distinct, f)
-		}
-	}
-	gravity := map[profile.Severity]int{profile.Error: 2, profile.Warning: 1}
-	slices.SortStableFunc(distinct, func(a, b profile.Finding) int { return cmp.Compare(gravity[b.Severity], gravity[a.Severity]) })
-	return distinct
 }

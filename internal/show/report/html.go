@@ -93,7 +93,7 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	r.addCharts(v.Events)
 
 	body := template.Must(template.New("report").Funcs(template.FuncMap{
-		"safe": text.Safe, "safeLines": text.SafeLines, "percent": percent, "breakCommand": breakCommand, "breakable": v.breakable,
+		"safe": text.Safe, "safeLines": text.SafeLines, "percent": text.Percent, "breakCommand": breakCommand, "breakable": v.breakable,
 		"hundredths": func(share float64) string { return fmt.Sprintf("%.1f", 100*min(max(share, 0), 1)) },
 	}).Parse(pageBody))
 	var html strings.Builder

@@ -168,7 +168,7 @@ func (r *Report) metricViews(metrics metricSet, parts []stats.Estimate) (cells [
 		view := cellView{Text: cell.text, Value: cell.value, Few: cell.few}
 		if m.category != nil {
 			share := ratio(parts[*m.category].Value, r.tree.root.Value)
-			view.Heat, view.Tip = math.Sqrt(share), percent(share)+" "+m.about
+			view.Heat, view.Tip = math.Sqrt(share), text.Percent(share)+" "+m.about
 		}
 		cells = append(cells, view)
 	}

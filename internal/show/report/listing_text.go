@@ -10,6 +10,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/table"
 )
 
 func (r *Report) writeSource(w io.Writer) {
@@ -40,23 +41,23 @@ func (r *Report) writeSource(w io.Writer) {
 // writeListing reports whether it marked a figure as resting on few samples.
 func (r *Report) writeListing(w io.Writer, l listing) (few bool) {
 	events, metrics := r.events[:r.leading], r.metrics.ofPlaces()
-	var g grid
+	var g table.Table
 	for _, e := range events {
 		switch {
 		case e.Kind == tally.Sampled:
-			g.columns = append(g.columns, column{group: e.Name}, column{title: "95%"}, column{title: "samples "})
+			g.Columns = append(g.Columns, table.Column{Group: e.Name}, table.Column{Title: "95%"}, table.Column{Title: "samples "})
 		case isSimulated(&e):
-			g.columns = append(g.columns, simulatedColumn(&e, g.columns), column{}, column{})
+			g.Columns = append(g.Columns, simulatedColumn(&e, g.Columns), table.Column{}, table.Column{})
 		default:
-			g.columns = append(g.columns, column{title: e.Name, apart: true}, column{}, column{})
+			g.Columns = append(g.Columns, table.Column{Title: e.Name, Apart: true}, table.Column{}, table.Column{})
 		}
 	}
 	for _, m := range metrics {
-		g.columns = append(g.columns, column{title: m.name + " ", apart: true})
+		g.Columns = append(g.Columns, table.Column{Title: m.name + " ", Apart: true})
 	}
-	g.columns = append(g.columns, column{title: "line", apart: true}, column{left: true})
+	g.Columns = append(g.Columns, table.Column{Title: "line", Apart: true}, table.Column{Left: true})
 	add := func(values []stats.Estimate, number, code string) {
-		cells := make([]string, 0, len(g.columns))
+		cells := make([]string, 0, len(g.Columns))
 		if values != nil {
 			for i := range events {
 				f := compact(&events[i], values[i])
@@ -67,7 +68,7 @@ func (r *Report) writeListing(w io.Writer, l listing) (few bool) {
 				cells = append(cells, m.of(values).marked())
 			}
 		}
-		g.add(append(cells[:len(g.columns)-2], number, "│ "+code)...)
+		g.Add(append(cells[:len(g.Columns)-2], number, "│ "+code)...)
 	}
 	add(l.function.Values(), "all", r.shares(l.function.Values()))
 	for _, line := range l.lines {
@@ -76,7 +77,7 @@ func (r *Report) writeListing(w io.Writer, l listing) (few bool) {
 		}
 		add(line.values, strconv.FormatInt(line.number, 10), line.text)
 	}
-	g.write(w)
+	g.Write(w)
 	return few
 }
 
@@ -85,7 +86,7 @@ func (r *Report) shares(values []stats.Estimate) string {
 	var shares []string
 	for i, part := range values[:min(r.leading, usualEvents)] {
 		if part.Value > 0 && r.total(i) > 0 {
-			shares = append(shares, percent(part.Value/r.total(i))+" of "+r.events[i].Name)
+			shares = append(shares, text.Percent(part.Value/r.total(i))+" of "+r.events[i].Name)
 		}
 	}
 	return strings.Join(shares, ", ")

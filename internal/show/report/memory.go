@@ -13,6 +13,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/table"
 )
 
 const usualParts = 10
@@ -89,13 +90,13 @@ func (r *Report) writeMemory(w io.Writer) {
 	for _, b := range r.breakdowns() {
 		e := &r.events[b.event]
 		section(w, e.Name+" by "+b.noun+":")
-		g := grid{columns: append(figureColumns(e, ""), column{title: "mean cycles"}, column{title: "of all latency"}, column{title: b.noun, left: true})}
+		g := table.Table{Columns: append(figureColumns(e, ""), table.Column{Title: "mean cycles"}, table.Column{Title: "of all latency"}, table.Column{Title: b.noun, Left: true})}
 		n := r.limit(len(b.parts), usualParts)
 		for _, part := range b.parts[:n] {
 			mean, share := r.latencyCells(b, part)
-			g.add(append(figureCells(e, part.count, r.total(b.event)), mean, share, part.name)...)
+			g.Add(append(figureCells(e, part.count, r.total(b.event)), mean, share, part.name)...)
 		}
-		g.write(w)
+		g.Write(w)
 		if n < len(b.parts) {
 			text.Paragraph(w, "  ", text.Count(len(b.parts)-n)+" more; -n all shows them.")
 		}

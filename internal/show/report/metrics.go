@@ -13,6 +13,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/metric"
+	"github.com/hwprof/hwprof/internal/show/table"
 )
 
 // A boundMetric is a metric whose inputs have been found among a report's events.
@@ -206,9 +207,9 @@ func (r *Report) writeMetrics(w io.Writer) {
 		return
 	}
 	section(w, "Metrics:")
-	g := grid{columns: []column{{left: true}, {left: true}, {left: true}}}
+	g := table.Table{Columns: []table.Column{{Left: true}, {Left: true}, {Left: true}}}
 	for _, m := range metrics {
-		g.add(m.name, m.total.text, m.about)
+		g.Add(m.name, m.total.text, m.about)
 	}
-	g.write(w)
+	g.Write(w)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/table"
 )
 
 const unevenFunctions = 5
@@ -131,9 +132,9 @@ type spreadLine struct{ Name, Least, Mean, Most, Imbalance, Verdict string }
 func (s Spread) line() spreadLine {
 	l := spreadLine{
 		Name:      s.Event,
-		Least:     fmt.Sprintf("%s (rank %d)", amount(s.Least, s.unit), s.LeastRank),
-		Mean:      amount(s.Mean, s.unit),
-		Most:      fmt.Sprintf("%s (rank %d)", amount(s.Most, s.unit), s.MostRank),
+		Least:     fmt.Sprintf("%s (rank %d)", text.Amount(s.Least, s.unit), s.LeastRank),
+		Mean:      text.Amount(s.Mean, s.unit),
+		Most:      fmt.Sprintf("%s (rank %d)", text.Amount(s.Most, s.unit), s.MostRank),
 		Imbalance: fmt.Sprintf("+%.1f%%", 100*s.Imbalance),
 	}
 	if s.Function != "" {
@@ -156,11 +157,11 @@ func (r *Report) writeRanks(w io.Writer) {
 		return
 	}
 	section(w, "Between ranks:")
-	g := grid{columns: []column{{title: "least"}, {title: "mean"}, {title: "most"}, {title: "imbalance"}, {left: true}, {title: "of", left: true}}}
+	g := table.Table{Columns: []table.Column{{Title: "least"}, {Title: "mean"}, {Title: "most"}, {Title: "imbalance"}, {Left: true}, {Title: "of", Left: true}}}
 	for _, spread := range spreads {
 		l := spread.line()
-		g.add(l.Least, l.Mean, l.Most, l.Imbalance, l.Verdict, l.Name)
+		g.Add(l.Least, l.Mean, l.Most, l.Imbalance, l.Verdict, l.Name)
 	}
-	g.write(w)
+	g.Write(w)
 	text.Paragraph(w, "  ", imbalanceRemark)
 }

@@ -9,6 +9,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
@@ -75,7 +76,7 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	}
 	r := &Report{opts: opts, profile: p, samples: p.Pprof.Sample, events: tally.Events(p)}
 	r.accounts = accountsOf(p, r.events)
-	r.findings = findingsOf(p.Runs)
+	r.findings = finding.OfRuns(p.Runs)
 
 	if opts.Window != nil {
 		var err error
@@ -88,7 +89,7 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 		return nil, err
 	}
 	r.auditAgain()
-	r.findings = ranked(r.findings)
+	r.findings = finding.Ranked(r.findings)
 	if err := r.choose(opts.Events); err != nil {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ func TestWindow(t *testing.T) {
 
 func TestASpanHoldsNoMoreTimeThanItsLength(t *testing.T) {
 	clock := sampled("cpu-clock", 1e6)
-	clock.Unit = nanoseconds
+	clock.Unit = schema.Nanoseconds
 	f := newFixture(clock)
 	f.run().Timeline, f.run().CPUs = 50, 1
 	labelled(f.add("cpu-clock", 10, f.at("f", 1)), schema.LabelTime, 0)

@@ -13,6 +13,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/table"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -27,14 +28,14 @@ func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 		}
 		rows = rows[:min(n, len(rows))]
 		fmt.Fprintf(out, "Hottest lines by %s:\n", text.Safe(e.Name))
-		g := grid{columns: append(figureColumns(&e, ""), column{title: "line", left: true}, column{title: "function", left: true})}
+		g := table.Table{Columns: append(figureColumns(&e, ""), table.Column{Title: "line", Left: true}, table.Column{Title: "function", Left: true})}
 		where := newLocator(rows)
 		few := false
 		for _, row := range rows {
 			few = few || e.Few(row.Own[0])
-			g.add(append(figureCells(&e, row.Own[0], e.Total()), where.of(row.Place), functionTitle(row))...)
+			g.Add(append(figureCells(&e, row.Own[0], e.Total()), where.of(row.Place), functionTitle(row))...)
 		}
-		g.write(out)
+		g.Write(out)
 		if few {
 			text.Paragraph(out, "  ", fewLegend)
 		}
@@ -54,12 +55,12 @@ func valueTitle(e *tally.Event) string {
 }
 
 // simulatedColumn is the one column of a simulated event. Those of a table share a heading.
-func simulatedColumn(e *tally.Event, before []column) column {
-	c := column{title: strings.TrimSuffix(e.Name, schema.SimulatedSuffix), group: "simulated"}
+func simulatedColumn(e *tally.Event, before []table.Column) table.Column {
+	c := table.Column{Title: strings.TrimSuffix(e.Name, schema.SimulatedSuffix), Group: "simulated"}
 	for _, other := range slices.Backward(before) {
-		if !other.joins() {
-			if other.group == c.group {
-				c.group = ""
+		if !other.InGroup() {
+			if other.Group == c.Group {
+				c.Group = ""
 			}
 			break
 		}
@@ -69,8 +70,8 @@ func simulatedColumn(e *tally.Event, before []column) column {
 
 func isSimulated(e *tally.Event) bool { return strings.HasSuffix(e.Name, schema.SimulatedSuffix) }
 
-func figureColumns(e *tally.Event, group string) []column {
-	return []column{{title: "share", group: group}, {title: valueTitle(e)}, {title: "95% interval"}, {title: "samples "}}
+func figureColumns(e *tally.Event, group string) []table.Column {
+	return []table.Column{{Title: "share", Group: group}, {Title: valueTitle(e)}, {Title: "95% interval"}, {Title: "samples "}}
 }
 
 func figureCells(e *tally.Event, part stats.Estimate, total float64) []string {
@@ -83,7 +84,7 @@ func shareCell(part, total float64) string {
 	if part == 0 || total <= 0 {
 		return " "
 	}
-	return percent(part / total)
+	return text.Percent(part / total)
 }
 
 // A locator names files briefly: with their folder only where two share a name.

@@ -2,21 +2,19 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/audit"
-	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/topdown"
 )
-
-const ruleFewSamples, ruleTopdownGap = "few-samples", "topdown-gap"
 
 // RecordedOn returns the CPU of the first run, as far as it is known.
 func RecordedOn(p *profile.Profile) (cpu string, smt *bool) {
@@ -61,66 +59,24 @@ func checkOneModel(p *profile.Profile) error {
 	return nil
 }
 
-// findingsOf returns the runs' findings. Where many runs have one in different
-// words, the first stands for them all.
-func findingsOf(runs []profile.Run) (findings []profile.Finding) {
-	const maxWordings = 3
-	type matter struct {
-		runs     []int
-		wordings map[string]bool
-	}
-	figures := regexp.MustCompile(`[\d,.]+`)
-	matters := map[string]*matter{}
-	of := func(f profile.Finding) *matter {
-		key := fmt.Sprintf("%q %q %q", f.Rule, f.Severity, f.Events)
-		if len(f.Events) == 0 { // then only its words tell what it is of
-			key += figures.ReplaceAllString(f.Message, "")
-		}
-		if matters[key] == nil {
-			matters[key] = &matter{wordings: map[string]bool{}}
-		}
-		return matters[key]
-	}
-	for n, run := range runs {
-		for _, f := range run.Findings {
-			m := of(f)
-			m.wordings[f.Message] = true
-			if len(m.runs) == 0 || m.runs[len(m.runs)-1] != n {
-				m.runs = append(m.runs, n)
-			}
-		}
-	}
-	for n, run := range runs {
-		for _, f := range run.Findings {
-			if m := of(f); min(len(m.runs), len(m.wordings)) > maxWordings {
-				if n != m.runs[0] {
-					continue
-				}
-				f.Message = fmt.Sprintf("In %s of %s, of which this is the first: %s", text.Count(len(m.runs)), text.Plural(len(runs), "run"), f.Message)
-			}
-			findings = append(findings, f)
-		}
-	}
-	return findings
-}
-
 // auditAgain renews the findings that a sum of runs outdates, and finds the
 // gaps of a tree that the recording did not have.
 func (r *Report) auditAgain() {
 	runs := r.profile.Runs
-	stored := func(rule string) bool {
-		return slices.ContainsFunc(r.findings, func(f profile.Finding) bool { return f.Rule == rule })
+	var outdated []rule.Rule
+	if len(runs) > 1 && finding.Stored(runs, rule.FewSamples) {
+		outdated = append(outdated, rule.FewSamples)
 	}
-	outdated := map[string]bool{
-		ruleFewSamples: len(runs) > 1 && stored(ruleFewSamples),
-		ruleTopdownGap: r.tree != nil && (len(runs) > 1 || len(runs) == 1 && !stored(ruleTopdownGap)),
+	if r.tree != nil && (len(runs) > 1 || len(runs) == 1 && !finding.Stored(runs, rule.TopdownGap)) {
+		outdated = append(outdated, rule.TopdownGap)
 	}
-	if !outdated[ruleFewSamples] && !outdated[ruleTopdownGap] {
+	if outdated == nil {
 		return
 	}
-	r.findings = slices.DeleteFunc(r.findings, func(f profile.Finding) bool { return outdated[f.Rule] })
+	isOutdated := finding.From(outdated...)
+	r.findings = slices.DeleteFunc(r.findings, isOutdated)
 	for _, f := range audit.Check(counts.FromRuns(runs, r.opts.Machine), r.opts.Machine) {
-		if outdated[f.Rule] {
+		if isOutdated(f) {
 			r.findings = append(r.findings, f)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -61,7 +62,7 @@ func TestFindingsAreOfTheSum(t *testing.T) {
 	for n := range 4 {
 		f := faults()
 		f.run().Findings = []profile.Finding{
-			{Rule: ruleFewSamples, Severity: profile.Warning, Events: []string{"page-faults"}, Message: "stale"},
+			{Rule: rule.FewSamples.ID(), Severity: profile.Warning, Events: []string{"page-faults"}, Message: "stale"},
 			{Rule: "lost", Severity: profile.Warning, Events: []string{"page-faults"}, Message: fmt.Sprint("lost ", n+1)},
 			{Rule: "stacks", Severity: profile.Note, Message: fmt.Sprintf("9%d%% end early", n)},
 			{Rule: "symbols", Severity: profile.Note, Message: fmt.Sprintf("lib%c.so is stripped", 'a'+n)},
@@ -118,7 +119,7 @@ func TestTreeFromInputsAlone(t *testing.T) {
 	if backend := *data.Topdown["backend_bound"]; math.Abs(backend-0.6) > 1e-6 {
 		t.Errorf("back-end = %v, want 0.6", backend)
 	}
-	if !slices.ContainsFunc(data.Findings, func(f profile.Finding) bool { return f.Rule == ruleTopdownGap }) {
+	if !slices.ContainsFunc(data.Findings, func(f profile.Finding) bool { return f.Rule == rule.TopdownGap.ID() }) {
 		t.Errorf("nothing tells of the gap below it: %v", data.Findings)
 	}
 }

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"math"
-	"slices"
 	"strings"
 	"testing"
 
@@ -119,23 +117,6 @@ func TestHotLinesLayout(t *testing.T) {
 	}
 }
 
-func TestWideTablesFoldTheirTitles(t *testing.T) {
-	g := grid{columns: slices.Repeat([]column{{title: "LLC_STORE_MISS"}}, 6)}
-	g.columns[0].title = "LOADS"
-	g.add("1", "2", "3", "4", "5", "6")
-	var out strings.Builder
-	g.write(&out)
-	want := strings.Join([]string{
-		"           LLC_    LLC_    LLC_    LLC_    LLC_",
-		"         STORE_  STORE_  STORE_  STORE_  STORE_",
-		"  LOADS    MISS    MISS    MISS    MISS    MISS",
-		"      1       2       3       4       5       6\n",
-	}, "\n")
-	if out.String() != want {
-		t.Errorf("got:\n%swant:\n%s", &out, want)
-	}
-}
-
 func TestFindings(t *testing.T) {
 	note := profile.Finding{Rule: "skid", Severity: profile.Note, Message: strings.Repeat("word ", 40) + "\x1b[2J"}
 	command := "hwprof record -e " + strings.Repeat("cycles,", 20)
@@ -148,25 +129,6 @@ func TestFindings(t *testing.T) {
 	for _, line := range lines[2:] {
 		if len(line) > 80 || strings.Contains(line, "\x1b") {
 			t.Errorf("line %q", line)
-		}
-	}
-}
-
-func TestNumbers(t *testing.T) {
-	for _, c := range [][2]string{
-		{brief(0, "count", math.Floor), "0"},
-		{brief(368.9, "count", math.Ceil), "369"},
-		{brief(999_001, "count", math.Ceil), "1.00M"},
-		{brief(999_999, "count", math.Floor), "999k"},
-		{brief(3_688_879, nanoseconds, math.Ceil), "3.69ms"},
-		{brief(4567e9, nanoseconds, math.Round), "4570s"},
-		{amount(1_234_560_000, nanoseconds), "1,234.6 ms"},
-		{amount(250_000, nanoseconds), "0.25 ms"},
-		{percent(0.0001), "<0.1%"},
-		{bar(0.5625, 4), "██▎"},
-	} {
-		if c[0] != c[1] {
-			t.Errorf("got %q, want %q", c[0], c[1])
 		}
 	}
 }

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/table"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -63,7 +65,7 @@ func (r *Report) heading() (title, about string) {
 	}
 	var facts []string
 	if p.DurationNanos > 0 {
-		facts = append(facts, brief(float64(p.DurationNanos), nanoseconds, math.Round))
+		facts = append(facts, text.Brief(float64(p.DurationNanos), schema.Nanoseconds, math.Round))
 		if len(runs) > 1 {
 			facts[0] += " in all"
 		}
@@ -111,12 +113,12 @@ func (r *Report) writeWindow(w io.Writer) {
 		return
 	}
 	section(w, r.windowTitle()+":")
-	g := grid{columns: append([]column{{title: "event", left: true}}, figureColumns(&r.events[0], "")...)}
+	g := table.Table{Columns: append([]table.Column{{Title: "event", Left: true}}, figureColumns(&r.events[0], "")...)}
 	for i := range r.shown {
 		e := &r.events[i]
-		g.add(append([]string{e.Name}, figureCells(e, r.totals[i], e.Total())...)...)
+		g.Add(append([]string{e.Name}, figureCells(e, r.totals[i], e.Total())...)...)
 	}
-	g.write(w)
+	g.Write(w)
 	text.Paragraph(w, "  ", windowRemark)
 }
 
@@ -135,25 +137,25 @@ func (r *Report) writeRows(w io.Writer) {
 	instructions, problems := r.instructions(rows)
 	metrics := r.metrics.ofPlaces()
 
-	var g grid
+	var g table.Table
 	for i := range events {
 		if e := &r.events[i]; r.countAlone(i) {
-			g.columns = append(g.columns, simulatedColumn(e, g.columns))
+			g.Columns = append(g.Columns, simulatedColumn(e, g.Columns))
 			continue
 		}
-		g.columns = append(g.columns, figureColumns(&r.events[i], r.events[i].Name)...)
+		g.Columns = append(g.Columns, figureColumns(&r.events[i], r.events[i].Name)...)
 		if r.opts.Cumulative {
-			g.columns = append(g.columns, column{title: "own"})
+			g.Columns = append(g.Columns, table.Column{Title: "own"})
 		}
 	}
 	for i, m := range metrics {
-		g.columns = append(g.columns, column{title: m.name + " "})
+		g.Columns = append(g.Columns, table.Column{Title: m.name + " "})
 		if i == 0 {
-			g.columns[len(g.columns)-1].group = "metrics"
+			g.Columns[len(g.Columns)-1].Group = "metrics"
 		}
 	}
 	for _, title := range []string{"address", "instruction", placeTitle(r.opts.By), "function"} {
-		g.columns = append(g.columns, column{title: title, left: true})
+		g.Columns = append(g.Columns, table.Column{Title: title, Left: true})
 	}
 	where := newLocator(rows)
 	few := false
@@ -173,14 +175,14 @@ func (r *Report) writeRows(w io.Writer) {
 		for _, m := range metrics {
 			cells = append(cells, m.of(row.Values()).marked())
 		}
-		g.add(append(cells, instructions[n].address, instructions[n].text, where.of(row.Place), functionTitle(row))...)
+		g.Add(append(cells, instructions[n].address, instructions[n].text, where.of(row.Place), functionTitle(row))...)
 	}
 	title := "By " + string(r.opts.By)
 	if r.opts.Cumulative {
 		title += ", with all that each calls"
 	}
 	section(w, title+":")
-	g.write(w)
+	g.Write(w)
 
 	if len(rows) < len(all) {
 		text.Paragraph(w, "  ", fmt.Sprintf("%s more; -n all shows them.", text.Count(len(all)-len(rows))))
@@ -230,7 +232,7 @@ func unattributedRemark(events []tally.Event) string {
 	var parts []string
 	for _, e := range events {
 		if share := ratio(e.Unattributed, e.Total()); share >= noticeable && e.Kind == tally.Sampled {
-			parts = append(parts, percent(share)+" of "+e.Name)
+			parts = append(parts, text.Percent(share)+" of "+e.Name)
 		}
 	}
 	if len(parts) == 0 {

@@ -8,9 +8,12 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/table"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/topdown"
 )
@@ -75,10 +78,7 @@ func (r *Report) deriveTopdown() error {
 		return err
 	}
 	if err != nil {
-		r.findings = append(r.findings, profile.Finding{
-			Rule: ruleTopdownGap, Severity: profile.Note, Events: []string{},
-			Message: "There is no top-down tree: " + err.Error(),
-		})
+		r.findings = append(r.findings, finding.New(rule.TopdownGap, profile.Note, nil, "There is no top-down tree: %v", err))
 		return nil
 	}
 	// The intervals of the inputs still depend on the whole run.
@@ -113,7 +113,7 @@ func (r *Report) categories() (set metricSet) {
 			continue
 		}
 		m := boundMetric{
-			name: node.Key(), about: "of all " + r.tree.Unit, events: r.events, inputs: clocks, category: &part, format: percent,
+			name: node.Key(), about: "of all " + r.tree.Unit, events: r.events, inputs: clocks, category: &part, format: text.Percent,
 			eval: func(values []float64) (float64, bool) { return values[part] / values[slots], values[slots] > 0 },
 		}
 		m.total = m.of(r.totals)
@@ -231,16 +231,16 @@ func (b branch) walk(visit func(branch)) {
 func (r *Report) writeTree(w io.Writer) {
 	root := r.branches(tally.Sum(r.samples, r.events, r.opts.By, r.opts.Cumulative), nil)
 	section(w, fmt.Sprintf("%s, in shares of all %s:", r.tree.Title, r.tree.Unit))
-	outline := grid{columns: []column{{left: true}, {}, {left: true}}}
+	outline := table.Table{Columns: []table.Column{{Left: true}, {}, {Left: true}}}
 	root.walk(func(b branch) {
 		title := strings.Repeat("  ", b.Level-1) + b.Title
 		if b.Measured {
-			outline.add(title, percent(b.Share), bar(b.Share, treeBarWidth))
+			outline.Add(title, text.Percent(b.Share), table.Bar(b.Share, treeBarWidth))
 		} else {
-			outline.add(title, notMeasured)
+			outline.Add(title, notMeasured)
 		}
 	})
-	outline.write(w)
+	outline.Write(w)
 	text.Paragraph(w, "  ", root.Remark)
 	var missing []string
 	root.walk(func(b branch) { missing = append(missing, b.Missing...) })
@@ -253,16 +253,16 @@ func (r *Report) writeTree(w io.Writer) {
 		if len(b.Places) == 0 {
 			return
 		}
-		section(w, fmt.Sprintf("%s, %s (%s)", b.Title, percent(b.Share), b.Name))
+		section(w, fmt.Sprintf("%s, %s (%s)", b.Title, text.Percent(b.Share), b.Name))
 		text.Paragraph(w, "  ", b.Remark)
-		g := grid{columns: []column{
-			{title: "of all"}, {title: "of its own"}, {title: "samples "}, {title: placeTitle(r.opts.By), left: true}, {title: "function", left: true},
+		g := table.Table{Columns: []table.Column{
+			{Title: "of all"}, {Title: "of its own"}, {Title: "samples "}, {Title: placeTitle(r.opts.By), Left: true}, {Title: "function", Left: true},
 		}}
 		for _, p := range b.Places {
 			few = few || p.Few
-			g.add(percent(p.Share), percent(p.OfPlace), figure{samples: text.Count(p.Samples), few: p.Few}.markedSamples(), p.Where, p.Function)
+			g.Add(text.Percent(p.Share), text.Percent(p.OfPlace), figure{samples: text.Count(p.Samples), few: p.Few}.markedSamples(), p.Where, p.Function)
 		}
-		g.write(w)
+		g.Write(w)
 	})
 	if few {
 		fmt.Fprintln(w)

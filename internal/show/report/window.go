@@ -127,7 +127,7 @@ func (r *Report) limitClocks() {
 		room += float64(w.To-w.From) * float64(run.CPUs)
 	}
 	for i := range r.events {
-		if e := &r.events[i]; e.Unit == nanoseconds {
+		if e := &r.events[i]; e.Unit == schema.Nanoseconds {
 			e.Elsewhere = max(e.Unattributed-max(room-r.totals[i].Value, 0), 0)
 		}
 	}

@@ -1,0 +1,112 @@
+// Package rule lists the rules that findings come from. Scripts rely on these
+// ids, and profiles store them.
+package rule
+
+// A Rule says what a finding is about.
+type Rule string
+
+// ID returns the rule as profile.Finding and event.Note hold it.
+func (r Rule) ID() string { return string(r) }
+
+// Of counts and their samples. The audit applies these, and can do so again to a stored profile.
+const (
+	AlwaysZero  Rule = "always-zero"
+	ExactCount  Rule = "exact-count"
+	FewSamples  Rule = "few-samples"
+	Identity    Rule = "identity"
+	Implausible Rule = "implausible"
+	Lost        Rule = "lost"
+	Multiplexed Rule = "multiplexed"
+	NeverRan    Rule = "never-ran"
+	Overlap     Rule = "overlap"
+	Resonance   Rule = "resonance"
+	Scale       Rule = "scale"
+	Skid        Rule = "skid"
+	Subset      Rule = "subset"
+	SummedRatio Rule = "summed-ratio"
+	Throttled   Rule = "throttled"
+	TopdownGap  Rule = "topdown-gap"
+	Unchecked   Rule = "unchecked"
+)
+
+// Of the events that were planned and opened.
+const (
+	Attach       Rule = "attach"
+	CoreType     Rule = "core-type"
+	Counters     Rule = "counters"
+	DefaultEvent Rule = "default-event"
+	IBS          Rule = "ibs"
+	IBSFiltered  Rule = "ibs-filtered"
+	LoadLatency  Rule = "load-latency"
+	NotPrecise   Rule = "not-precise"
+	Offcore      Rule = "offcore"
+	Period       Rule = "period"
+	Precision    Rule = "precision"
+	RingSize     Rule = "ring-size"
+	StandIn      Rule = "stand-in"
+)
+
+// Of the program's run.
+const (
+	Duration    Rule = "duration"
+	ExitStatus  Rule = "exit-status"
+	Interrupted Rule = "interrupted"
+	Process     Rule = "process"
+	Setuid      Rule = "setuid"
+	Survivors   Rule = "survivors"
+	Topdown     Rule = "topdown"
+)
+
+// Of names and call stacks.
+const (
+	FramePointers Rule = "frame-pointers"
+	LostMappings  Rule = "lost-mappings"
+	Symbols       Rule = "symbols"
+	Truncated     Rule = "truncated"
+	Unmapped      Rule = "unmapped"
+	UnwindTable   Rule = "unwind-table"
+)
+
+// Of imports.
+const (
+	DamagedInput     Rule = "damaged-input"
+	IBSCycles        Rule = "ibs-cycles"
+	IBSErratum       Rule = "ibs-erratum"
+	IBSUndecoded     Rule = "ibs-undecoded"
+	MaybeMultiplexed Rule = "maybe-multiplexed"
+	TraceSkipped     Rule = "trace-skipped"
+)
+
+// Of simulations.
+const (
+	CacheGeometry  Rule = "cache-geometry"
+	Caches         Rule = "caches"
+	CallersDropped Rule = "callers-dropped"
+	CountsLost     Rule = "counts-lost"
+	NoCallers      Rule = "no-callers"
+	NotSampled     Rule = "not-sampled"
+	RanCopy        Rule = "ran-copy"
+	Simulated      Rule = "simulated"
+	Slowdown       Rule = "slowdown"
+	StoreMisses    Rule = "store-misses"
+)
+
+// Of merges and comparisons.
+const (
+	DifferentCaches   Rule = "different-caches"
+	DifferentCommand  Rule = "different-command"
+	DifferentCPU      Rule = "different-cpu"
+	DifferentDuration Rule = "different-duration"
+	DifferentEnd      Rule = "different-end"
+	DifferentEvent    Rule = "different-event"
+	DifferentRuns     Rule = "different-runs"
+	DifferentSource   Rule = "different-source"
+	FewRuns           Rule = "few-runs"
+	LinesByPosition   Rule = "lines-by-position"
+	LowerBound        Rule = "lower-bound"
+	OneRun            Rule = "one-run"
+	OneSidedEvent     Rule = "one-sided-event"
+	PartialEvent      Rule = "partial-event"
+	Unattributed      Rule = "unattributed"
+	UnknownNoise      Rule = "unknown-noise"
+)
