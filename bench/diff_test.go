@@ -13,7 +13,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
@@ -76,7 +76,7 @@ func writeRanks(b *testing.B, ranks int, labelled bool) (paths []string) {
 	for line := range int64(lines) {
 		named[line+1] = true
 	}
-	sources := fingerprint.Set{p.Function[0].Filename: fingerprint.Take([]byte(strings.Repeat("sum += table[i];\n", lines)), named)}
+	sources := source.Fingerprints{p.Function[0].Filename: source.NewFingerprint([]byte(strings.Repeat("sum += table[i];\n", lines)), named)}
 
 	for rank := range ranks {
 		labels := map[string][]string{schema.LabelEvent: {"cycles"}, schema.LabelProcess: {"app"}, schema.LabelThread: {"app"}}

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/testkit/symtest"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
@@ -121,9 +121,9 @@ func TestSymbolizeSavedProfile(t *testing.T) {
 func TestSymbolizeTakesSourceFingerprints(t *testing.T) {
 	dir := buildKnown(t, "cp $c app.c; gcc -O2 -g -o app app.c; "+splitDebug+"mkdir kept; mv app.debug kept; touch -d '1 minute ago' app; touch -d '2 minutes ago' app.c")
 	recordScript(t, dir, "./app")
-	fingerprinted := func() fingerprint.Set {
+	fingerprinted := func() source.Fingerprints {
 		out := hwprof(t, dir, "symbolize", "hwprof.pb.gz", "-o", "named.pb.gz", "--symbols", "kept")
-		return fingerprint.Read(open(t, dir+"/named.pb.gz", out.stderr).Profile)
+		return source.ReadFingerprints(open(t, dir+"/named.pb.gz", out.stderr).Profile)
 	}
 	source := dir + "/app.c"
 	if set := fingerprinted(); set.Changed(source, symtest.Read(t, source)) || !set.Changed(source, []byte("edited")) {

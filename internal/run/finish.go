@@ -5,7 +5,7 @@ package run
 import (
 	"github.com/hwprof/hwprof/internal/analyze/audit"
 	"github.com/hwprof/hwprof/internal/analyze/finding"
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -37,5 +37,5 @@ func Finish(p *profile.Profile, o FinishOptions) {
 	}
 	run.Findings = append(run.Findings, audit.Check(counts.FromRuns(p.Runs, o.Machine), o.Machine)...)
 	run.Findings = finding.Ranked(run.Findings)
-	fingerprint.Attach(p)
+	source.AttachFingerprints(p)
 }

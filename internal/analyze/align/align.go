@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 )
 
 // A Function is one function in both builds, or in the only one that has it.
@@ -130,7 +130,7 @@ func (m matcher) alike(a, b *function) bool {
 	first, others := m.base.firstLines(a, alikeLines), m.next.firstLines(b, 2*alikeLines)
 	shared := 0
 	for _, l := range first {
-		if slices.ContainsFunc(others, func(other fingerprint.Line) bool { return other.Hash == l.Hash }) {
+		if slices.ContainsFunc(others, func(other source.LineHash) bool { return other.Hash == l.Hash }) {
 			shared++
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 	"pgregory.net/rapid"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 	"github.com/hwprof/hwprof/profile"
@@ -36,9 +36,9 @@ func buildOf(sources map[string][]string, hits ...hit) (*Build, []Frame) {
 		}
 		named[h.file][h.line], named[h.file][h.start] = true, true
 	}
-	set := fingerprint.Set{}
+	set := source.Fingerprints{}
 	for path, lines := range sources {
-		set[path] = fingerprint.Take([]byte(strings.Join(lines, "\n")), named[path])
+		set[path] = source.NewFingerprint([]byte(strings.Join(lines, "\n")), named[path])
 	}
 	set.Store(p)
 	b := NewBuild()

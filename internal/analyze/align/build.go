@@ -9,7 +9,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/memo"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/profile"
@@ -20,7 +20,7 @@ type Build struct {
 	functions     []*function
 	index         map[identity]*function
 	files         map[string]bool
-	sources       fingerprint.Set
+	sources       source.Fingerprints
 	samples, runs float64
 	// program is the executable's code without a name, if it has any.
 	program *function
@@ -28,7 +28,7 @@ type Build struct {
 
 // NewBuild returns a build without code.
 func NewBuild() *Build {
-	return &Build{index: map[identity]*function{}, files: map[string]bool{}, sources: fingerprint.Set{}}
+	return &Build{index: map[identity]*function{}, files: map[string]bool{}, sources: source.Fingerprints{}}
 }
 
 // A group holds the functions that only their place in a file tells apart.
@@ -141,7 +141,7 @@ func (b *Build) addFiles(p *profile.Profile) map[string]string {
 			paths[f.Filename] = f.Filename
 		}
 	}
-	sources := fingerprint.Read(p)
+	sources := source.ReadFingerprints(p)
 	for own, known := range pairFiles(slices.Collect(maps.Keys(paths)), slices.Collect(maps.Keys(b.files))) {
 		if !b.files[own] && sources[own].Digest == b.sources[known].Digest {
 			paths[own] = known

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 )
 
 const (
@@ -46,7 +46,7 @@ func (b *Build) lineItems(f *function, numbers []int64, hashed, withStart bool) 
 	}
 	for _, number := range numbers {
 		i := search(code, number)
-		for next = max(next, i-fingerprint.Context); next < min(i+fingerprint.Context+1, len(code)); next++ {
+		for next = max(next, i-source.ContextLines); next < min(i+source.ContextLines+1, len(code)); next++ {
 			add(int64(code[next].Number), int64(next), hashKnown|uint32(code[next].Hash))
 		}
 	}
@@ -60,8 +60,8 @@ func (b *Build) weigh(it *item, w weight) {
 }
 
 // search returns the index of the first line of code at or below a number.
-func search(code []fingerprint.Line, number int64) int {
-	i, _ := slices.BinarySearchFunc(code, number, func(l fingerprint.Line, n int64) int { return cmp.Compare(int64(l.Number), n) })
+func search(code []source.LineHash, number int64) int {
+	i, _ := slices.BinarySearchFunc(code, number, func(l source.LineHash, n int64) int { return cmp.Compare(int64(l.Number), n) })
 	return i
 }
 
@@ -84,7 +84,7 @@ func (b *Build) opening(f *function) (hash uint32) {
 	return hash
 }
 
-func (b *Build) firstLines(f *function, n int) []fingerprint.Line {
+func (b *Build) firstLines(f *function, n int) []source.LineHash {
 	if f.start == 0 {
 		return nil
 	}

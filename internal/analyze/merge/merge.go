@@ -11,7 +11,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -100,7 +100,7 @@ type merger struct {
 	out      *pprof.Profile
 	samples  *sampleTable
 	ledger   Ledger
-	sources  fingerprint.Set
+	sources  source.Fingerprints
 	comments map[string]bool
 	// standIns holds a run for each input that has none.
 	standIns []profile.Run
@@ -108,7 +108,7 @@ type merger struct {
 
 func newMerger() *merger {
 	out := &pprof.Profile{}
-	return &merger{out: out, samples: newSampleTable(out), sources: fingerprint.Set{}, comments: map[string]bool{}}
+	return &merger{out: out, samples: newSampleTable(out), sources: source.Fingerprints{}, comments: map[string]bool{}}
 }
 
 func (m *merger) add(name string, p *profile.Profile) error {

@@ -10,7 +10,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
+	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/collect/naming"
 	"github.com/hwprof/hwprof/internal/object/symfile"
@@ -26,7 +26,7 @@ func Run(in, out string, symbolDirs []string, log io.Writer) error {
 	lacking := slices.DeleteFunc(slices.Clone(p.Pprof.Location), naming.HasLine)
 	before := len(p.Pprof.Location) - len(lacking)
 	warnings := fill(p.Pprof, symbolDirs)
-	fingerprint.AttachLater(p, lacking)
+	source.AttachFingerprintsLater(p, lacking)
 	replaceFindings(p.Runs, warnings)
 	if err := p.WriteFile(out); err != nil {
 		return fmt.Errorf("cannot write %s: %w; name another file with -o", out, err)

@@ -1,5 +1,6 @@
-// Package source reads the source files that a profile names, and says when
-// one is missing or is not what was recorded.
+// Package source knows the source files that a profile names. A recording
+// stores short hashes of their lines, never the text (docs/profile-format.md).
+// These line up two builds, and tell whether a file is the one that was recorded.
 package source
 
 import (
@@ -11,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/object/locate"
 	"github.com/hwprof/hwprof/profile"
@@ -21,9 +21,9 @@ import (
 const maxSize = 16 << 20
 
 // A Map turns the paths of the build machine into this one's.
-type Map []rule
+type Map []pathRule
 
-type rule struct{ from, to string }
+type pathRule struct{ from, to string }
 
 // ParseMap reads rules of the form OLD=NEW. An empty OLD stands for relative paths.
 func ParseMap(rules []string) (Map, error) {
@@ -33,7 +33,7 @@ func ParseMap(rules []string) (Map, error) {
 		if !ok || to == "" {
 			return nil, fmt.Errorf("--source-map %q is not OLD=NEW; name the folder of the build and the one here, such as /build/src=src", r)
 		}
-		m = append(m, rule{from, to})
+		m = append(m, pathRule{from, to})
 	}
 	return m, nil
 }
@@ -59,14 +59,14 @@ type File struct {
 // A Reader reads the source of one profile.
 type Reader struct {
 	paths    Map
-	recorded fingerprint.Set
+	recorded Fingerprints
 	ended    time.Time
 	files    map[string]File
 }
 
 // NewReader returns a Reader for the files that p names.
 func NewReader(p *profile.Profile, paths Map) *Reader {
-	r := &Reader{paths: paths, recorded: fingerprint.Read(p), files: map[string]File{}}
+	r := &Reader{paths: paths, recorded: ReadFingerprints(p), files: map[string]File{}}
 	if p.Pprof.TimeNanos > 0 {
 		r.ended = time.Unix(0, p.Pprof.TimeNanos+p.Pprof.DurationNanos)
 	}
@@ -85,7 +85,7 @@ func (r *Reader) Read(path string) File {
 
 func (r *Reader) read(path string) File {
 	local := r.paths.Local(path)
-	content, modified, err := readRegular(local)
+	content, modified, err := readRegular(locate.View{}, local, maxSize)
 	if errors.Is(err, os.ErrNotExist) {
 		return File{Problem: local + " is missing; if it has moved, give --source-map OLD=NEW"}
 	}
@@ -107,14 +107,14 @@ func (r *Reader) read(path string) File {
 	return file
 }
 
-func readRegular(path string) (content []byte, modified time.Time, err error) {
-	f, info, err := locate.View{}.Open(path)
+func readRegular(view locate.View, path string, limit int64) (content []byte, modified time.Time, err error) {
+	f, info, err := view.Open(path)
 	if err != nil {
 		return nil, modified, err
 	}
 	defer f.Close()
-	if info.Size() > maxSize {
-		return nil, modified, fmt.Errorf("%s is over the limit of %d MiB for source, so it is not read", path, maxSize>>20)
+	if info.Size() > limit {
+		return nil, modified, fmt.Errorf("%s is over the limit of %d MiB for source, so it is not read", path, limit>>20)
 	}
 	// Files in /proc have size 0, and some never end.
 	content, err = io.ReadAll(io.LimitReader(f, info.Size()))

@@ -1,7 +1,4 @@
-// Package fingerprint stores short hashes of source lines in a profile, so
-// that two builds can be lined up from their profiles alone. The source text
-// is never stored. docs/diff.md gives the format.
-package fingerprint
+package source
 
 import (
 	"cmp"
@@ -17,38 +14,38 @@ import (
 	"github.com/hwprof/hwprof/profile"
 )
 
-// prefix starts the comment that holds one file. pprof hides comments that start with '#'.
-const prefix = "#hwprof-lines "
+// fingerprintPrefix starts the comment that holds one file. pprof hides comments that start with '#'.
+const fingerprintPrefix = "#hwprof-lines "
 
-// A Line is the hash of one line of code.
-type Line struct {
+// A LineHash is the hash of one line of code.
+type LineHash struct {
 	Number int32
 	Hash   uint16
 }
 
-// A File is what a profile knows of one source file.
-type File struct {
+// A Fingerprint is what a profile knows of one source file.
+type Fingerprint struct {
 	// Digest identifies the whole content. It is empty when the content that
 	// was compiled is unknown: the file was newer than the program, or merged
 	// runs saw different versions. Then there are no Lines.
 	Digest string
 	// Lines holds the code near the lines that the profile names, in order.
-	Lines []Line
+	Lines []LineHash
 }
 
-// A Set holds files by their path in the profile.
-type Set map[string]File
+// A Fingerprints holds files by their path in the profile.
+type Fingerprints map[string]Fingerprint
 
-// stored is a File in a comment.
-type stored struct {
+// storedFingerprint is a Fingerprint in a comment.
+type storedFingerprint struct {
 	Path   string `json:"path"`
 	Digest string `json:"digest,omitempty"`
 	Lines  []byte `json:"lines,omitempty"`
 }
 
-// Read returns the fingerprints in p, which may be none.
-func Read(p *profile.Profile) Set {
-	s := Set{}
+// ReadFingerprints returns the fingerprints in p, which may be none.
+func ReadFingerprints(p *profile.Profile) Fingerprints {
+	s := Fingerprints{}
 	for _, comment := range p.Pprof.Comments {
 		s.AddComment(comment)
 	}
@@ -57,14 +54,14 @@ func Read(p *profile.Profile) Set {
 
 // Changed reports whether content is known to differ from the file at that
 // path when it was recorded.
-func (s Set) Changed(path string, content []byte) bool {
+func (s Fingerprints) Changed(path string, content []byte) bool {
 	digest := s[path].Digest
 	return digest != "" && digest != digestOf(content)
 }
 
 // Doubtful reports whether the file at that path may not be what was
 // compiled: it was newer than the program, or differed between merged runs.
-func (s Set) Doubtful(path string) bool {
+func (s Fingerprints) Doubtful(path string) bool {
 	file, ok := s[path]
 	return ok && file.Digest == ""
 }
@@ -77,34 +74,34 @@ func digestOf(content []byte) string {
 // AddComment adds the file in a profile's comment, and reports whether the
 // comment was a fingerprint. A damaged one adds nothing: its file is then
 // lined up like one that was never read.
-func (s Set) AddComment(comment string) bool {
-	encoded, ok := strings.CutPrefix(comment, prefix)
+func (s Fingerprints) AddComment(comment string) bool {
+	encoded, ok := strings.CutPrefix(comment, fingerprintPrefix)
 	if !ok {
 		return false
 	}
-	var file stored
+	var file storedFingerprint
 	if json.Unmarshal([]byte(encoded), &file) == nil {
 		if lines, ok := decodeLines(file.Lines); ok {
-			s.Add(file.Path, File{file.Digest, lines})
+			s.Add(file.Path, Fingerprint{file.Digest, lines})
 		}
 	}
 	return true
 }
 
 // Add joins file to what the set already knows of that path.
-func (s Set) Add(path string, file File) {
+func (s Fingerprints) Add(path string, file Fingerprint) {
 	have, ok := s[path]
 	switch {
 	case file.Digest == "" || ok && have.Digest != file.Digest:
-		file = File{}
+		file = Fingerprint{}
 	case ok:
 		file.Lines = union(have.Lines, file.Lines)
 	}
 	s[path] = file
 }
 
-func union(a, b []Line) []Line {
-	both := make([]Line, 0, max(len(a), len(b)))
+func union(a, b []LineHash) []LineHash {
+	both := make([]LineHash, 0, max(len(a), len(b)))
 	for len(a) > 0 && len(b) > 0 {
 		switch cmp.Compare(a[0].Number, b[0].Number) {
 		case -1:
@@ -119,17 +116,17 @@ func union(a, b []Line) []Line {
 }
 
 // Store replaces the fingerprints in p.
-func (s Set) Store(p *profile.Profile) {
-	comments := slices.DeleteFunc(slices.Clone(p.Pprof.Comments), func(c string) bool { return strings.HasPrefix(c, prefix) })
+func (s Fingerprints) Store(p *profile.Profile) {
+	comments := slices.DeleteFunc(slices.Clone(p.Pprof.Comments), func(c string) bool { return strings.HasPrefix(c, fingerprintPrefix) })
 	for _, path := range slices.Sorted(maps.Keys(s)) {
-		encoded, _ := json.Marshal(stored{path, s[path].Digest, encodeLines(s[path].Lines)}) // strings and bytes cannot fail
-		comments = append(comments, prefix+string(encoded))
+		encoded, _ := json.Marshal(storedFingerprint{path, s[path].Digest, encodeLines(s[path].Lines)}) // strings and bytes cannot fail
+		comments = append(comments, fingerprintPrefix+string(encoded))
 	}
 	p.Pprof.Comments = comments
 }
 
 // encodeLines writes each line as its distance from the one before, and its hash.
-func encodeLines(lines []Line) (data []byte) {
+func encodeLines(lines []LineHash) (data []byte) {
 	var previous int32
 	for _, line := range lines {
 		data = binary.AppendUvarint(data, uint64(line.Number-previous))
@@ -139,8 +136,8 @@ func encodeLines(lines []Line) (data []byte) {
 	return data
 }
 
-func decodeLines(data []byte) (lines []Line, ok bool) {
-	lines = make([]Line, 0, len(data)/3)
+func decodeLines(data []byte) (lines []LineHash, ok bool) {
+	lines = make([]LineHash, 0, len(data)/3)
 	var number int32
 	for len(data) > 0 {
 		step, n := binary.Uvarint(data)
@@ -148,7 +145,7 @@ func decodeLines(data []byte) (lines []Line, ok bool) {
 			return nil, false
 		}
 		number += int32(step)
-		lines = append(lines, Line{number, binary.BigEndian.Uint16(data[n:])})
+		lines = append(lines, LineHash{number, binary.BigEndian.Uint16(data[n:])})
 		data = data[n+2:]
 	}
 	return lines, true

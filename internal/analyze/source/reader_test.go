@@ -10,7 +10,6 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/analyze/fingerprint"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -68,8 +67,8 @@ func TestProblems(t *testing.T) {
 	}
 	p := empty()
 	p.Pprof.TimeNanos = time.Now().Add(-time.Hour).UnixNano()
-	recorded := fingerprint.Take([]byte("a\n"), nil)
-	fingerprint.Set{same: recorded, changed: recorded, newer: {}}.Store(p)
+	recorded := NewFingerprint([]byte("a\n"), nil)
+	Fingerprints{same: recorded, changed: recorded, newer: {}}.Store(p)
 	for path, want := range map[string]string{
 		same:           "",
 		changed:        "has changed since it was recorded",

@@ -1,9 +1,8 @@
-package fingerprint
+package source
 
 import (
 	"bytes"
 	"hash/crc32"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -16,49 +15,49 @@ import (
 )
 
 const (
-	// Context is how many lines of code are kept on each side of a named line.
-	Context = 16
+	// ContextLines is how many lines of code are kept on each side of a named line.
+	ContextLines = 16
 	// maxFile and maxTotal bound the bytes read of one file and of all.
 	maxFile  = 4 << 20
 	maxTotal = 64 << 20
 )
 
-// A source is a file that a profile names.
-type source struct {
+// A namedFile is a file that a profile names.
+type namedFile struct {
 	lines map[int64]bool
 	// program is the oldest one that holds its code.
 	program os.FileInfo
 }
 
-// Attach stores in p the fingerprints of the source files in its stacks.
+// AttachFingerprints stores in p the fingerprints of the source files in its stacks.
 // Files that cannot be read are left out. The paths come from the profiled
 // program, so they are opened with the rights of that program's owner.
-func Attach(p *profile.Profile) { attach(p, namedSources(p.Pprof.Location)) }
+func AttachFingerprints(p *profile.Profile) { attach(p, namedSources(p.Pprof.Location)) }
 
-// AttachLater is Attach for locations that were named after the recording. A
+// AttachFingerprintsLater is AttachFingerprints for locations that were named after the recording. A
 // program that has been written since may be another build, of other source.
-func AttachLater(p *profile.Profile, named []*pprof.Location) {
+func AttachFingerprintsLater(p *profile.Profile, named []*pprof.Location) {
 	sources, ended := namedSources(named), time.Unix(0, p.Pprof.TimeNanos+p.Pprof.DurationNanos)
-	maps.DeleteFunc(sources, func(_ string, src *source) bool { return src.program.ModTime().After(ended) })
+	maps.DeleteFunc(sources, func(_ string, src *namedFile) bool { return src.program.ModTime().After(ended) })
 	attach(p, sources)
 }
 
-func attach(p *profile.Profile, sources map[string]*source) {
-	set, budget := Read(p), int64(maxTotal)
+func attach(p *profile.Profile, sources map[string]*namedFile) {
+	set, budget := ReadFingerprints(p), int64(maxTotal)
 	for _, path := range slices.Sorted(maps.Keys(sources)) {
 		if _, ok := set[path]; ok {
 			continue
 		}
 		src := sources[path]
-		content, modified, ok := readRegular(locate.OwnerView(src.program), path, min(maxFile, budget))
-		if !ok {
+		content, modified, err := readRegular(locate.OwnerView(src.program), path, min(maxFile, budget))
+		if err != nil || len(content) == 0 {
 			continue
 		}
 		budget -= int64(len(content))
 		if modified.After(src.program.ModTime()) {
-			set[path] = File{}
+			set[path] = Fingerprint{}
 		} else {
-			set[path] = Take(content, src.lines)
+			set[path] = NewFingerprint(content, src.lines)
 		}
 	}
 	set.Store(p)
@@ -66,9 +65,9 @@ func attach(p *profile.Profile, sources map[string]*source) {
 
 // namedSources leaves out the code of programs that are not on this machine:
 // nothing then ties a file here to what was compiled.
-func namedSources(locations []*pprof.Location) map[string]*source {
+func namedSources(locations []*pprof.Location) map[string]*namedFile {
 	programs := map[string]os.FileInfo{}
-	sources := map[string]*source{}
+	sources := map[string]*namedFile{}
 	for _, location := range locations {
 		if location.Mapping == nil || len(location.Line) == 0 {
 			continue
@@ -84,7 +83,7 @@ func namedSources(locations []*pprof.Location) map[string]*source {
 			}
 			src := sources[line.Function.Filename]
 			if src == nil {
-				src = &source{lines: map[int64]bool{}, program: program}
+				src = &namedFile{lines: map[int64]bool{}, program: program}
 				sources[line.Function.Filename] = src
 			}
 			if program.ModTime().Before(src.program.ModTime()) {
@@ -96,46 +95,33 @@ func namedSources(locations []*pprof.Location) map[string]*source {
 	return sources
 }
 
-func readRegular(view locate.View, path string, limit int64) (content []byte, modified time.Time, ok bool) {
-	f, info, err := view.Open(path)
-	if err != nil {
-		return nil, modified, false
-	}
-	defer f.Close()
-	if info.Size() == 0 || info.Size() > limit { // files in /proc have size 0
-		return nil, modified, false
-	}
-	content = make([]byte, info.Size())
-	_, err = io.ReadFull(f, content)
-	return content, info.ModTime(), err == nil
-}
-
-// Take returns the fingerprint of a file's content around the named lines.
-func Take(content []byte, named map[int64]bool) File {
+// NewFingerprint returns the fingerprint of a file's content around the named lines.
+func NewFingerprint(content []byte, named map[int64]bool) Fingerprint {
 	type codeLine struct {
 		number int32
 		text   []byte
 	}
 	var code []codeLine
-	var hashed []Line
+	var hashed []LineHash
 	var number int32
 	var inComment bool
 	next, until := 0, 0 // code[next:until] is still to be hashed
 	for text := range bytes.Lines(bytes.TrimPrefix(content, []byte("\uFEFF"))) {
 		number++
 		isNamed := named[int64(number)]
-		if text, inComment = withoutComments(text, inComment && !isNamed); !isNamed && len(text) == 0 {
+		text, inComment = withoutComments(text, inComment && !isNamed)
+		if !isNamed && len(text) == 0 {
 			continue
 		}
 		if isNamed {
-			next, until = max(next, len(code)-Context), len(code)+Context+1
+			next, until = max(next, len(code)-ContextLines), len(code)+ContextLines+1
 		}
 		code = append(code, codeLine{number, text})
 		for ; next < min(until, len(code)); next++ {
-			hashed = append(hashed, Line{code[next].number, hash(code[next].text)})
+			hashed = append(hashed, LineHash{code[next].number, hash(code[next].text)})
 		}
 	}
-	return File{digestOf(content), hashed}
+	return Fingerprint{digestOf(content), hashed}
 }
 
 // withoutComments returns a line's code, and whether the next line starts in a
@@ -145,7 +131,8 @@ func withoutComments(line []byte, inComment bool) (code []byte, stillInComment b
 	for {
 		if inComment {
 			var closed bool
-			if _, line, closed = bytes.Cut(line, []byte("*/")); !closed {
+			_, line, closed = bytes.Cut(line, []byte("*/"))
+			if !closed {
 				return code, len(code) == 0
 			}
 		}
@@ -154,7 +141,8 @@ func withoutComments(line []byte, inComment bool) (code []byte, stillInComment b
 			end++
 		}
 		code = append(code, bytes.TrimSpace(line[:end])...)
-		if line, inComment = bytes.CutPrefix(line[end:], []byte("/*")); !inComment {
+		line, inComment = bytes.CutPrefix(line[end:], []byte("/*"))
+		if !inComment {
 			return code, false
 		}
 	}

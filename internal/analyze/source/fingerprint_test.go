@@ -1,4 +1,4 @@
-package fingerprint
+package source
 
 import (
 	"fmt"
@@ -16,18 +16,18 @@ import (
 )
 
 func TestOnlyCodeCounts(t *testing.T) {
-	plain := Take([]byte("int f() {\n\treturn g(1, 2);\n}\n"), map[int64]bool{2: true})
-	dressed := Take([]byte("\uFEFF/*\r\n * About f.\r\n */\r\nint f() {\r\n\r\n  // why\r\n  return g(1,2); // how\r\n}"), map[int64]bool{7: true})
-	want := []Line{{4, plain.Lines[0].Hash}, {7, plain.Lines[1].Hash}, {8, plain.Lines[2].Hash}}
+	plain := NewFingerprint([]byte("int f() {\n\treturn g(1, 2);\n}\n"), map[int64]bool{2: true})
+	dressed := NewFingerprint([]byte("\uFEFF/*\r\n * About f.\r\n */\r\nint f() {\r\n\r\n  // why\r\n  return g(1,2); // how\r\n}"), map[int64]bool{7: true})
+	want := []LineHash{{4, plain.Lines[0].Hash}, {7, plain.Lines[1].Hash}, {8, plain.Lines[2].Hash}}
 	if !slices.Equal(dressed.Lines, want) || dressed.Digest == plain.Digest || plain.Lines[0].Hash == plain.Lines[1].Hash {
 		t.Errorf("got %+v and %+v", plain, dressed)
 	}
 }
 
 func TestBlockComments(t *testing.T) {
-	plain := Take([]byte("a();\n* p = b(1);\nglob(\"x\nc();\n"), map[int64]bool{1: true}).Lines
-	dressed := Take([]byte("a(); /* why */\n/* words\nwithout stars();\n*/ * p = b(/*n*/1);\nglob(\"x/*.c\");\n/**/ /*/ */\nc();\n"), map[int64]bool{1: true})
-	if want := []Line{{1, plain[0].Hash}, {4, plain[1].Hash}, {5, plain[2].Hash}, {7, plain[3].Hash}}; !slices.Equal(dressed.Lines, want) {
+	plain := NewFingerprint([]byte("a();\n* p = b(1);\nglob(\"x\nc();\n"), map[int64]bool{1: true}).Lines
+	dressed := NewFingerprint([]byte("a(); /* why */\n/* words\nwithout stars();\n*/ * p = b(/*n*/1);\nglob(\"x/*.c\");\n/**/ /*/ */\nc();\n"), map[int64]bool{1: true})
+	if want := []LineHash{{1, plain[0].Hash}, {4, plain[1].Hash}, {5, plain[2].Hash}, {7, plain[3].Hash}}; !slices.Equal(dressed.Lines, want) {
 		t.Errorf("got %v, want %v", dressed.Lines, want)
 	}
 }
@@ -41,16 +41,16 @@ func longSource() []byte {
 }
 
 func TestMergedRuns(t *testing.T) {
-	set := Set{}
-	set.Add("a.c", Take(longSource(), map[int64]bool{100: true}))
-	set.Add("a.c", Take(longSource(), map[int64]bool{110: true}))
+	set := Fingerprints{}
+	set.Add("a.c", NewFingerprint(longSource(), map[int64]bool{100: true}))
+	set.Add("a.c", NewFingerprint(longSource(), map[int64]bool{110: true}))
 	if lines := set["a.c"].Lines; len(lines) != 43 || lines[0].Number != 84 || lines[42].Number != 126 {
 		t.Errorf("got %v, want lines 84 to 126", lines)
 	}
 	if set.Changed("a.c", longSource()) || !set.Changed("a.c", nil) || set.Doubtful("a.c") {
 		t.Error("the file is not recognized")
 	}
-	if set.Add("a.c", Take([]byte("other();"), nil)); !set.Doubtful("a.c") {
+	if set.Add("a.c", NewFingerprint([]byte("other();"), nil)); !set.Doubtful("a.c") {
 		t.Error("two versions of a file passed for one")
 	}
 }
@@ -73,8 +73,8 @@ func TestAttach(t *testing.T) {
 	for _, path := range []string{compiled, edited, write("huge.c", make([]byte, maxFile+1), 2*time.Hour), dir, filepath.Join(dir, "absent.c")} {
 		p.Pprof.Location = append(p.Pprof.Location, &pprof.Location{Mapping: app, Line: []pprof.Line{{Function: &pprof.Function{Filename: path}, Line: 500}}})
 	}
-	Attach(p)
-	if set := Read(p); len(set) != 2 || len(set[compiled].Lines) != 2*Context+1 || !set.Doubtful(edited) {
+	AttachFingerprints(p)
+	if set := ReadFingerprints(p); len(set) != 2 || len(set[compiled].Lines) != 2*ContextLines+1 || !set.Doubtful(edited) {
 		t.Errorf("got %+v", set)
 	}
 	if stored := strings.Join(p.Pprof.Comments, "\n"); strings.Contains(stored, "secret") || len(stored) > 2*len(dir)+300 {
@@ -85,10 +85,10 @@ func TestAttach(t *testing.T) {
 func FuzzComment(f *testing.F) {
 	f.Add(`{"path":"a.c","digest":"01","lines":"AQACAgAD"}`)
 	f.Fuzz(func(t *testing.T, comment string) {
-		set, p := Set{}, &profile.Profile{Pprof: &pprof.Profile{}}
-		set.AddComment(prefix + comment)
+		set, p := Fingerprints{}, &profile.Profile{Pprof: &pprof.Profile{}}
+		set.AddComment(fingerprintPrefix + comment)
 		set.Store(p)
-		if again := Read(p); !reflect.DeepEqual(again, set) {
+		if again := ReadFingerprints(p); !reflect.DeepEqual(again, set) {
 			t.Fatalf("%+v became %+v", set, again)
 		}
 	})
