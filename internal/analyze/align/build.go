@@ -12,6 +12,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/memo"
 	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/object/symtab"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -176,6 +177,9 @@ func (b *Build) function(name, file string, start int64) *function {
 		id.number = name
 	}
 	f := b.intern(id, name)
+	if f.name != name && strings.HasSuffix(file, ".rs") { // several instances of one generic function
+		f.name = symtab.RustFamily(name)
+	}
 	if start > 0 && (f.start == 0 || start < f.start) {
 		f.start = start
 	}

@@ -4,25 +4,27 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/hwprof/hwprof/internal/object/symtab"
 )
 
 var (
-	// cloneSuffix is what GCC and LLVM append to the copies and pieces that
-	// they make of a function, and Rust's hash.
-	cloneSuffix = regexp.MustCompile(`(\.(isra|constprop|part|cold|lto_priv|localalias|clone|llvm|specialized|__uniq|__part)(\.\d+)*` +
-		`| \[clone \.[\w.]+\]| \(\.[\w.]+\)|::h[0-9a-f]{16})+$`)
-	crateHash = regexp.MustCompile(`\[[0-9a-f]{8,16}\]::`)
+	// printedSuffix is a clone's suffix as demanglers print it, and Rust's hash.
+	printedSuffix = regexp.MustCompile(`( \[clone \.[\w.]+\]| \(\.[\w.]+\)|::h[0-9a-f]{16})+$`)
+	crateHash     = regexp.MustCompile(`\[[0-9a-f]{8,16}\]::`)
 
 	// goClosure finds the function that a closure is written in. What stands
 	// before that changes with inlining: main.main.outer.func2 is main.outer.func1.
 	goClosure = regexp.MustCompile(`\.([^./]+?)(\.+(func|gowrap|deferwrap)\d+|-range\d+|\.\d+)+$`)
 	// numbered is Rust's closures and OpenMP's regions, and number their numbers and those of impl blocks.
-	numbered = regexp.MustCompile(`\{\{closure\}\}|\{closure#\d+\}|\._omp_fn\.\d+`)
-	number   = regexp.MustCompile(`#\d+|(\._omp_fn)\.\d+`)
+	numbered = regexp.MustCompile(`\{\{closure\}\}|\{closure#\d+\}|\._omp_fn\.\d+|\.omp_(outlined|task_entry)`)
+	number   = regexp.MustCompile(`#\d+|(\._omp_fn|\.omp_[a-z_.]*[a-z_])\.*\d*$`)
 
 	// rustModule is one module in a path, or the function before a closure, which the group keeps.
-	rustModule = regexp.MustCompile(`(\b[a-z_]\w*::\{+closure)|\b[a-z_]\w*::`)
-	goPackage  = regexp.MustCompile(`^([^(\[]*/)?[^.]*\.`)
+	rustModule    = regexp.MustCompile(`(\b[a-z_]\w*::\{+closure)|\b[a-z_]\w*::`)
+	rustArguments = regexp.MustCompile(`\w<|[\[&]`)
+	rustSpelling  = strings.NewReplacer("{{closure}}", "{closure}", "{{vtable.shim}}", "{shim:vtable}", "{{reify.shim}}", "{shim:reify}")
+	goPackage     = regexp.MustCompile(`^([^(\[]*/)?[^.]*\.`)
 
 	// lambda is a C++ lambda's call operator, in each compiler's and demangler's spelling.
 	lambda = regexp.MustCompile(`(^|::)(\{lambda|\{unnamed|\$_\d|'lambda).*::operator\(\)( const)?$`)
@@ -35,7 +37,7 @@ func plainName(name, file string) string {
 	if strings.HasSuffix(file, ".go") || !strings.ContainsAny(name, ".:") { // Go's main.cold is no clone
 		return name
 	}
-	name = crateHash.ReplaceAllString(cloneSuffix.ReplaceAllString(name, ""), "::")
+	name = crateHash.ReplaceAllString(symtab.OriginalName(printedSuffix.ReplaceAllString(name, "")), "::")
 	// GCC gives an inlined lambda neither a number nor a first line, so those of one function count as one.
 	return lambda.ReplaceAllString(name, "$1{lambda}")
 }
@@ -44,7 +46,8 @@ func plainName(name, file string) string {
 // unnamed is set for closures, which only their place in the file tells apart.
 func family(name, file string) (stem string, unnamed bool) {
 	if strings.HasSuffix(file, ".go") {
-		if last := name[len(name)-1]; last < '0' || last > '9' {
+		last := name[len(name)-1]
+		if last < '0' || last > '9' {
 			return name, false
 		}
 		if m := goClosure.FindStringSubmatch(strings.ReplaceAll(name, "[...]", "")); m != nil {
@@ -52,10 +55,20 @@ func family(name, file string) (stem string, unnamed bool) {
 		}
 		return name, false
 	}
+	if strings.HasSuffix(file, ".rs") {
+		return rustFamily(name)
+	}
 	if !strings.ContainsAny(name, "#.({") {
 		return name, false
 	}
 	return number.ReplaceAllString(symbolOnly.ReplaceAllString(name, "$1"), "$1"), numbered.MatchString(name)
+}
+
+// rustFamily is the same under Rust's legacy and v0 manglings. They spell an impl's generic
+// arguments differently, so its methods are told apart as closures are: by their place in the file.
+func rustFamily(name string) (stem string, unnamed bool) {
+	stem = rustSpelling.Replace(number.ReplaceAllString(symtab.RustFamily(name), ""))
+	return stem, numbered.MatchString(name) || rustArguments.MatchString(name)
 }
 
 // withoutModule removes the Go package, or the Rust crates and modules, from a name.

@@ -42,6 +42,8 @@ type Row struct {
 	// InlinedIn is the function whose machine code holds the place, if it was
 	// inlined and always into that one.
 	InlinedIn string
+	// ShortName is Function without what tells overloads apart, which depends on which of them have samples.
+	ShortName string
 	// Home is the file of the function, which is File for most lines.
 	Home string
 	Own  []stats.Estimate
@@ -61,7 +63,7 @@ func (r *Row) Values() []stats.Estimate {
 // event, then by the next. Unattributed samples belong to no row. A recursive
 // place counts once for each sample.
 func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []Row {
-	t := table{by: by, width: len(events), cumulative: cumulative, byPlace: map[Place]int{}, byLocation: map[*pprof.Location][]int{}, homes: homes{}}
+	t := table{by: by, width: len(events), cumulative: cumulative, byPlace: map[rowKey]int{}, overloads: overloads{}, byLocation: map[*pprof.Location][]int{}, homes: homes{}}
 	var held []int // the events that the sample holds
 	for n, s := range samples {
 		held = held[:0]
@@ -97,6 +99,9 @@ func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []R
 		}
 	}
 	t.settleHomes()
+	for key, row := range t.byPlace {
+		t.rows[row].Function, t.rows[row].ShortName = t.overloads.name(key), key.Function
+	}
 	slices.SortFunc(t.rows, func(a, b Row) int {
 		larger := func(x, y stats.Estimate) int { return cmp.Compare(y.Value, x.Value) }
 		if order := cmp.Or(slices.CompareFunc(a.Values(), b.Values(), larger), slices.CompareFunc(a.Own, b.Own, larger)); order != 0 {
@@ -115,7 +120,8 @@ type table struct {
 
 	rows       []Row
 	lastSample []int // for each row, the last sample added to its Cum
-	byPlace    map[Place]int
+	byPlace    map[rowKey]int
+	overloads  overloads
 	byLocation map[*pprof.Location][]int
 	homes      homes
 	rowHomes   []*home
@@ -153,14 +159,18 @@ func (t *table) rowsAt(location *pprof.Location) []int {
 		if h != nil && t.by == ByFunction {
 			place.File = h.firstSeen
 		}
-		row, ok := t.byPlace[place]
+		key := rowKey{Place: place}
+		if t.by == ByFunction && location != nil && frame < len(location.Line) {
+			key = t.overloads.keyOf(place, location.Line[frame].Function)
+		}
+		row, ok := t.byPlace[key]
 		host := hostOf(location, frame)
 		if ok && t.rows[row].InlinedIn != host {
 			t.rows[row].InlinedIn = ""
 		}
 		if !ok {
 			row = len(t.rows)
-			t.byPlace[place] = row
+			t.byPlace[key] = row
 			t.rows = append(t.rows, Row{Place: place, Location: location, InlinedIn: host, Own: make([]stats.Estimate, t.width)})
 			t.lastSample, t.rowHomes = append(t.lastSample, -1), append(t.rowHomes, h)
 			if t.cumulative {

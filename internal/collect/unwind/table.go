@@ -115,6 +115,9 @@ func (t *table) search(addr uint64) (r rule, start uint64) {
 	if r = t.stubRule(addr); r.kind == noTable && addr-t.entry < entryCode && t.err == nil {
 		r.kind = outermost
 	}
+	if r.kind == noTable && t.err == nil && t.hasNoFrame(addr) {
+		r = entryRule(t.arch)
+	}
 	return r, 0
 }
 

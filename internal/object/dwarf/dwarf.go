@@ -109,6 +109,7 @@ type Data struct {
 	listedIndex   index
 	unlistedIndex func() (index, error)
 	unitOffsets   func() []uint64
+	definedNames  func() map[string]bool
 	units         memo[uint64, *unit]
 	abbrevs       memo[abbrevKey, abbrevTable]
 	specs         memo[abbrevKey, [][]attributeSpec]
@@ -120,6 +121,7 @@ type Data struct {
 func newData(s sections, code span) *Data {
 	d := &Data{sections: s, code: code}
 	d.unitOffsets = sync.OnceValue(d.listUnits)
+	d.definedNames = sync.OnceValue(d.readDefinedNames)
 	d.unlistedIndex = sync.OnceValues(d.indexUnlisted)
 	return d
 }
@@ -221,7 +223,8 @@ func (d *Data) fill(batches []*batch, addrs []uint64, places []Place, paths bool
 
 // asOneRun lets fill work on the batch's addresses and places, side by side.
 func (b *batch) asOneRun(addrs []uint64, places []Place, fill func([]uint64, []Place) error) error {
-	if from, to := b.runs[0][0], b.runs[0][1]; len(b.runs) == 1 {
+	if len(b.runs) == 1 {
+		from, to := b.runs[0][0], b.runs[0][1]
 		return fill(addrs[from:to], places[from:to])
 	}
 	own, found := make([]uint64, 0, b.count), make([]Place, b.count)

@@ -20,6 +20,7 @@ const (
 	fieldRanges
 	fieldOrigin // the abstract instance or the declaration
 	fieldDeclLine
+	fieldDeclaration
 	fieldCallFile
 	fieldCallLine
 	fieldLanguage
@@ -53,6 +54,8 @@ func fieldOf(attr dwarf.Attr) field {
 		return fieldOrigin
 	case dwarf.AttrDeclLine:
 		return fieldDeclLine
+	case dwarf.AttrDeclaration:
+		return fieldDeclaration
 	case dwarf.AttrCallFile:
 		return fieldCallFile
 	case dwarf.AttrCallLine:

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"slices"
 	"sort"
+	"strings"
 )
 
 // maxOrigins bounds a chain of references. Compilers make at most four links.
@@ -48,10 +49,29 @@ func (w *walker) function(offset uint64) *Function {
 	}
 	if len(linkageName) > 0 {
 		f.Name = string(linkageName)
-	} else if f.Name = string(name); qualify && f.Name != "" {
+		return f
+	}
+	f.Name = string(name)
+	if qualify && f.Name != "" {
 		f.Path = append(u.scopeNames(offset), f.Name)
 	}
+	if w.qualify && f.Line == 0 && strings.HasPrefix(f.Name, "operator()") {
+		f.Line = u.scopeLine(offset) // gcc gives a lambda's line only to its closure type
+	}
 	return f
+}
+
+// scopeLine returns the line that declares the innermost scope around the entry at offset, or 0.
+func (u *unit) scopeLine(offset uint64) int {
+	scopes := u.scopes()
+	i := sort.Search(len(scopes), func(i int) bool { return scopes[i].start >= offset }) - 1
+	for ; i >= 0; i = scopes[i].parent {
+		var e entry
+		if offset < scopes[i].end && u.entryAt(scopes[i].start, &e) && e.tag != dwarf.TagSubprogram {
+			return int(uint32(e.get(fieldDeclLine).n))
+		}
+	}
+	return 0
 }
 
 func (u *unit) isCPlusPlus() bool {
@@ -86,7 +106,8 @@ func (u *unit) readScopes() (scopes []scope) {
 			current, stack = outer, stack[:len(stack)-1]
 			continue
 		}
-		if u.pass(&c, a); !a.children {
+		u.pass(&c, a)
+		if !a.children {
 			continue
 		}
 		stack = append(stack, current)

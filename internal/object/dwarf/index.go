@@ -26,7 +26,8 @@ func newIndex(spans []unitSpan) index {
 	disjoint := spans[:0]
 	var covered uint64
 	for _, s := range spans {
-		if s.start = max(s.start, covered); s.start < s.end {
+		s.start = max(s.start, covered)
+		if s.start < s.end {
 			disjoint = append(disjoint, s)
 			covered = s.end
 		}
@@ -68,7 +69,8 @@ func (d *Data) readAranges() {
 			c.skip(uint64(-(c.pos - offset) & (2*addrSize - 1)))
 			// A dropped function can look like the end of the list, so read on.
 			for c.more() {
-				if start, size := c.uint(addrSize), c.uint(addrSize); d.isCode(start) && !c.failed() {
+				start, size := c.uint(addrSize), c.uint(addrSize)
+				if d.isCode(start) && !c.failed() {
 					spans = append(spans, unitSpan{span{start, start + size}, unit})
 					d.listed[unit] = true
 				}
@@ -96,6 +98,10 @@ func (d *Data) indexUnlisted() (index, error) {
 				spans = append(spans, unitSpan{s, u.offset})
 			}
 		}
+	}
+	// perf inject --jit writes one unit with lines, and does not say which code it covers.
+	if len(d.unitOffsets()) == 1 && len(units) == 1 && units[0] != nil && !units[0].root.hasCode() {
+		spans = append(spans, unitSpan{d.code, units[0].offset})
 	}
 	return newIndex(spans), err
 }

@@ -19,6 +19,7 @@ const (
 
 	lineEndSequence = 1 // extended
 	lineSetAddress  = 2
+	lineDefineFile  = 3
 )
 
 // A lineTable is a unit's source files, and the program that gives the lines
@@ -101,7 +102,8 @@ func readFileList(list []sourceFile, c *cursor, e encoding) []sourceFile {
 		var file sourceFile
 		start := c.pos
 		for _, column := range columns {
-			switch v := c.value(column.form, e); column.content {
+			v := c.value(column.form, e)
+			switch column.content {
 			case contentPath:
 				file.name = v
 			case contentDirectory:
@@ -145,7 +147,8 @@ func (t *lineTable) dir(number uint64) string {
 	dir := &t.dirs[number]
 	if dir.path == "" {
 		// Directory 0 is the compiler's own, and the others are relative to it.
-		if dir.path = t.text(dir.name); number > 0 {
+		dir.path = t.text(dir.name)
+		if number > 0 {
 			dir.path = within(t.dir(0), dir.path)
 		} else if dir.path == "" {
 			dir.path = string(t.unit.text(t.unit.root.get(fieldCompDir)))
@@ -167,7 +170,8 @@ func (t *lineTable) fill(addrs []uint64, places []Place) error {
 	var special [256]struct{ addr, line int32 }
 	for op, addr, line := t.opcodeBase, 0, 0; op < len(special); op++ {
 		special[op].addr, special[op].line = int32(addr), int32(t.lineBase+line)
-		if line++; line == t.lineRange {
+		line++
+		if line == t.lineRange {
 			addr, line = addr+int(t.addressStep), 0
 		}
 	}
@@ -225,7 +229,13 @@ func (t *lineTable) fill(addrs []uint64, places []Place) error {
 				if kind == lineSetAddress && size > 1 && size <= 9 {
 					addr = operands.uint(int(size) - 1)
 				}
-				if ended = kind == lineEndSequence; !ended {
+				if kind == lineDefineFile { // only perf inject --jit still lists its files so
+					name := value{formString, uint64(operands.pos)}
+					operands.cstring()
+					t.files = append(t.files, sourceFile{name: name, dir: operands.uleb()})
+				}
+				ended = kind == lineEndSequence
+				if !ended {
 					continue
 				}
 			default:
@@ -242,7 +252,8 @@ func (t *lineTable) fill(addrs []uint64, places []Place) error {
 			}
 			for ; live && next < len(addrs) && addrs[next] < addr; next++ {
 				if p := &places[next]; p.File == "" {
-					if p.File = t.path(rowFile); p.File != "" {
+					p.File = t.path(rowFile)
+					if p.File != "" {
 						p.Line = int(uint32(rowLine))
 						left--
 					}
@@ -252,7 +263,8 @@ func (t *lineTable) fill(addrs []uint64, places []Place) error {
 			if left == 0 || budget < 0 {
 				return nil
 			}
-			if wanted = never; live && next < len(addrs) {
+			wanted = never
+			if live && next < len(addrs) {
 				wanted = addrs[next]
 			}
 		}

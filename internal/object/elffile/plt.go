@@ -3,6 +3,7 @@ package elffile
 import (
 	"bytes"
 	"debug/elf"
+	"slices"
 )
 
 // A Stub is an entry of a procedure linkage table: it jumps to the address
@@ -10,6 +11,9 @@ import (
 type Stub struct{ Addr, Size, Slot uint64 }
 
 var pltSections = []string{".plt", ".plt.sec", ".plt.got", ".iplt"}
+
+// IsPLT reports whether a section is a procedure linkage table.
+func (s *Section) IsPLT() bool { return slices.Contains(pltSections, s.Name) }
 
 // InPLT reports whether an address is in a procedure linkage table.
 func (f *File) InPLT(addr uint64) bool {
@@ -25,7 +29,8 @@ func (f *File) InPLT(addr uint64) bool {
 // between linkers, so only their instructions tell which is which.
 func (f *File) Stubs() (stubs []Stub) {
 	for _, name := range pltSections {
-		switch s := f.Section(name); {
+		s := f.Section(name)
+		switch {
 		case s == nil:
 		case f.Machine == elf.EM_X86_64:
 			stubs = append(stubs, f.stubsAMD64(s)...)
@@ -38,14 +43,20 @@ func (f *File) Stubs() (stubs []Stub) {
 
 func (f *File) stubsAMD64(s *Section) (stubs []Stub) {
 	const endbr64, bnd, jumpIndirect, push = "\xf3\x0f\x1e\xfa", "\xf2", "\xff\x25", 0x68
+	const movToR11 = "\x41\xbb"
 	code, lazy := f.Raw(s), f.Raw(f.Section(".rela.plt"))
 	size := 16
-	// Stubs without lazy binding are a jump and a two-byte nop.
-	if s.entrySize == 8 || len(code) >= 8 && string(code[:2]) == jumpIndirect && string(code[6:8]) == "\x66\x90" {
+	// Stubs without lazy binding are a jump and two bytes of padding.
+	isShort := len(code) >= 8 && string(code[:2]) == jumpIndirect &&
+		(string(code[6:8]) == "\x66\x90" || len(code) == 8 || bytes.HasPrefix(code[8:], []byte(jumpIndirect)))
+	if s.entrySize == 8 || isShort {
 		size = 8
 	}
 	for at := 0; at+size <= len(code); at += size {
 		rest := bytes.TrimPrefix(bytes.TrimPrefix(code[at:at+size], []byte(endbr64)), []byte(bnd))
+		if len(rest) > 6 && string(rest[:2]) == movToR11 { // mold passes the stub's index so
+			rest = rest[6:]
+		}
 		stub := Stub{Addr: s.Addr + uint64(at), Size: uint64(size)}
 		switch {
 		case len(rest) < 6:

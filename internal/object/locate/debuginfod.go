@@ -1,16 +1,20 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
+	"sync"
+
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // A Kind is a kind of file that a debuginfod server has.
@@ -22,115 +26,199 @@ const (
 	Executable Kind = "executable"
 )
 
-const (
-	maxDownload    = 8 << 30
-	defaultTimeout = 90 * time.Second // without a byte, as in elfutils
-)
-
-// downloadDir is the cache that gdb and elfutils use too.
-func downloadDir() (string, error) {
-	if dir := os.Getenv("DEBUGINFOD_CACHE_PATH"); dir != "" {
-		return dir, nil
+// Download asks the servers in DEBUGINFOD_URLS for a file, all at once, and caches it.
+// path names it in messages. It returns nil and no error if none is set, or none has the file.
+func (s *Store) Download(path, id string, kind Kind) (*Image, error) {
+	settings := s.debuginfod()
+	if len(settings.servers) == 0 || !isID(id) {
+		return nil, nil
 	}
-	dir, err := os.UserCacheDir()
-	return filepath.Join(dir, "debuginfod_client"), err
+	d := &download{store: s, settings: settings, name: text.Safe(filepath.Base(path)), id: strings.ToLower(id), kind: kind}
+	image, err := d.run()
+	if err != nil {
+		return nil, fmt.Errorf("debuginfod failed: %w", err)
+	}
+	return image, nil
 }
 
-// Download asks the servers in DEBUGINFOD_URLS for a file, and caches it. It
-// returns nil and no error if none is set, or none has the file.
-func (s *Store) Download(id string, kind Kind) (*Image, error) {
-	var failure error
-	for server := range strings.FieldsSeq(os.Getenv("DEBUGINFOD_URLS")) {
-		// elfutils also keeps settings in this list, such as ima:enforcing.
-		if !isID(id) || !strings.HasPrefix(server, "http") {
-			continue
+// A download is the search for one file.
+type download struct {
+	store    *Store
+	settings *debuginfodSettings
+	name, id string
+	kind     Kind
+	entry    cacheEntry
+	progress progress
+}
+
+func (d *download) run() (image *Image, err error) {
+	if d.entry, err = newCacheEntry(d.id, d.kind); err != nil {
+		return nil, err
+	}
+	if cached, err := d.store.Open(View{}, string(d.entry), d.accept); err == nil {
+		return cached, nil
+	}
+	if d.entry.isRecentMiss() {
+		return nil, nil
+	}
+	if err := cmp.Or(d.settings.err, context.Cause(d.store.ctx)); err != nil {
+		return nil, err
+	}
+	defer d.watch()()
+	for range d.settings.retries + 1 {
+		image, err = d.race()
+		if !errors.As(err, new(brokenError)) {
+			break
 		}
-		s.mu.Lock()
-		err := s.failedServers[server]
-		s.mu.Unlock()
-		if err == nil {
-			var image *Image
-			if image, err = s.download(server, strings.ToLower(id), kind); image != nil {
+	}
+	if image == nil && err == nil {
+		d.entry.markMiss()
+	}
+	return image, err
+}
+
+// A brokenError is a transfer that broke off, which is worth another try at once.
+type brokenError struct{ error }
+
+func (e brokenError) Unwrap() error { return e.error }
+
+// race asks every server, and reads the answers in the order of their arrival until one is the file.
+func (d *download) race() (image *Image, failure error) {
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	ctx, cancel := d.limitTime()
+	defer cancel()
+	transfers := make(chan *transfer)
+	for _, server := range d.settings.servers {
+		asking.Go(func() {
+			t := d.ask(ctx, server)
+			select {
+			case transfers <- t:
+			case <-ctx.Done():
+				t.close()
+			}
+		})
+	}
+	for range d.settings.servers {
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case t := <-transfers:
+			err := t.err
+			if t.body != nil {
+				image, err = d.receive(t)
+			}
+			t.close()
+			if image != nil {
 				return image, nil
 			}
-		}
-		if err != nil {
-			failure = fmt.Errorf("debuginfod failed: %w", err)
+			failure = cmp.Or(err, failure)
 		}
 	}
 	return nil, failure
 }
 
-func (s *Store) download(server, id string, kind Kind) (*Image, error) {
-	timeout := defaultTimeout
-	if seconds, err := strconv.Atoi(os.Getenv("DEBUGINFOD_TIMEOUT")); err == nil && seconds > 0 {
-		timeout = time.Duration(seconds) * time.Second
+// ask returns a server's answer as soon as its headers are in.
+func (d *download) ask(ctx context.Context, server *server) *transfer {
+	t := newTransfer(ctx, server, d.settings.timeout)
+	defer t.watchdog.Stop() // it may have to wait for its turn
+	if t.err = server.recentFailure(); t.err != nil {
+		return t
 	}
-	ctx, cancel := context.WithCancelCause(s.ctx)
-	defer cancel(nil)
-	stalled := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no data for %s", timeout)) })
-	defer stalled.Stop()
-
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(server, "/")+"/buildid/"+id+"/"+string(kind), nil)
+	d.log("asking %s for the %s of %s", server, d.kind, d.id)
+	if server.url.Scheme == "file" {
+		file, info, err := View{}.Open(server.url.JoinPath(d.id, string(d.kind)).Path)
+		if err == nil {
+			t.body, t.size = file, info.Size()
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			t.err = fmt.Errorf("%s: %w", server, err)
+		}
+		return t
+	}
+	response, err := d.get(t.ctx, server)
 	if err != nil {
-		return nil, err
+		t.err = t.fail(err)
+		return t
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		// Each file would wait for the same timeout.
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.failedServers[server] = err
-		return nil, err
+	d.log("%s answered %s", server, response.Status)
+	switch response.StatusCode {
+	case http.StatusOK:
+		t.body, t.size, t.signature = response.Body, response.ContentLength, response.Header.Get("X-Debuginfod-Imasignature")
+		return t
+	case http.StatusNotFound:
+	case http.StatusNotAcceptable: // the server's answer to X-DEBUGINFOD-MAXSIZE
+		t.err = d.settings.tooLarge()
+	default:
+		t.err = fmt.Errorf("%s answered %s", server, response.Status)
 	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusNotFound {
-		return nil, nil
-	} else if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", request.URL.Host, response.Status)
-	}
-	return s.keep(io.TeeReader(response.Body, progress{stalled, timeout}), id, kind)
+	_ = response.Body.Close()
+	return t
 }
 
-// keep puts a download in the cache once it is whole and has the right build id.
-func (s *Store) keep(body io.Reader, id string, kind Kind) (*Image, error) {
-	cache, err := downloadDir()
+func (d *download) get(ctx context.Context, server *server) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server.url.JoinPath(d.id, string(d.kind)).String(), nil)
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(cache, id)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+	request.Header = d.settings.headers.Clone()
+	if d.settings.maxSize < maxDownload {
+		request.Header.Set("X-Debuginfod-Maxsize", strconv.FormatInt(d.settings.maxSize, 10))
 	}
-	temp, err := os.CreateTemp(dir, "partial")
+	return http.DefaultClient.Do(request)
+}
+
+// receive puts a file in the cache once it is whole, has the right build id and, where one is required, a good signature.
+func (d *download) receive(t *transfer) (*Image, error) {
+	if t.size > d.settings.maxSize {
+		return nil, d.settings.tooLarge()
+	}
+	temp, err := d.entry.createTemp()
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(temp.Name())
-	_, err = io.Copy(temp, io.LimitReader(body, maxDownload))
-	if err = errors.Join(err, temp.Close()); err != nil {
+	d.progress.start(t.size)
+	t.startBody()
+	size, err := io.Copy(io.MultiWriter(temp, &d.progress), io.LimitReader(t, d.settings.maxSize+1))
+	if err = cmp.Or(err, temp.Close()); err != nil {
 		return nil, err
 	}
-	image, err := s.Open(View{}, temp.Name(), func(image *Image) error {
-		if !SameID(image.ID, id) {
-			return errors.New("it has another build id")
+	if size > d.settings.maxSize {
+		return nil, d.settings.tooLarge()
+	}
+	if t.server.needsSignature {
+		if err := verifyIMA(temp.Name(), t.signature); err != nil {
+			return nil, fmt.Errorf("%s is listed after ima:enforcing, and %w", t.server, err)
 		}
-		return image.Damage
-	})
+	}
+	image, err := d.store.Open(View{}, temp.Name(), d.accept)
 	if err != nil {
 		return nil, fmt.Errorf("the server sent a wrong file: %w", err)
 	}
-	image.Path = filepath.Join(dir, string(kind))
-	return image, os.Rename(temp.Name(), image.Path)
+	if os.Rename(temp.Name(), string(d.entry)) == nil { // else it serves this run only
+		image.Path = string(d.entry)
+	}
+	return image, nil
 }
 
-// progress restarts a timer whenever bytes arrive.
-type progress struct {
-	timer   *time.Timer
-	timeout time.Duration
+func (d *download) accept(image *Image) error {
+	if !SameID(image.ID, d.id) {
+		return errors.New("it has another build id")
+	}
+	return image.Damage
 }
 
-func (p progress) Write(b []byte) (int, error) {
-	p.timer.Reset(p.timeout)
-	return len(b), nil
+func (d *download) log(format string, args ...any) {
+	if d.settings.verbose {
+		fmt.Fprintf(os.Stderr, "hwprof: debuginfod: "+format+"\n", args...)
+	}
+}
+
+// limitTime returns a context that ends after DEBUGINFOD_MAXTIME.
+func (d *download) limitTime() (context.Context, context.CancelFunc) {
+	limit := d.settings.maxTime
+	if limit == 0 {
+		return context.WithCancel(d.store.ctx)
+	}
+	return context.WithTimeoutCause(d.store.ctx, limit, fmt.Errorf("it took longer than DEBUGINFOD_MAXTIME, %s", limit))
 }

@@ -62,7 +62,7 @@ func (l *Links) Supplement(path, id string) *elffile.File {
 		image = s.first(View{}, append(ours, s.dirIndex()[indexKey(id)]...), accept)
 	}
 	if image == nil {
-		if image, _ = s.Download(id, DebugFile); image == nil {
+		if image, _ = s.Download(path, id, DebugFile); image == nil {
 			return nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -22,32 +23,35 @@ const maxImages = 30000
 
 // A Store holds mapped files until it is closed. It keeps no descriptor for them.
 type Store struct {
-	dirs     []string
-	created  time.Time
-	ctx      context.Context
-	cancel   context.CancelFunc
-	dirIndex func() map[string][]string
+	dirs       []string
+	created    time.Time
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	log        io.Writer // see Attend
+	debuginfod func() *debuginfodSettings
+	dirIndex   func() map[string][]string
 
-	mu            sync.Mutex
-	images        map[*Image]int // how many hold each
-	tempDirs      []heldDir
-	failedServers map[string]error
+	mu       sync.Mutex
+	images   map[*Image]int // how many hold each
+	tempDirs []heldDir
+	reported time.Time // when a download was last reported
 }
 
 // NewStore returns a Store that also looks in dirs.
 func NewStore(dirs []string) *Store {
-	s := &Store{dirs: dirs, created: time.Now(), images: map[*Image]int{}, failedServers: map[string]error{}}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s := &Store{dirs: dirs, created: time.Now(), images: map[*Image]int{}}
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.debuginfod = sync.OnceValue(readDebuginfodSettings)
 	s.dirIndex = sync.OnceValue(s.indexDirs)
 	return s
 }
 
 // Interrupt ends downloads, now and later.
-func (s *Store) Interrupt() { s.cancel() }
+func (s *Store) Interrupt() { s.cancel(ErrInterrupted) }
 
 // Close releases every file. Nothing may read them afterwards.
 func (s *Store) Close() {
-	s.cancel()
+	s.Interrupt()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for image := range s.images {

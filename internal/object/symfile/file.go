@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hwprof/hwprof/internal/object/dwarf"
 	"github.com/hwprof/hwprof/internal/object/gotable"
@@ -30,21 +31,24 @@ type File struct {
 	jit     *locate.JITMap
 	openErr error
 
-	image       func() *locate.Image // program, a copy, or only its debug file
-	localDebug  func() *locate.Image
-	debug       func() *locate.Image // the file with the DWARF, wherever from
-	dwarf       func() *dwarf.Data
-	goTable     func() *gotable.Table
-	functions   func() *symtab.Table
-	variables   func() *symtab.Table
-	kernel      func() *symtab.Kernel
-	moduleStart func() uint64
-	prefetch    sync.Once
+	image         func() *locate.Image // program, a copy, or only its debug file
+	localDebug    func() *locate.Image
+	debug         func() *locate.Image // the file with the DWARF, wherever from
+	dwarf         func() *dwarf.Data
+	goTable       func() *gotable.Table
+	functions     func() *symtab.Table
+	variables     func() *symtab.Table
+	kernel        func() *symtab.Kernel
+	moduleStart   func() uint64
+	linkerCanFold func() bool
+	prefetch      sync.Once
 
 	mu      sync.Mutex
 	trouble trouble
-	links   *locate.Links
-	used    []*locate.Image // all that names were taken from
+	// missedDownload is when the debug file was last asked for in vain, or zero.
+	missedDownload time.Time
+	links          *locate.Links
+	used           []*locate.Image // all that names were taken from
 
 	kernelSymbols map[string]uint64 // see kernelSymbol
 }
@@ -60,6 +64,7 @@ func newFile(s *Symbolizer, key fileKey, m Mapping) *File {
 	f.variables = lazy(f, f.readVariables)
 	f.kernel = lazy(f, f.readKernel)
 	f.moduleStart = sync.OnceValue(f.findModuleStart)
+	f.linkerCanFold = sync.OnceValue(f.findLinkerCanFold)
 	return f
 }
 

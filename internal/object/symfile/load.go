@@ -110,14 +110,6 @@ func hasSymbols(f *elffile.File) bool {
 	return symbols.Len() > 0 || dwarf.Present(f)
 }
 
-func (f *File) download(kind locate.Kind) *locate.Image {
-	image, err := f.owner.store.Download(f.BuildID(), kind)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.trouble.download = cmp.Or(f.trouble.download, err)
-	return image
-}
-
 func (f *File) findLocalDebug() (*locate.Image, error) {
 	image := f.image()
 	if image == nil || dwarf.Present(image.File) {

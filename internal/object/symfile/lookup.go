@@ -34,6 +34,7 @@ func (f *File) Lookup(addrs []uint64) *Answers {
 	}
 	a := &Answers{rank, newQuery(distinct)}
 	if len(addrs) > 0 {
+		f.retryDownload()
 		f.using(func() { f.answer(a.query) })
 	}
 	return a

@@ -3,10 +3,12 @@
 package symfile_test
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/testkit/symtest"
@@ -19,14 +21,18 @@ func TestPLTStubsAsObjdumpNamesThem(t *testing.T) {
 		prefix string
 		flags  []string
 	}{
-		"lazy":      {},
-		"now":       {flags: []string{"-Wl,-z,now", "-no-pie"}},
-		"protected": {flags: []string{"-Wl,-z,ibtplt"}},
-		"lld":       {flags: []string{"-fuse-ld=lld"}},
-		"arm64":     {prefix: "aarch64-linux-gnu-"},
+		"lazy":            {},
+		"now":             {flags: []string{"-Wl,-z,now", "-no-pie"}},
+		"protected":       {flags: []string{"-Wl,-z,ibtplt"}},
+		"lld":             {flags: []string{"-fuse-ld=lld"}},
+		"arm64":           {prefix: "aarch64-linux-gnu-"},
+		"gold":            {flags: []string{"-fuse-ld=gold"}},
+		"lld protected":   {flags: []string{"-fuse-ld=lld", "-Wl,-z,force-ibt,-z,now"}},
+		"arm64 gold":      {prefix: "aarch64-linux-gnu-", flags: []string{"-fuse-ld=gold"}},
+		"arm64 protected": {prefix: "aarch64-linux-gnu-", flags: []string{"-no-pie", "-Wl,-z,force-bti,-z,pac-plt,-z,now"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if name == "lld" {
+			if strings.HasPrefix(name, "lld") {
 				testenv.Tool(t, "ld.lld")
 			}
 			exe := filepath.Join(t.TempDir(), "app")
@@ -46,6 +52,39 @@ func TestPLTStubsAsObjdumpNamesThem(t *testing.T) {
 				t.Errorf("stubs have no lines to lack, but: %v", err)
 			}
 		})
+	}
+}
+
+// objdump does not decode mold's stubs, but mold gives them symbols of its own.
+func TestPLTStubsAsMoldNamesThem(t *testing.T) {
+	linker := t.TempDir()
+	if err := os.Symlink(testenv.Tool(t, "mold"), filepath.Join(linker, "ld")); err != nil {
+		t.Fatal(err)
+	}
+	for _, prefix := range []string{"", "aarch64-linux-gnu-"} {
+		for _, flag := range []string{"-Wl,-z,lazy", "-Wl,-z,now"} {
+			exe := filepath.Join(t.TempDir(), "app")
+			testenv.Run(t, exec.Command(testenv.Tool(t, prefix+"gcc"), "-B", linker, flag, "-o", exe, testenv.Root("testdata/symbols/known.c")))
+			testenv.Run(t, exec.Command(testenv.Tool(t, prefix+"strip"), "-o", exe+".bare", exe))
+			symbols, _ := symtest.Open(t, exe).Symbols()
+			stubs := 0
+			for _, s := range symbols {
+				function, _, isStub := strings.Cut(s.Name, "$plt")
+				if !isStub {
+					continue
+				}
+				stubs++
+				for _, path := range []string{exe, exe + ".bare"} {
+					got := open(t, path).Frames([]uint64{s.Value + 4})[0]
+					if len(got) != 1 || got[0].Function != function+"@plt" {
+						t.Errorf("%sgcc %s: %s in %s is %v", prefix, flag, s.Name, filepath.Base(path), got)
+					}
+				}
+			}
+			if stubs < 5 {
+				t.Errorf("mold names %d stubs for 5 imported functions", stubs)
+			}
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package symfile
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/hwprof/hwprof/internal/object/dwarf"
@@ -41,21 +42,14 @@ func (f *File) nameNative(q query) {
 // tools show, and is complete where the DWARF has none (assembly) or an
 // internal one (__GI___libc_malloc).
 func (f *File) nameOuters(q query, symbols *symtab.Table, names *nameCache) {
-	// In a stripped file, addr2line and llvm-symbolizer call parse.cold parse.
-	hideClones := f.owner.options.Signatures && f.debug() != f.image()
 	f.note(inParts(len(q.addrs), func(from, to int) error {
 		var match symtab.Match
 		var lastBody, outer *dwarf.Function
 		for i := from; i < to; i++ {
-			if addr, body := q.addrs[i], q.places[i].Body(); addr >= match.End || body != lastBody {
-				match, lastBody, outer = symbols.Find(addr), body, &dwarf.Function{}
-				if body != nil {
-					outer.Name, outer.Line = body.Name, body.Line
-				}
-				if symbol := match.Name(outer.Name); symbol != "" && (!hideClones || !isCloneOf(symbol, outer.Name)) {
-					outer.Name = symbol
-				}
-				outer.Display = names.get(outer.Name)
+			body := q.places[i].Body()
+			if q.addrs[i] >= match.End || body != lastBody {
+				match, lastBody = symbols.Find(q.addrs[i]), body
+				outer = f.outerFunction(match, body, names)
 			}
 			if outer.Name != "" || q.places[i].File != "" {
 				q.outers[i] = outer
@@ -63,6 +57,26 @@ func (f *File) nameOuters(q query, symbols *symtab.Table, names *nameCache) {
 		}
 		return nil
 	}))
+}
+
+// outerFunction joins the symbols at an address with the function that the DWARF has there, which may be nil.
+func (f *File) outerFunction(match symtab.Match, body *dwarf.Function, names *nameCache) *dwarf.Function {
+	outer := &dwarf.Function{}
+	if body != nil {
+		outer.Name, outer.Line = body.Name, body.Line
+	}
+	asAddr2line := f.owner.options.Signatures
+	// In a stripped file, addr2line and llvm-symbolizer call parse.cold parse.
+	hideClones := asAddr2line && f.debug() != f.image()
+	symbol := match.Name(outer.Name)
+	if symbol != "" && (!hideClones || !isCloneOf(symbol, outer.Name)) {
+		outer.Name = symbol
+	}
+	outer.Display = names.get(outer.Name)
+	if !asAddr2line {
+		outer.Display = cmp.Or(f.foldedName(match, symbol, body != nil, names), outer.Display)
+	}
+	return outer
 }
 
 func isCloneOf(symbol, function string) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/object/dwarf"
 	"github.com/hwprof/hwprof/internal/object/elffile"
+	"github.com/hwprof/hwprof/internal/object/locate"
 	"github.com/hwprof/hwprof/internal/object/symtab"
 )
 
@@ -107,6 +108,9 @@ func (f *File) problem(lacksLines bool) error {
 		err = fmt.Errorf("%s is stripped of its function names and source lines; %s", m.Path, debugAdvice)
 	default:
 		err = fmt.Errorf("%s has no source lines; %s", m.Path, debugAdvice)
+	}
+	if errors.Is(t.download, locate.ErrInterrupted) {
+		return fmt.Errorf("%s lacks names or lines because its download was interrupted; hwprof symbolize adds them later", f.mapping.Path)
 	}
 	if t.download != nil {
 		return fmt.Errorf("%w (%w)", err, t.download)

@@ -14,6 +14,7 @@ func Functions(program *elffile.File, debug ...*elffile.File) *Table {
 	t := gather(append([]*elffile.File{program}, debug...), true)
 	t.pools = append(t.pools, nil)
 	t.finish()
+	t.boundUnsized(program, hasLocalFunctions(program) || slices.ContainsFunc(debug, hasLocalFunctions))
 	named := len(t.entries)
 	t.addStubs(program)
 	if len(t.entries) > named {
@@ -36,6 +37,10 @@ func Variables(program *elffile.File, debug ...*elffile.File) *Table {
 func gather(files []*elffile.File, code bool) *Table {
 	t := &Table{}
 	for _, f := range files {
+		isPLT := make([]bool, len(f.Sections))
+		for i := range f.Sections {
+			isPLT[i] = f.Sections[i].IsPLT()
+		}
 		for _, kind := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
 			symbols := f.Symbols(kind)
 			t.entries = slices.Grow(t.entries, symbols.Len())
@@ -48,18 +53,23 @@ func gather(files []*elffile.File, code bool) *Table {
 				if section.Flags&elf.SHF_ALLOC == 0 || code != (section.Flags&elf.SHF_EXECINSTR != 0) {
 					continue
 				}
+				if isPLT[s.Section] { // mold has its own names for stubs, such as strlen$plt
+					continue
+				}
 				e := entry{start: s.Addr, end: s.Addr + s.Size, name: s.Name, pool: uint8(len(t.pools)), binding: bindingOf(s)}
 				switch elf.ST_TYPE(s.Info) {
 				case elf.STT_SECTION, elf.STT_FILE, elf.STT_TLS:
 					continue
 				case elf.STT_NOTYPE:
 					// Arm's $x and $d mark kinds of bytes.
-					if name := elffile.CString(symbols.Names, uint64(s.Name)); len(name) == 0 || name[0] == '$' {
+					name := elffile.CString(symbols.Names, uint64(s.Name))
+					if len(name) == 0 || name[0] == '$' {
 						continue
 					}
+				case elf.STT_FUNC:
+					e.isFunction = s.Size > 0
 				}
-				// Only a full table shows where the next function starts.
-				if s.Size == 0 && code && kind == elf.SHT_SYMTAB {
+				if s.Size == 0 && code {
 					e.end, e.unsized = section.Addr+section.Size, true
 				}
 				t.entries = append(t.entries, e)
@@ -68,6 +78,18 @@ func gather(files []*elffile.File, code bool) *Table {
 		}
 	}
 	return t
+}
+
+// hasLocalFunctions reports whether a file has kept the symbols of static functions, which strip -x removes.
+func hasLocalFunctions(f *elffile.File) bool {
+	symbols := f.Symbols(elf.SHT_SYMTAB)
+	for i := range symbols.Len() {
+		s := symbols.At(i)
+		if elf.ST_BIND(s.Info) == elf.STB_LOCAL && elf.ST_TYPE(s.Info) == elf.STT_FUNC {
+			return true
+		}
+	}
+	return false
 }
 
 func bindingOf(s elffile.Symbol) binding {
@@ -131,7 +153,8 @@ func (t *Table) NameJumpTargets(f *elffile.File) {
 			continue
 		}
 		target := e.end + uint64(int32(binary.LittleEndian.Uint32(code[len(code)-4:])))
-		if i, found := slices.BinarySearch(starts, target); found && functions.Find(target).Name("") == "" {
+		i, found := slices.BinarySearch(starts, target)
+		if found && functions.Find(target).Name("") == "" {
 			e.start, e.end = target, codeEnd
 			if i+1 < len(starts) {
 				e.end = starts[i+1]

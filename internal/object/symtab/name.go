@@ -17,30 +17,29 @@ const (
 // arguments. Other names stay as they are.
 func FullName(name string) string { return demangled(name) }
 
-// ShortName is the name that reads well in a list: no parameters, template
-// arguments or hash, and one name for all parts and clones of a function.
+// ShortName is the name that reads well in a list: no parameters, template arguments or hash, and
+// one name for all parts and clones of a function. An OpenMP region is a function of its own.
 func ShortName(name string) string {
-	return demangled(OriginalName(name), demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams)
+	name = OriginalName(name)
+	if strings.HasPrefix(name, "_R") {
+		return shortRustName(demangled(name))
+	}
+	parent, region := cutRegion(name)
+	return demangled(parent, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams) + region
 }
 
-// OriginalName returns the function that a part or clone, such as parse.cold, was made from.
-func OriginalName(name string) string {
-	for _, suffix := range []string{".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm.", ".__uniq.", ".specialized.", ".localalias"} {
-		// Not so in main.coldStart.
-		if at := strings.Index(name, suffix); at > 0 && isCloneTail(name[at+len(suffix):]) {
-			name = name[:at]
-		}
+// Signature is ShortName with the parameters of a C++ function.
+func Signature(name string) string {
+	if strings.HasPrefix(name, "_R") {
+		return ShortName(name)
 	}
-	return name
+	parent, region := cutRegion(OriginalName(name))
+	return demangled(parent, demangle.NoEnclosingParams, demangle.NoTemplateParams) + region
 }
 
 // IsMangled reports whether a name starts as those of C++ and Rust do.
 func IsMangled(name string) bool {
 	return strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")
-}
-
-func isCloneTail(tail string) bool {
-	return tail == "" || tail[0] == '.' || '0' <= tail[0] && tail[0] <= '9'
 }
 
 func demangled(name string, options ...demangle.Option) (result string) {
@@ -81,7 +80,8 @@ func withoutArguments(name string) string {
 		case '>':
 			depth++
 		case '<':
-			if depth--; depth == 0 && name[:i] != "operator" { // not operator<=>
+			depth--
+			if depth == 0 && name[:i] != "operator" { // not operator<=>
 				return strings.TrimSpace(name[:i])
 			}
 		}

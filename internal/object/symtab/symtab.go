@@ -23,6 +23,7 @@ type entry struct {
 	pool       uint8
 	binding    binding
 	unsized    bool // end is only a limit
+	isFunction bool // STT_FUNC, with a size
 }
 
 // A binding ranks the aliases of an address; the least is the best.
@@ -66,6 +67,7 @@ type Match struct {
 	End     uint64
 	table   *Table
 	aliases []entry
+	first   int // index of aliases[0] in the table
 	addr    uint64
 }
 
@@ -87,7 +89,7 @@ func (t *Table) Find(addr uint64) Match {
 			m.End = min(m.End, near[first].end)
 		}
 	}
-	m.aliases = near[first+1 : last+1]
+	m.aliases, m.first = near[first+1:last+1], after-len(near)+first+1
 	return m
 }
 

@@ -97,7 +97,7 @@ func (r *Report) functionBar(event int, samples []*pprof.Sample, tick, about str
 	b := chartBar{Tick: tick, values: map[string]float64{}}
 	var sum stats.Estimate
 	for _, row := range tally.Sum(samples, r.events[event:event+1], tally.ByFunction, false) {
-		b.values[row.Function] += row.Own[0].Value
+		b.values[row.ShortName] += row.Own[0].Value
 		sum.Add(row.Own[0].Value, row.Own[0].Samples)
 	}
 	b.Tip = about + "\n" + describe(&r.events[event], sum).estimate + " " + r.events[event].Name

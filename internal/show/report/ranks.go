@@ -84,10 +84,10 @@ func (r *Report) spreads() []Spread {
 	functions := map[string][]stats.Estimate{}
 	for n, rank := range ranks {
 		for _, row := range tally.Sum(groups[rank], r.events[:1], tally.ByFunction, r.opts.Cumulative) {
-			if functions[row.Function] == nil {
-				functions[row.Function] = make([]stats.Estimate, len(ranks))
+			if functions[row.ShortName] == nil {
+				functions[row.ShortName] = make([]stats.Estimate, len(ranks))
 			}
-			sum := &functions[row.Function][n]
+			sum := &functions[row.ShortName][n]
 			sum.Value += row.Values()[0].Value
 			sum.Variance += row.Values()[0].Variance
 		}

@@ -1,0 +1,135 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
+)
+
+// buildSymbols builds a program of testdata/symbols with a compiler's command line.
+func buildSymbols(t *testing.T, source, compile string) string {
+	t.Helper()
+	words := strings.Fields(compile)
+	for _, word := range words {
+		if linker, ok := strings.CutPrefix(word, "-fuse-ld="); ok {
+			testenv.Tool(t, "ld."+linker)
+		}
+	}
+	exe := filepath.Join(t.TempDir(), "app")
+	testenv.Run(t, exec.Command(testenv.Tool(t, words[0]), append(words[1:], "-o", exe, testenv.Root("testdata/symbols", source))...))
+	return exe
+}
+
+// functionOf returns the name of the row of report --by function that has about so many page faults.
+func functionOf(t *testing.T, r recording) func(faults float64) string {
+	t.Helper()
+	out := hwprof(t, "", "report", "--json", "--by", "function", r.path)
+	report := decode[struct {
+		Rows []struct {
+			Function string
+			Values   map[string]struct{ Estimate float64 }
+		}
+	}](t, out.stdout)
+	return func(faults float64) string {
+		var names []string
+		for _, row := range report.Rows {
+			// Its first use of its code or its stack can add a few.
+			extra := row.Values["page-faults"].Estimate - faults
+			if extra >= 0 && extra <= 3+faults/50 {
+				names = append(names, row.Function)
+			}
+		}
+		if len(names) == 0 {
+			t.Errorf("no row has %v faults:\n%s", faults, r.summary)
+		}
+		return strings.Join(names, "\n")
+	}
+}
+
+func TestFoldedCodeHasAllItsNames(t *testing.T) {
+	const icf, debug = " -O1 -ffunction-sections -Wl,--icf=all", " -g -DSTRONG_ALIAS"
+	for _, compile := range []string{
+		"clang -fuse-ld=lld" + icf + debug, "gcc -fuse-ld=gold" + icf + debug, "gcc -fuse-ld=mold" + icf + debug,
+		"clang -fuse-ld=lld" + icf, "gcc -fuse-ld=gold" + icf, "gcc -fuse-ld=mold" + icf,
+		"gcc -O2 -DLINKAGE=static" + debug, "gcc -O2 -DLINKAGE=static -DSTRONG_ALIAS",
+	} {
+		t.Run(compile, func(t *testing.T) {
+			nameOf := functionOf(t, record(t, "-e", eachFault, buildSymbols(t, "folded.c", compile)))
+			// mold drops the weak binding, so there only DWARF tells an alias from a folded function.
+			canTell := compile != "gcc -fuse-ld=mold"+icf
+			if nameOf(300) != "never_called or really_hot" || canTell && nameOf(200) != "stands_alone" {
+				t.Errorf("the folded code is %q, and that with aliases %q", nameOf(300), nameOf(200))
+			}
+		})
+	}
+}
+
+func TestOneRowIsOneFunction(t *testing.T) {
+	for compile, want := range map[string]map[float64]string{
+		"g++ -O2 -g -fopenmp": {
+			100: "f(int)", 200: "f(double)", 300: "g (line 7)", 400: "g (line 8)", 500: "(line 11)", 600: "(line 12)",
+			700: "step", 800: "step._omp_fn.", 900: "step._omp_fn.", 1000: "step._omp_fn.",
+		},
+		"g++ -O2 -fopenmp": {100: "f(int)", 200: "f(double)", 800: "step._omp_fn.", 900: "step._omp_fn.", 1000: "step._omp_fn."},
+		"clang++ -O2 -g -fopenmp": {
+			100: "f(int)", 200: "f(double)", 300: "g (line 7)", 400: "g (line 8)", 500: "lambdas", 600: "lambdas",
+			700: "step", 800: "omp_outlined", 900: "omp_", 1000: "omp_outlined",
+		},
+	} {
+		t.Run(compile, func(t *testing.T) {
+			nameOf := functionOf(t, record(t, "-e", eachFault, buildSymbols(t, "overloads.cc", compile)))
+			for faults, name := range want {
+				contains(t, nameOf(faults), name)
+			}
+		})
+	}
+}
+
+func TestRustManglings(t *testing.T) {
+	t.Setenv("RUSTC_BOOTSTRAP", "1") // the legacy scheme can be asked for only as an unstable option
+	var paths []string
+	for _, scheme := range []string{"legacy", "v0"} {
+		exe := buildSymbols(t, "impls.rs", "rustc -O -g -Zunstable-options -Csymbol-mangling-version="+scheme)
+		r := record(t, "-e", eachFault, exe)
+		paths = append(paths, r.path)
+		nameOf := functionOf(t, r)
+		contains(t, nameOf(1000), "<impls::Circle<f32> as impls::Shape>::area")
+		contains(t, nameOf(2000), "<impls::Circle<u8> as impls::Shape>::area")
+		contains(t, nameOf(3000), "impls::main::{")
+		contains(t, nameOf(4000), "impls::main::{")
+	}
+	diff := decode[struct {
+		Rows []struct {
+			Function  string
+			Base, New float64
+		}
+	}](t, hwprof(t, "", "diff", "--json", "--by", "function", paths[0], paths[1]).stdout)
+	paired := 0
+	for _, row := range diff.Rows {
+		if strings.HasSuffix(row.Function, "::area") || strings.HasPrefix(row.Function, "impls::main::{") {
+			near(t, "faults of "+row.Function+" under v0", row.New, row.Base, 10)
+			paired++
+		}
+	}
+	if paired != 4 {
+		t.Errorf("two impls and two closures are %d rows: %+v", paired, diff.Rows)
+	}
+}
+
+func TestAssemblyWithoutSizeOrUnwindTable(t *testing.T) {
+	dir := buildKnown(t, `cat >app.c <<-E
+		#include <string.h>
+		#include "${c%/*}/pages.h"
+		NOINLINE void fill(void) { char *p = fresh(300); memset(p, 1, 300 * 4096); asm volatile("" ::"r"(p) : "memory"); }
+		int main(void) { fill(); }
+		E
+		`+testenv.Tool(t, "musl-gcc")+" -O2 -g -fno-omit-frame-pointer -o app app.c")
+	r := record(t, "-e", eachFault, dir+"/app")
+	near(t, "faults in memset", r.sum(t, "page-faults", in("memset")), 302, 3)
+	near(t, "faults under fill", r.sum(t, "page-faults", under("fill")), 302, 3)
+}
