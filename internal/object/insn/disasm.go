@@ -1,4 +1,3 @@
-// Package insn reads single instructions out of the binaries that a profile names.
 package insn
 
 import (
@@ -16,7 +15,7 @@ import (
 // than the one recorded.
 type Reader struct {
 	symbolizer *symfile.Symbolizer
-	binaries   map[*pprof.Mapping]*binary
+	binaries   map[*pprof.Mapping]*opened
 }
 
 // An Instruction is what lies at one location.
@@ -25,7 +24,7 @@ type Instruction struct {
 	Text    string // in GNU syntax; empty where it cannot be decoded
 }
 
-type binary struct {
+type opened struct {
 	file     *symfile.File
 	mapping  symfile.Mapping
 	sections []section
@@ -39,7 +38,7 @@ type section struct {
 
 // New returns a Reader that also looks in dirs. The caller must close it.
 func New(dirs []string) *Reader {
-	return &Reader{symfile.New(symfile.Options{SymbolDirs: dirs}), map[*pprof.Mapping]*binary{}}
+	return &Reader{symfile.New(symfile.Options{SymbolDirs: dirs}), map[*pprof.Mapping]*opened{}}
 }
 
 // Close releases the binaries.
@@ -65,8 +64,8 @@ func (r *Reader) At(m *pprof.Mapping, address uint64) (Instruction, error) {
 	return found, nil
 }
 
-func (r *Reader) open(m *pprof.Mapping) *binary {
-	b := &binary{mapping: symfile.Mapping{Path: m.File, BuildID: m.BuildID, Start: m.Start, Len: m.Limit - m.Start, Offset: m.Offset}}
+func (r *Reader) open(m *pprof.Mapping) *opened {
+	b := &opened{mapping: symfile.Mapping{Path: m.File, BuildID: m.BuildID, Start: m.Start, Len: m.Limit - m.Start, Offset: m.Offset}}
 	switch {
 	case strings.HasPrefix(m.File, "["), strings.HasPrefix(m.File, "//"):
 		b.err = fmt.Errorf("%s has no instructions to show: its code is in no file", m.File)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/object/dwarf"
+	"github.com/hwprof/hwprof/internal/object/elffile"
 	"github.com/hwprof/hwprof/internal/object/gotable"
 	"github.com/hwprof/hwprof/internal/object/locate"
 	"github.com/hwprof/hwprof/internal/object/mapped"
@@ -39,6 +40,7 @@ type File struct {
 	functions     func() *symtab.Table
 	variables     func() *symtab.Table
 	kernel        func() *symtab.Kernel
+	frames        func() *elffile.Frames
 	moduleStart   func() uint64
 	linkerCanFold func() bool
 	prefetch      sync.Once
@@ -62,6 +64,7 @@ func newFile(s *Symbolizer, key fileKey, m Mapping) *File {
 	f.goTable = lazy(f, f.readGoTable)
 	f.functions = lazy(f, f.readFunctions)
 	f.variables = lazy(f, f.readVariables)
+	f.frames = lazy(f, func() (*elffile.Frames, error) { return f.image().Frames(), nil })
 	f.kernel = lazy(f, f.readKernel)
 	f.moduleStart = sync.OnceValue(f.findModuleStart)
 	f.linkerCanFold = sync.OnceValue(f.findLinkerCanFold)

@@ -1,0 +1,96 @@
+package insn
+
+import (
+	"encoding/binary"
+	"slices"
+	"sort"
+)
+
+var le = binary.LittleEndian
+
+// The architectures, as Go names them.
+const (
+	AMD64 = "amd64"
+	ARM64 = "arm64"
+)
+
+// A Function is code that was decoded from its start. On amd64 the decoding
+// ends at the first Invalid instruction, since nothing says where the next begins.
+type Function struct {
+	Arch       string
+	Start, End uint64
+	Insts      []Inst
+	Blocks     []Block
+	// Garbled says that some bytes are no instruction, or that a jump leads
+	// into the middle of one. All blocks are then Open.
+	Garbled bool
+
+	code []byte
+}
+
+// A Block is instructions that run one after another. A call does not end one.
+type Block struct {
+	First, End   int   // it is Insts[First:End]
+	Preds, Succs []int // indexes of blocks; padding that never runs has none
+	Entry        bool  // the function starts here
+	// Open says that control may also come from somewhere that is not in Preds:
+	// from the unwinder to a landing pad, from the function's cold part, or
+	// from an indirect jump whose targets are not known.
+	Open bool
+}
+
+// Decode decodes a function of which only the bytes are known, so that jump
+// tables and cold parts are not followed. It returns nil for no code, or an unknown architecture.
+func Decode(arch string, code []byte, start uint64) *Function {
+	f := sweep(arch, code, start)
+	if f != nil {
+		f.link(surroundings{})
+	}
+	return f
+}
+
+func decoderOf(arch string) func(*Inst, []byte, uint64) {
+	switch arch {
+	case AMD64:
+		return decodeAMD64
+	case ARM64:
+		return decodeARM64
+	}
+	return nil
+}
+
+// sweep finds the instructions, but no blocks.
+func sweep(arch string, code []byte, start uint64) *Function {
+	decode, end := decoderOf(arch), start+uint64(len(code))
+	if decode == nil || end <= start {
+		return nil
+	}
+	f := &Function{Arch: arch, Start: start, End: end, code: code, Insts: make([]Inst, 0, len(code)/4+4)}
+	for at := 0; at < len(code) && !f.Garbled; {
+		f.Insts = slices.Grow(f.Insts, 1)[:len(f.Insts)+1]
+		inst := &f.Insts[len(f.Insts)-1]
+		decode(inst, code[at:], start+uint64(at))
+		at += int(inst.Len)
+		f.Garbled = inst.Kind == Invalid
+	}
+	return f
+}
+
+// Contains reports whether an address lies in the function, which may be nil.
+func (f *Function) Contains(addr uint64) bool { return f != nil && f.Start <= addr && addr < f.End }
+
+// Index returns the last instruction that starts at or before addr, and
+// whether it starts right there. Before the function the index is -1.
+func (f *Function) Index(addr uint64) (i int, ok bool) {
+	i = sort.Search(len(f.Insts), func(i int) bool { return f.Insts[i].Addr > addr }) - 1
+	return i, i >= 0 && f.Insts[i].Addr == addr
+}
+
+// BlockOf returns the index of the block that holds instruction i.
+func (f *Function) BlockOf(i int) int {
+	return sort.Search(len(f.Blocks), func(b int) bool { return f.Blocks[b].End > i })
+}
+
+func (f *Function) bytesOf(i int) []byte {
+	return f.code[f.Insts[i].Addr-f.Start:][:f.Insts[i].Len]
+}

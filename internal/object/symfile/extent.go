@@ -1,0 +1,40 @@
+package symfile
+
+import "github.com/hwprof/hwprof/internal/object/mapped"
+
+// An Extent is the addresses of one function, or of a part that was split off one.
+type Extent struct {
+	Start, End uint64
+	Named      bool   // a symbol or Go's table gave it, and not an unwind table
+	Symbol     string // mangled; empty for Go's table
+}
+
+// Extent returns the function that holds one of the file's own addresses.
+func (f *File) Extent(addr uint64) (extent Extent, ok bool) {
+	f.using(func() {
+		f.note(mapped.Guard(func() error {
+			extent = f.findExtent(addr)
+			return nil
+		}))
+	})
+	return extent, extent.Start <= addr && addr < extent.End
+}
+
+func (f *File) findExtent(addr uint64) Extent {
+	if f.image() == nil {
+		return Extent{}
+	}
+	if table := f.goTable(); table != nil {
+		if start, end, ok := table.Bounds(addr); ok {
+			return Extent{Start: start, End: end, Named: true}
+		}
+	}
+	if symbols := f.functions(); symbols != nil {
+		match := symbols.Find(addr)
+		if start, end, ok := match.Bounds(); ok {
+			return Extent{Start: start, End: end, Named: true, Symbol: match.Name("")}
+		}
+	}
+	start, end := f.frames().Find(addr)
+	return Extent{Start: start, End: end}
+}
