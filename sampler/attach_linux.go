@@ -25,7 +25,7 @@ func (s *Session) attach(pid int) error {
 	if err != nil {
 		return err
 	}
-	time.Sleep(2 * time.Millisecond) // for a birth that is under way to show
+	time.Sleep(2 * time.Millisecond) // for a clone that is under way to show in /proc
 	if slices.Equal(threads, s.proc.Threads(pid)) {
 		return nil
 	}
@@ -45,7 +45,8 @@ func (s *Session) openThreads(pid int) ([]int, error) {
 	threads, attached := s.proc.Threads(pid), false
 	for _, tid := range threads {
 		first, at := len(s.descriptors), site{pid: tid, inherit: true}
-		switch err := s.openAll(at, at); {
+		err := s.openAll(at, at)
+		switch {
 		case err == nil:
 			attached = true
 		case errors.Is(err, unix.ESRCH) || s.proc.Status(tid).Ended:
@@ -110,7 +111,8 @@ func (s *Session) openCPUs() error {
 	group := site{pid: int(dir.Fd()), flags: unix.PERF_FLAG_PID_CGROUP}
 	// The group's clock jumps when its first event on a CPU starts, which would spoil
 	// that event's multiplex scale. So an idle one starts first, and never pauses.
-	for _, group.cpu = range s.measuredCPUs() {
+	for _, cpu := range s.measuredCPUs() {
+		group.cpu = cpu
 		attr := s.features.dummyAttr()
 		if _, err := s.open(&attr, tracker, group, -1); err != nil {
 			return s.explain(err, nil, group)

@@ -13,13 +13,13 @@ import (
 
 const (
 	bitBuildID = 1 << 34 // perf_event_attr.build_id
-	// identity is what every record carries.
-	identity = unix.PERF_SAMPLE_IDENTIFIER | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME
+	// sampleID is the struct sample_id that every record carries.
+	sampleID = unix.PERF_SAMPLE_IDENTIFIER | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME
 )
 
 // features are the parts of perf_event that older kernels lack.
 type features struct {
-	buildID    bool // Linux 5.12
+	buildID    bool // Linux 5.12, which also brought PERF_SAMPLE_WEIGHT_STRUCT
 	lostCount  bool // Linux 6.0
 	ownPeriods bool // Linux 6.12: see referenceAttr
 }
@@ -43,10 +43,10 @@ func (f features) dummyAttr() unix.PerfEventAttr {
 
 // referenceAttr describes the event that times the target.
 //
-// When one thread gives way to a sibling, the kernel saves work by swapping
-// their events, and with them what each has counted towards its next sample.
-// An inherited event that samples its own count forbids that. Only events that
-// are exact gain enough to be worth the slower switch.
+// On a switch between threads of one process, the kernel saves work by swapping
+// their event contexts, so one thread's progress towards its next sample goes to
+// the other. An inherited event with PERF_SAMPLE_READ turns that off. The slower
+// switch is worth it only for software events, whose samples are otherwise exact.
 func (f features) referenceAttr(cfg *Config) unix.PerfEventAttr {
 	attr := f.dummyAttr()
 	exact := func(a event.Attr) bool { return a.Period > 1 && !a.Hardware && !a.Clock && a.Ops == record.OpNone }
@@ -59,7 +59,7 @@ func (f features) referenceAttr(cfg *Config) unix.PerfEventAttr {
 // trackerAttr describes the event that reports mappings, names, forks and exits.
 func (f features) trackerAttr(cfg *Config) unix.PerfEventAttr {
 	attr := f.dummyAttr()
-	attr.Sample_type = identity
+	attr.Sample_type = sampleID
 	attr.Bits |= unix.PerfBitSampleIDAll | unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask
 	if f.buildID {
 		attr.Bits |= bitBuildID
@@ -85,26 +85,39 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 		attr.Bits |= unix.PerfBitExcludeUser
 	}
 	attr.Bits |= uint64(a.Precise) * unix.PerfBitPreciseIPBit1
+	if a.Auxiliary && cfg.sampling() {
+		attr.Bits |= unix.PerfBitSampleIDAll // for its group's PERF_RECORD_THROTTLE
+		attr.Sample_type = sampleID
+	}
 	if a.Period == 0 && a.Freq == 0 || a.Auxiliary {
 		return attr
 	}
 
 	attr.Bits |= unix.PerfBitSampleIDAll
-	attr.Sample_type = identity | unix.PERF_SAMPLE_IP
-	// With a fixed period, asking for the period makes a software event sample every occurrence.
-	if attr.Sample = a.Period; a.Freq != 0 {
+	attr.Sample_type = sampleID | unix.PERF_SAMPLE_IP
+	attr.Sample = a.Period
+	if a.Freq != 0 {
 		attr.Sample = a.Freq
 		attr.Bits |= unix.PerfBitFreq
+		// Only here: with a fixed period, this bit makes a software event sample every occurrence.
 		attr.Sample_type |= unix.PERF_SAMPLE_PERIOD
 	}
 	switch a.Ops {
 	case record.OpMemory:
-		attr.Sample_type |= unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_DATA_SRC | unix.PERF_SAMPLE_WEIGHT
+		attr.Sample_type |= unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_DATA_SRC | f.weight()
 	case record.OpIBS, record.OpIBSFetch:
 		attr.Sample_type |= unix.PERF_SAMPLE_RAW | unix.PERF_SAMPLE_DATA_SRC
 	}
 	askForStacks(&attr, cfg, a)
 	return attr
+}
+
+// weight returns the sample_type bit for a load's latency. Only the newer one brings both of Intel's latencies.
+func (f features) weight() uint64 {
+	if f.buildID {
+		return unix.PERF_SAMPLE_WEIGHT_STRUCT
+	}
+	return unix.PERF_SAMPLE_WEIGHT
 }
 
 func askForStacks(attr *unix.PerfEventAttr, cfg *Config, a *event.Attr) {

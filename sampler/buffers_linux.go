@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -11,10 +12,10 @@ import (
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
-// Each CPU has two rings. Mappings and forks have their own, so that a flood
+// cpuRings are the two rings of one CPU. Mappings and forks have their own, so that a flood
 // of samples cannot push them out, and so that they wake us at once, while
 // the mapped file can still be opened.
-type buffers struct{ samples, tracking *ring }
+type cpuRings struct{ samples, tracking *mergeInput }
 
 const maxTrackingRing = 256 << 10
 
@@ -35,12 +36,12 @@ func (s *Session) mapRings() error {
 		_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: limit.Max, Max: limit.Max})
 		defer func() { _ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &limit) }()
 	}
-	size := s.cfg.RingSize
-	if size == 0 {
-		size = preferredRingSize(&s.cfg, len(s.trackedCPUs()))
-	}
-	for ; size >= s.cfg.smallestRing(); size /= 2 {
+	wanted := cmp.Or(s.cfg.RingSize, preferredRingSize(&s.cfg, len(s.trackedCPUs())))
+	for size := wanted; size >= s.cfg.smallestRing(); size /= 2 {
 		err := s.mapRingsOf(size)
+		if err == nil && size < wanted {
+			s.ringLimit = size
+		}
 		if err == nil && size < s.cfg.RingSize {
 			s.plan.Notes = append(s.plan.Notes, event.Note{Rule: "ring-size", Message: fmt.Sprintf(
 				"The limit on locked memory allows rings of %dK, not %dK. Raise it with ulimit -l.", size>>10, s.cfg.RingSize>>10)})
@@ -57,7 +58,7 @@ var errLockedMemory = errors.New("the limit on locked memory leaves no room for 
 	"raise it with ulimit -l or sysctl kernel.perf_event_mlock_kb, or end this user's other profilers")
 
 func (s *Session) mapRingsOf(size int) error {
-	s.buffers = map[int]buffers{}
+	s.rings = map[int]cpuRings{}
 	for _, cpu := range s.trackedCPUs() {
 		tracking, err := s.mapRing(cpu, min(max(size/2, 4*os.Getpagesize()), maxTrackingRing), 1)
 		if err != nil {
@@ -67,14 +68,14 @@ func (s *Session) mapRingsOf(size int) error {
 		if err != nil {
 			return err
 		}
-		s.buffers[cpu] = buffers{samples, tracking}
+		s.rings[cpu] = cpuRings{samples, tracking}
 	}
 	return nil
 }
 
 // mapRing gives the ring an owner in our own process. One owned by a thread of
 // the target would report a hang-up on every poll once that thread ended.
-func (s *Session) mapRing(cpu, size, wakeAt int) (*ring, error) {
+func (s *Session) mapRing(cpu, size, wakeAt int) (*mergeInput, error) {
 	attr := s.features.dummyAttr()
 	attr.Bits |= unix.PerfBitWatermark
 	attr.Wakeup = uint32(wakeAt)
@@ -90,15 +91,13 @@ func (s *Session) mapRing(cpu, size, wakeAt int) (*ring, error) {
 		}
 		return nil, fmt.Errorf("cannot map a sample ring: %w", err)
 	}
-	r := newRing(fd, cpu, memory)
-	s.merger.rings = append(s.merger.rings, r)
-	return r, nil
+	return s.merger.add(newRing(fd, cpu, memory)), nil
 }
 
 func (s *Session) unmapRings() {
-	for _, r := range s.merger.rings {
+	for _, r := range s.merger.inputs {
 		_ = s.kernel.Unmap(r.memory)
 		_ = s.kernel.Close(r.fd)
 	}
-	s.merger.rings = nil
+	s.merger.inputs = nil
 }

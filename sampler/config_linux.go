@@ -134,6 +134,9 @@ func (c *Config) stackSize() int {
 	return perfsys.LeafStackSize
 }
 
+// largestSample bounds the size of a sample: its stack copy, a full call chain, and the other fields.
+func (c *Config) largestSample() int { return c.stackSize() + 2<<10 }
+
 // smallestRing holds a few samples.
 func (c *Config) smallestRing() int {
 	return max(os.Getpagesize(), 1<<bits.Len(uint(2*c.stackSize())))

@@ -9,29 +9,29 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// A reading is the state of one descriptor, its inherited copies included.
-type reading struct {
+// A descriptorReading is the state of one descriptor, its inherited copies included.
+type descriptorReading struct {
 	descriptor
 	value, enabled, running, lost uint64
 }
 
 const anyCPU = -1
 
-func (s *Session) readAll() ([]reading, error) {
-	readings := make([]reading, len(s.descriptors))
+func (s *Session) readAll() ([]descriptorReading, error) {
+	readings := make([]descriptorReading, len(s.descriptors))
 	for i, d := range s.descriptors {
 		var buf [32]byte
 		if _, err := s.kernel.Read(d.fd, buf[:]); err != nil {
 			return nil, fmt.Errorf("cannot read a count: %w", err)
 		}
 		word := func(i int) uint64 { return binary.NativeEndian.Uint64(buf[8*i:]) }
-		readings[i] = reading{d, word(0), word(1), word(2), word(3)}
+		readings[i] = descriptorReading{d, word(0), word(1), word(2), word(3)}
 	}
 	return readings, nil
 }
 
 // sum adds readings up by attr, on one CPU or on any.
-func (s *Session) sum(readings []reading, cpu int) []record.Count {
+func (s *Session) sum(readings []descriptorReading, cpu int) []record.Count {
 	counts := make([]record.Count, len(s.plan.Attrs))
 	ran := map[int]uint64{} // how long the target ran, by CPU
 	for _, r := range readings {
@@ -39,6 +39,9 @@ func (s *Session) sum(readings []reading, cpu int) []record.Count {
 		case cpu != anyCPU && r.cpu != cpu:
 		case isReference(r.descriptor):
 			ran[r.cpu] += r.running
+		case r.twin:
+			counts[r.attr].TwinValue += r.value
+			counts[r.attr].TwinRunning += r.running
 		case isEvent(r.descriptor):
 			c := &counts[r.attr]
 			c.Value += r.value
@@ -55,6 +58,10 @@ func (s *Session) sum(readings []reading, cpu int) []record.Count {
 		for cpu, nanoseconds := range ran {
 			if a.Hardware && !a.SystemWide && (a.CPUs == nil || slices.Contains(a.CPUs, cpu)) {
 				c.Wanted += nanoseconds
+			}
+			if a.Clock && s.cfg.sampling() { // the reference is a clock that is never throttled
+				c.TwinValue += nanoseconds
+				c.TwinRunning += nanoseconds
 			}
 		}
 		c.Wanted = max(c.Wanted, c.Running)

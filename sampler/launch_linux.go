@@ -32,7 +32,8 @@ func (s *Session) launch() error {
 		if err := s.openMeasured(inherited); err != nil {
 			return err
 		}
-		if s.began = time.Now(); inherited.onExec {
+		s.began = time.Now()
+		if inherited.onExec {
 			systemWide := func(d descriptor) bool { return isEvent(d) && s.plan.Attrs[d.attr].SystemWide }
 			if err := s.control(unix.PERF_EVENT_IOC_ENABLE, systemWide); err != nil {
 				return err
@@ -82,7 +83,8 @@ func refuseUnmeasurable(path string) error {
 	if err != nil || !info.Mode().IsRegular() || unix.Access(path, unix.X_OK) != nil {
 		return nil // starting it says why
 	}
-	switch owner := info.Sys().(*syscall.Stat_t); {
+	owner := info.Sys().(*syscall.Stat_t)
+	switch {
 	case info.Mode()&fs.ModeSetuid != 0 && int(owner.Uid) != os.Geteuid(),
 		info.Mode()&fs.ModeSetgid != 0 && int(owner.Gid) != os.Getegid():
 		return fmt.Errorf("%s is setuid or setgid, and the kernel stops measuring a program that changes identity; "+

@@ -2,13 +2,23 @@ package sampler
 
 import "github.com/hwprof/hwprof/sampler/record"
 
-// noticeOverflow looks for lost records behind a tracking ring that has filled.
-// The kernel announces a loss only with the next record, and there may be none.
-func (s *Session) noticeOverflow(deliver func(record.Record, int), yield func(record.Record)) error {
+// losses counts the records that full rings have dropped. The kernel tells of
+// them twice: a ring announces a loss with PERF_RECORD_LOST once it has room
+// for the next record, and read(2) gives each event's total (PERF_FORMAT_LOST).
+type losses struct {
+	// Of the tracking rings: how many they have announced, and how many we have passed on.
+	trackingAnnounced, trackingReported uint64
+	// samplesAnnounced is by the sample rings, since the last Flush.
+	samplesAnnounced uint64
+}
+
+// checkTrackingRings looks for lost records behind a tracking ring that has
+// filled. It cannot wait for PERF_RECORD_LOST, since no further record may come.
+func (s *Session) checkTrackingRings(deliver func(record.Record, int), yield func(record.Record)) error {
 	filled := false
-	for _, b := range s.buffers {
-		if r := b.tracking; r.filled {
-			r.mark, r.filled, filled = r.end, false, true
+	for _, rings := range s.rings {
+		if in := rings.tracking; in.cameWithin(len(in.data) / 2) {
+			in.mark, filled = in.head, true
 		}
 	}
 	if !filled {
@@ -18,11 +28,11 @@ func (s *Session) noticeOverflow(deliver func(record.Record, int), yield func(re
 		return err
 	}
 	readings, err := s.readAll()
-	s.reportLost(lostTracking(readings), yield)
+	s.reportLostTracking(lostTracking(readings), yield)
 	return err
 }
 
-func lostTracking(readings []reading) (records uint64) {
+func lostTracking(readings []descriptorReading) (records uint64) {
 	for _, r := range readings {
 		if isTracker(r.descriptor) {
 			records += r.lost
@@ -31,11 +41,55 @@ func lostTracking(readings []reading) (records uint64) {
 	return records
 }
 
-// reportLost takes the number of tracking records lost so far. After a new
-// loss, /proc is asked about each process at its next sample.
-func (s *Session) reportLost(total uint64, yield func(record.Record)) {
-	if total > s.lostReported {
-		yield(&record.Lost{Attr: -1, Records: total - s.lostReported})
-		s.lostReported, s.refreshed = total, map[int32]bool{}
+// deliverLost passes on a PERF_RECORD_LOST or PERF_RECORD_LOST_SAMPLES.
+func (s *Session) deliverLost(r *record.Lost, yield func(record.Record)) {
+	switch {
+	case r.Attr < 0 || r.Attr >= len(s.plan.Attrs):
+		s.losses.trackingAnnounced += r.Records
+		s.reportLostTracking(s.losses.trackingAnnounced, yield)
+		return
+	case r.Samples:
+		r.InHardware = true
+	default:
+		r.Samples, r.Attr = true, s.sampledInGroup(r.Attr)
+		s.losses.samplesAnnounced += r.Records
+	}
+	yield(r)
+}
+
+// sampledInGroup returns the attr itself, or for a leader that takes no samples, its first member.
+func (s *Session) sampledInGroup(attr int) int {
+	if s.plan.Attrs[attr].Auxiliary && attr+1 < len(s.plan.Attrs) {
+		return attr + 1
+	}
+	return attr
+}
+
+// reportLostTracking takes the number of tracking records lost so far. After a
+// new loss, /proc is asked about each process at its next sample.
+func (s *Session) reportLostTracking(total uint64, yield func(record.Record)) {
+	if total > s.losses.trackingReported {
+		yield(&record.Lost{Attr: -1, Records: total - s.losses.trackingReported})
+		s.losses.trackingReported, s.reread = total, map[int32]bool{}
+	}
+}
+
+// markLostOutsideRings finds, among the samples lost since the last Flush, those
+// that the kernel dropped while the rings had room. It counts those and does not announce them.
+func (s *Session) markLostOutsideRings(counts []record.Count) {
+	var lost uint64
+	for _, c := range counts {
+		lost += c.Lost
+	}
+	announced := min(s.losses.samplesAnnounced, lost)
+	s.losses.samplesAnnounced = 0
+	for _, rings := range s.rings {
+		if rings.samples.cameWithin(s.cfg.largestSample()) {
+			announced = lost // the announcement may be yet to come
+		}
+	}
+	for i := range counts {
+		c := &counts[i]
+		c.LostOutsideRing = uint64(float64(c.Lost) * (float64(lost-announced) / float64(max(lost, 1))))
 	}
 }

@@ -8,9 +8,23 @@ import (
 
 // A merger reads all rings in time order.
 type merger struct {
-	rings   []*ring
+	inputs  []*mergeInput
 	decoder *record.Decoder
-	pending ringHeap
+	oldest  inputHeap // those that have a record, during a drain
+}
+
+// A mergeInput is a ring with its place in the merge.
+type mergeInput struct {
+	*ring
+	mark     uint64 // the position that the next drain must reach
+	next     []byte // the record at the tail, while the input is in the heap
+	nextTime uint64
+}
+
+func (m *merger) add(r *ring) *mergeInput {
+	in := &mergeInput{ring: r}
+	m.inputs = append(m.inputs, in)
+	return in
 }
 
 // drain yields the records that are safe to order now.
@@ -26,55 +40,63 @@ func (m *merger) drain(yield func(r record.Record, cpu int)) error {
 
 // markAll is the first look.
 func (m *merger) markAll() {
-	for _, r := range m.rings {
-		r.refresh()
-		r.mark = r.end
+	for _, in := range m.inputs {
+		in.loadHead()
+		in.mark = in.head
 	}
 }
 
-// drainMarked yields records until every ring has reached its mark.
+// drainMarked is the second look. It yields records until every ring has reached its mark.
 func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
-	var owed uint64 // bytes before the marks
-	m.pending = m.pending[:0]
-	for _, r := range m.rings {
-		owed += r.mark - min(r.mark, r.position)
-		if r.refresh(); m.load(r) {
-			m.pending = append(m.pending, r)
+	var beforeMarks uint64 // unread bytes
+	m.oldest = m.oldest[:0]
+	for _, in := range m.inputs {
+		beforeMarks += in.mark - min(in.mark, in.tail)
+		in.loadHead()
+		if !in.empty() {
+			m.peek(in)
+			m.oldest = append(m.oldest, in)
 		}
 	}
-	heap.Init(&m.pending)
-	for owed > 0 && len(m.pending) > 0 {
-		r := m.pending[0]
-		decoded, err := m.decoder.Decode(r.next)
+	heap.Init(&m.oldest)
+	for beforeMarks > 0 && len(m.oldest) > 0 {
+		in := m.oldest[0]
+		decoded, err := m.decoder.Decode(in.next)
 		if decoded != nil && err == nil {
-			yield(decoded, r.cpu)
+			yield(decoded, in.cpu)
 		}
-		if r.position < r.mark {
-			owed -= uint64(len(r.next))
+		if in.tail < in.mark {
+			beforeMarks -= uint64(len(in.next))
 		}
-		r.skip(r.next)
-		if err != nil {
-			return err
-		}
+		in.advance(len(in.next))
 		switch {
-		case len(m.pending) == 1 && r.position < r.end: // alone, it needs no time
-			r.next = r.at(r.position)
-		case !m.load(r):
-			r.release()
-			heap.Pop(&m.pending)
+		case err != nil:
+			return err
+		case in.empty():
+			in.writeTail()
+			heap.Pop(&m.oldest)
+		case len(m.oldest) == 1: // with no other ring to compare with, the time is not needed
+			in.next = in.recordAt(in.tail)
 		default:
-			heap.Fix(&m.pending, 0)
+			m.peek(in)
+			heap.Fix(&m.oldest, 0)
 		}
 	}
 	return nil
 }
 
+// peek finds an input's next record, and its time.
+func (m *merger) peek(in *mergeInput) {
+	in.next = in.recordAt(in.tail)
+	in.nextTime = m.decoder.Time(in.next)
+}
+
 // pendingSamples counts each attr's unread samples, and leaves them in their rings.
 func (m *merger) pendingSamples(attrs int) []uint64 {
 	counts := make([]uint64, attrs)
-	for _, r := range m.rings {
-		for position := r.position; position < r.end; position += r.sizeAt(position) {
-			decoded, _ := m.decoder.Decode(r.at(position)) // the next drain reports a failure
+	for _, in := range m.inputs {
+		for position := in.tail; position < in.head; position += in.sizeAt(position) {
+			decoded, _ := m.decoder.Decode(in.recordAt(position)) // the next drain reports a failure
 			if s, ok := decoded.(*record.Sample); ok && s.Attr >= 0 && s.Attr < attrs {
 				counts[s.Attr]++
 			}
@@ -83,23 +105,14 @@ func (m *merger) pendingSamples(attrs int) []uint64 {
 	return counts
 }
 
-// load finds a ring's next record, and reports whether it has one.
-func (m *merger) load(r *ring) bool {
-	if r.position >= r.end {
-		return false
-	}
-	r.next = r.at(r.position)
-	r.nextTime = m.decoder.Time(r.next)
-	return true
-}
+// An inputHeap has the input with the oldest record first.
+type inputHeap []*mergeInput
 
-type ringHeap []*ring
-
-func (h ringHeap) Len() int           { return len(h) }
-func (h ringHeap) Less(i, j int) bool { return h[i].nextTime < h[j].nextTime }
-func (h ringHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *ringHeap) Push(r any)        { *h = append(*h, r.(*ring)) }
-func (h *ringHeap) Pop() any {
+func (h inputHeap) Len() int           { return len(h) }
+func (h inputHeap) Less(i, j int) bool { return h[i].nextTime < h[j].nextTime }
+func (h inputHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *inputHeap) Push(in any)       { *h = append(*h, in.(*mergeInput)) }
+func (h *inputHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last

@@ -2,9 +2,9 @@ package sampler
 
 import (
 	"encoding/binary"
-	"os"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // write adds a sample with a time and a call chain to a ring, as the kernel does, unless the ring is full.
 func write(r *ring, time uint64, depth int) bool {
 	size := 24 + 8*depth
-	if r.control.Data_head-r.control.Data_tail+uint64(size) > uint64(len(r.data)) {
+	if r.meta.Data_head-r.meta.Data_tail+uint64(size) > uint64(len(r.data)) {
 		return false
 	}
 	encoded := binary.NativeEndian.AppendUint32(nil, unix.PERF_RECORD_SAMPLE)
@@ -28,8 +28,8 @@ func write(r *ring, time uint64, depth int) bool {
 		encoded = binary.NativeEndian.AppendUint64(encoded, word)
 	}
 	for _, b := range encoded {
-		r.data[r.control.Data_head%uint64(len(r.data))] = b
-		r.control.Data_head++
+		r.data[r.meta.Data_head%uint64(len(r.data))] = b
+		r.meta.Data_head++
 	}
 	return true
 }
@@ -38,7 +38,10 @@ func TestRecordsComeWholeAndInTimeOrder(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		m := merger{decoder: record.NewDecoder([]record.Layout{{SampleType: unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN}})}
 		for cpu := range 3 {
-			m.rings = append(m.rings, newRing(0, cpu, make([]byte, os.Getpagesize()+1024)))
+			memory := make([]byte, 4096+1024)
+			meta := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
+			meta.Data_offset, meta.Data_size = 4096, 1024
+			m.add(newRing(0, cpu, memory))
 		}
 		var written, read uint64
 		drain := func() {
@@ -53,7 +56,7 @@ func TestRecordsComeWholeAndInTimeOrder(t *testing.T) {
 			}
 		}
 		for range 100 {
-			if write(m.rings[rapid.IntRange(0, 2).Draw(t, "cpu")], written+1, rapid.IntRange(0, 40).Draw(t, "depth")) {
+			if write(m.inputs[rapid.IntRange(0, 2).Draw(t, "cpu")].ring, written+1, rapid.IntRange(0, 40).Draw(t, "depth")) {
 				written++
 			} else {
 				drain()

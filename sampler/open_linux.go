@@ -20,6 +20,7 @@ type site struct {
 
 // Descriptors that measure no attr of the plan.
 const (
+	// A tracker brings PERF_RECORD_MMAP2, _COMM, _FORK and _EXIT.
 	tracker = -1
 	// A reference runs whenever the target does, and never waits for a
 	// counter. Comparing with it gives the multiplex scale; an event's own
@@ -29,17 +30,23 @@ const (
 
 type descriptor struct {
 	fd, cpu int
-	attr    int // index into the plan, tracker or reference
+	attr    int  // index into the plan, tracker or reference
+	twin    bool // it is that attr's second counter
 }
 
 // probe finds the features that this kernel has.
 func (s *Session) probe() (err error) {
-	for _, s.features = range []features{{buildID: true, lostCount: true, ownPeriods: true}, {buildID: true, lostCount: true}, {buildID: true}, {}} {
+	newestFirst := []features{
+		{buildID: true, lostCount: true, ownPeriods: true}, {buildID: true, lostCount: true}, {buildID: true}, {},
+	}
+	for _, candidate := range newestFirst {
+		s.features = candidate
 		attr := s.features.trackerAttr(&s.cfg)
 		attr.Sample_type |= s.features.referenceAttr(&s.cfg).Sample_type
 		attr.Bits |= unix.PerfBitInherit
 		var fd int
-		if fd, err = s.kernel.Open(&attr, 0, -1, -1, 0); err == nil {
+		fd, err = s.kernel.Open(&attr, 0, -1, -1, 0)
+		if err == nil {
 			return s.kernel.Close(fd)
 		}
 		if !errors.Is(err, unix.EINVAL) {
@@ -80,13 +87,14 @@ func (s *Session) openAll(at, trackAt site) error {
 }
 
 func (s *Session) openTrackers(at site) error {
-	for _, at.cpu = range s.trackedCPUs() {
+	for _, cpu := range s.trackedCPUs() {
+		at.cpu = cpu
 		attr := s.features.trackerAttr(&s.cfg)
 		fd, err := s.open(&attr, tracker, at, -1)
 		if err != nil {
 			return s.explain(err, nil, at)
 		}
-		if err := s.redirect(fd, len(s.plan.Attrs), s.buffers[at.cpu].tracking); err != nil {
+		if err := s.redirect(fd, len(s.plan.Attrs), s.rings[at.cpu].tracking); err != nil {
 			return err
 		}
 	}
@@ -95,7 +103,8 @@ func (s *Session) openTrackers(at site) error {
 
 // openMeasured opens the plan's events, and their references.
 func (s *Session) openMeasured(at site) error {
-	for _, at.cpu = range s.measuredCPUs() {
+	for _, cpu := range s.measuredCPUs() {
+		at.cpu = cpu
 		attr := s.features.referenceAttr(&s.cfg)
 		if _, err := s.open(&attr, reference, at, -1); err != nil {
 			return s.explain(err, nil, at)
@@ -137,10 +146,14 @@ func (s *Session) openEvents(at site, systemWide bool) error {
 		if !a.Follows {
 			leader = fd
 		}
-		if s.cfg.sampling() && !a.Auxiliary {
-			if err := s.redirect(fd, i, s.buffers[at.cpu].samples); err != nil {
+		// From Linux 6.16 on, only a group's leader logs throttling, so even one that takes no samples needs the ring.
+		if s.cfg.sampling() {
+			if err := s.redirect(fd, i, s.rings[at.cpu].samples); err != nil {
 				return err
 			}
+		}
+		if a.Twin {
+			s.openTwin(i, at)
 		}
 	}
 	return nil
@@ -184,7 +197,7 @@ func (s *Session) open(attr *unix.PerfEventAttr, role int, at site, leader int) 
 }
 
 // redirect sends an event's records to a ring.
-func (s *Session) redirect(fd, layout int, to *ring) error {
+func (s *Session) redirect(fd, layout int, to *mergeInput) error {
 	id, err := s.kernel.ID(fd)
 	if err == nil {
 		s.merger.decoder.AddID(id, layout)
@@ -207,7 +220,7 @@ func (s *Session) closeFrom(first int) {
 // control sends ENABLE or DISABLE to the descriptors that match.
 func (s *Session) control(request uint, match func(descriptor) bool) error {
 	for _, d := range s.descriptors {
-		if !match(d) || d.attr >= 0 && s.plan.Attrs[d.attr].Follows {
+		if !match(d) || isEvent(d) && !d.twin && s.plan.Attrs[d.attr].Follows {
 			continue
 		}
 		if err := s.kernel.Ioctl(d.fd, request, 0); err != nil {

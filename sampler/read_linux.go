@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,19 +23,19 @@ const (
 // Read yields records in time order until ctx is done, and then those that
 // are waiting. A record is valid until yield returns.
 func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
-	all := []unix.PollFd{{Fd: int32(s.wake.Fd()), Events: unix.POLLIN}}
-	for _, b := range s.buffers {
-		all = append(all, unix.PollFd{Fd: int32(b.samples.fd), Events: unix.POLLIN})
+	wakeAndSamples := []unix.PollFd{{Fd: int32(s.wake.Fd()), Events: unix.POLLIN}}
+	var tracking []unix.PollFd
+	for _, rings := range s.rings {
+		wakeAndSamples = append(wakeAndSamples, unix.PollFd{Fd: int32(rings.samples.fd), Events: unix.POLLIN})
+		tracking = append(tracking, unix.PollFd{Fd: int32(rings.tracking.fd), Events: unix.POLLIN})
 	}
-	untracked := all[:len(all):len(all)]
-	for _, b := range s.buffers {
-		all = append(all, unix.PollFd{Fd: int32(b.tracking.fd), Events: unix.POLLIN})
-	}
+	all := slices.Concat(wakeAndSamples, tracking)
 	defer context.AfterFunc(ctx, func() { _, _ = s.wake.Write(binary.NativeEndian.AppendUint64(nil, 1)) })()
 
 	deliver := s.deliverer(yield)
-	drain := func() error { return errors.Join(s.noticeOverflow(deliver, yield), s.merger.drain(deliver)) }
-	for fds, wait := all, idleWait; ctx.Err() == nil; {
+	drain := func() error { return errors.Join(s.checkTrackingRings(deliver, yield), s.merger.drain(deliver)) }
+	fds, wait := all, idleWait
+	for ctx.Err() == nil {
 		if err := s.kernel.Poll(fds, wait); err != nil {
 			return err
 		}
@@ -43,7 +44,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		}
 		fds, wait = all, idleWait
 		if s.trackingPending() {
-			fds, wait = untracked, trackingRest
+			fds, wait = wakeAndSamples, trackingRest
 		}
 		if err := drain(); err != nil {
 			return err
@@ -53,8 +54,9 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 }
 
 func (s *Session) trackingPending() bool {
-	for _, b := range s.buffers {
-		if b.tracking.refresh(); b.tracking.position < b.tracking.end {
+	for _, rings := range s.rings {
+		rings.tracking.loadHead()
+		if !rings.tracking.empty() {
 			return true
 		}
 	}
@@ -62,7 +64,8 @@ func (s *Session) trackingPending() bool {
 }
 
 // Flush yields every record that is waiting, then for each attr a
-// record.Count of what it has counted since the last Flush.
+// record.Count of what it has counted since the last Flush. A session that
+// samples yields a record.Status before the counts.
 func (s *Session) Flush(yield func(record.Record)) error {
 	s.merger.markAll() // before the counts, so that they hold every sample yielded
 	readings, err := s.readAll()
@@ -72,46 +75,63 @@ func (s *Session) Flush(yield func(record.Record)) error {
 	if err := s.merger.drainMarked(s.deliverer(yield)); err != nil {
 		return err
 	}
-	s.reportLost(lostTracking(readings), yield)
-	pending := s.merger.pendingSamples(len(s.plan.Attrs))
-	for i, total := range s.sum(readings, anyCPU) {
-		before := s.flushed[i]
-		s.flushed[i] = total
-		total.Value -= before.Value
-		total.Running -= before.Running
-		total.Wanted -= min(before.Wanted, total.Wanted)
-		total.Lost -= before.Lost
-		total.Pending = pending[i]
-		yield(&total)
+	s.reportLostTracking(lostTracking(readings), yield)
+	if s.cfg.sampling() {
+		yield(s.status())
+	}
+	totals, pending := s.sum(readings, anyCPU), s.merger.pendingSamples(len(s.plan.Attrs))
+	counts := make([]record.Count, len(totals))
+	for i, total := range totals {
+		counts[i] = countSince(total, s.flushed[i])
+		counts[i].Pending = pending[i]
+	}
+	s.flushed = totals
+	s.markLostOutsideRings(counts)
+	for i := range counts {
+		yield(&counts[i])
 	}
 	return nil
 }
 
-// deliverer yields what ran before us, and returns the function that hands on the rings' records.
+func countSince(c, before record.Count) record.Count {
+	c.Value -= min(before.Value, c.Value) // a throttled clock's count can go back
+	c.Running -= before.Running
+	c.Wanted -= min(before.Wanted, c.Wanted)
+	c.Lost -= before.Lost
+	c.TwinValue -= before.TwinValue
+	c.TwinRunning -= before.TwinRunning
+	return c
+}
+
+// deliverer yields the records of the processes that ran before us. It returns
+// the function that completes each record of the rings and yields it.
 func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) {
 	for _, r := range s.existing {
 		yield(r)
 	}
 	s.existing = nil
+	tick := timerTick()
 	return func(r record.Record, cpu int) {
 		switch r := r.(type) {
 		case *record.Sample:
 			r.CPU = int32(cpu)
-			if s.refreshed != nil && !s.refreshed[r.PID] {
-				s.refreshed[r.PID] = true
+			if r.InstructionLatency != 0 { // the threshold applies to this one, and older cores give no other
+				r.Latency = r.InstructionLatency
+			}
+			if s.reread != nil && !s.reread[r.PID] {
+				s.reread[r.PID] = true
 				s.proc.Describe(int(r.PID), s.cfg.wantsData(), yield)
 			}
 		case *record.Mmap:
 			r.Date = time.Now().Add(time.Duration(r.Time - monotonicNow()))
+		case *record.Throttle:
+			r.Tick = tick
 		case *record.Lost:
-			if r.Samples = r.Attr >= 0 && r.Attr < len(s.plan.Attrs); !r.Samples {
-				s.lostAnnounced += r.Records
-				s.reportLost(s.lostAnnounced, yield)
-				return
-			}
+			s.deliverLost(r, yield)
+			return
 		case *record.Exit:
 			if r.PID == r.TID {
-				delete(s.refreshed, r.PID)
+				delete(s.reread, r.PID)
 			}
 		}
 		yield(r)

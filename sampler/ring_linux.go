@@ -2,56 +2,72 @@ package sampler
 
 import (
 	"encoding/binary"
-	"os"
 	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// A ring is the reader's side of one perf_event mmap buffer. Records are read
-// in place, and stay the reader's until release.
+// A ring is the reader's side of one perf_event mmap buffer: see "MMAP layout"
+// in perf_event_open(2). The kernel writes at data_head and never passes
+// data_tail, so records are read in place, and stay valid until writeTail.
+//
+// Positions count bytes since the ring was made, and are masked only to index data.
 type ring struct {
 	fd, cpu int
-	memory  []byte
-	control *unix.PerfEventMmapPage
-	data    []byte
+	memory  []byte // the whole mapping
+	meta    *unix.PerfEventMmapPage
+	data    []byte // its length is a power of two
 
-	position, end uint64 // the unread part, as far as we have looked
-	mark          uint64 // how far the next drain must go
-	released      uint64
-	filled        bool   // some look has found it over half full, so it may have overflowed
-	joined        []byte // holds a record that wraps around
-
-	next     []byte // the record at position, while the ring is in the merge
-	nextTime uint64
+	head, tail  uint64 // the unread part, as of the last loadHead
+	writtenTail uint64 // what the kernel has been told
+	peak        uint64 // the most bytes that loadHead has found in use
+	joined      []byte // holds a record that wraps around
 }
 
-const headerSize = 8
+const headerSize = 8 // of struct perf_event_header
 
 func newRing(fd, cpu int, memory []byte) *ring {
-	return &ring{
-		fd: fd, cpu: cpu, memory: memory,
-		control: (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0])),
-		data:    memory[os.Getpagesize():],
-	}
+	// The mapping starts with a struct perf_event_mmap_page. It is page-aligned,
+	// and lies outside Go's heap, so the pointer holds until the ring is unmapped.
+	meta := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
+	return &ring{fd: fd, cpu: cpu, memory: memory, meta: meta, data: memory[meta.Data_offset:][:meta.Data_size]}
 }
 
-// refresh looks how far the kernel has written.
-func (r *ring) refresh() {
-	r.end = atomic.LoadUint64(&r.control.Data_head)
-	r.filled = r.filled || r.end-r.position > uint64(len(r.data))/2
+// loadHead looks how far the kernel has written. The kernel stores a record
+// before data_head, and the atomic load keeps our reads of it after the load.
+func (r *ring) loadHead() {
+	r.head = atomic.LoadUint64(&r.meta.Data_head)
+	r.peak = max(r.peak, r.head-r.writtenTail)
 }
 
-// sizeAt returns the size of the record at a position. Records are aligned,
-// so a header never wraps.
+// writeTail gives what has been read back to the kernel. The atomic store keeps
+// our reads of those records before the store, after which they may be overwritten.
+func (r *ring) writeTail() {
+	r.writtenTail = r.tail
+	atomic.StoreUint64(&r.meta.Data_tail, r.tail)
+}
+
+// empty reports whether all that loadHead found has been read.
+func (r *ring) empty() bool { return r.tail >= r.head }
+
+// cameWithin reports whether the ring has had less than room bytes free since the last call.
+func (r *ring) cameWithin(room int) bool {
+	peak := r.peak
+	r.peak = 0
+	return int(peak) > len(r.data)-room
+}
+
+// sizeAt returns the size of the record at a position. Records are aligned to
+// 8 bytes, so a header never wraps.
 func (r *ring) sizeAt(position uint64) uint64 {
+	const sizeField = 6
 	offset := position & uint64(len(r.data)-1)
-	return max(uint64(binary.NativeEndian.Uint16(r.data[offset+6:])), headerSize)
+	return max(uint64(binary.NativeEndian.Uint16(r.data[offset+sizeField:])), headerSize)
 }
 
-// at returns the record at a position, which is valid until the next call.
-func (r *ring) at(position uint64) []byte {
+// recordAt returns the record at a position, which is valid until the next call.
+func (r *ring) recordAt(position uint64) []byte {
 	offset, size := position&uint64(len(r.data)-1), r.sizeAt(position)
 	if offset+size <= uint64(len(r.data)) {
 		return r.data[offset : offset+size]
@@ -61,16 +77,11 @@ func (r *ring) at(position uint64) []byte {
 	return r.joined
 }
 
-// skip moves past a record. It returns space to the kernel in batches,
-// because the tail shares a cache line with the head.
-func (r *ring) skip(record []byte) {
-	r.position += uint64(len(record))
-	if r.position-r.released >= uint64(len(r.data))/16 {
-		r.release()
+// advance moves the tail past a record. It tells the kernel in batches,
+// because data_tail shares a cache line with data_head.
+func (r *ring) advance(size int) {
+	r.tail += uint64(size)
+	if r.tail-r.writtenTail >= uint64(len(r.data))/16 {
+		r.writeTail()
 	}
-}
-
-func (r *ring) release() {
-	r.released = r.position
-	atomic.StoreUint64(&r.control.Data_tail, r.position)
 }

@@ -27,7 +27,8 @@ type Session struct {
 	features features
 
 	descriptors []descriptor
-	buffers     map[int]buffers // by CPU
+	rings       map[int]cpuRings // by CPU
+	ringLimit   int              // the size to which the limit on locked memory cut the rings, or 0
 	merger      merger
 	wake        *os.File // an eventfd that interrupts a poll
 
@@ -36,11 +37,12 @@ type Session struct {
 	began  time.Time
 	done   chan struct{}
 
-	existing  []record.Record // what ran before us, until the first Read
-	refreshed map[int32]bool  // processes described since mappings were last lost
-	flushed   []record.Count
-	// Lost tracking records: how many we have reported, and how many the rings have announced.
-	lostReported, lostAnnounced uint64
+	existing []record.Record // what ran before us, until the first Read
+	reread   map[int32]bool  // processes read from /proc since tracking records were last lost
+	losses   losses
+	// What the last Flush found.
+	flushed      []record.Count
+	flushedTimes cpuTimes
 }
 
 // Start opens the events and starts the command, if there is one. Whatever
@@ -76,6 +78,7 @@ func (s *Session) start() error {
 	}
 	s.wake = os.NewFile(uintptr(wake), "eventfd")
 	if s.cfg.sampling() {
+		s.dropCrowdingTwins()
 		s.merger.decoder = record.NewDecoder(s.layouts())
 		if err := s.mapRings(); err != nil {
 			return err
@@ -92,6 +95,7 @@ func (s *Session) start() error {
 	case s.cfg.CallingThread:
 		err = s.openAll(site{}, site{})
 	default:
+		s.flushedTimes.known = true // the command starts from 0
 		return s.launch()
 	}
 	if err != nil {
@@ -108,8 +112,10 @@ func (s *Session) join() error {
 	}
 	if s.cfg.sampling() {
 		s.describeExisting(since)
+		s.flushedTimes = s.targetTimes()
 	}
-	if s.began = time.Now(); !s.cfg.Paused {
+	s.began = time.Now()
+	if !s.cfg.Paused {
 		if err := s.Resume(); err != nil {
 			return err
 		}
@@ -124,7 +130,6 @@ func (s *Session) join() error {
 func (s *Session) layouts() (layouts []record.Layout) {
 	for i := range s.plan.Attrs {
 		attr := s.features.eventAttr(&s.cfg, &s.plan.Attrs[i])
-		attr.Sample_type |= identity // an auxiliary leader has no records, but must not look different
 		layouts = append(layouts, layoutOf(&attr))
 	}
 	attr := s.features.trackerAttr(&s.cfg)
@@ -158,7 +163,7 @@ func (s *Session) Done() <-chan struct{} { return s.done }
 
 // Pause stops counting and sampling.
 func (s *Session) Pause() error {
-	// References stop first and start last, so that only multiplexing can make one outrun an event.
+	// References stop first and start last, so one runs longer than an event only if that was multiplexed.
 	return s.twice(func() error {
 		return errors.Join(s.control(unix.PERF_EVENT_IOC_DISABLE, isReference), s.control(unix.PERF_EVENT_IOC_DISABLE, isEvent))
 	})
@@ -171,7 +176,7 @@ func (s *Session) Resume() error {
 	})
 }
 
-// twice repeats a switch, which can miss a thread that is being born.
+// twice sends an ioctl twice: a thread cloned during PERF_EVENT_IOC_ENABLE or _DISABLE can inherit the old state.
 func (s *Session) twice(flip func() error) error {
 	if err := flip(); err != nil || s.cfg.cpuWide() || s.cfg.CallingThread {
 		return err

@@ -68,7 +68,7 @@ func open(ctx context.Context, m *event.Machine, oneThread bool, lists []string)
 	if err != nil {
 		return nil, err
 	}
-	// The first reading and switch touch new code and stack, which should not count.
+	// A first Start, Stop and Read fault in code and stack. Make them now, so that those faults are not counted.
 	if err := errors.Join(c.Start(), c.Stop(), c.Reset()); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}

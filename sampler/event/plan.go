@@ -63,6 +63,8 @@ type Attr struct {
 
 	Follows   bool // it joins the group of the attr before it
 	Auxiliary bool // it only leads a group, and is never sampled
+	// Twin asks for a second counter that takes no samples, and so goes on while the kernel throttles the first.
+	Twin bool
 
 	// When counting: a count times Scale, unless that is 0, is in the event's
 	// unit. A SystemWide attr counts for no process: open it once on each of CPUs.

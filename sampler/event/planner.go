@@ -245,6 +245,7 @@ func (p *planner) finish() *Plan {
 	}
 	p.noteLatency()
 	p.noteMultiplexing(sources)
+	p.addTwins(sources)
 	plan := &Plan{Events: p.events, Notes: p.notes}
 	for _, s := range sources {
 		plan.Attrs = append(plan.Attrs, s.Attr)

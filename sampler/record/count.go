@@ -1,13 +1,14 @@
 package record
 
-// clockSkew is the most by which starting and reading descriptors one after
-// another is taken to part their times. Multiplexing takes away far more.
+// clockSkew bounds how far Wanted can exceed Running merely because descriptors
+// are started and read one after another. Multiplexing parts them far more.
 const clockSkew = 1.001
 
 // Scale returns the factor for the time that the attr spent off the counters:
 // 1 unless it was multiplexed, and also 1 if it never ran.
 func (c *Count) Scale() float64 {
-	if scale := float64(c.Wanted) / float64(c.Running); c.Running > 0 && scale > clockSkew {
+	scale := float64(c.Wanted) / float64(c.Running)
+	if c.Running > 0 && scale > clockSkew {
 		return scale
 	}
 	return 1

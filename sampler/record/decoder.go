@@ -9,41 +9,41 @@ import (
 
 const headerSize = 8
 
-// Values of perf_event_header.type.
+// Values of perf_event_header.type: PERF_RECORD_* in linux/perf_event.h.
 const (
-	typeMmap        = 1
-	typeLost        = 2
-	typeComm        = 3
-	typeExit        = 4
-	typeThrottle    = 5
-	typeUnthrottle  = 6
-	typeFork        = 7
-	typeSample      = 9
-	typeMmap2       = 10
-	typeLostSamples = 13
+	recordMmap        = 1
+	recordLost        = 2
+	recordComm        = 3
+	recordExit        = 4
+	recordThrottle    = 5
+	recordUnthrottle  = 6
+	recordFork        = 7
+	recordSample      = 9
+	recordMmap2       = 10
+	recordLostSamples = 13
 )
 
-// Bits of perf_event_header.misc. Their meaning depends on the type.
+// Bits of perf_event_header.misc: PERF_RECORD_MISC_*. Their meaning depends on the type.
 const (
-	miscMode        = 7
-	miscMmapData    = 1 << 13
-	miscCommExec    = 1 << 13
-	miscExactIP     = 1 << 14
-	miscMmapBuildID = 1 << 14
-	miscFiltered    = 1 << 15 // a BPF filter dropped the samples on purpose
+	miscCPUModeMask    = 7
+	miscMmapData       = 1 << 13
+	miscCommExec       = 1 << 13
+	miscExactIP        = 1 << 14
+	miscMmapBuildID    = 1 << 14
+	miscLostSamplesBPF = 1 << 15 // a BPF filter dropped the samples on purpose
 )
 
 // A Decoder decodes the little-endian records of one set of attrs. It is not
 // safe for concurrent use.
 type Decoder struct {
-	shapes []shape
-	attrs  map[uint64]int // by id
-	// recent spares most samples the map. The kernel hands out ids in sequence.
+	layouts []indexedLayout
+	attrs   map[uint64]int // by id
+	// recent caches attrs. The kernel hands out ids in sequence, so their low bits make a good index.
 	recent [512]struct {
 		id          uint64
 		attrPlusOne int
 	}
-	// sameSample and sameOther are set when all attrs agree on the places of
+	// sameSample and sameOther are set when all attrs agree on the offsets in
 	// that kind of record, so that its time can be read without its id.
 	sameSample, sameOther bool
 
@@ -55,9 +55,9 @@ type Decoder struct {
 func NewDecoder(layouts []Layout) *Decoder {
 	d := &Decoder{attrs: map[uint64]int{}, sameSample: true, sameOther: true}
 	for _, layout := range layouts {
-		s := shapeOf(layout)
-		d.shapes = append(d.shapes, s)
-		first := &d.shapes[0]
+		s := indexLayout(layout)
+		d.layouts = append(d.layouts, s)
+		first := &d.layouts[0]
 		d.sameSample = d.sameSample && s.sample == first.sample
 		d.sameOther = d.sameOther && s.other == first.other && s.trailerSize == first.trailerSize
 	}
@@ -72,7 +72,7 @@ func (d *Decoder) AddID(id uint64, attr int) {
 
 // attrOf returns -1 for an unknown id.
 func (d *Decoder) attrOf(id uint64) int {
-	if len(d.shapes) == 1 {
+	if len(d.layouts) == 1 {
 		return 0
 	}
 	slot := &d.recent[id%uint64(len(d.recent))]
@@ -88,20 +88,20 @@ func (d *Decoder) attrOf(id uint64) int {
 
 // Time returns a record's time without decoding it, or 0 if it has none.
 func (d *Decoder) Time(raw []byte) uint64 {
-	if len(raw) < headerSize || len(d.shapes) == 0 {
+	if len(raw) < headerSize || len(d.layouts) == 0 {
 		return 0
 	}
-	s := &d.shapes[0]
-	if binary.LittleEndian.Uint32(raw) == typeSample {
+	s := &d.layouts[0]
+	if binary.LittleEndian.Uint32(raw) == recordSample {
 		if !d.sameSample {
-			s = &d.shapes[max(d.attrOf(s.sample.id.in(raw)), 0)]
+			s = &d.layouts[max(d.attrOf(s.sample.id.read(raw)), 0)]
 		}
-		return s.sample.time.in(raw)
+		return s.sample.time.read(raw)
 	}
 	if !d.sameOther {
-		s = &d.shapes[max(d.attrOf(s.other.id.in(raw)), 0)]
+		s = &d.layouts[max(d.attrOf(s.other.id.read(raw)), 0)]
 	}
-	return s.other.time.in(raw)
+	return s.other.time.read(raw)
 }
 
 // Decode decodes one whole record, header included. It returns nil, nil for a
@@ -111,14 +111,15 @@ func (d *Decoder) Decode(raw []byte) (Record, error) {
 	if len(raw) < headerSize {
 		return nil, fmt.Errorf("a record of %d bytes is shorter than its header", len(raw))
 	}
-	if len(d.shapes) == 0 {
+	if len(d.layouts) == 0 {
 		return nil, errors.New("a record came without any event")
 	}
 	kind, misc := binary.LittleEndian.Uint32(raw), binary.LittleEndian.Uint16(raw[4:])
-	if size := int(binary.LittleEndian.Uint16(raw[6:])); size != len(raw) {
+	size := int(binary.LittleEndian.Uint16(raw[6:]))
+	if size != len(raw) {
 		return nil, fmt.Errorf("a record of %d bytes claims to have %d", len(raw), size)
 	}
-	if kind != typeSample {
+	if kind != recordSample {
 		return d.decodeOther(kind, misc, raw)
 	}
 	if err := d.decodeSample(misc, raw); err != nil {
@@ -129,43 +130,45 @@ func (d *Decoder) Decode(raw []byte) (Record, error) {
 
 func (d *Decoder) decodeOther(kind uint32, misc uint16, raw []byte) (Record, error) {
 	// The records that perf makes up have the id 0 and the first attr's layout.
-	attr := d.attrOf(d.shapes[0].other.id.in(raw))
-	s := &d.shapes[max(attr, 0)]
-	time := s.other.time.in(raw)
+	attr := d.attrOf(d.layouts[0].other.id.read(raw))
+	s := &d.layouts[max(attr, 0)]
+	time := s.other.time.read(raw)
 	c := cursor{data: raw[headerSize:max(headerSize, len(raw)-s.trailerSize)]}
 
 	var decoded Record
 	switch kind {
-	case typeMmap, typeMmap2:
-		if mode := Mode(misc & miscMode); mode == ModeGuestKernel || mode == ModeGuestUser {
+	case recordMmap, recordMmap2:
+		mode := Mode(misc & miscCPUModeMask)
+		if mode == ModeGuestKernel || mode == ModeGuestUser {
 			return nil, nil
 		}
 		decoded = decodeMmap(&c, kind, misc, time)
-	case typeComm:
+	case recordComm:
 		comm := &Comm{Time: time, Exec: misc&miscCommExec != 0}
 		comm.PID, comm.TID = c.pair()
 		comm.Name = c.text()
 		decoded = comm
-	case typeFork, typeExit:
+	case recordFork, recordExit:
 		pid, parentPID := c.pair()
 		tid, parentTID := c.pair()
-		if own := c.u64(); s.other.time == 0 {
-			time = own
+		ownTime := c.u64()
+		if s.other.time == 0 {
+			time = ownTime
 		}
 		decoded = &Exit{Time: time, PID: pid, TID: tid}
-		if kind == typeFork {
+		if kind == recordFork {
 			decoded = &Fork{Time: time, PID: pid, TID: tid, ParentPID: parentPID, ParentTID: parentTID}
 		}
-	case typeLost:
+	case recordLost:
 		decoded = &Lost{Attr: d.attrOf(c.u64()), Records: c.u64(), Time: time}
-	case typeLostSamples:
-		if misc&miscFiltered != 0 {
+	case recordLostSamples:
+		if misc&miscLostSamplesBPF != 0 {
 			return nil, nil
 		}
 		decoded = &Lost{Attr: attr, Records: c.u64(), Time: time, Samples: attr >= 0}
-	case typeThrottle, typeUnthrottle:
-		throttle := &Throttle{Time: c.u64(), Attr: d.attrOf(c.u64()), Resumed: kind == typeUnthrottle}
-		c.skip(1) // stream_id
+	case recordThrottle, recordUnthrottle:
+		throttle := &Throttle{Time: c.u64(), Attr: d.attrOf(c.u64()), Resumed: kind == recordUnthrottle}
+		throttle.Stream, throttle.TID = c.u64(), int32(s.other.tid.read(raw)>>32)
 		if throttle.Attr < 0 && !c.short() {
 			return nil, errors.New("a throttle record belongs to no known event")
 		}
@@ -180,10 +183,10 @@ func (d *Decoder) decodeOther(kind uint32, misc uint16, raw []byte) (Record, err
 }
 
 func decodeMmap(c *cursor, kind uint32, misc uint16, time uint64) *Mmap {
-	m := &Mmap{Time: time, Kernel: Mode(misc&miscMode) == ModeKernel, Executable: misc&miscMmapData == 0}
+	m := &Mmap{Time: time, Kernel: Mode(misc&miscCPUModeMask) == ModeKernel, Executable: misc&miscMmapData == 0}
 	m.PID, m.TID = c.pair()
 	m.Start, m.Len, m.Offset = c.u64(), c.u64(), c.u64()
-	if kind == typeMmap2 {
+	if kind == recordMmap2 {
 		if misc&miscMmapBuildID != 0 {
 			size := int(c.u32() & 0xff)
 			id := c.take(20, 1)

@@ -83,6 +83,9 @@ func drawSample(t *rapid.T, attrs []unix.PerfEventAttr, index int) *record.Sampl
 		Period: word(unix.PERF_SAMPLE_PERIOD, attr.Sample), DataSource: word(unix.PERF_SAMPLE_DATA_SRC, 0),
 		Latency: word(unix.PERF_SAMPLE_WEIGHT, word(unix.PERF_SAMPLE_WEIGHT_STRUCT, 0)&(1<<32-1)),
 	}
+	if !has(unix.PERF_SAMPLE_WEIGHT) {
+		s.InstructionLatency = word(unix.PERF_SAMPLE_WEIGHT_STRUCT, 0) & (1<<16 - 1)
+	}
 	if has(unix.PERF_SAMPLE_READ) {
 		for i := range attrs {
 			if i == index || attr.Read_format&unix.PERF_FORMAT_GROUP != 0 {
@@ -125,6 +128,10 @@ func drawRecord(t *rapid.T, attrs []unix.PerfEventAttr, index int) (record.Recor
 	if a := attrs[index]; a.Bits&unix.PerfBitSampleIDAll != 0 && a.Sample_type&unix.PERF_SAMPLE_TIME != 0 {
 		time = word()
 	}
+	var throttled int32
+	if a := attrs[index]; a.Bits&unix.PerfBitSampleIDAll != 0 && a.Sample_type&unix.PERF_SAMPLE_TID != 0 {
+		throttled = id()
+	}
 	mmap := &record.Mmap{Time: time, PID: id(), TID: id(), Kernel: yes(), Executable: yes(), Start: word(), Len: word(), Offset: word(), Path: name}
 	if mmap.BuildID = hex.EncodeToString(rapid.SliceOfN(rapid.Byte(), 0, 20).Draw(t, "build id")); mmap.BuildID == "" {
 		mmap.Inode = word()
@@ -135,7 +142,7 @@ func drawRecord(t *rapid.T, attrs []unix.PerfEventAttr, index int) (record.Recor
 		&record.Fork{Time: time, PID: id(), TID: id(), ParentPID: id(), ParentTID: id()},
 		&record.Exit{Time: time, PID: id(), TID: id()},
 		&record.Lost{Attr: index, Time: time, Records: word(), Samples: yes()},
-		&record.Throttle{Attr: index, Time: time, Resumed: yes()},
+		&record.Throttle{Attr: index, Time: time, Resumed: yes(), Stream: word(), TID: throttled},
 	}).Draw(t, "record"), time
 }
 

@@ -16,56 +16,56 @@ type Layout struct {
 	SampleIDAll      bool
 }
 
-// Bits of sample_type.
+// Bits of sample_type: PERF_SAMPLE_* in linux/perf_event.h.
 const (
-	hasIP = 1 << iota
-	hasTID
-	hasTime
-	hasAddr
-	hasRead
-	hasCallchain
-	hasID
-	hasCPU
-	hasPeriod
-	hasStreamID
-	hasRaw
-	hasBranchStack
-	hasRegsUser
-	hasStackUser
-	hasWeight
-	hasDataSource
-	hasIdentifier
-	hasTransaction
-	hasRegsIntr
-	hasPhysAddr
-	hasAux
-	hasCgroup
-	hasDataPageSize
-	hasCodePageSize
-	hasWeightStruct
+	sampleIP = 1 << iota
+	sampleTID
+	sampleTime
+	sampleAddr
+	sampleRead
+	sampleCallchain
+	sampleID
+	sampleCPU
+	samplePeriod
+	sampleStreamID
+	sampleRaw
+	sampleBranchStack
+	sampleRegsUser
+	sampleStackUser
+	sampleWeight
+	sampleDataSource
+	sampleIdentifier
+	sampleTransaction
+	sampleRegsIntr
+	samplePhysAddr
+	sampleAux
+	sampleCgroup
+	sampleDataPageSize
+	sampleCodePageSize
+	sampleWeightStruct
 )
 
-// Bits of read_format.
+// Bits of read_format: PERF_FORMAT_*.
 const (
-	readsTimeEnabled = 1 << iota
-	readsTimeRunning
-	readsID
-	readsGroup
-	readsLost
+	formatTimeEnabled = 1 << iota
+	formatTimeRunning
+	formatID
+	formatGroup
+	formatLost
 )
 
-// Bits of branch_sample_type that add fields.
+// Bits of branch_sample_type that add fields: PERF_SAMPLE_BRANCH_HW_INDEX and _COUNTERS.
 const (
 	branchHardwareIndex = 1 << 17
 	branchCounters      = 1 << 19
 )
 
-// A place locates a word in a record: a byte offset from its start if
+// A fieldOffset locates a word in a record: a byte offset from its start if
 // positive, from its end if negative. It is 0 for a field that is absent.
-type place int
+type fieldOffset int
 
-// in returns the word, or 0 where the record does not reach it.
-func (p place) in(raw []byte) uint64 {
+// read returns the word, or 0 where the record does not reach it.
+func (p fieldOffset) read(raw []byte) uint64 {
 	at := int(p)
 	if at < 0 {
 		at += len(raw)
@@ -76,34 +76,37 @@ func (p place) in(raw []byte) uint64 {
 	return binary.LittleEndian.Uint64(raw[at:])
 }
 
-// places are where one kind of record keeps the fields needed before decoding it.
-type places struct{ id, time place }
+// fieldOffsets are where one kind of record keeps the fields that are read out of order.
+type fieldOffsets struct{ id, time, tid fieldOffset }
 
-// A shape is a Layout with its places worked out.
-type shape struct {
+// An indexedLayout is a Layout with its offsets worked out, for samples and for other records.
+type indexedLayout struct {
 	Layout
-	sample, other places
+	sample, other fieldOffsets
 	trailerSize   int // of the sample_id that ends every other record
 }
 
-func shapeOf(l Layout) shape {
-	s := shape{Layout: l}
-	size := func(fields uint64) place { return place(8 * bits.OnesCount64(l.SampleType&fields)) }
+func indexLayout(l Layout) indexedLayout {
+	s := indexedLayout{Layout: l}
+	size := func(fields uint64) fieldOffset { return fieldOffset(8 * bits.OnesCount64(l.SampleType&fields)) }
 	switch {
-	case l.SampleType&hasIdentifier != 0:
+	case l.SampleType&sampleIdentifier != 0:
 		s.sample.id, s.other.id = headerSize, -8
-	case l.SampleType&hasID != 0:
-		s.sample.id = headerSize + size(hasIP|hasTID|hasTime|hasAddr)
-		s.other.id = -size(hasID | hasStreamID | hasCPU)
+	case l.SampleType&sampleID != 0:
+		s.sample.id = headerSize + size(sampleIP|sampleTID|sampleTime|sampleAddr)
+		s.other.id = -size(sampleID | sampleStreamID | sampleCPU)
 	}
-	const fromTime = hasTime | hasID | hasStreamID | hasCPU | hasIdentifier
-	if l.SampleType&hasTime != 0 {
-		s.sample.time = headerSize + size(hasIdentifier|hasIP|hasTID)
+	const fromTime = sampleTime | sampleID | sampleStreamID | sampleCPU | sampleIdentifier
+	if l.SampleType&sampleTime != 0 {
+		s.sample.time = headerSize + size(sampleIdentifier|sampleIP|sampleTID)
 		s.other.time = -size(fromTime)
 	}
-	s.trailerSize = int(size(hasTID | fromTime))
+	s.trailerSize = int(size(sampleTID | fromTime))
+	if l.SampleType&sampleTID != 0 {
+		s.other.tid = fieldOffset(-s.trailerSize)
+	}
 	if !l.SampleIDAll {
-		s.other, s.trailerSize = places{}, 0
+		s.other, s.trailerSize = fieldOffsets{}, 0
 	}
 	return s
 }

@@ -62,7 +62,7 @@ func (s *Sample) Operation(format OpFormat) (op Operation, ok bool) {
 	return Operation{IP: s.IP}, true
 }
 
-// A source is a place that serves loads, with what a load served there went through.
+// A source is where a load was served, with the hits and misses that this implies.
 type source struct {
 	name    string
 	outcome Outcome

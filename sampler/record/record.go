@@ -5,8 +5,8 @@ package record
 
 import "time"
 
-// A Record is a *Sample, *Mmap, *Comm, *Fork, *Exit, *Lost, *Throttle or
-// *Count. Sources reuse records and the slices in them, so a receiver copies
+// A Record is a *Sample, *Mmap, *Comm, *Fork, *Exit, *Lost, *Throttle, *Status
+// or *Count. Sources reuse records and the slices in them, so a receiver copies
 // what it keeps. Receivers ignore types that they do not know.
 type Record interface{ isRecord() }
 
@@ -31,8 +31,8 @@ const (
 	ContextMin = 1<<64 - 4095
 )
 
-// A Sample is one overflow of a counter. Fields that were not asked for are
-// zero, except CPU, which is -1.
+// A Sample (PERF_RECORD_SAMPLE) is one overflow of a counter. Fields that were
+// not asked for are zero, except CPU, which is -1.
 type Sample struct {
 	Attr     int    // index into the plan's attrs
 	Time     uint64 // nanoseconds
@@ -56,6 +56,10 @@ type Sample struct {
 	Latency    uint64 // cycles
 	DataSource uint64 // union perf_mem_data_src
 	Raw        []byte
+	// InstructionLatency is var2_w of PERF_SAMPLE_WEIGHT_STRUCT. Intel's cores from
+	// Golden Cove on time a load twice: its cache access, and the whole instruction.
+	// A live session gives the second as Latency too.
+	InstructionLatency uint64
 
 	Readings []Reading // counters read with the sample, the leader's first
 }
@@ -70,7 +74,7 @@ type Reading struct {
 // A Branch is one entry of a branch stack.
 type Branch struct{ From, To uint64 }
 
-// An Mmap says that a process mapped a file or anonymous memory.
+// An Mmap (PERF_RECORD_MMAP, _MMAP2) says that a process mapped a file or anonymous memory.
 type Mmap struct {
 	Time       uint64
 	PID, TID   int32 // PID is -1 for the kernel and its modules
@@ -85,7 +89,7 @@ type Mmap struct {
 	Date time.Time
 }
 
-// A Comm names a thread.
+// A Comm (PERF_RECORD_COMM) names a thread.
 type Comm struct {
 	Time     uint64
 	PID, TID int32
@@ -93,20 +97,20 @@ type Comm struct {
 	Name     string
 }
 
-// A Fork announces a thread, which starts a process when PID differs from ParentPID.
+// A Fork (PERF_RECORD_FORK) announces a thread, or a process if PID differs from ParentPID.
 type Fork struct {
 	Time                 uint64
 	PID, TID             int32
 	ParentPID, ParentTID int32
 }
 
-// An Exit says that a thread ended.
+// An Exit (PERF_RECORD_EXIT) says that a thread ended.
 type Exit struct {
 	Time     uint64
 	PID, TID int32
 }
 
-// A Lost counts records that the kernel dropped.
+// A Lost (PERF_RECORD_LOST, _LOST_SAMPLES) counts records that the kernel dropped.
 type Lost struct {
 	Attr    int // -1 when unknown
 	Time    uint64
@@ -114,13 +118,34 @@ type Lost struct {
 	// Samples is set when these were samples of Attr. Otherwise the ring was
 	// full, and they may have been records of any kind and any attr.
 	Samples bool
+	// InHardware is set by a live session for samples that never reached a ring, as
+	// when PEBS records collide. Count.Lost leaves them out.
+	InHardware bool
 }
 
-// A Throttle says that the kernel stopped an event for sampling too fast, or resumed it.
+// A Throttle (PERF_RECORD_THROTTLE, _UNTHROTTLE) says that the kernel stopped a
+// counter for sampling too fast, or resumed it. From Linux 6.16 on, it stops
+// the whole group, and only the leader has these records.
 type Throttle struct {
 	Attr    int
 	Time    uint64
 	Resumed bool
+	// Stream names the counter, one of the attr's on each thread and CPU. It pairs a stop with its end.
+	Stream uint64
+	TID    int32 // the thread that was running; 0 when unknown
+	// Tick is the interval of the kernel's timer, whose next tick resumes the counter; 0 when unknown.
+	Tick time.Duration
+}
+
+// A Status holds what a live session knows beside its events, for the time that the next counts cover.
+type Status struct {
+	// MaxSampleRate is kernel.perf_event_max_sample_rate at the end of that time.
+	MaxSampleRate int
+	// RingLimit is the size in bytes to which the limit on locked memory cut the rings, or 0.
+	RingLimit int
+	// UserTime and SystemTime are the target's as getrusage(2) gives them, where TimesKnown is set.
+	UserTime, SystemTime time.Duration
+	TimesKnown           bool
 }
 
 // A Count is what one attr counted, summed over threads and CPUs. Counts for
@@ -135,6 +160,11 @@ type Count struct {
 	// Lost is the number of samples dropped, where LostKnown is set (Linux 6.0 on).
 	Lost      uint64
 	LostKnown bool
+	// LostOutsideRing is how many of those were dropped while the ring had room.
+	LostOutsideRing uint64
+	// TwinValue is what a second counter, which is never throttled, counted in
+	// TwinRunning nanoseconds. Both are 0 for an attr that has none.
+	TwinValue, TwinRunning uint64
 	// Pending is the number of samples that follow this record, though Value may include them.
 	Pending uint64
 }
@@ -146,4 +176,5 @@ func (*Fork) isRecord()     {}
 func (*Exit) isRecord()     {}
 func (*Lost) isRecord()     {}
 func (*Throttle) isRecord() {}
+func (*Status) isRecord()   {}
 func (*Count) isRecord()    {}

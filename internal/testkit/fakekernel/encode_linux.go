@@ -66,7 +66,7 @@ func Encode(attr *unix.PerfEventAttr, id uint64, r record.Record) []byte {
 	var b Buffer
 	switch r := r.(type) {
 	case *record.Sample:
-		return encodeSample(attr, id, r, filler>>32<<32)
+		return encodeSample(attr, id, r, filler>>48<<48|r.InstructionLatency<<32)
 	case *pebsSample:
 		return encodeSample(attr, id, r.Sample, r.instructionLatency<<32)
 	case *record.Mmap:
@@ -85,7 +85,7 @@ func Encode(attr *unix.PerfEventAttr, id uint64, r record.Record) []byte {
 		}
 		return trailer(b.U64(id, r.Records), 0, 0, r.Time).Record(unix.PERF_RECORD_LOST, 0)
 	case *record.Throttle:
-		return trailer(b.U64(r.Time, id, filler), 0, 0, r.Time).Record(unix.PERF_RECORD_THROTTLE+flag[uint32](r.Resumed, 1), 0)
+		return trailer(b.U64(r.Time, id, r.Stream), pid, r.TID, r.Time).Record(unix.PERF_RECORD_THROTTLE+flag[uint32](r.Resumed, 1), 0)
 	}
 	panic("fakekernel: the kernel has no such record")
 }

@@ -104,6 +104,8 @@ func (k *Kernel) Map(fd, size int) (memory []byte, err error) {
 		}
 		e.ring = make([]byte, size)
 		memory = e.ring
+		meta := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
+		meta.Data_offset, meta.Data_size = uint64(size-data), uint64(data)
 		return nil
 	})
 	return memory, err

@@ -160,7 +160,7 @@ func (k *Kernel) timerTick() {
 // logThrottle follows perf_log_throttle.
 func (k *Kernel) logThrottle(e *perfEvent) {
 	if !k.ThrottlesGroups || e == e.leader {
-		e.write(&record.Throttle{Time: k.now, Resumed: !e.throttled})
+		e.write(&record.Throttle{Time: k.now, Resumed: !e.throttled, Stream: e.id, TID: pid})
 	}
 }
 
