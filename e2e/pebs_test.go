@@ -22,7 +22,9 @@ func TestScriptedPEBS(t *testing.T) {
 	t.Run("misses land on their own lines", func(t *testing.T) {
 		m := haswell()
 		r := m.record(t, "L1_MISS:sa=2000")
-		if attrs := m.Accepted(0); len(attrs) != 1 || attrs[0].Config != 0x8d1 || attrs[0].Sample != 2000 || preciseLevel(attrs[0]) != 2 {
+		attrs := m.Accepted(0) // the event, and its twin that only counts
+		if len(attrs) != 2 || attrs[0].Config != 0x8d1 || attrs[0].Sample != 2000 || preciseLevel(attrs[0]) != 2 ||
+			attrs[1].Config != 0x8d1 || attrs[1].Sample != 0 || preciseLevel(attrs[1]) != 0 {
 			t.Errorf("opened %+v", attrs)
 		}
 		chaseLines(t, r, map[string]int64{"chase": 100_000, "visit": 20_000, "call": 50_000})
@@ -92,7 +94,8 @@ func TestScriptedPEBS(t *testing.T) {
 	t.Run("auxiliary leader", func(t *testing.T) {
 		m := scripted(fakekernel.SapphireRapids(), fakemachine.SapphireRapids(), program)
 		r := m.record(t, "cycles:sa=100003,LOAD_LATENCY:sa=100")
-		if attrs := m.Accepted(0); len(attrs) != 3 || attrs[1].Config != 0x8203 || attrs[1].Sample != 0 || attrs[2].Config != 0x1cd {
+		attrs := m.Accepted(0) // cycles and its twin come first
+		if len(attrs) != 4 || attrs[2].Config != 0x8203 || attrs[2].Sample != 0 || attrs[3].Config != 0x1cd {
 			t.Errorf("opened %+v", attrs)
 		}
 		chaseLines(t, r, map[string]int64{"chase": 300, "visit": 50, "call": 40}, "-mean", "-sample_index=LOAD_LATENCY.cycles")
