@@ -21,7 +21,7 @@ func (t *Table) open(m symfile.Mapping) *symfile.File {
 func (t *Table) inherit(code Mappings, child int32) Mappings {
 	code = slices.Clone(code)
 	for i, m := range code {
-		if m.Origin.Generated() {
+		if m.File.PerProcess() {
 			own := *m
 			own.Origin.PID = int(child)
 			own.File = t.open(own.Origin)

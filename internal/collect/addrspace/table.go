@@ -159,7 +159,7 @@ func (t *Table) mmap(r *record.Mmap) {
 	}
 	m.File = t.open(m.Origin)
 	m.Main = len(space.Code) == 0 && !r.Kernel
-	space.Code = space.Code.insert(m)
+	t.insertCode(space, m)
 	t.changed(space)
 }
 

@@ -1,6 +1,7 @@
 package procfs
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -74,6 +75,17 @@ func (k Kernel) VDSO() ([]byte, error) {
 		}
 	}
 	return nil, fs.ErrNotExist
+}
+
+// EntryPoint returns the address at which a 64-bit process's executable started, or 0.
+func (k Kernel) EntryPoint(pid int) uint64 {
+	const atEntry = 9
+	for pairs := k.read("proc/" + strconv.Itoa(pid) + "/auxv"); len(pairs) >= 16; pairs = pairs[16:] {
+		if binary.NativeEndian.Uint64(pairs) == atEntry {
+			return binary.NativeEndian.Uint64(pairs[8:])
+		}
+	}
+	return 0
 }
 
 // ReadMemory fills data from an address of a process. It takes the rights of a debugger.

@@ -40,7 +40,8 @@ func (f *File) Frames(addrs []uint64) [][]Frame {
 		if cap(block) < 16 {
 			block = make([]Frame, 0, min(16+2*(len(all)-i), 1024))
 		}
-		if frames := answers.AppendFrames(block, i); len(frames) > 0 {
+		frames := answers.AppendFrames(block, i)
+		if len(frames) > 0 {
 			all[i], block = frames[:len(frames):len(frames)], frames[len(frames):]
 		}
 	}

@@ -93,7 +93,8 @@ func (f *File) BuildID() string {
 // Arch returns "amd64", "arm64", or "" for other code and unknown files.
 func (f *File) Arch() (arch string) {
 	f.using(func() {
-		switch image := f.image(); {
+		image := f.image()
+		switch {
 		case image == nil:
 		case image.Machine == elf.EM_X86_64:
 			arch = "amd64"
@@ -114,7 +115,7 @@ func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
 			addr += bias
 		} else if image := f.image(); image != nil {
 			addr += m.bias(image)
-		} else if !m.Generated() {
+		} else if !f.PerProcess() {
 			addr += m.Offset - m.Start
 		}
 	})

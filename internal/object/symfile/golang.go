@@ -18,7 +18,8 @@ func (f *File) nameGo(q query) (isGo []bool) {
 			if err != nil {
 				return err
 			}
-			if isGo[i] = ok; len(frames) == 0 {
+			isGo[i] = ok
+			if len(frames) == 0 {
 				continue
 			}
 			if f.owner.options.Signatures {

@@ -37,6 +37,9 @@ func (f *File) hold() {
 	case !m.isFile():
 	case s.options.Live && m.PID > 0:
 		f.program, f.openErr = s.store.Running(m.PID, m.Start, m.Start+m.Len, f.wanted())
+		if f.program == nil && m.BuildID == "" { // see isGenerated
+			f.jit, f.key.pid = s.store.JITMap(m.PID), m.PID
+		}
 	default:
 		f.program, f.openErr = s.store.Open(locate.View{}, m.Path, f.wanted().Accept)
 	}
@@ -71,7 +74,8 @@ func (f *File) findImage() (*locate.Image, error) {
 			image = nil
 		}
 	}
-	switch m := f.mapping; {
+	m := f.mapping
+	switch {
 	case image != nil:
 	case m.Generated() || m.Kernel && !m.isCoreKernel():
 		return nil, nil
@@ -80,7 +84,8 @@ func (f *File) findImage() (*locate.Image, error) {
 			image = store.Stored(w)
 		}
 	default:
-		if image = f.owner.shareWithID(w.ID); image == nil {
+		image = f.owner.shareWithID(w.ID)
+		if image == nil {
 			image = store.Stored(w)
 		}
 		if image == nil {
@@ -99,7 +104,8 @@ func (f *File) findImage() (*locate.Image, error) {
 	if !f.mapping.isFile() {
 		return nil, nil
 	}
-	if err = cmp.Or(err, f.openErr); errors.Is(err, fs.ErrNotExist) {
+	err = cmp.Or(err, f.openErr)
+	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("it was not found")
 	}
 	return nil, &unavailableError{err}
@@ -155,7 +161,8 @@ func (f *File) readGoTable() (*gotable.Table, error) {
 // moreSymbols returns the files that have the symbols which stripping removed.
 func (f *File) moreSymbols(debug *locate.Image) ([]*elffile.File, error) {
 	image := f.image()
-	if symbols := image.Symbols(elf.SHT_SYMTAB); symbols.Len() > 0 && (debug == nil || debug == image) {
+	symbols := image.Symbols(elf.SHT_SYMTAB)
+	if symbols.Len() > 0 && (debug == nil || debug == image) {
 		return nil, nil
 	}
 	if debug != nil && debug != image {

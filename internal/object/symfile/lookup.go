@@ -1,13 +1,9 @@
 package symfile
 
 import (
-	"io"
-
 	"github.com/hwprof/hwprof/internal/object/dwarf"
-	"github.com/hwprof/hwprof/internal/object/locate"
 	"github.com/hwprof/hwprof/internal/object/mapped"
 	"github.com/hwprof/hwprof/internal/object/radix"
-	"github.com/hwprof/hwprof/internal/object/symtab"
 )
 
 // A query is distinct addresses in ascending order, and what is known of each so far.
@@ -42,7 +38,7 @@ func (f *File) Lookup(addrs []uint64) *Answers {
 
 func (f *File) answer(q query) {
 	switch {
-	case f.mapping.Generated():
+	case f.isGenerated():
 		f.nameGenerated(q)
 	case f.mapping.Kernel:
 		if _, known := f.kernelBias(f.mapping); known {
@@ -86,25 +82,4 @@ func (q query) forRest(done func(i int) bool, name func(query)) {
 func inParts(n int, work func(from, to int) error) error {
 	size := max(256, n/32)
 	return mapped.Each((n+size-1)/size, func(part int) error { return work(part*size, min((part+1)*size, n)) })
-}
-
-func (f *File) nameGenerated(q query) {
-	if f.jit == nil {
-		return
-	}
-	var names []string
-	var reused int
-	file, err := f.jit.Open()
-	if err == nil {
-		defer file.Close()
-		names, reused, err = symtab.ReadJITMap(io.LimitReader(file, locate.MaxJITMap), q.addrs)
-	}
-	f.mu.Lock()
-	f.trouble.damage, f.trouble.reused = err, reused
-	f.mu.Unlock()
-	for i, name := range names {
-		if name != "" {
-			q.outers[i] = &dwarf.Function{Name: name, Display: name}
-		}
-	}
 }

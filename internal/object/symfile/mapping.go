@@ -28,7 +28,8 @@ func (m Mapping) Generated() bool {
 	if m.Kernel || m.BuildID != "" {
 		return false
 	}
-	for _, prefix := range []string{anonymous, "[anon", "[heap]", "[stack", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:doublemapper", "/memfd:jit"} {
+	// These are never programs. .NET's memfd is listed only to spare its many mappings a look at the file.
+	for _, prefix := range []string{anonymous, "[anon", "[heap]", "[stack", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:doublemapper"} {
 		if strings.HasPrefix(m.Path, prefix) {
 			return true
 		}

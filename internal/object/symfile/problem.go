@@ -1,6 +1,7 @@
 package symfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,7 +15,7 @@ import (
 
 // trouble is what has gone wrong with a file so far.
 type trouble struct {
-	unavailable, damage, download error
+	unavailable, damage, download, jitMap error
 	// Counts of addresses: all, those with a name, those with a line too, and
 	// those that JIT code took over from earlier code.
 	asked, named, lined, reused int
@@ -32,10 +33,10 @@ func (f *File) note(err error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if unavailable, ok := errors.AsType[*unavailableError](err); !ok && f.trouble.damage == nil {
-		f.trouble.damage = err
-	} else if ok && f.trouble.unavailable == nil {
-		f.trouble.unavailable = unavailable.cause
+	if unavailable, ok := errors.AsType[*unavailableError](err); ok {
+		f.trouble.unavailable = cmp.Or(f.trouble.unavailable, unavailable.cause)
+	} else {
+		f.trouble.damage = cmp.Or(f.trouble.damage, err)
 	}
 }
 
@@ -85,8 +86,9 @@ func (f *File) troubleSoFar() (t trouble, hasDWARF bool) {
 func (f *File) problem(lacksLines bool) error {
 	t, hasDWARF := f.troubleSoFar()
 	var err error
-	switch m := f.mapping; {
-	case m.Generated():
+	m := f.mapping
+	switch {
+	case m.Generated(), t.unavailable != nil && m.BuildID == "" && (m.isSharedMemory() || f.jit != nil && t.named > 0):
 		return f.jitProblem(t)
 	case errors.Is(t.unavailable, elffile.ErrNotELF):
 		err = fmt.Errorf("%s has no names: %w; hwprof reads Linux programs and libraries", m.Path, t.unavailable)
@@ -128,10 +130,10 @@ func (f *File) jitProblem(t trouble) error {
 		return nil
 	case f.jit == nil:
 		return errors.New("code generated at run time has no names: its map is read only while recording")
-	case errors.Is(t.damage, fs.ErrNotExist):
+	case errors.Is(t.jitMap, fs.ErrNotExist):
 		return fmt.Errorf("code generated at run time has no names, because there is no %s; %s; %s", f.jit.Path, advice, forked)
-	case t.damage != nil:
-		return fmt.Errorf("code generated at run time has no names, because %s was refused: %w; remove it and record again", f.jit.Path, t.damage)
+	case t.jitMap != nil:
+		return fmt.Errorf("code generated at run time has no names, because %s was refused: %w; remove it and record again", f.jit.Path, t.jitMap)
 	case t.reused > 0:
 		return fmt.Errorf("%s gives several names to %s of the sampled code, and the last one is shown; a shorter recording sees less code replaced", f.jit.Path, text.Plural(t.reused, "location"))
 	case t.named*2 < t.asked:

@@ -19,7 +19,8 @@ func (f *File) Release() {
 func (s *Symbolizer) forget(f *File) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f.opens--; f.opens != 0 {
+	f.opens--
+	if f.opens != 0 {
 		return false
 	}
 	if s.files[f.key] == f {

@@ -100,7 +100,8 @@ func (s *Symbolizer) Open(m Mapping) *File {
 	}
 	f := newFile(s, key, m)
 	s.using(f.hold)
-	if known = s.adopt(f); known != f {
+	known = s.adopt(f)
+	if known != f {
 		f.free()
 	} else if f.program != nil && f.program.Foreign() {
 		// A container's debug files go with it.
