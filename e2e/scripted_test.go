@@ -18,7 +18,6 @@ import (
 
 	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/internal/run"
-	"github.com/hwprof/hwprof/internal/run/planning"
 	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/sampler"
@@ -130,9 +129,12 @@ func (m scriptedMachine) try(t *testing.T, events string) (recording, error) {
 	path := filepath.Join(t.TempDir(), "scripted.pb.gz")
 	var summary strings.Builder
 	_, err = run.Record(perfsys.With(t.Context(), m.Kernel), run.RecordOptions{
-		Request: planning.Request{Machine: machine, Events: []string{events}},
-		Sampler: sampler.Config{CallGraph: m.callGraph},
-		Command: []string{"true"}, Repeat: 1, Output: strings.ReplaceAll(path, "%", "%%"), Log: &summary,
+		Job: run.Job{
+			Request: run.Request{Machine: machine, Events: []string{events}},
+			Sampler: sampler.Config{CallGraph: m.callGraph}, Command: []string{"true"}, Repeat: 1,
+		},
+		ProfileOptions: run.ProfileOptions{Output: run.Output{Path: strings.ReplaceAll(path, "%", "%%")}},
+		Log:            &summary,
 	})
 	if n := m.StillOpen(); n > 0 {
 		t.Errorf("%d events were left open", n)

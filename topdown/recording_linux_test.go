@@ -17,7 +17,6 @@ import (
 
 	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/internal/run"
-	"github.com/hwprof/hwprof/internal/run/planning"
 	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
 	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
@@ -107,7 +106,7 @@ func (c scriptedCPU) record(t *testing.T, how manner) (path string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	request := planning.Request{Machine: machine, Topdown: 2}
+	request := run.Request{Machine: machine, Topdown: 2}
 	plans, err := request.Plans()
 	if err != nil {
 		t.Fatal(err)
@@ -135,7 +134,8 @@ func (c scriptedCPU) record(t *testing.T, how manner) (path string) {
 	}
 	path = filepath.Join(t.TempDir(), "topdown.pb.gz")
 	ctx := perfsys.With(t.Context(), &rerunning{&fakekernel.Kernel{CPU: c.kernel, Paranoid: 2, Program: program}})
-	options := run.RecordOptions{Request: request, Command: []string{"true"}, Sampler: sampler.Config{RingSize: 64 << 20}, Repeat: 1, Output: path}
+	options := run.RecordOptions{Job: run.Job{Request: request, Command: []string{"true"}, Sampler: sampler.Config{RingSize: 64 << 20}, Repeat: 1}}
+	options.Output.Path = path
 	if _, err := run.Record(ctx, options); err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/hwprof/hwprof/internal/machine/catalog"
-	"github.com/hwprof/hwprof/internal/run/planning"
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/topdown"
 )
@@ -34,7 +34,7 @@ func TestEveryLevelPlansAndMeasuresItsNodes(t *testing.T) {
 		for level := 1; level <= model.Levels; level++ {
 			sampling := planOf(t, machine, model, level)
 			checkFits(t, machine, sampling)
-			passes, err := planning.Request{Machine: machine, Topdown: level, Passes: true}.Plans()
+			passes, err := run.Request{Machine: machine, Topdown: level, Passes: true}.Plans()
 			if err != nil || slices.ContainsFunc(passes, takesTurns) || (len(passes) > 1) != takesTurns(sampling) {
 				t.Errorf("level %d in %d passes: %v", level, len(passes), err)
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/analyze/diff"
+	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/run"
 )
@@ -18,7 +19,8 @@ import (
 type diffFlags struct {
 	opts               diff.Options
 	base, next, gates  []string
-	html, output       string
+	html               string
+	output             run.Output
 	asJSON, asMarkdown bool
 }
 
@@ -55,7 +57,7 @@ The exit status is 1 when a --fail-if gate fails.`,
 	flags.BoolVar(&f.asJSON, "json", false, "write JSON")
 	flags.BoolVar(&f.asMarkdown, "markdown", false, "write Markdown")
 	flags.StringVar(&f.html, "html", "", "also write a web page that needs no network to `FILE`")
-	flags.StringVarP(&f.output, "output", "o", "", "also write the difference to `FILE`, for go tool pprof")
+	addOutputFlags(cmd, &f.output, "", "also write the difference to `FILE`, for go tool pprof")
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -88,14 +90,15 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.chooseProfiles(args); err != nil {
 		return err
 	}
-	if f.html != "" && filepath.Clean(f.html) == filepath.Clean(f.output) {
+	if f.html != "" && filepath.Clean(f.html) == filepath.Clean(f.output.Path) {
 		return errors.New("--html and -o name the same file; give each its own")
 	}
-	if err := refuseOverwrite([]string{f.html, f.output}, slices.Concat(f.base, f.next)); err != nil {
-		return err
-	}
-	if f.opts.KeepStacks = f.output != ""; f.opts.KeepStacks {
-		if err := run.Output(f.output).Check(); err != nil {
+	f.opts.KeepStacks = f.output.Path != ""
+	for _, target := range []outfile.Target{f.pageTarget(), f.profileTarget()} {
+		if target.Path == "" {
+			continue
+		}
+		if err := target.Check(); err != nil {
 			return err
 		}
 	}
@@ -125,37 +128,31 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
 	return checkFailed
 }
 
+const diffInput = "one of the profiles to compare"
+
+func (f *diffFlags) pageTarget() outfile.Target {
+	return pageTarget(f.html, f.output.Force, diffInput, slices.Concat(f.base, f.next))
+}
+
+func (f *diffFlags) profileTarget() outfile.Target {
+	return f.output.ForProfile(diffInput, slices.Concat(f.base, f.next)...)
+}
+
 func (f *diffFlags) writeFiles(cmd *cobra.Command, c *diff.Comparison) error {
 	if f.html != "" {
 		page, err := c.Page()
 		if err != nil {
 			return err
 		}
-		if err := writePage(cmd, page, f.html); err != nil {
+		if err := writePage(cmd, page, f.pageTarget()); err != nil {
 			return err
 		}
 	}
-	if f.output != "" {
-		if err := run.Output(f.output).Save(c.Difference()); err != nil {
+	if f.output.Path != "" {
+		if err := run.Save(cmd.Context(), c.Difference(), f.profileTarget()); err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; see it with: %s\n", text.Safe(f.output), text.Command("go", "tool", "pprof", "-http=localhost:0", f.output))
-	}
-	return nil
-}
-
-// refuseOverwrite keeps an output from replacing a recording that it was made from.
-func refuseOverwrite(outputs, inputs []string) error {
-	for _, output := range outputs {
-		out, err := os.Stat(output)
-		if err != nil || !out.Mode().IsRegular() {
-			continue
-		}
-		for _, input := range inputs {
-			if in, err := os.Stat(input); err == nil && os.SameFile(in, out) {
-				return fmt.Errorf("%s is one of the profiles to compare; write to another file", output)
-			}
-		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; see it with: %s\n", text.Safe(f.output.Path), text.Command("go", "tool", "pprof", "-http=localhost:0", f.output.Path))
 	}
 	return nil
 }

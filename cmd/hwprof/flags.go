@@ -6,8 +6,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/profile"
 )
+
+// addOutputFlags adds -o and --force.
+func addOutputFlags(cmd *cobra.Command, output *run.Output, defaultPath, usage string) {
+	cmd.Flags().StringVarP(&output.Path, "output", "o", defaultPath, usage)
+	addForceFlag(cmd, &output.Force)
+}
+
+func addForceFlag(cmd *cobra.Command, force *bool) {
+	cmd.Flags().BoolVar(force, "force", false, "let the output replace an executable, an input or a file of another kind")
+}
 
 func labelSetter(labels *profile.Labels) func(string) error {
 	return func(list string) error {
@@ -24,7 +37,8 @@ func labelSetter(labels *profile.Labels) func(string) error {
 
 func timeSetter(value *time.Duration) func(string) error {
 	return func(s string) (err error) {
-		if *value, err = time.ParseDuration(s); err != nil || *value < 0 {
+		*value, err = time.ParseDuration(s)
+		if err != nil || *value < 0 {
 			return errors.New("give a time with its unit, such as 500ms, 2s or 1m30s")
 		}
 		return nil

@@ -12,7 +12,6 @@ func newImportCommand() *cobra.Command {
 	var (
 		machine       machineFlags
 		o             run.ImportOptions
-		output        string
 		quiet, asJSON bool
 	)
 	cmd := &cobra.Command{
@@ -30,21 +29,21 @@ hwprof symbolize can name it later.`,
   perf record -g -o - ./app | hwprof import -`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			o.Input, o.Output, o.Machine = append(args, "perf.data")[0], run.Output(output), machine.machineFor
-			p, err := run.Import(o)
+			o.Input, o.Machine = append(args, "perf.data")[0], machine.machineFor
+			p, err := run.Import(cmd.Context(), o)
 			switch {
 			case p == nil:
 			case asJSON:
 				err = errors.Join(err, writeJSON(cmd.OutOrStdout(), p.Runs[0]))
 			case !quiet:
-				run.Summarize(cmd.ErrOrStderr(), p, output)
+				run.Summarize(cmd.ErrOrStderr(), p, o.Output.Path)
 			}
 			return err
 		},
 	}
 	machine.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&output, "output", "o", defaultProfile, "write to `FILE`")
+	addOutputFlags(cmd, &o.Output, defaultProfile, "write to `FILE`")
 	flags.StringArrayVar(&o.SymbolDirs, "symbols", nil, "also look for programs and debug files in `DIR`")
 	flags.BoolVar(&o.Topdown, "topdown", false, "derive the top-down tree from the recorded events")
 	flags.Func("labels", "label samples with any of `pid,tid,cpu`", labelSetter(&o.Labels))

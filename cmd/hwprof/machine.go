@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/run/planning"
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 	"github.com/hwprof/hwprof/sampler/event"
 )
@@ -60,7 +60,7 @@ func (f *machineFlags) finish(m *event.Machine, err error) (*event.Machine, erro
 		return nil, fmt.Errorf("--smt takes on or off, not %q", f.smt)
 	}
 	if config, err := os.UserConfigDir(); err == nil {
-		if err := planning.LoadConfig(m, filepath.Join(config, "hwprof", "events")); err != nil {
+		if err := run.LoadConfig(m, filepath.Join(config, "hwprof", "events")); err != nil {
 			return nil, err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func newMergeCommand() *cobra.Command {
-	var output string
+	var output run.Output
 	cmd := &cobra.Command{
 		Use:   "merge -o OUT PROFILE…",
 		Short: "Sum the profiles of ranks, hosts or repeats",
@@ -21,23 +21,17 @@ func newMergeCommand() *cobra.Command {
 Each run keeps its exact counts and findings, and each sample its labels.`,
 		Example: `  hwprof merge -o job.pb.gz run.*.pb.gz`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if output == "" || len(paths) == 0 {
+			if output.Path == "" || len(paths) == 0 {
 				return errors.New("name the result and the profiles to sum: hwprof merge -o OUT PROFILE…")
 			}
-			if err := run.Output(output).Check(); err != nil {
-				return err
-			}
-			sum, err := merge.Files(paths)
+			sum, err := run.Merge(cmd.Context(), paths, output)
 			if err != nil {
 				return err
 			}
-			if err := run.Output(output).Save(sum); err != nil {
-				return err
-			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s, the sum of %s.\n", text.Safe(output), text.Plural(len(paths), "profile"))
+			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s, the sum of %s.\n", text.Safe(output.Path), text.Plural(len(paths), "profile"))
 			return report.WriteFindings(cmd.ErrOrStderr(), merge.Findings(sum))
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write the sum to `FILE`")
+	addOutputFlags(cmd, &output, "", "write the sum to `FILE`")
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/show/page"
 )
@@ -23,10 +24,15 @@ func rowLimit(limit *int) func(string) error {
 	}
 }
 
-func writePage(cmd *cobra.Command, p page.Page, path string) error {
-	if err := p.WriteFile(path); err != nil {
+// pageTarget is the file that --html names.
+func pageTarget(path string, force bool, inputsAre string, inputs []string) outfile.Target {
+	return outfile.Target{Path: path, Flag: "--html", Kind: outfile.Page, Inputs: inputs, InputsAre: inputsAre, Force: force}
+}
+
+func writePage(cmd *cobra.Command, p page.Page, to outfile.Target) error {
+	if err := p.Save(cmd.Context(), to); err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; open it in a browser.\n", text.Safe(path))
+	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s; open it in a browser.\n", text.Safe(to.Path))
 	return nil
 }

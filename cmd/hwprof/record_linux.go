@@ -53,14 +53,14 @@ func (f *recordFlags) register(cmd *cobra.Command) {
 	f.target.register(cmd)
 	f.simulate.register(cmd)
 	flags, o, config := cmd.Flags(), &f.options, &f.target.config
-	flags.StringVarP(&o.Output, "output", "o", defaultProfile, "write to `FILE`, in which %r is the rank, %h the host, %p our process id and %t the time")
+	addOutputFlags(cmd, &o.Output, defaultProfile, "write to `FILE`, in which %r is the rank, %h the host, %p our process id and %t the time")
 	flags.Func("call-graph", "collect call stacks by `fp|dwarf|lbr|none` (default fp)", func(s string) error {
 		config.CallGraph = sampler.CallGraph(strings.ToLower(s))
 		return nil
 	})
 	flags.Func("labels", "label samples with any of `pid,tid,cpu`", labelSetter(&o.Labels))
 	flags.Func("timeline", "label samples with their time, in steps of `STEP`, such as 10ms", timeSetter(&o.Timeline))
-	flags.Func("every", "write one profile for each `PERIOD`, such as 60s", timeSetter(&o.Every))
+	flags.Func("every", "write one profile for each `PERIOD`, such as 60s", timeSetter(&o.Period))
 	flags.IntVarP(&o.Repeat, "repeat", "r", 1, "run the program `N` times, so that diff knows the spread between runs")
 	flags.StringVar(&o.Control, "control", "", "read the words pause and resume from `FIFO`")
 	flags.StringVar(&o.ControlAck, "control-ack", "", "write ack to `FIFO` once each of those has taken effect")
@@ -103,7 +103,8 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (err error) {
 func sizeSetter(size *int) func(string) error {
 	return func(s string) error {
 		bytes, err := units.RAMInBytes(s)
-		if *size = int(bytes); err != nil || bytes <= 0 {
+		*size = int(bytes)
+		if err != nil || bytes <= 0 {
 			return errors.New("give a size such as 65536, 64K or 8M")
 		}
 		return nil

@@ -13,6 +13,7 @@ type reportFlags struct {
 	machine       machineFlags
 	metrics       metricFlags
 	html          string
+	force         bool
 	asJSON, asCSV bool
 }
 
@@ -47,6 +48,7 @@ from Go's runtime/pprof work too.`,
 	flags.BoolVar(&f.asJSON, "json", false, "write JSON")
 	flags.BoolVar(&f.asCSV, "csv", false, "write the rows as CSV")
 	flags.StringVar(&f.html, "html", "", "write a web page that needs no network to `FILE`")
+	addForceFlag(cmd, &f.force)
 	addSymbolsFlag(cmd, &f.opts.SymbolDirs)
 	f.input.register(cmd)
 	f.metrics.register(cmd)
@@ -58,6 +60,12 @@ from Go's runtime/pprof work too.`,
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
+	target := pageTarget(f.html, f.force, "one of the profiles to show", paths)
+	if cmd.Flags().Changed("html") {
+		if err := target.Check(); err != nil {
+			return err
+		}
+	}
 	p, sourceMap, err := f.input.read(paths)
 	if err != nil {
 		return err
@@ -85,5 +93,5 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return writePage(cmd, page, f.html)
+	return writePage(cmd, page, target)
 }

@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/run/planning"
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
 // requestFlags choose the events of record and stat.
 type requestFlags struct {
-	request        planning.Request
+	request        run.Request
 	machine        machineFlags
 	metrics        metricFlags
 	dryRun, asJSON bool
@@ -32,7 +32,7 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("event", f.machine.completeEvents)
 }
 
-func (f *requestFlags) resolve(cmd *cobra.Command) (r planning.Request, err error) {
+func (f *requestFlags) resolve(cmd *cobra.Command) (r run.Request, err error) {
 	r = f.request
 	switch {
 	case f.machine.cpu != "" && !f.dryRun:

@@ -11,7 +11,6 @@ import (
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/input/simulate"
 	"github.com/hwprof/hwprof/internal/run"
-	"github.com/hwprof/hwprof/internal/run/planning"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -40,7 +39,7 @@ var notSimulated = []struct {
 }
 
 // simulator returns nil without --simulate.
-func (f *simulateFlags) simulator(cmd *cobra.Command, r planning.Request, callers bool) (*simulate.Simulator, error) {
+func (f *simulateFlags) simulator(cmd *cobra.Command, r run.Request, callers bool) (*simulate.Simulator, error) {
 	if !f.on {
 		if cmd.Flags().Changed("cache") {
 			return nil, errors.New("--cache describes the simulator's caches; add --simulate, or leave it out")

@@ -1,22 +1,21 @@
 package main
 
 import (
-	"errors"
+	"io"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/analyze/result"
-	"github.com/hwprof/hwprof/internal/run/stat"
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
 type statFlags struct {
-	options  stat.Options
+	options  run.StatOptions
 	events   requestFlags
 	target   targetFlags
 	simulate simulateFlags
-	output   string
 }
 
 func newStatCommand() *cobra.Command {
@@ -50,15 +49,15 @@ could not be run.`,
 	f.target.register(cmd)
 	f.simulate.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&f.output, "output", "o", "", "write the result to `FILE`, or to standard output for -")
+	addOutputFlags(cmd, &f.options.Output, "", "write the result to `FILE`, or to standard output for -")
 	flags.IntVarP(&f.options.Repeat, "repeat", "r", 1, "run the program `N` times, and print means with their spread")
 	flags.FuncP("interval", "I", "also print the counts of each `PERIOD`, such as 1s; a bare number is milliseconds", func(s string) error {
 		if _, err := strconv.Atoi(s); err == nil { // as perf stat takes it
 			s += "ms"
 		}
-		return timeSetter(&f.options.Interval)(s)
+		return timeSetter(&f.options.Period)(s)
 	})
-	flags.BoolVar(&f.options.PerCPU, "per-cpu", false, "also print the counts of each CPU")
+	flags.BoolVar(&f.target.config.PerCPU, "per-cpu", false, "also print the counts of each CPU")
 	return cmd
 }
 
@@ -76,7 +75,7 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	if f.events.dryRun {
 		if o.IsEmpty() {
-			o.Events = stat.DefaultEvents(o.Machine)
+			o.Events = run.DefaultCounted(o.Machine)
 		}
 		plans, err := o.Plans()
 		if err != nil {
@@ -84,15 +83,8 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 		return f.events.printPlans(cmd, o.Machine, plans, eventinfo.NoCallGraph)
 	}
-	out, err := stat.OpenOutput(f.output)
-	if err != nil {
-		return err
-	}
-	o.Command, o.Target, o.Delay, o.Duration = args, f.target.config, f.target.delay, f.target.duration
-	o.Report = func(r *result.Result) error { return writeResult(out, r, f.events.asJSON) }
-	if !f.events.asJSON {
-		o.Live = &result.PartWriter{W: out}
-	}
-	status, err := stat.Run(cmd.Context(), o)
-	return exitAs(status, errors.Join(err, out.Close()))
+	o.Command, o.Sampler, o.Delay, o.Duration = args, f.target.config, f.target.delay, f.target.duration
+	o.Write = func(w io.Writer, r *result.Result) error { return writeResult(w, r, f.events.asJSON) }
+	o.LiveIntervals = !f.events.asJSON
+	return exitAs(run.Stat(cmd.Context(), o))
 }

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/run/addnames"
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/show/addr2line"
 )
 
 func newSymbolizeCommand() *cobra.Command {
 	var opts addr2line.Options
-	var output string
+	var output run.Output
 	cmd := &cobra.Command{
 		Use:   "symbolize {--exe FILE [ADDRESS…] | PROFILE -o OUT}",
 		Short: "Turn addresses into functions and source lines",
@@ -28,7 +28,7 @@ was made. Files are checked by build id, so another build is never used.`,
   hwprof symbolize hwprof.pb.gz -o named.pb.gz --symbols ./debug`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case opts.Exe != "" && output != "":
+			case opts.Exe != "" && output.Path != "":
 				return errors.New("-o is for a profile; --exe prints to standard output")
 			case opts.Exe != "":
 				in := cmd.InOrStdin()
@@ -37,16 +37,16 @@ was made. Files are checked by build id, so another build is never used.`,
 				}
 				opts.Log = cmd.ErrOrStderr()
 				return addr2line.Run(in, cmd.OutOrStdout(), opts)
-			case len(args) != 1 || output == "":
+			case len(args) != 1 || output.Path == "":
 				return errors.New("give --exe FILE, or one PROFILE and -o OUT; see hwprof symbolize --help")
 			case opts.JSON:
 				return errors.New("--json goes with --exe; to see a profile as JSON, use hwprof report --json")
 			}
-			return addnames.Run(args[0], output, opts.SymbolDirs, cmd.ErrOrStderr())
+			return run.Symbolize(cmd.Context(), args[0], output, opts.SymbolDirs, cmd.ErrOrStderr())
 		},
 	}
 	cmd.Flags().StringVarP(&opts.Exe, "exe", "e", "", "look up addresses in this program, library or debug `FILE`")
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write the named profile to `OUT`")
+	addOutputFlags(cmd, &output, "", "write the named profile to `OUT`")
 	cmd.Flags().BoolVar(&opts.JSON, "json", false, "print the frames as JSON")
 	addSymbolsFlag(cmd, &opts.SymbolDirs)
 	return cmd

@@ -27,7 +27,8 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	})
 	flags.BoolVarP(&f.config.AllCPUs, "all-cpus", "a", false, "measure all that runs on every CPU")
 	flags.Func("cgroup", "measure the control group in `DIR`, such as a container's", func(dir string) error {
-		if f.config.Cgroup = dir; dir == "" {
+		f.config.Cgroup = dir
+		if dir == "" {
 			return errors.New("name a control group, as /proc/PID/cgroup does")
 		}
 		return nil

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/base/text"
 )
 
@@ -24,7 +25,8 @@ type control struct {
 func openControl(commands, answers string, log io.Writer) (*control, error) {
 	c := &control{log: log}
 	var err error
-	if c.commands, err = c.openFIFO(commands); err == nil && answers != "" {
+	c.commands, err = c.openFIFO(commands)
+	if err == nil && answers != "" {
 		c.answers, err = c.openFIFO(answers)
 	}
 	if err == nil && sameFile(commands, answers) {
@@ -55,7 +57,7 @@ func (c *control) openFIFO(path string) (*os.File, error) {
 	}
 	f, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the FIFO %s: %w; name one that you can read and write", path, withoutPath(err))
+		return nil, fmt.Errorf("cannot open the FIFO %s: %w; name one that you can read and write", path, outfile.Cause(err))
 	}
 	return f, nil
 }

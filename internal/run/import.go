@@ -7,34 +7,32 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
-	"time"
 
+	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/input/perfdata"
+	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // ImportOptions say which recording of perf's to convert, and how.
 type ImportOptions struct {
-	Input      string // "-" for standard input
-	Output     Output
-	SymbolDirs []string
-	Labels     profile.Labels
-	Timeline   time.Duration
-	Topdown    bool
-	Machine    perfdata.MachineFinder
+	ProfileOptions
+	Input   string // "-" for standard input
+	Topdown bool
+	Machine perfdata.MachineFinder
 }
 
 // Import converts a perf.data file and saves the profile. When only the
 // top-down tree is missing, it returns the saved profile with the error: a
 // recording that came through a pipe cannot be read again.
-func Import(o ImportOptions) (*profile.Profile, error) {
-	if err := errors.Join(checkTimeline(o.Timeline), o.Output.Check()); err != nil {
+func Import(ctx context.Context, o ImportOptions) (*profile.Profile, error) {
+	target := o.Output.ForProfile("the recording itself", o.Input)
+	if err := errors.Join(o.validate(), target.Check()); err != nil {
 		return nil, err
 	}
-	input, err := o.open()
+	input, err := openRecording(o.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -42,17 +40,21 @@ func Import(o ImportOptions) (*profile.Profile, error) {
 	if info, err := input.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
 		defer outliveOneInterrupt()()
 	}
-	p, err := o.convert(input)
-	if err != nil {
-		return nil, fmt.Errorf("cannot import %s: %w", input.Name(), withoutPath(err))
+	symbols := symfile.New(symfile.Options{SymbolDirs: o.SymbolDirs})
+	defer symbols.Close()
+
+	from := &perfSource{input: input, findMachine: o.Machine}
+	to := newProfiler(o.ProfileOptions, symbols, false)
+	if _, err := runOnce(ctx, from, to); err != nil {
+		return nil, fmt.Errorf("cannot import %s: %w", input.Name(), outfile.Cause(err))
 	}
-	if err := o.Output.Save(p); err != nil {
+	p := to.profiles[0]
+	treeErr := review(p, from.header.Machine, o.Topdown)
+	if err := Save(ctx, p, target); err != nil {
 		return nil, err
 	}
-	for _, f := range p.Runs[0].Findings {
-		if f.Rule == ruleTopdown {
-			return p, fmt.Errorf("%s has only the samples. %s", o.Output, f.Message)
-		}
+	if treeErr != nil {
+		return p, fmt.Errorf("%s has only the samples. Top-down is not measured: %w", target.Path, treeErr)
 	}
 	return p, nil
 }
@@ -65,51 +67,50 @@ func outliveOneInterrupt() (stop func()) {
 	return stop
 }
 
-func (o *ImportOptions) open() (input *os.File, err error) {
-	if input = os.Stdin; o.Input != "-" {
-		if input, err = os.Open(o.Input); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%w; name a file that perf record wrote, or - for a pipe", err)
-		} else if err != nil {
-			return nil, err
-		}
+func openRecording(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
 	}
-	from, _ := input.Stat()
-	if to, err := os.Stat(string(o.Output)); err == nil && os.SameFile(from, to) {
-		return nil, errors.Join(fmt.Errorf("%s is the recording itself; name another file with -o", o.Output), input.Close())
+	input, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; name a file that perf record wrote, or - for a pipe", err)
 	}
-	return input, nil
+	return input, err
 }
 
-func (o *ImportOptions) convert(input *os.File) (*profile.Profile, error) {
-	symbols := symbolize.New(symbolize.Options{SymbolDirs: o.SymbolDirs})
-	defer symbols.Close()
-	var (
-		run     profile.Run
-		machine *event.Machine
-		builder *profile.Builder
-	)
-	summary, err := perfdata.Read(input, o.Machine, func(h perfdata.Header) func(record.Record) {
-		machine = h.Machine
-		run = profile.Run{Source: profile.Imported, CPU: h.CPU, Host: h.Host, CallGraph: h.CallGraph}
-		if machine.SMT || h.SMT != nil {
-			run.SMT = &machine.SMT
-		}
-		builder = profile.NewBuilder(h.Plan, profile.Options{Symbols: symbols, Labels: o.Labels, Timeline: o.Timeline, Prefetch: true})
-		return withKernelID(h, input, builder.Add)
+// A perfSource is the one run that a perf.data file holds.
+type perfSource struct {
+	input       *os.File
+	findMachine perfdata.MachineFinder
+	header      perfdata.Header
+}
+
+func (s *perfSource) run(_ context.Context, to sink) (*period, error) {
+	summary, err := perfdata.Read(s.input, s.findMachine, func(h perfdata.Header) func(record.Record) {
+		s.header = h
+		return withKernelID(h, s.input, to.begin(h.Plan))
 	})
 	if err != nil {
 		return nil, err
 	}
-	run.Command, run.Elapsed = summary.Command, int64(summary.Elapsed)
-	for _, w := range summary.Warnings {
-		run.Findings = append(run.Findings, profile.Finding{Rule: w.Rule, Severity: profile.Warning, Events: w.Events, Message: w.Message})
+	h := s.header
+	p := &period{start: summary.Start, Run: profile.Run{
+		Source: profile.Imported, Command: summary.Command, CPU: h.CPU, Host: h.Host, CallGraph: h.CallGraph,
+		Elapsed: int64(summary.Elapsed), Findings: findingsOf(summary.Warnings, profile.Warning),
+	}}
+	if h.Machine.SMT || h.SMT != nil {
+		p.SMT = &h.Machine.SMT
 	}
-	p := builder.Finish(run)
-	if !summary.Start.IsZero() {
-		p.Pprof.TimeNanos = summary.Start.UnixNano()
-	} else if info, err := input.Stat(); err == nil && info.Mode().IsRegular() {
-		p.Pprof.TimeNanos = info.ModTime().Add(-summary.Elapsed).UnixNano() // perf last wrote to it as the run ended
+	info, err := s.input.Stat()
+	if p.start.IsZero() && err == nil && info.Mode().IsRegular() {
+		p.start = info.ModTime().Add(-summary.Elapsed) // perf last wrote to it as the run ended
 	}
-	Finish(p, FinishOptions{Machine: machine, Topdown: o.Topdown})
 	return p, nil
+}
+
+func findingsOf(notes []event.Note, severity profile.Severity) (findings []profile.Finding) {
+	for _, note := range notes {
+		findings = append(findings, profile.Finding{Rule: note.Rule, Severity: severity, Events: note.Events, Message: note.Message})
+	}
+	return findings
 }

@@ -1,18 +1,15 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
-	"slices"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/base/text"
-	"github.com/hwprof/hwprof/internal/machine/process"
+	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
-	"github.com/hwprof/hwprof/internal/run/planning"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -22,189 +19,255 @@ import (
 // descendantPoll is how often we look whether a program's descendants have ended too.
 const descendantPoll = 50 * time.Millisecond
 
-// A live run follows one open session to its end.
-type live struct {
-	*recorder
-	cfg     sampler.Config
+const never = time.Duration(math.MaxInt64)
+
+// A kernelSource measures the target with one plan.
+type kernelSource struct {
+	*runner
+	plan *event.Plan
+}
+
+// A liveRun follows one open session to its end.
+type liveRun struct {
+	*runner
 	session *sampler.Session
-	builder *profile.Builder
 	gate    *gate
-	proc    procfs.FS
-	command []string // ours, or that of the first attached process
+	to      sink
+	sum     func(record.Record) // the sink's
 	samples uint64
-	periods periods
-	// The time that the profiles before this one have covered.
+	tree    *processTree
+	command []string // the program's, or that of the first attached process
+
+	periodStart time.Time // as scheduled, so that no two periods share a name
+	deadline    time.Time // zero without --duration
+	// The time that the earlier periods have covered.
 	elapsed, cpuTime time.Duration
 }
 
-// sample is one pass with the kernel's events.
-func (r *recorder) sample(ctx context.Context, plan *event.Plan, keep func(*profile.Profile)) (err error) {
-	l := &live{recorder: r, cfg: r.Sampler, command: r.Command, proc: procfs.FS{FS: os.DirFS("/proc")}}
-	l.cfg.Machine, l.cfg.Plan = r.Machine, plan
-	l.cfg.Paused, l.cfg.Pausable = r.Sampler.Paused || r.Delay > 0, r.control != nil
-	if len(r.Command) > 0 {
-		l.cfg.Command = process.Command(r.Command)
-	} else if len(l.cfg.PIDs) > 0 {
-		l.command = l.proc.Command(l.cfg.PIDs[0])
-	}
-	if l.session, err = sampler.Start(ctx, l.cfg); err != nil {
-		return err
+func (s kernelSource) run(ctx context.Context, to sink) (*period, error) {
+	l := &liveRun{runner: s.runner, to: to}
+	if err := l.start(ctx, s.plan); err != nil {
+		return nil, err
 	}
 	defer l.session.Close()
-	l.gate = newGate(l.session, !l.cfg.Paused)
-	l.builder = profile.NewBuilder(l.session.Plan(), profile.Options{
-		Symbols: r.symbols, Labels: r.Labels, Timeline: r.Timeline, CPUWide: l.wholeCPUs(), Prefetch: true,
-	})
-	if cmd := l.cfg.Command; cmd != nil {
-		defer r.relay.Pass(cmd.Process)()
-		defer func() { r.status = cmp.Or(r.status, process.End(cmd, l.session.Done())) }()
-	} else {
-		defer r.relay.Pass(nil)()
-	}
-	l.periods.begin(l.session.Began().Add(r.Delay), r.Every, r.Duration)
 	readErr := errors.Join(l.follow(ctx), l.gate.close(), l.session.Flush(l.add))
-	return errors.Join(readErr, l.conclude(keep))
+	p, err := l.conclude()
+	return p, errors.Join(readErr, err)
 }
 
-// wholeCPUs reports whether the events belong to CPUs instead of threads.
-func (l *live) wholeCPUs() bool {
-	return len(l.cfg.PIDs) == 0 && (len(l.cfg.CPUs) > 0 || l.cfg.AllCPUs || l.cfg.Cgroup != "")
+// start opens the events, and starts the program if there is one.
+func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
+	proc := procfs.FS{FS: os.DirFS("/proc")}
+	cfg := l.Sampler
+	cfg.Machine, cfg.Plan = l.Machine, plan
+	cfg.Paused, cfg.Pausable = cfg.Paused || l.Delay > 0, l.control != nil
+	cmd, err := l.newCommand()
+	if err != nil {
+		return err
+	}
+	if l.attaches() {
+		l.command = proc.Command(cfg.PIDs[0])
+	} else {
+		l.command, cfg.Command = l.Command, cmd
+	}
+	if l.session, err = sampler.Start(ctx, cfg); err != nil {
+		return err
+	}
+	switch {
+	case cmd == nil:
+		l.relay.TakeInterrupt()
+	case l.attaches(): // as in perf's "-p PID sleep 10"
+		if l.program, err = l.relay.Start(cmd); err != nil {
+			l.session.Close()
+			return err
+		}
+	default:
+		l.program = l.relay.Adopt(cmd, l.session.Done())
+	}
+	l.gate = newGate(l.session, !cfg.Paused)
+	l.tree = newProcessTree(proc)
+	l.sum = l.to.begin(l.session.Plan())
+	l.periodStart = l.session.Began().Add(l.Delay)
+	if l.Duration > 0 {
+		l.deadline = l.periodStart.Add(l.Duration)
+	}
+	return nil
 }
 
-func (l *live) add(r record.Record) {
+func (l *liveRun) add(r record.Record) {
 	if _, ok := r.(*record.Sample); ok {
 		l.samples++
+	} else if !l.wholeCPUs() {
+		l.tree.apply(r)
 	}
-	l.builder.Add(r)
+	if l.sum != nil {
+		l.sum(r)
+	}
 }
 
-// follow reads records until the target ends, the time is up, or a signal ends an attached run.
-func (l *live) follow(ctx context.Context) error {
+// follow reads records until the target ends, the time is up, or a signal ends a run that has no program.
+func (l *liveRun) follow(ctx context.Context) error {
 	if l.Delay > 0 {
-		defer time.AfterFunc(time.Until(l.periods.start), func() { _ = l.gate.set(true) }).Stop() // gate.close reports a failure
+		resume := time.AfterFunc(time.Until(l.periodStart), func() { _ = l.gate.set(true) }) // gate.close reports a failure
+		defer resume.Stop()
 	}
 	if l.Duration > 0 {
 		var cancel func()
-		ctx, cancel = context.WithDeadline(ctx, l.periods.end)
+		ctx, cancel = context.WithDeadline(ctx, l.deadline)
 		defer cancel()
 	}
 	if l.control != nil {
 		defer l.control.serve(l.gate)()
 	}
-	status := newStatusLine(l.Log)
-	defer status.clear()
+	l.line.restart()
+	defer l.line.clear()
 
-	var asked <-chan struct{} // a program that we started decides for itself what a signal means
-	if l.cfg.Command == nil {
-		asked = l.relay.Asked()
+	stop := l.relay.Asked().Done()
+	if l.program != nil {
+		stop = l.program.Done() // it decides for itself what a signal means
 	}
-	if err := l.readUntil(ctx, status, 0, l.session.Done(), asked); err != nil || l.Duration == 0 || l.wholeCPUs() {
+	if err := l.readUntil(ctx, stop, l.session.Done()); err != nil {
 		return err
 	}
-	// With a time limit it is safe to wait for a daemon that the target leaves behind.
+	if l.Duration == 0 || l.wholeCPUs() || !isClosed(l.session.Done()) {
+		return nil
+	}
+	return l.followDescendants(ctx)
+}
+
+// followDescendants waits for a daemon that the target has left behind, which is safe with a time limit.
+func (l *liveRun) followDescendants(ctx context.Context) error {
 	for ctx.Err() == nil && !l.relay.WasAsked() {
-		known, ended, limit := l.builder.Running(), len(l.survivors()) == 0, descendantPoll
+		forks, ended := l.tree.forks, len(l.tree.survivors()) == 0
+		limit := descendantPoll
 		if ended {
-			limit = time.Nanosecond // one of them may have forked since the rings were read
+			limit = 0 // read once more: one of them may have forked since the rings were read
 		}
-		if err := l.readUntil(ctx, status, limit, nil, l.relay.Asked()); err != nil {
+		step, cancel := context.WithTimeout(ctx, limit)
+		err := l.readUntil(step, nil, nil)
+		cancel()
+		if err != nil || ended && l.tree.forks == forks {
 			return err
-		}
-		if ended && !slices.ContainsFunc(l.builder.Running(), func(pid int) bool { return !slices.Contains(known, pid) }) {
-			break
 		}
 	}
 	return nil
 }
 
-// readUntil reads until ctx is done, a channel is closed, or a limit other than 0 has passed.
-func (l *live) readUntil(ctx context.Context, status *statusLine, limit time.Duration, ended, asked <-chan struct{}) error {
+// readUntil reads until ctx is done or one of two channels is closed. Either may be nil.
+func (l *liveRun) readUntil(ctx context.Context, stop, ended <-chan struct{}) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if limit > 0 {
-		defer time.AfterFunc(limit, cancel).Stop()
-	}
 	go func() {
 		select {
+		case <-stop:
 		case <-ended:
-		case <-asked:
 		case <-ctx.Done():
 		}
 		cancel()
 	}()
 	for last := false; !last; {
 		last = ctx.Err() != nil // a Read after the end has every record before it
-		step, stop := context.WithTimeout(ctx, min(status.wait(), l.periods.wait()))
+		step, endStep := context.WithTimeout(ctx, min(l.line.wait(), l.untilNextPeriod()))
 		err := l.session.Read(step, l.add)
-		stop()
-		if err == nil && ctx.Err() == nil && l.periods.wait() <= 0 {
-			status.clear()
-			err = l.endPeriod()
-		}
+		endStep()
 		if err != nil {
 			return fmt.Errorf("reading samples: %w", err)
 		}
-		status.show(l.samples, l.gate.isOn())
+		if ctx.Err() == nil && l.untilNextPeriod() <= 0 {
+			if err := l.nextPeriod(); err != nil {
+				return err
+			}
+		}
+		l.line.show(l.samples, l.gate.isOn())
 	}
 	return nil
 }
 
-// survivors lists the target's processes that still run.
-func (l *live) survivors() []int {
-	return slices.DeleteFunc(l.builder.Running(), func(pid int) bool { return !l.proc.Running(pid) })
+func (l *liveRun) untilNextPeriod() time.Duration {
+	next := l.periodStart.Add(l.Period)
+	if l.Period == 0 || l.Duration > 0 && !next.Before(l.deadline) {
+		return never
+	}
+	return time.Until(next)
 }
 
-// describe returns the metadata of the time since it was last called.
-func (l *live) describe() (profile.Run, error) {
-	elapsed := l.gate.timeOn()
-	cpuTime, timeErr := l.session.CPUTime()
-	cpus, cpusErr := l.session.CPUsUsed()
-	run := l.newRun(profile.Live)
-	run.Command, run.CPUs = l.command, cpus
-	_, run.Target = planning.DescribeTarget(l.cfg, l.Duration)
-	run.Elapsed, run.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
-	l.elapsed, l.cpuTime = elapsed, cpuTime
-	return run, errors.Join(timeErr, cpusErr)
-}
-
-// conclude makes the last profile of the run.
-func (l *live) conclude(keep func(*profile.Profile)) error {
-	run, err := l.describe()
-	if err != nil {
+func (l *liveRun) nextPeriod() error {
+	l.line.clear()
+	if err := l.session.Flush(l.add); err != nil {
 		return err
 	}
-	if l.elapsed == 0 {
-		return errors.New("the run ended before --delay was over or --control had resumed it, so nothing was measured and no profile is written; " +
-			"give a shorter delay, or write resume to the FIFO")
+	p, err := l.describe()
+	l.periodStart = l.periodStart.Add(time.Since(l.periodStart).Truncate(l.Period))
+	if err != nil || p.Elapsed == 0 { // a period that was paused throughout measured nothing
+		return err
 	}
-	run.Findings = append(run.Findings, l.endFindings()...)
-	p := l.builder.Finish(run)
-	if l.Every == 0 {
-		p.Pprof.TimeNanos = l.periods.start.UnixNano()
-		keep(p)
-		return nil
-	}
-	l.savePeriod(run, func() *profile.Profile { return p })
-	return l.periods.saving.Wait()
+	return l.to.endPeriod(p)
 }
 
-// endFindings tell how the target ended, and what went on after the recording.
-func (l *live) endFindings() (findings []profile.Finding) {
-	select {
-	case <-l.session.Done():
-		if cmd := l.cfg.Command; cmd != nil {
-			findings = l.compareStatus(process.Status(cmd.ProcessState))
-		}
-		if left := l.survivors(); len(left) > 0 && !l.wholeCPUs() && l.Duration == 0 {
-			return append(findings, profile.Finding{Rule: "survivors", Severity: profile.Note, Message: fmt.Sprintf(
-				"The target ended and left %s running, whose later work is not in this profile. To follow that too, add --duration, or attach: hwprof record -p %d",
-				text.Plural(len(left), "descendant"), left[0])})
-		}
-	default:
-		if l.cfg.Command != nil {
-			return []profile.Finding{{Rule: "duration", Severity: profile.Note, Message: fmt.Sprintf(
-				"The program still ran when the recording ended, and was then sent SIGTERM. This profile covers %v of it.", l.elapsed.Round(time.Millisecond))}}
-		}
+// describe returns the period since it was last called.
+func (l *liveRun) describe() (*period, error) {
+	elapsed := l.gate.timeOn()
+	cpuTime, timeErr := l.session.CPUTime()
+	p := l.newPeriod(profile.Live, l.periodStart)
+	p.Command = l.command
+	_, p.Target = l.describeTarget()
+	p.Elapsed, p.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
+	l.elapsed, l.cpuTime = elapsed, cpuTime
+	var err error
+	if l.Counting {
+		p.readings, err = l.readCounters(cpuTime)
+	} else {
+		p.CPUs, err = l.session.CPUsUsed()
 	}
-	return findings
+	return p, errors.Join(timeErr, err)
+}
+
+func (l *liveRun) readCounters(cpuTime time.Duration) ([]account.Readings, error) {
+	all, err := l.session.Counts()
+	readings := []account.Readings{{Attrs: all, CPUTime: cpuTime}}
+	for _, cpu := range l.shownCPUs() {
+		attrs, countErr := l.session.CountsOn(cpu)
+		cpuTime, timeErr := l.session.CPUTime(cpu)
+		readings = append(readings, account.Readings{Attrs: attrs, CPU: &cpu, CPUTime: cpuTime})
+		err = errors.Join(err, countErr, timeErr)
+	}
+	return readings, err
+}
+
+// conclude returns the last period, with how the target ended and what went on after it.
+func (l *liveRun) conclude() (*period, error) {
+	p, err := l.describe()
+	switch {
+	case err != nil:
+		return nil, err
+	case l.elapsed == 0 && l.Counting:
+		return nil, errors.New("the run ended before --delay was over, so nothing was counted; give a shorter delay")
+	case l.elapsed == 0:
+		return nil, errors.New("the run ended before --delay was over or --control had resumed it, so nothing was measured " +
+			"and no profile is written; give a shorter delay, or write resume to the FIFO")
+	}
+	ended, launched := isClosed(l.session.Done()), l.program != nil && !l.attaches()
+	switch {
+	case launched && ended:
+		p.End = endOf(l.program.State())
+	case launched:
+		p.End = &profile.End{Cause: profile.EndedByDuration}
+		p.Findings = append(p.Findings, profile.Finding{Rule: "duration", Severity: profile.Note, Message: fmt.Sprintf(
+			"The program still ran after %v of measuring, and was then sent SIGTERM.", l.Duration)})
+	}
+	left := l.tree.survivors()
+	if ended && l.Duration == 0 && len(left) > 0 {
+		p.incomplete = true
+		p.Findings = append(p.Findings, survivorsFinding(left))
+	}
+	return p, nil
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hwprof/hwprof/internal/base/outfile"
 )
 
 // A namePattern is an output path with placeholders.
@@ -37,7 +39,7 @@ func newNamePattern(text string, r rank, every time.Duration) (namePattern, erro
 	if slices.Contains(used, "%r") && r.number == nil {
 		return n, errors.New("-o has %r, but no launcher has set a rank; start hwprof with mpirun or srun, or use %h.%p instead")
 	}
-	if isStream(text) {
+	if outfile.IsStream(text) {
 		return n, nil
 	}
 	if r.peers && !slices.Contains(used, "%r") && (!slices.Contains(used, "%h") || !slices.Contains(used, "%p")) {

@@ -1,15 +1,14 @@
 package run
 
-import (
-	"os"
-	"strconv"
-)
+import "strconv"
 
 // launchers name the variables that hold a process's rank and the number of
-// ranks. MPI's come first, because mpirun may itself run under Slurm.
+// ranks. Slurm's come last, because the others may themselves run under it.
 var launchers = []struct{ rank, size string }{
 	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
 	{"PMI_RANK", "PMI_SIZE"},
+	{"PALS_RANKID", ""}, // PALS gives only the number of ranks on this node
+	{"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
 	{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
 	{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
 }
@@ -20,13 +19,28 @@ type rank struct {
 	peers  bool // other ranks may be writing profiles too
 }
 
-func findRank() rank {
+func findRank(getenv func(string) string) rank {
 	for _, l := range launchers {
-		if n, err := strconv.Atoi(os.Getenv(l.rank)); err == nil && n >= 0 {
-			// Slurm gives rank 0 to the batch script itself, which is in no step.
-			script := l.rank == "SLURM_PROCID" && os.Getenv("SLURM_JOB_ID") != "" && os.Getenv("SLURM_STEP_ID") == ""
-			return rank{number: &n, peers: n > 0 || !script && os.Getenv(l.size) != "1"}
+		n, err := strconv.Atoi(getenv(l.rank))
+		if err != nil || n < 0 {
+			continue
 		}
+		if n == 0 && isSlurmShell(getenv, l.rank) {
+			return rank{}
+		}
+		// Slurm gives rank 0 to the batch script itself, which is in no step.
+		script := l.rank == "SLURM_PROCID" && getenv("SLURM_JOB_ID") != "" && getenv("SLURM_STEP_ID") == ""
+		return rank{number: &n, peers: n > 0 || !script && getenv(l.size) != "1"}
 	}
 	return rank{}
+}
+
+// isSlurmShell reports whether rank 0 is that of the interactive shell that
+// srun --pty or salloc started, and not one that a launcher in that shell gave us.
+func isSlurmShell(getenv func(string) string, rankVariable string) bool {
+	const interactiveStep = "4294967290" // SLURM_INTERACTIVE_STEP
+	if getenv("SLURM_PTY_PORT") == "" && getenv("SLURM_STEP_ID") != interactiveStep {
+		return false
+	}
+	return rankVariable == "SLURM_PROCID" || rankVariable == "PMIX_RANK"
 }

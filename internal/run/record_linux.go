@@ -6,35 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/hwprof/hwprof/internal/analyze/merge"
-	"github.com/hwprof/hwprof/internal/base/text"
-	"github.com/hwprof/hwprof/internal/input/simulate"
-	"github.com/hwprof/hwprof/internal/machine/process"
-	"github.com/hwprof/hwprof/internal/run/planning"
+	"github.com/hwprof/hwprof/internal/base/outfile"
+	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // RecordOptions say what to record, and where it goes.
 type RecordOptions struct {
-	planning.Request
-	Command []string
-	// Simulator stands in for the kernel, unless it is nil.
-	Simulator *simulate.Simulator
-	// Sampler has the target, call graph, sizes and Paused. Record fills in the rest.
-	Sampler    sampler.Config
-	Labels     profile.Labels
-	Timeline   time.Duration
-	SymbolDirs []string
-
-	Repeat                 int
-	Delay, Duration, Every time.Duration
-	Control, ControlAck    string // FIFOs
-
-	Output string // may have placeholders
+	Job
+	ProfileOptions             // the output's path may have placeholders
+	Control, ControlAck string // FIFOs
 	// Log takes the summary, and the status line if it is a terminal. It is nil for neither.
 	Log io.Writer
 }
@@ -47,34 +33,28 @@ const (
 )
 
 func (o *RecordOptions) validate() error {
-	switch again := o.Repeat > 1 || o.Passes; {
-	case o.Repeat < 1:
-		return fmt.Errorf("-r %d makes no run; give 1 or more", o.Repeat)
-	case o.Every != 0 && o.Every < shortestPeriod:
-		return fmt.Errorf("--every %v is too short; give %v or more, or use --timeline", o.Every, shortestPeriod)
-	case again && o.Every > 0:
-		return errors.New("--every follows one run, so it cannot be combined with -r or --passes; leave one out")
-	case again && len(o.Command) == 0 && o.Duration == 0:
-		return errors.New("-r and --passes need runs that end; name a program, or give --duration")
+	simulated := o.Simulator != nil
+	switch {
+	case o.Period != 0 && o.Period < shortestPeriod:
+		return fmt.Errorf("--every %v is too short; give %v or more, or use --timeline", o.Period, shortestPeriod)
 	case o.Control == "" && (o.Sampler.Paused || o.ControlAck != ""):
 		return errors.New("--paused and --control-ack need --control FIFO; add it, or use --delay")
 	case o.Sampler.Paused && o.Delay > 0:
 		return errors.New("--paused and --delay both say when to start; leave one out")
+	case simulated && (o.Labels.TID || o.Labels.CPU):
+		return errors.New("the simulator runs all threads on one core and does not keep them apart; use --labels pid, or leave out --simulate")
+	case simulated && o.Sampler.CallGraph != "" && o.Sampler.CallGraph != sampler.NoCallGraph:
+		return errors.New("the simulator follows calls by itself; leave out --call-graph, or make it none")
 	}
-	return checkTimeline(o.Timeline)
+	return errors.Join(o.Job.validate("--every"), o.ProfileOptions.validate())
 }
 
-// A recorder makes the runs of one command line.
+// A recorder is a runner whose runs become saved profiles.
 type recorder struct {
-	RecordOptions
-	name    namePattern
-	symbols *symbolize.Symbolizer
-	relay   *process.Relay
-	control *control // nil without --control
-	finish  FinishOptions
-
-	status      int  // the program's, in its first run to fail
-	firstStatus *int // in its first run to end by itself
+	*runner
+	name  namePattern
+	force bool
+	log   io.Writer
 }
 
 // Record records, saves and sums up. It returns the program's exit status:
@@ -83,152 +63,76 @@ func Record(ctx context.Context, o RecordOptions) (status int, err error) {
 	if err := o.validate(); err != nil {
 		return 0, err
 	}
-	r := &recorder{RecordOptions: o, finish: FinishOptions{Machine: o.Machine, Topdown: o.Topdown > 0}}
-	r.Labels.Run = o.Repeat > 1
-	if r.Log == nil {
-		r.Log = io.Discard
-	}
-	passes, err := r.passes(ctx)
+	name, err := newNamePattern(o.Output.Path, findRank(os.Getenv), o.Period)
 	if err != nil {
 		return 0, err
 	}
-	if r.name, err = newNamePattern(o.Output, findRank(), o.Every); err != nil {
-		return 0, err
+	r := &recorder{runner: newRunner(o.Job), name: name, force: o.Output.Force, log: cmp.Or(o.Log, io.Discard)}
+	r.line, r.rank = newStatusLine(o.Log), name.rank.number
+	err = r.record(ctx, o)
+	status = r.close()
+	if name.rank.peers && r.relay.WasAsked() {
+		time.Sleep(launcherGrace)
 	}
-	output := Output(r.name.at(time.Now()))
-	if err := output.Check(); err != nil {
-		return 0, err
+	return status, err
+}
+
+func (r *recorder) record(ctx context.Context, o RecordOptions) error {
+	passes, err := r.passes(ctx)
+	if err != nil {
+		return err
 	}
-	r.relay = process.NewRelay()
+	target := r.target(time.Now())
+	if err := target.Check(); err != nil {
+		return err
+	}
 	if o.Control != "" {
-		if r.control, err = openControl(o.Control, o.ControlAck, r.Log); err != nil {
-			return 0, err
+		if r.control, err = openControl(o.Control, o.ControlAck, r.log); err != nil {
+			return err
 		}
 		defer r.control.close()
 	}
-	r.symbols = symbolize.New(symbolize.Options{SymbolDirs: o.SymbolDirs, Live: true})
-	defer r.symbols.Close()
-	err = r.repeat(passes, output)
-	if r.name.rank.peers && r.relay.WasAsked() {
-		time.Sleep(launcherGrace)
+	symbols := symfile.New(symfile.Options{SymbolDirs: o.SymbolDirs, Live: true})
+	defer symbols.Close()
+	o.Labels.Run = o.Repeat > 1
+	to := newProfiler(o.ProfileOptions, symbols, r.wholeCPUs())
+	if r.Period > 0 {
+		saver := newPeriodSaver(to, r)
+		_, err := r.repeat(ctx, passes, saver)
+		return cmp.Or(err, saver.saving.Wait())
 	}
-	return r.status, err
+	runs, err := r.repeat(ctx, passes, to)
+	if runs.usable == 0 {
+		return err
+	}
+	return errors.Join(err, r.saveSum(to.profiles[:runs.usable], runs.findings, target))
 }
 
-// A pass runs the target once. It hands its profile to keep, unless it has
-// saved its own, and only then waits for a program that still runs.
-type pass func(keep func(*profile.Profile)) error
-
-// passes returns a pass for each plan that the request needs.
-func (r *recorder) passes(ctx context.Context) (passes []pass, err error) {
-	if r.Simulator != nil {
-		return r.simulatedPasses()
-	}
-	plans, err := r.Plans()
-	if err != nil {
-		return nil, err
-	}
-	for i, plan := range plans {
-		if i > 0 { // a later pass must not be refused after the program has run
-			if err := r.Try(ctx, plan, r.Sampler.CallGraph); err != nil {
-				return nil, err
-			}
-		}
-		passes = append(passes, func(keep func(*profile.Profile)) error { return r.sample(ctx, plan, keep) })
-	}
-	return passes, nil
+// target returns the file for the profile that starts at a time.
+func (r *recorder) target(start time.Time) outfile.Target {
+	return Output{Path: r.name.at(start), Force: r.force}.ForProfile(programInput, r.inputs()...)
 }
 
-// repeat makes every pass of every run, until a signal or a failure, and saves their sum.
-func (r *recorder) repeat(passes []pass, output Output) error {
-	var (
-		made            []*profile.Profile
-		whole           int // how many of those no signal has cut short
-		runErr, saveErr error
-		total           = r.Repeat * len(passes)
-	)
-	for i := 0; i < total && runErr == nil && (i == 0 || !r.relay.WasAsked()); i++ {
-		runErr = passes[i%len(passes)](func(p *profile.Profile) {
-			if made = append(made, p); total == 1 || !r.relay.WasAsked() {
-				whole++
-			}
-			if whole == total {
-				saveErr = r.saveSum(made, output)
-			}
-		})
-	}
-	if len(made) > 0 && whole < total {
-		saveErr = r.saveSum(salvage(made, whole/len(passes)*len(passes), total), output)
-	}
-	return errors.Join(runErr, saveErr)
-}
-
-// salvage keeps the first runs of a recording that ended early, in which each
-// event was measured equally often and to the end. Without any, it keeps all.
-func salvage(made []*profile.Profile, usable, total int) []*profile.Profile {
-	message := fmt.Sprintf("The recording ended early, so this profile holds only the first %d of its %d runs.", usable, total)
-	if usable > 0 {
-		made = made[:usable]
-	} else {
-		message = fmt.Sprintf("The recording ended early, with run %d of %d, so this profile holds only a part of the work or of the events.", len(made), total)
-	}
-	run := &made[0].Runs[0]
-	run.Findings = append(run.Findings, profile.Finding{Rule: "interrupted", Severity: profile.Warning, Message: message})
-	return made
-}
-
-// compareStatus warns of a run that ended unlike the first.
-func (r *recorder) compareStatus(status int) []profile.Finding {
-	if r.firstStatus = cmp.Or(r.firstStatus, &status); status == *r.firstStatus {
-		return nil
-	}
-	return []profile.Finding{{Rule: "exit-status", Severity: profile.Warning, Message: fmt.Sprintf(
-		"The program ended with status %d in its first run and %d in a later one, so the runs may not have done the same work.", *r.firstStatus, status)}}
-}
-
-func (r *recorder) saveSum(made []*profile.Profile, output Output) (err error) {
-	p := made[0]
-	if len(made) > 1 {
-		if p, err = merge.Profiles(made...); err != nil {
+func (r *recorder) saveSum(profiles []*profile.Profile, findings []profile.Finding, target outfile.Target) (err error) {
+	sum := profiles[0]
+	if len(profiles) > 1 {
+		if sum, err = merge.Profiles(profiles...); err != nil {
 			return err
 		}
 	}
-	Finish(p, r.finish)
-	if err := output.Save(p); err != nil {
+	sum.Runs[0].Findings = append(sum.Runs[0].Findings, findings...)
+	if err := r.save(sum, target); err != nil {
 		return err
 	}
-	if number := r.name.rank.number; number != nil && *number > 0 {
-		r.announce(p, output) // a job's log needs one summary, not a thousand
+	if r.rank != nil && *r.rank > 0 {
+		announce(r.log, sum, target.Path) // a job's log needs one summary, not a thousand
 	} else {
-		Summarize(r.Log, p, string(output))
+		Summarize(r.log, sum, target.Path)
 	}
 	return nil
 }
 
-// announce is the summary in one line.
-func (r *recorder) announce(p *profile.Profile, output Output) {
-	var samples, grave uint64
-	for _, run := range p.Runs {
-		for _, e := range run.Events {
-			samples += e.Samples
-		}
-		for _, f := range run.Findings {
-			if f.Severity != profile.Note {
-				grave++
-			}
-		}
-	}
-	line := fmt.Sprintf("hwprof: wrote %s: %s", text.Safe(string(output)), text.Plural(samples, "sample"))
-	if grave > 0 {
-		line += fmt.Sprintf(", %s that hwprof check shows", text.Plural(grave, "finding"))
-	}
-	fmt.Fprintln(r.Log, line)
-}
-
-// newRun describes a run on this machine.
-func (r *recorder) newRun(source profile.Source) profile.Run {
-	return profile.Run{
-		Source: source, Command: r.Command, CPU: r.Machine.CPU, SMT: &r.Machine.SMT, Host: hostName(), Rank: r.name.rank.number,
-		CallGraph: string(cmp.Or(r.Sampler.CallGraph, sampler.FramePointers)),
-	}
+func (r *recorder) save(p *profile.Profile, target outfile.Target) error {
+	_ = review(p, r.Machine, r.Topdown > 0) // the profile has it as a finding
+	return Save(r.relay.Asked(), p, target)
 }

@@ -2,14 +2,12 @@ package run
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"os"
-	"slices"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/internal/input/simulate"
-	"github.com/hwprof/hwprof/internal/machine/process"
-	"github.com/hwprof/hwprof/internal/run/planning"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -17,50 +15,47 @@ import (
 
 // NewSimulator returns a simulator for a request's events and metrics on this
 // machine's caches, or those that cache gives.
-func NewSimulator(r planning.Request, cache string, callers bool) (*simulate.Simulator, error) {
+func NewSimulator(r Request, cache string, callers bool) (*simulate.Simulator, error) {
 	specs, err := event.Parse(r.Events...)
 	if err != nil {
 		return nil, err
 	}
-	return simulate.New(simulate.Options{Specs: specs, Metrics: r.Metrics, Cache: cache, Root: os.DirFS("/"), Callers: callers})
-}
-
-// simulatedPasses returns one pass, as the simulator counts every event at once.
-func (r *recorder) simulatedPasses() ([]pass, error) {
-	switch {
-	case len(r.Command) == 0:
-		return nil, simulate.ErrNoProgram
-	case r.Labels.TID || r.Labels.CPU:
-		return nil, errors.New("the simulator runs all threads on one core and does not keep them apart; use --labels pid, or leave out --simulate")
-	case r.Sampler.CallGraph != "" && r.Sampler.CallGraph != sampler.NoCallGraph:
-		return nil, errors.New("the simulator follows calls by itself; leave out --call-graph, or make it none")
+	o := simulate.Options{Specs: specs, Cache: cache, Root: os.DirFS("/"), Callers: callers}
+	for _, m := range r.Metrics {
+		o.Metrics = append(o.Metrics, simulate.Metric{Name: m.Name, Events: m.Events()})
 	}
-	runs := 0
-	return []pass{func(keep func(*profile.Profile)) error {
-		runs++
-		return r.simulate(runs > 1, keep)
-	}}, nil
+	return simulate.New(o)
 }
 
-func (r *recorder) simulate(again bool, keep func(*profile.Profile)) error {
-	builder := profile.NewBuilder(r.Simulator.Plan(), profile.Options{Symbols: r.symbols, Labels: r.Labels, Prefetch: true})
-	start := time.Now()
-	result, err := r.Simulator.Run(process.Command(r.Command), r.relay, builder.Add)
-	r.status = cmp.Or(r.status, result.Status)
+// A simulatorSource runs the program under valgrind, which counts every event at once.
+type simulatorSource struct {
+	*runner
+	hasRun bool
+}
+
+func (s *simulatorSource) run(_ context.Context, to sink) (*period, error) {
+	cmd, err := s.newCommand()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	run := r.newRun(profile.Simulated)
-	run.Elapsed, run.Caches, run.Findings = int64(result.Elapsed), r.Simulator.Caches(), result.Findings
-	if again { // once is enough
-		run.Findings = slices.DeleteFunc(run.Findings, func(f profile.Finding) bool { return f.Rule == simulate.RuleSlowdown })
+	p := s.newPeriod(profile.Simulated, time.Now())
+	result, err := s.Simulator.Run(cmd, s.relay, to.begin(s.Simulator.Plan()))
+	s.status = cmp.Or(s.status, result.Status)
+	if err != nil {
+		return nil, err
 	}
-	if run.CallGraph = string(sampler.NoCallGraph); result.HasCallers {
-		run.CallGraph = "simulated"
+	p.End, p.incomplete = endOf(result.State), result.Incomplete
+	p.Elapsed, p.Caches = int64(result.Elapsed), s.Simulator.Caches()
+	p.readings = []account.Readings{{Attrs: result.Counts}}
+	p.CallGraph = string(sampler.NoCallGraph)
+	if result.HasCallers {
+		p.CallGraph = "simulated"
 	}
-	p := builder.Finish(run)
-	p.Pprof.TimeNanos = start.UnixNano()
-	p.Runs[0].Threads = 0 // callgrind does not tell
-	keep(p)
-	return nil
+	for _, f := range result.Findings {
+		if f.Rule != simulate.RuleSlowdown || !s.hasRun { // once is enough
+			p.Findings = append(p.Findings, profile.Finding{Rule: f.Rule, Severity: profile.Severity(f.Severity), Message: f.Message})
+		}
+	}
+	s.hasRun = true
+	return p, nil
 }

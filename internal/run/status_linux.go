@@ -26,11 +26,17 @@ type statusLine struct {
 }
 
 func newStatusLine(log io.Writer) *statusLine {
-	s := &statusLine{start: time.Now(), next: time.Now().Add(statusAfter)}
+	s := &statusLine{}
 	if f, ok := log.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
 		s.terminal = f
 	}
 	return s
+}
+
+// restart begins a run.
+func (s *statusLine) restart() {
+	s.start = time.Now()
+	s.next = s.start.Add(statusAfter)
 }
 
 // wait is the time until the next update.

@@ -35,7 +35,8 @@ func Summarize(w io.Writer, p *profile.Profile, path string) {
 		func(w io.Writer) error { return report.WriteFindings(w, findings) },
 	} {
 		var section strings.Builder
-		if _ = write(&section); section.Len() > 0 {
+		_ = write(&section)
+		if section.Len() > 0 {
 			fmt.Fprintln(out, section.String())
 		}
 	}
@@ -47,4 +48,24 @@ func Summarize(w io.Writer, p *profile.Profile, path string) {
 		view = "--topdown"
 	}
 	fmt.Fprintf(out, "Next: %s\n  or: %s\n", text.Command("hwprof", "report", view, path), text.Command("go", "tool", "pprof", "-lines", "-top", path))
+}
+
+// announce is the summary in one line.
+func announce(w io.Writer, p *profile.Profile, path string) {
+	var samples, grave uint64
+	for _, run := range p.Runs {
+		for _, e := range run.Events {
+			samples += e.Samples
+		}
+		for _, f := range run.Findings {
+			if f.Severity != profile.Note {
+				grave++
+			}
+		}
+	}
+	line := fmt.Sprintf("hwprof: wrote %s: %s", text.Safe(path), text.Plural(samples, "sample"))
+	if grave > 0 {
+		line += fmt.Sprintf(", %s that hwprof check shows", text.Plural(grave, "finding"))
+	}
+	fmt.Fprintln(w, line)
 }

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/hwprof/hwprof/internal/run/planning"
+	"github.com/hwprof/hwprof/internal/run"
 )
 
 func write(t *testing.T, path, content string) string {
@@ -97,7 +97,7 @@ func TestLoadConfig(t *testing.T) {
 	}
 	m := cpu(t, "GenuineIntel-6-3F-2")
 	for _, dir := range []string{dir, filepath.Join(dir, "absent"), t.TempDir()} {
-		if err := planning.LoadConfig(m, dir); err != nil {
+		if err := run.LoadConfig(m, dir); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/testkit/pagetest"
 )
 
@@ -48,7 +49,7 @@ func TestPage(t *testing.T) {
 	page, err := withOddName(t).Page()
 	path := filepath.Join(t.TempDir(), "diff.html")
 	if err == nil {
-		err = page.WriteFile(path)
+		err = page.Save(t.Context(), outfile.Target{Path: path, Kind: outfile.Page})
 	}
 	if err != nil {
 		t.Fatal(err)

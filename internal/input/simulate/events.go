@@ -11,7 +11,6 @@ import (
 
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
-	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -91,11 +90,11 @@ func findQuantity(name string) (quantity, error) {
 
 // withMetrics adds the events of the metrics that can be simulated. The others
 // will read "not measured", but one at least has to be possible.
-func withMetrics(specs []event.Spec, metrics []metric.Metric) ([]event.Spec, error) {
+func withMetrics(specs []event.Spec, metrics []Metric) ([]event.Spec, error) {
 	specs = slices.Clone(specs)
 	var refusals []error
 	for _, m := range metrics {
-		more, err := addEvents(specs, m.Events())
+		more, err := addEvents(specs, m.Events)
 		if err != nil {
 			refusals = append(refusals, fmt.Errorf("the metric %s: %w", m.Name, err))
 		} else {

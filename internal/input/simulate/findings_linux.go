@@ -10,16 +10,31 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/base/text"
-	"github.com/hwprof/hwprof/profile"
 )
 
 // RuleSlowdown names the note whose figures differ from run to run.
 const RuleSlowdown = "slowdown"
 
-type findings []profile.Finding
+// A Finding is something that a reader of a run's counts should know.
+type Finding struct {
+	Rule     string
+	Severity Severity
+	Message  string
+}
 
-func (f *findings) add(severity profile.Severity, rule, format string, args ...any) {
-	*f = append(*f, profile.Finding{Rule: rule, Severity: severity, Message: fmt.Sprintf(format, args...)})
+// Severity has the values of a profile's.
+type Severity string
+
+const (
+	note    Severity = "note"
+	warning Severity = "warning"
+	fault   Severity = "error"
+)
+
+type findings []Finding
+
+func (f *findings) add(severity Severity, rule, format string, args ...any) {
+	*f = append(*f, Finding{Rule: rule, Severity: severity, Message: fmt.Sprintf(format, args...)})
 }
 
 // addFor adds a warning whose format takes the names, if there are any.
@@ -30,32 +45,32 @@ func (f *findings) addFor(names []string, rule, format string) {
 		names = append(names[:most], "others")
 	}
 	if len(names) > 0 {
-		f.add(profile.Warning, rule, format, strings.Join(names, ", "))
+		f.add(warning, rule, format, strings.Join(names, ", "))
 	}
 }
 
 // findings tell what a reader of one run should know. dir holds valgrind's output.
 func (s *Simulator) findings(c *collector, dir string, cpuTime time.Duration) (f findings) {
-	f.add(profile.Note, RuleSlowdown, "The simulation took %.1f s of CPU time: a slowdown of roughly %s times, if the program natively runs 2 billion instructions a second.",
+	f.add(note, RuleSlowdown, "The simulation took %.1f s of CPU time: a slowdown of roughly %s times, if the program natively runs 2 billion instructions a second.",
 		cpuTime.Seconds(), slowdown(c.total[instructions], cpuTime))
 	for _, pair := range [][2]quantity{{l1Miss, l1StoreMiss}, {llcMiss, llcStoreMiss}} {
 		// Every program starts with some thousand store misses.
 		const noticeable = 50_000
 		load, store := pair[0], pair[1]
 		if slices.Contains(s.counted, load) && !slices.Contains(s.counted, store) && c.total[store] > max(c.total[load], noticeable) {
-			f.add(profile.Note, "store-misses", "%s counts loads, but stores missed more often: %s times, updates in place such as x[i]++ included. Add -e %s.",
+			f.add(note, "store-misses", "%s counts loads, but stores missed more often: %s times, updates in place such as x[i]++ included. Add -e %s.",
 				quantities[load].name, text.Count(c.total[store]), quantities[store].name)
 		}
 	}
 	if c.standIn.copy != "" {
-		f.add(profile.Note, "ran-copy", "Valgrind cannot read the debug information of %s, so a copy ran, from a temporary directory. "+
+		f.add(note, "ran-copy", "Valgrind cannot read the debug information of %s, so a copy ran, from a temporary directory. "+
 			"If the program finds files by its own path, build it with -gdwarf-4.", filepath.Base(c.standIn.copy))
 	}
 	if c.sawGo && s.callers {
-		f.add(profile.Note, "no-callers", "Go programs get no callers, because valgrind loses track of them when goroutines switch.")
+		f.add(note, "no-callers", "Go programs get no callers, because valgrind loses track of them when goroutines switch.")
 	}
 	if q := s.counted[0]; c.callerless[q] > c.total[q]/100 {
-		f.add(profile.Note, "callers-dropped", "%.0f%% of %s is spread thinly over very many call chains. It has its lines, but [truncated] for callers.",
+		f.add(note, "callers-dropped", "%.0f%% of %s is spread thinly over very many call chains. It has its lines, but [truncated] for callers.",
 			100*float64(c.callerless[q])/float64(c.total[q]), s.plan.Events[0].Name)
 	}
 	f.addFor(c.stopped, "unknown-instruction", "%s got SIGILL at an instruction that valgrind does not know, such as AVX-512 or SVE. Build it without -march=native.")
@@ -66,7 +81,7 @@ func (s *Simulator) findings(c *collector, dir string, cpuTime time.Duration) (f
 	for _, u := range c.unfinished {
 		switch {
 		case u.atSignal:
-			f.add(profile.Error, "counts-lost", "%s was cut short, and its counts end there: %s.", u.name, u.why)
+			f.add(fault, "counts-lost", "%s was cut short, and its counts end there: %s.", u.name, u.why)
 		case u.running():
 			running = append(running, fmt.Sprintf("%s (process %d)", u.name, u.pid))
 		default:

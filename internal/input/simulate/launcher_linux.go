@@ -75,12 +75,11 @@ func (l launcher) run(cmd *exec.Cmd, args []string, relay *process.Relay) (*os.P
 	valgrind := exec.Command(l.script, append([]string{"--log-file=", "--callgrind-out-file="}, args...)...)
 	valgrind.Stdin, valgrind.Stdout, valgrind.Stderr, valgrind.ExtraFiles = cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles
 	valgrind.Env, valgrind.Dir, valgrind.SysProcAttr = cmd.Env, cmd.Dir, cmd.SysProcAttr
-	if err := valgrind.Start(); err != nil {
-		return nil, fmt.Errorf("cannot start valgrind: %w", err)
+	program, err := relay.Start(valgrind)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start valgrind: %w", errors.Unwrap(err))
 	}
-	defer relay.Pass(valgrind.Process)()
-	_ = valgrind.Wait() // ProcessState tells
-	return valgrind.ProcessState, nil
+	return program.State(), nil
 }
 
 // gaveUpOnProgram reports whether valgrind failed at the debug information of

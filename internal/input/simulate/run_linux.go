@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,22 +9,21 @@ import (
 
 	"github.com/hwprof/hwprof/internal/machine/process"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
-	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // A Result is what one run gave besides its records.
 type Result struct {
-	Status  int // the program's, as a shell would give it
+	Status  int // the one to exit with: the program's, unless valgrind failed
+	State   *os.ProcessState
 	Elapsed time.Duration
+	Counts  []record.Count // by attr
 	// HasCallers is set if any sample has a call chain.
 	HasCallers bool
-	Findings   []profile.Finding // beyond the plan's notes
-	counts     []uint64          // by event of the plan
+	// Incomplete is set if the counts lack a process, or a part of one.
+	Incomplete bool
+	Findings   []Finding // beyond the plan's notes
 }
-
-// ErrNoProgram refuses a simulation without a command.
-var ErrNoProgram = errors.New("nothing to simulate; name a program after the flags")
 
 // Run runs a prepared command under valgrind, passes signals on to it, and then
 // yields its records. With a nil yield it only counts.
@@ -60,7 +58,7 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *process.Relay, yield func(record.R
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Status: process.Status(ended), Elapsed: time.Since(start)}
+	result := Result{Status: process.Status(ended), State: ended, Elapsed: time.Since(start)}
 
 	if err = c.addOutput(l.dir); err == nil {
 		result.Status, err = c.outcome(cmd.Args[0], ended.Pid(), result.Status)
@@ -69,10 +67,13 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *process.Relay, yield func(record.R
 		return result, err
 	}
 	for attr, q := range s.counted {
-		if result.counts = append(result.counts, c.total[q]); yield != nil {
-			yield(&record.Count{Attr: attr, Value: c.total[q]})
+		count := record.Count{Attr: attr, Value: c.total[q]}
+		result.Counts = append(result.Counts, count)
+		if yield != nil {
+			yield(&count)
 		}
 	}
+	result.Incomplete = len(c.unfinished)+len(c.unseenFork)+len(c.unseenExec) > 0
 	result.HasCallers, result.Findings = c.sawCallers, s.findings(c, l.dir, ended.UserTime()+ended.SystemTime())
 	return result, nil
 }

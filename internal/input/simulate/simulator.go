@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -15,12 +14,18 @@ import (
 type Options struct {
 	Specs []event.Spec // none for every event
 	// Metrics add their events to Specs, where the simulator has them all.
-	Metrics []metric.Metric
+	Metrics []Metric
 	// Cache is the value of --cache. Root holds the sysfs that tells the rest.
 	Cache string
 	Root  fs.FS
 	// Callers asks for call chains, where callgrind's are right.
 	Callers bool
+}
+
+// A Metric is the events that a metric's formula needs.
+type Metric struct {
+	Name   string
+	Events []string
 }
 
 // A Simulator runs programs with one choice of events and caches.

@@ -13,11 +13,11 @@ import (
 // patience bounds the wait for threads that sleep uninterruptibly.
 const patience = 2 * time.Second
 
-// WhileFrozen uses ptrace, not SIGSTOP, because the kernel releases a tracee when
-// its tracer dies: the process runs on even if we are killed meanwhile.
-//
-// It calls work while no thread of the process runs. If the process
+// WhileFrozen calls work while no thread of the process runs. If the process
 // cannot be held, it returns the reason without calling work.
+//
+// It uses ptrace, not SIGSTOP, because the kernel releases a tracee when its
+// tracer dies: the process runs on even if we are killed meanwhile.
 func WhileFrozen(proc procfs.FS, pid int, work func()) error {
 	// The thread is the tracer. Its end releases the tracees that have not stopped yet.
 	return OnDisposableThread(func() error {
@@ -78,7 +78,8 @@ func (held tracees) seize(proc procfs.FS, pid, tid int) (still bool, err error) 
 		return false, nil
 	}
 	var status unix.WaitStatus
-	switch got, err := unix.Wait4(tid, &status, unix.WALL|unix.WNOHANG, nil); {
+	got, err := unix.Wait4(tid, &status, unix.WALL|unix.WNOHANG, nil)
+	switch {
 	case err == nil && got == 0:
 	case err == nil && status.Stopped():
 		t.stopped = true

@@ -38,7 +38,8 @@ func Start(cmd *exec.Cmd) error {
 func (e *StartError) Error() string {
 	cause := e.err.Error()
 	info, statErr := os.Stat(e.name)
-	switch exists := statErr == nil; {
+	exists := statErr == nil
+	switch {
 	case e.name == "":
 		return "the program's name is empty; check the variable that should hold it"
 	case e.missing() && !strings.Contains(e.name, "/") && exists:
@@ -79,21 +80,4 @@ func Status(state *os.ProcessState) int {
 		return 128 + int(status.Signal())
 	}
 	return state.ExitCode()
-}
-
-// End returns the exit status of a started program, whose end closes done. One
-// that still runs gets SIGTERM first, and then ending by that signal is success.
-func End(cmd *exec.Cmd, done <-chan struct{}) int {
-	select {
-	case <-done:
-		return Status(cmd.ProcessState)
-	default:
-	}
-	_ = cmd.Process.Signal(syscall.SIGTERM) // it may just have ended
-	_ = cmd.Process.Signal(syscall.SIGCONT) // or be stopped
-	<-done
-	if status := Status(cmd.ProcessState); status != 128+int(syscall.SIGTERM) {
-		return status
-	}
-	return 0
 }

@@ -13,12 +13,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/run/doctor/workload"
 	"github.com/hwprof/hwprof/profile"
-	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
-	"github.com/hwprof/hwprof/symbolize"
 )
 
 // Validate counts and samples the named events, or all that have a workload,
@@ -48,7 +47,8 @@ func (s System) Validate(ctx context.Context, names []string, serve *exec.Cmd) (
 			if err != nil {
 				return nil, err
 			}
-			if trials = append(trials, trial); at.coreType == "" {
+			trials = append(trials, trial)
+			if at.coreType == "" {
 				break
 			}
 		}
@@ -120,36 +120,24 @@ func (b bench) measure(ctx context.Context, planner func([]event.Spec) (*event.P
 	if err := b.worker.Prepare(b.workload, b.cpu); err != nil {
 		return measurement{}, err
 	}
-	session, err := sampler.Start(ctx, sampler.Config{Machine: b.machine, Plan: plan, PIDs: []int{b.worker.PID()}, CallGraph: sampler.NoCallGraph})
-	if err != nil {
+	var samples, inLoop float64
+	observe := func(s *record.Sample) {
+		if s.Mode != record.ModeUser {
+			return
+		}
+		samples++
+		if b.worker.InLoop(b.workload, s.IP) {
+			inLoop++
+		}
+	}
+	e, err := run.Probe{Machine: b.machine, Plan: plan, PID: b.worker.PID(), Work: b.worker.Run, Observe: observe}.Measure(ctx)
+	if errors.As(err, &run.RefusalError{}) {
 		return refusal(err), nil
 	}
-	defer session.Close()
-
-	running, stop := context.WithCancel(ctx)
-	ran := make(chan error, 1)
-	go func() {
-		defer stop()
-		ran <- b.worker.Run()
-	}()
-	symbols := symbolize.New(symbolize.Options{})
-	defer symbols.Close()
-	builder := profile.NewBuilder(session.Plan(), profile.Options{Symbols: symbols})
-	var samples, inLoop float64
-	err = session.Run(running, func(r record.Record) {
-		if s, ok := r.(*record.Sample); ok && s.Mode == record.ModeUser {
-			if samples++; b.worker.InLoop(b.workload, s.IP) {
-				inLoop++
-			}
-		}
-		if _, mapping := r.(*record.Mmap); !mapping { // no names are needed
-			builder.Add(r)
-		}
-	})
-	if err := errors.Join(err, <-ran); err != nil {
+	if err != nil {
 		return measurement{}, err
 	}
-	m := read(builder.Finish(profile.Run{}).Runs[0].Events[0], plan.Attrs[0].Period != 0)
+	m := read(e, plan.Attrs[0].Period != 0)
 	m.inLoop, m.standIn = inLoop/max(1, samples), b.identity.StandIn
 	return m, nil
 }

@@ -4,17 +4,14 @@ package page
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
-	"fmt"
 	"html/template"
 	"io"
-	"net/http"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/outfile"
-	"github.com/hwprof/hwprof/internal/object/locate"
 )
 
 var (
@@ -51,29 +48,11 @@ func (p Page) Write(w io.Writer) error {
 	}{p, base64.StdEncoding.EncodeToString(sum[:])})
 }
 
-// WriteFile replaces the file at path in one step. A new file is private to
-// its owner, like the profile that it shows.
-func (p Page) WriteFile(path string) error {
-	// It is easy to take --html for a switch, and follow it with the profile.
-	if isBinary(path) {
-		return fmt.Errorf("%s exists and is not text, so it is left alone; --html takes the name of the page to write, such as --html report.html", path)
-	}
+// Save writes the page to a file.
+func (p Page) Save(ctx context.Context, to outfile.Target) error {
 	var content bytes.Buffer
 	if err := p.Write(&content); err != nil {
 		return err
 	}
-	if err := outfile.Replace(path, content.Bytes()); err != nil {
-		return fmt.Errorf("cannot write the page: %w; give --html a file in a folder that you can write to", err)
-	}
-	return nil
-}
-
-func isBinary(path string) bool {
-	f, _, err := locate.View{}.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, 512))
-	return !strings.HasPrefix(http.DetectContentType(start), "text/")
+	return to.Save(ctx, content.Bytes())
 }

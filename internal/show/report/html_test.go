@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/testkit/pagetest"
 	"github.com/hwprof/hwprof/profile"
@@ -38,7 +39,7 @@ func openPage(t *testing.T, b pagetest.Browser, p *profile.Profile) {
 	page, err := newReport(t, p, Options{}).Page(nil)
 	path := filepath.Join(t.ArtifactDir(), p.Pprof.SampleType[0].Type+".html")
 	if err == nil {
-		err = page.WriteFile(path)
+		err = page.Save(t.Context(), outfile.Target{Path: path, Kind: outfile.Page})
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -1,7 +1,7 @@
-// Package addnames gives names and source lines to a profile that was saved without them.
-package addnames
+package run
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -17,24 +17,28 @@ import (
 	"github.com/hwprof/hwprof/profile"
 )
 
-// Run names the profile at path in, writes it to out, and tells log what changed.
-func Run(in, out string, symbolDirs []string, log io.Writer) error {
+// Symbolize gives names and source lines to the profile at path in, saves it, and tells log what changed.
+func Symbolize(ctx context.Context, in string, output Output, symbolDirs []string, log io.Writer) error {
 	p, err := profile.ReadFile(in)
 	if err != nil {
 		return err
 	}
+	target := output.ForProfile("the profile to name", in)
+	if err := target.Check(); err != nil {
+		return err
+	}
 	lacking := slices.DeleteFunc(slices.Clone(p.Pprof.Location), naming.HasLine)
 	before := len(p.Pprof.Location) - len(lacking)
-	warnings := fill(p.Pprof, symbolDirs)
+	warnings := fillNames(p.Pprof, symbolDirs)
 	source.AttachFingerprintsLater(p, lacking)
 	replaceFindings(p.Runs, warnings)
-	if err := p.WriteFile(out); err != nil {
-		return fmt.Errorf("cannot write %s: %w; name another file with -o", out, err)
+	if err := Save(ctx, p, target); err != nil {
+		return err
 	}
 	for _, message := range warnings {
 		fmt.Fprintln(log, "warning:", text.Safe(message))
 	}
-	fmt.Fprintf(log, "Wrote %s: %s of %s have source lines (%s before).\n", text.Safe(out),
+	fmt.Fprintf(log, "Wrote %s: %s of %s have source lines (%s before).\n", text.Safe(target.Path),
 		text.Count(withLines(p.Pprof)), text.Plural(len(p.Pprof.Location), "location"), text.Count(before))
 	return nil
 }
@@ -48,8 +52,8 @@ func withLines(p *pprof.Profile) (n int) {
 	return n
 }
 
-// fill names what it can, and returns the warnings that still hold.
-func fill(p *pprof.Profile, symbolDirs []string) []string {
+// fillNames names what it can, and returns the warnings that still hold.
+func fillNames(p *pprof.Profile, symbolDirs []string) []string {
 	symbolizer := symfile.New(symfile.Options{SymbolDirs: symbolDirs})
 	defer symbolizer.Close()
 	files := map[*pprof.Mapping]*symfile.File{}

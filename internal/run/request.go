@@ -1,6 +1,4 @@
-// Package planning turns what a user asks of record or stat (events, metrics
-// and a top-down level) into one plan for each run that it takes.
-package planning
+package run
 
 import (
 	"slices"
@@ -74,7 +72,8 @@ func (r Request) Specs() ([]event.Spec, error) {
 	}
 	more, err := event.Parse(needed...)
 	for _, spec := range more {
-		if id := r.identity(spec); !slices.Contains(taken, id) {
+		id := r.identity(spec)
+		if !slices.Contains(taken, id) {
 			specs, taken = append(specs, spec), append(taken, id)
 		}
 	}

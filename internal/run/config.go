@@ -1,4 +1,4 @@
-package planning
+package run
 
 import (
 	"errors"
@@ -17,7 +17,8 @@ func LoadConfig(m *event.Machine, dir string) error {
 	folders := []string{"."}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if name := entry.Name(); strings.EqualFold(name, m.Name) || strings.HasPrefix(strings.ToLower(m.CPU+"-"), strings.ToLower(name+"-")) {
+		name := entry.Name()
+		if strings.EqualFold(name, m.Name) || strings.HasPrefix(strings.ToLower(m.CPU+"-"), strings.ToLower(name+"-")) {
 			folders = append(folders, name)
 		}
 	}

@@ -1,0 +1,67 @@
+package run
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hwprof/hwprof/internal/object/symfile"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+	"github.com/hwprof/hwprof/symbolize"
+)
+
+// ProfileOptions say how record and import make a profile, and where it goes.
+type ProfileOptions struct {
+	Labels     profile.Labels
+	Timeline   time.Duration
+	SymbolDirs []string
+	Output     Output
+}
+
+func (o *ProfileOptions) validate() error {
+	if o.Timeline < 0 || o.Timeline%time.Millisecond != 0 {
+		return fmt.Errorf("--timeline %v is not a whole number of milliseconds; give a step such as 10ms", o.Timeline)
+	}
+	return nil
+}
+
+// A profiler is the sink that makes a profile of each run.
+type profiler struct {
+	options  profile.Options
+	builder  *profile.Builder
+	profiles []*profile.Profile
+}
+
+func newProfiler(o ProfileOptions, symbols *symfile.Symbolizer, wholeCPUs bool) *profiler {
+	return &profiler{options: profile.Options{
+		Symbols: (*symbolize.Symbolizer)(symbols), Labels: o.Labels, Timeline: o.Timeline, CPUWide: wholeCPUs, Prefetch: true,
+	}}
+}
+
+func (pr *profiler) begin(plan *event.Plan) func(record.Record) {
+	pr.builder = profile.NewBuilder(plan, pr.options)
+	return pr.builder.Add
+}
+
+func (pr *profiler) endPeriod(p *period) error {
+	pr.profiles = append(pr.profiles, p.stamp(pr.builder.Finish(p.Run)))
+	return nil
+}
+
+// stamp adds to a period's profile what the builder cannot tell from the records.
+func (p *period) stamp(made *profile.Profile) *profile.Profile {
+	if !p.start.IsZero() {
+		made.Pprof.TimeNanos = p.start.UnixNano()
+	}
+	run := &made.Runs[0]
+	if run.Source == profile.Simulated {
+		run.Threads = 0 // callgrind does not tell
+	}
+	for i, e := range run.Events {
+		if p.incomplete && e.Counted != nil {
+			run.Events[i].CountKind = profile.LowerBound
+		}
+	}
+	return made
+}
