@@ -108,6 +108,9 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	case record.OpIBS, record.OpIBSFetch:
 		attr.Sample_type |= unix.PERF_SAMPLE_RAW | unix.PERF_SAMPLE_DATA_SRC
 	}
+	if a.CountsFaults() {
+		attr.Sample_type |= unix.PERF_SAMPLE_ADDR // tells a fault on the code from one on its data
+	}
 	askForStacks(&attr, cfg, a)
 	return attr
 }

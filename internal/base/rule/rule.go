@@ -62,6 +62,7 @@ const (
 	FramePointers Rule = "frame-pointers"
 	LostMappings  Rule = "lost-mappings"
 	Symbols       Rule = "symbols"
+	Types         Rule = "types"
 	Truncated     Rule = "truncated"
 	Unmapped      Rule = "unmapped"
 	UnwindTable   Rule = "unwind-table"

@@ -43,8 +43,8 @@ func (b *heldBinaries) allLeaves() map[*pprof.Sample]binaries.Leaf {
 	}
 	b.leaves = map[*pprof.Sample]binaries.Leaf{}
 	for i, row := range b.sums.rows.rows {
-		if set := &b.sums.labels.sets.values[row.labels]; set.exact || set.inKernel {
-			b.leaves[&b.samples[i]] = binaries.Leaf{Exact: set.exact, Kernel: set.inKernel}
+		if set := &b.sums.labels.sets.values[row.labels]; set.exact || set.inKernel || set.fault != binaries.UnknownFault {
+			b.leaves[&b.samples[i]] = binaries.Leaf{Exact: set.exact, Kernel: set.inKernel, Fault: set.fault}
 		}
 	}
 	return b.leaves

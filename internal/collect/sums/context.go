@@ -2,6 +2,7 @@ package sums
 
 import (
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/object/binaries"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -28,6 +29,7 @@ type sampleTraits struct {
 	period uint64
 	mode   record.Mode
 	exact  bool
+	fault  binaries.Fault
 }
 
 const noLabels = -1

@@ -1,6 +1,9 @@
 package sums
 
-import "github.com/hwprof/hwprof/sampler/record"
+import (
+	"github.com/hwprof/hwprof/internal/object/binaries"
+	"github.com/hwprof/hwprof/sampler/record"
+)
 
 // A labelSet is a sample's event and labels. Unused labels are 0.
 type labelSet struct {
@@ -10,8 +13,9 @@ type labelSet struct {
 	source, data    int32 // indexes into labelTable.strings
 	period, latency uint64
 	step            uint64 // of the timeline
-	// These two are not stored. They keep samples apart for the passes that read Binaries.Leaf.
+	// These three are not stored. They keep samples apart for the passes that read Binaries.Leaf.
 	exact, inKernel bool
+	fault           binaries.Fault
 }
 
 // equal compares field by field. == calls memequal, whose wide loads stall on
@@ -19,7 +23,7 @@ type labelSet struct {
 func (l *labelSet) equal(o *labelSet) bool {
 	return l.event == o.event && l.attr == o.attr && l.thread == o.thread && l.cpu == o.cpu &&
 		l.source == o.source && l.data == o.data && l.period == o.period && l.latency == o.latency &&
-		l.step == o.step && l.exact == o.exact && l.inKernel == o.inKernel
+		l.step == o.step && l.exact == o.exact && l.inKernel == o.inKernel && l.fault == o.fault
 }
 
 type threadLabels struct {
@@ -54,7 +58,7 @@ func (c *Collector) labelsOf(r *Resolved, event int32) int32 {
 	s, table := r.Sample, &c.sums.labels
 	l := labelSet{
 		event: event, attr: int32(s.Attr), thread: r.context.thread, period: s.Period,
-		exact: s.Exact, inKernel: s.Mode == record.ModeKernel,
+		exact: s.Exact, inKernel: s.Mode == record.ModeKernel, fault: faultOf(r),
 	}
 	if s.Period != r.Attr.Period {
 		l.period = roundTo(s.Period, 1)
@@ -76,6 +80,17 @@ func (c *Collector) labelsOf(r *Resolved, event int32) int32 {
 		l.data = table.strings.index(dataName(r.Space, r.Op.Addr))
 	}
 	return table.index(&l)
+}
+
+func faultOf(r *Resolved) binaries.Fault {
+	const longestInstruction = 15 // its end may lie on the next page
+	switch s := r.Sample; {
+	case s.Addr == 0 || !r.Attr.CountsFaults():
+		return binaries.UnknownFault
+	case s.Addr-s.IP < longestInstruction:
+		return binaries.FetchFault
+	}
+	return binaries.DataFault
 }
 
 // roundTo rounds n to some significant digits, which bounds the distinct values of a label.

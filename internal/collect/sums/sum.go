@@ -4,7 +4,7 @@ package sums
 func (c *Collector) sum(r *Resolved) {
 	s, ctx := r.Sample, r.context
 	if ctx.plain {
-		traits := sampleTraits{s.Period, s.Mode, s.Exact}
+		traits := sampleTraits{s.Period, s.Mode, s.Exact, faultOf(r)}
 		if ctx.lastLabels == noLabels || ctx.lastTraits != traits {
 			ctx.lastTraits, ctx.lastLabels = traits, c.labelsOf(r, c.eventsOf[s.Attr][0])
 		}

@@ -32,4 +32,16 @@ type Leaf struct {
 	// Kernel says that the CPU was in kernel mode. The leaf can still be a user
 	// frame: an event for user space alone is charged where it left user space.
 	Kernel bool
+	// Fault says what a page fault was on, where the sample has the address.
+	Fault Fault
 }
+
+// A Fault is what a sampled page fault was on.
+type Fault uint8
+
+// The faults.
+const (
+	UnknownFault Fault = iota // also for any other event
+	DataFault
+	FetchFault // on the instruction's own bytes
+)

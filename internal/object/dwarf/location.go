@@ -64,23 +64,37 @@ const (
 	locGNUViewPair
 )
 
-// maxListSize bounds the bytes of one location list. In CPython's interpreter loop the longest has a few percent of it.
+// maxListSize bounds the bytes of one location list.
 const maxListSize = 1 << 20
 
 var errBadList = errors.New("a location list is cut off, endless or of an unknown kind")
+
+// Expression returns an attribute that is one expression. It is empty for any other.
+func (e Entry) Expression(attr dwarf.Attr) Expression {
+	c, s := e.seek(attr)
+	return c.block(s.form)
+}
+
+func (c *cursor) block(f form) Expression {
+	switch f {
+	case formExprloc, formBlock:
+		return c.expression(c.uleb())
+	case formBlock1:
+		return c.expression(c.uint(1))
+	case formBlock2:
+		return c.expression(c.uint(2))
+	case formBlock4:
+		return c.expression(c.uint(4))
+	}
+	return Expression{}
+}
 
 // AppendLocations appends the locations in an attribute, be it a list or one expression.
 func (e Entry) AppendLocations(list []Location, attr dwarf.Attr) ([]Location, error) {
 	c, s := e.seek(attr)
 	switch s.form {
-	case formExprloc, formBlock:
-		return append(list, Location{Everywhere, c.expression(c.uleb())}), nil
-	case formBlock1:
-		return append(list, Location{Everywhere, c.expression(c.uint(1))}), nil
-	case formBlock2:
-		return append(list, Location{Everywhere, c.expression(c.uint(2))}), nil
-	case formBlock4:
-		return append(list, Location{Everywhere, c.expression(c.uint(4))}), nil
+	case 0:
+		return list, nil
 	case formSecOffset, formLoclistx, formData4, formData8:
 		longer, err := e.appendList(list, c.value(s.form, e.unit.encoding))
 		if err != nil {
@@ -88,7 +102,7 @@ func (e Entry) AppendLocations(list []Location, attr dwarf.Attr) ([]Location, er
 		}
 		return longer, nil
 	}
-	return list, nil
+	return append(list, Location{Everywhere, c.block(s.form)}), nil
 }
 
 func (e Entry) appendList(list []Location, at value) ([]Location, error) {

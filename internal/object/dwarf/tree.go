@@ -91,13 +91,13 @@ func (d *Data) UnitAt(addr uint64) (Entry, error) {
 	return d.rootAt(s.unit)
 }
 
-// Units yields the root entry of each unit that can be read, and its size in
-// bytes. It opens no split file: a skeleton comes as it is, for Entry.Split.
-func (d *Data) Units() iter.Seq2[Entry, int] {
-	return func(yield func(Entry, int) bool) {
+// Units yields the root entry of each unit that can be read. It opens no split
+// file: a skeleton comes as it is, for Entry.Split.
+func (d *Data) Units() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
 		for _, offset := range d.unitOffsets() {
 			u, err := d.unitAt(offset)
-			if err == nil && !yield(u.entry(uint64(u.first)), len(u.info)-u.first) {
+			if err == nil && !yield(u.entry(uint64(u.first))) {
 				return
 			}
 		}
