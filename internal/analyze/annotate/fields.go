@@ -1,0 +1,148 @@
+package annotate
+
+import (
+	"maps"
+	"reflect"
+	"unsafe"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/object/binaries"
+	"github.com/hwprof/hwprof/internal/object/datatype"
+	"github.com/hwprof/hwprof/internal/object/symfile"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// Fields is the pass that labels each sample with the data that its leaf
+// touched, and stores the layouts of the types that it names. It runs after the
+// leaves have been moved to the instructions that waited.
+func Fields(p *profile.Profile, b Binaries) []profile.Finding {
+	events := map[string]*profile.Event{}
+	for i := range p.Runs[0].Events {
+		events[p.Runs[0].Events[i].Name] = &p.Runs[0].Events[i]
+	}
+	labeller := accessLabeller{}
+	var known []*pprof.Sample
+	for _, s := range p.Pprof.Sample {
+		var e *profile.Event
+		if names := s.Label[schema.LabelEvent]; len(names) > 0 {
+			e = events[names[0]]
+		}
+		switch reason, hasInstruction := whyUnnamed(s, e, b); {
+		case reason != "":
+			labeller.label(s, &fields.Access{Unnamed: reason})
+		case hasInstruction:
+			known = append(known, s)
+		}
+	}
+	accesses, findings := accessesAt(known, b)
+	layouts, stored := &fields.Layouts{}, map[*fields.Layout]bool{}
+	for _, s := range known {
+		a := accesses[s.Location[0]]
+		labeller.label(s, a)
+		if a.Layout != nil && !stored[a.Layout] {
+			stored[a.Layout] = true
+			layouts.Add(a.Layout)
+		}
+	}
+	layouts.Store(p.Pprof)
+	return findings
+}
+
+// whyUnnamed gives the reason why a sample's instruction is not to be asked for
+// its data. hasInstruction is false for a sample that no instruction caused.
+func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Reason, hasInstruction bool) {
+	if e == nil || len(s.Location) == 0 || e.Mechanism == profile.ByTracepoint || isUnattributed(s) {
+		return "", false
+	}
+	leaf := b.Leaf(s)
+	if e.Mechanism == profile.BySoftware && leaf.Kernel && leaf.Fault == binaries.UnknownFault {
+		return "", false // a context switch, or a wait
+	}
+	_, addr, isCode := b.Code(s.Location[0])
+	switch {
+	case !isCode || leaf.Kernel && s.Location[0].Address < 1<<63:
+		return fields.NoDebugInfo, true // of the kernel, whose instruction it was
+	case leaf.Fault == binaries.FetchFault:
+		return fields.NotMemory, true
+	case e.Mechanism == profile.BySoftware && leaf.Fault == binaries.UnknownFault && mayEnterPage(addr):
+		return fields.UnknownInstruction, true
+	case leaf.Exact || e.Blame == profile.BlameExact && e.Mechanism != profile.ByPEBS: // PEBS says so of each sample
+		return "", true
+	}
+	return fields.UnknownInstruction, true
+}
+
+func isUnattributed(s *pprof.Sample) bool {
+	root := s.Location[len(s.Location)-1]
+	return root.Mapping == nil && len(root.Line) > 0 && root.Line[0].Function.Name == schema.Unattributed
+}
+
+// mayEnterPage reports whether an instruction is a likely first to run in its
+// page, so that a fault without an address may be on the code: compilers align
+// functions, and an instruction may reach into the next page.
+func mayEnterPage(addr uint64) bool {
+	const pageSize, longestInstruction = 4096, 15
+	return addr%16 == 0 || addr%pageSize > pageSize-longestInstruction
+}
+
+// accessesAt names what the samples' leaves touch.
+func accessesAt(samples []*pprof.Sample, b Binaries) (map[*pprof.Location]*fields.Access, []profile.Finding) {
+	type leaves struct {
+		locations []*pprof.Location
+		addrs     []uint64
+	}
+	var files []*symfile.File
+	byFile := map[*symfile.File]*leaves{}
+	accesses := map[*pprof.Location]*fields.Access{}
+	for _, s := range samples {
+		leaf := s.Location[0]
+		if _, seen := accesses[leaf]; seen {
+			continue
+		}
+		accesses[leaf] = nil
+		file, addr, _ := b.Code(leaf)
+		if byFile[file] == nil {
+			files, byFile[file] = append(files, file), &leaves{}
+		}
+		in := byFile[file]
+		in.locations, in.addrs = append(in.locations, leaf), append(in.addrs, addr)
+	}
+	var findings []profile.Finding
+	for _, file := range files {
+		in := byFile[file]
+		found, err := datatype.Accesses(file, in.addrs)
+		for i, location := range in.locations {
+			accesses[location] = &found[i]
+		}
+		if err != nil {
+			path := in.locations[0].Mapping.File
+			f := finding.New(rule.Types, profile.Warning, nil, "%s lacks the names of some fields: %v; build or install it again.", path, err)
+			f.Subject = path
+			findings = append(findings, f)
+		}
+	}
+	return accesses, findings
+}
+
+// An accessLabeller adds accesses to labels. Samples that shared their labels
+// before, and get the same access, share them after.
+type accessLabeller map[accessLabels]map[string][]string
+
+type accessLabels struct {
+	before unsafe.Pointer // the identity of the map
+	access fields.Access
+}
+
+func (l accessLabeller) label(s *pprof.Sample, a *fields.Access) {
+	key := accessLabels{reflect.ValueOf(s.Label).UnsafePointer(), *a}
+	if l[key] == nil {
+		l[key] = maps.Clone(s.Label)
+		a.AddLabels(l[key])
+	}
+	s.Label = l[key]
+}

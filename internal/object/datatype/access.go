@@ -1,0 +1,125 @@
+package datatype
+
+import (
+	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/object/dwarf"
+	"github.com/hwprof/hwprof/internal/object/insn"
+)
+
+// kindOf returns what an instruction does to memory, or "".
+func kindOf(in *insn.Inst) fields.Kind {
+	switch {
+	case in.Kind == insn.Atomic:
+		return fields.Atomic
+	case in.Mem.Use.Writes():
+		return fields.Store
+	case in.Mem.Use.Reads() || in.Mem.Use == insn.Prefetch:
+		return fields.Load
+	}
+	return ""
+}
+
+// withoutTypes returns the access of an instruction as far as it alone tells.
+// Any whose reason is TypeLost may get a name from the flow.
+func withoutTypes(in *insn.Inst) fields.Access {
+	const stackGuard = 0x28 // where glibc keeps the value that guards return addresses
+	a := fields.Access{Kind: kindOf(in), Unnamed: fields.TypeLost}
+	switch m := &in.Mem; {
+	case in.Kind == insn.Invalid:
+		a.Unnamed = fields.UnknownInstruction
+	case a.Kind == "":
+		a.Unnamed = fields.NotMemory
+	case m.Stack || m.Segment == insn.FS && m.Base == insn.NoReg && m.Index == insn.NoReg && m.Disp == stackGuard:
+		a.Unnamed = fields.StackSpill
+	}
+	return a
+}
+
+// nameAll names what some instructions of the function in hand touch. They are in ascending order.
+func (f *flow) nameAll(wanted []int, name func(i int, a fields.Access)) {
+	s := &f.current
+	block, next := -1, 0 // s holds before instruction next
+	for _, i := range wanted {
+		if b := f.code.BlockOf(i); b != block {
+			block, next = b, f.code.Blocks[b].First
+			if f.blocks[b].reached {
+				s.set(&f.blocks[b].in)
+			} else {
+				f.setUnknown(s, b)
+			}
+			f.applyStatements(s, next)
+		}
+		for ; next < i; next++ {
+			f.execute(s, next)
+			f.applyStatements(s, next+1)
+		}
+		name(i, f.access(s, &f.code.Insts[i]))
+	}
+}
+
+func (f *flow) access(s *state, in *insn.Inst) fields.Access {
+	a := withoutTypes(in)
+	at := f.addressOf(s, &in.Mem)
+	if at.kind == frame {
+		p, _ := f.stackPieceAt(s, at, in.Addr)
+		// A variable that lives in registers is in the frame only to make room in them.
+		switch fromFrame := in.Mem.Base == f.abi.stackPointer || in.Mem.Base == f.abi.framePointer; {
+		case p == nil && fromFrame && at.stride == 0,
+			p != nil && (p.byPointer || p.isAddress || p.code != dwarf.Everywhere && p.end-p.start <= wordSize):
+			a.Unnamed = fields.StackSpill
+			return a
+		}
+	}
+	object := f.asPointer(s, at, in.Addr)
+	if at.kind == address {
+		if g := f.globalAt(at); g != nil && g.origin != nil {
+			a.Data = g.origin.name
+		}
+	}
+	if object.kind == pointer {
+		f.nameObject(&a, object, in)
+	}
+	switch {
+	case a.Layout != nil || a.Data != "":
+		a.Unnamed = ""
+	case at.kind == frame && at.stride == 0 && object.kind == pointer && object.typ.kind != recordType:
+		a.Unnamed = fields.StackSpill // a variable that the compiler made
+	}
+	return a
+}
+
+// nameObject gives an access the field and the variable that a pointer leads to.
+func (f *flow) nameObject(a *fields.Access, at value, in *insn.Inst) {
+	from := at.origin
+	if at.typ.kind != recordType {
+		if from != nil {
+			a.Data = from.name
+		}
+		return
+	}
+	if from != nil && from.isObject {
+		a.Data = from.name
+		if !at.inArray && f.isClosed(at.typ) {
+			return // a vector or a mutex goes by its variable's name
+		}
+	}
+	if in.Kind == insn.Rep || in.Mem.Size == 0 && in.Mem.Use != insn.Prefetch {
+		return // it touches an unknown number of bytes
+	}
+	o := at.operand(int64(in.Mem.Size))
+	o.overwrites = in.Mem.Use == insn.Write
+	if in.Mem.Use == insn.Prefetch {
+		o.size = 1
+	}
+	p, fits := f.locate(o)
+	if !fits {
+		return
+	}
+	a.Layout, a.Field = f.fieldAt(at.typ, p.path)
+	if p.indexed {
+		a.Layout.Array = true
+		if from.quality() >= fromInlined {
+			a.Data = from.name
+		}
+	}
+}
