@@ -9,6 +9,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -64,18 +65,15 @@ func (m *Model) readProfile(p *profile.Profile, inputs []*pprof.Sample) ([]*read
 			totals[i].Value += float64(value)
 		}
 	}
+	recorded := counts.Totals(p.Runs)
 	runs := make([]int, len(totals)) // in how many each event was measured
 	for i, t := range p.Pprof.SampleType {
 		if IsDerived(t.Type) {
 			continue
 		}
 		totals[i].Name = t.Type
-		for _, run := range p.Runs {
-			if n := slices.IndexFunc(run.Events, func(e profile.Event) bool { return e.Name == t.Type && !e.NeverRan }); n >= 0 {
-				totals[i].Event = run.Events[n].Event
-				runs[i]++
-			}
-		}
+		total := counts.TotalOf(recorded, t.Type)
+		totals[i].Event, runs[i] = total.Event.Event, total.Measured
 	}
 	table := m.table(totals)
 	var readings []*reading
@@ -84,7 +82,8 @@ func (m *Model) readProfile(p *profile.Profile, inputs []*pprof.Sample) ([]*read
 			table.Counts[i].Measured = totals[i].Name != "" && (runs[i] > 0 || len(p.Runs) == 0)
 		}
 		// In a merged profile, an event that other runs have would be too low or too high against the clock.
-		if clock := c.read(table).columns[0]; clock >= 0 {
+		clock := c.read(table).columns[0]
+		if clock >= 0 {
 			for i := range table.Counts {
 				table.Counts[i].Measured = table.Counts[i].Measured && runs[i] == runs[clock]
 			}

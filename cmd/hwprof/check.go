@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/analyze/result"
+	"github.com/hwprof/hwprof/internal/show/countview"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -43,8 +44,8 @@ The exit status is 1 when a finding is an error.`,
 			if err != nil {
 				return err
 			}
-			result := input.Analyse(m, chosen)
-			if err := writeResult(cmd.OutOrStdout(), result, asJSON); err != nil || !result.Failed() {
+			view := countview.View{Result: input.Analyse(m, chosen)}
+			if err := writeResult(cmd.OutOrStdout(), view, asJSON); err != nil || !view.Failed() {
 				return err
 			}
 			return checkFailed

@@ -14,6 +14,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/run"
+	"github.com/hwprof/hwprof/internal/show/diffview"
 )
 
 type diffFlags struct {
@@ -36,7 +37,9 @@ compares ` + previousProfile + ` with ` + defaultProfile + `.
 With several runs a side (record -r, or repeated --base and --new), figures are
 means and the spread between the runs counts as noise.
 
-The exit status is 1 when a --fail-if gate fails.`,
+The exit status is 1 when a --fail-if gate fails, and 2 when it cannot be judged:
+a run was killed, the runs ended differently, a count is a lower bound, or one
+run a side cannot tell a change from noise.`,
 		Example: `  hwprof diff
   hwprof diff --by function before.pb.gz after.pb.gz
   hwprof diff --base a1.pb.gz --base a2.pb.gz --new b1.pb.gz --new b2.pb.gz
@@ -65,7 +68,8 @@ The exit status is 1 when a --fail-if gate fails.`,
 
 // chooseProfiles fills in the two sides from the arguments or the defaults.
 func (f *diffFlags) chooseProfiles(args []string) error {
-	switch flagged := len(f.base) + len(f.next); {
+	flagged := len(f.base) + len(f.next)
+	switch {
 	case len(args) == 2 && flagged == 0:
 		f.base, f.next = args[:1], args[1:]
 	case len(args) == 0 && flagged == 0:
@@ -106,22 +110,30 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	switch out := cmd.OutOrStdout(); {
+	out := cmd.OutOrStdout()
+	switch {
 	case f.asJSON:
 		err = writeJSON(out, c.Data())
 	case f.asMarkdown:
-		err = c.WriteMarkdown(out)
+		err = diffview.WriteMarkdown(out, c)
 	default:
-		err = c.WriteText(out)
+		err = diffview.WriteText(out, c)
 	}
 	if err == nil {
 		err = f.writeFiles(cmd, c)
 	}
-	if err != nil || len(c.Failures()) == 0 {
+	if err != nil {
 		return err
 	}
+	if err := c.Refused(); err != nil {
+		return err
+	}
+	failures := diffview.Failures(c)
+	if len(failures) == 0 {
+		return nil
+	}
 	if f.asJSON || f.asMarkdown { // which seldom go to the log that someone reads first
-		for _, failure := range c.Failures() {
+		for _, failure := range failures {
 			fmt.Fprintln(cmd.ErrOrStderr(), "FAIL:", text.Safe(failure))
 		}
 	}
@@ -140,7 +152,7 @@ func (f *diffFlags) profileTarget() outfile.Target {
 
 func (f *diffFlags) writeFiles(cmd *cobra.Command, c *diff.Comparison) error {
 	if f.html != "" {
-		page, err := c.Page()
+		page, err := diffview.Page(c)
 		if err != nil {
 			return err
 		}

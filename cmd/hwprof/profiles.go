@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -15,8 +14,8 @@ func (f *profileFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.sourceMap, "source-map", nil, "look for source that was built under OLD in NEW (`OLD=NEW`; may be repeated)")
 }
 
-// read sums the profiles at paths, or reads the default one.
-func (f *profileFlags) read(paths []string) (*profile.Profile, source.Map, error) {
+// read gives sum the paths, or that of the default profile.
+func (f *profileFlags) read(paths []string, sum func([]string) (*profile.Profile, error)) (*profile.Profile, source.Map, error) {
 	sourceMap, err := source.ParseMap(f.sourceMap)
 	if err != nil {
 		return nil, nil, err
@@ -24,6 +23,6 @@ func (f *profileFlags) read(paths []string) (*profile.Profile, source.Map, error
 	if len(paths) == 0 {
 		paths = []string{defaultProfile}
 	}
-	p, err := merge.Files(paths)
+	p, err := sum(paths)
 	return p, sourceMap, err
 }

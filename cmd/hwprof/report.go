@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/show/report"
 )
@@ -66,12 +67,12 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 	}
-	p, sourceMap, err := f.input.read(paths)
+	p, sourceMap, err := f.input.read(paths, merge.Files)
 	if err != nil {
 		return err
 	}
 	f.opts.SourceMap = sourceMap
-	if f.opts.Machine, err = f.machine.machineFor(report.RecordedOn(p)); err != nil {
+	if f.opts.Machine, err = f.machine.machineFor(tally.RecordedOn(p)); err != nil {
 		return err
 	}
 	if f.opts.Metrics, err = f.metrics.metrics(f.opts.Machine); err != nil {
@@ -81,7 +82,8 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	switch out := cmd.OutOrStdout(); {
+	out := cmd.OutOrStdout()
+	switch {
 	case f.asJSON:
 		return writeJSON(out, r.Data())
 	case f.asCSV:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/result"
 	"github.com/hwprof/hwprof/internal/run"
+	"github.com/hwprof/hwprof/internal/show/countview"
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
@@ -84,7 +85,9 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return f.events.printPlans(cmd, o.Machine, plans, eventinfo.NoCallGraph)
 	}
 	o.Command, o.Sampler, o.Delay, o.Duration = args, f.target.config, f.target.delay, f.target.duration
-	o.Write = func(w io.Writer, r *result.Result) error { return writeResult(w, r, f.events.asJSON) }
+	o.Write = func(w io.Writer, r *result.Result) error {
+		return writeResult(w, countview.View{Result: r}, f.events.asJSON)
+	}
 	o.LiveIntervals = !f.events.asJSON
 	return exitAs(run.Stat(cmd.Context(), o))
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/show/view"
+	"github.com/hwprof/hwprof/profile"
 )
 
 func newViewCommand() *cobra.Command {
@@ -24,7 +26,7 @@ Its Graph page needs Graphviz.`,
 		Example: `  hwprof view
   hwprof view --no-browser --port 8080    # and on your laptop: ssh -L 8080:localhost:8080 HOST`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, paths, err := input.read(args)
+			p, paths, err := input.read(args, sumOrDifference)
 			if err != nil {
 				return err
 			}
@@ -39,4 +41,12 @@ Its Graph page needs Graphviz.`,
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the address")
 	input.register(cmd)
 	return cmd
+}
+
+// sumOrDifference takes a single file as it is, since pprof shows a difference as one.
+func sumOrDifference(paths []string) (*profile.Profile, error) {
+	if len(paths) == 1 {
+		return profile.ReadFile(paths[0])
+	}
+	return merge.Files(paths)
 }

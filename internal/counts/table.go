@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/profile"
 )
 
 // Nanoseconds is the unit of the clocks, whatever a tool printed them in.
-const Nanoseconds = "nanoseconds"
+const Nanoseconds = schema.Nanoseconds
 
 // A Count is one event's figure in a table.
 type Count struct {
@@ -58,6 +59,10 @@ type Scope struct {
 
 // Sampling tells how an event was sampled.
 type Sampling struct {
+	// Kind and Mechanism are empty in another tool's table.
+	Kind      profile.EventKind
+	Mechanism profile.Mechanism
+
 	Estimate stats.Estimate
 	SAV      uint64 // 0 in frequency mode, or when runs differ
 	Scale    float64

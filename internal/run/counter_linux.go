@@ -7,6 +7,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/result"
 	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/show/countview"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
@@ -15,7 +16,7 @@ import (
 // A counter is the sink of stat, which makes tables of counts of each run.
 type counter struct {
 	job  *Job
-	live *result.PartWriter // nil to keep the intervals for the result
+	live *countview.PartWriter // nil to keep the intervals for the result
 
 	// The run that goes on.
 	plan     *event.Plan

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/result"
 	"github.com/hwprof/hwprof/internal/base/outfile"
+	"github.com/hwprof/hwprof/internal/show/countview"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -59,7 +60,7 @@ func (r *runner) stat(ctx context.Context, o StatOptions) error {
 		return err
 	}
 	if o.LiveIntervals {
-		to.live = &result.PartWriter{W: out}
+		to.live = &countview.PartWriter{W: out}
 	}
 	runs, err := r.repeat(ctx, passes, to)
 	if runs.usable > 0 {

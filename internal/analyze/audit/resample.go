@@ -8,6 +8,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/profile"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 // feasible returns a prime SAV near sav that the CPU takes and the kernel does not throttle.
 func (a *audit) feasible(c counts.Count, sav float64) uint64 {
 	switch seconds := cmp.Or(a.table.CPUTime, a.table.Elapsed); {
-	case a.usesIBS(c): // its period counts all ops, not only those of this event
+	case usesIBS(c): // its period counts all ops, not only those of this event
 		sav = max(sav, opsPerSecond/easyRate)
 	case c.Unit == counts.Nanoseconds:
 		sav = max(sav, 1e9/easyRate)
@@ -68,7 +69,7 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 	// One IBS stream feeds all its events, so they share a period.
 	ops := uint64(math.MaxUint64)
 	for _, c := range about {
-		if sav, changed := savs[c.Name]; changed && a.usesIBS(c) {
+		if sav, changed := savs[c.Name]; changed && usesIBS(c) {
 			ops = min(ops, sav)
 		}
 	}
@@ -80,7 +81,7 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 		}
 		text := spec(c)
 		switch sav := cmp.Or(savs[c.Name], c.Sampling.SAV); {
-		case a.usesIBS(c):
+		case usesIBS(c):
 			if ops != math.MaxUint64 {
 				sav = ops
 			}
@@ -96,10 +97,7 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 	return strings.Join(list, ",")
 }
 
-func (a *audit) usesIBS(c counts.Count) bool {
-	return a.table.Origin == counts.Recorded && strings.HasPrefix(a.machine.CPU, "AuthenticAMD") &&
-		(c.Sampling.Precise || strings.Contains(strings.ToLower(c.Event), "ibs"))
-}
+func usesIBS(c counts.Count) bool { return c.Sampling != nil && c.Sampling.Mechanism == profile.ByIBS }
 
 // slower returns the command that takes a quarter of the samples, or fewer.
 func (a *audit) slower(c counts.Count) string {

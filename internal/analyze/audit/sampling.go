@@ -120,7 +120,7 @@ func (a *audit) hiddenScale() {
 // resonance looks for SAVs that share a factor with the length of a short loop.
 func (a *audit) resonance() {
 	about := a.where(func(c counts.Count) bool {
-		return sampled(c) && c.Hardware && hasSmallFactor(c.Sampling.SAV) && !a.usesIBS(c)
+		return sampled(c) && c.Hardware && hasSmallFactor(c.Sampling.SAV) && !usesIBS(c)
 	})
 	if len(about) == 0 {
 		return
@@ -145,7 +145,7 @@ func hasSmallFactor(sav uint64) bool {
 func (a *audit) skid() {
 	about := a.where(func(c counts.Count) bool {
 		return a.table.Origin == counts.Recorded && sampled(c) && c.Hardware && c.Sampling.Estimate.Samples > 0 &&
-			!c.Sampling.Precise && !a.usesIBS(c)
+			!c.Sampling.Precise && !usesIBS(c)
 	})
 	if len(about) > 0 {
 		a.add(rule.Skid, profile.Note, about,

@@ -47,7 +47,9 @@ type gateData struct {
 	Gate      string  `json:"gate"`
 	Event     string  `json:"event"`
 	Threshold float64 `json:"threshold"`
-	Failed    bool    `json:"failed"`
+	// Failed is nil where the gate was refused.
+	Failed  *bool  `json:"failed"`
+	Refused string `json:"refused,omitempty"`
 	changeData
 }
 
@@ -68,7 +70,7 @@ func (c *Comparison) Data() Data {
 	base, next := c.sides[0], c.sides[1]
 	d := Data{
 		Base: sideData{base.paths, len(base.repeats)}, New: sideData{next.paths, len(next.repeats)},
-		Gates: []gateData{}, Findings: append([]profile.Finding{}, c.findings...), Rows: []rowData{},
+		Gates: []gateData{}, Findings: append([]profile.Finding{}, c.Findings...), Rows: []rowData{},
 	}
 	for _, e := range c.shown {
 		total := totalData{Event: e.name, Unit: e.unit, Exact: e.exact(), sumData: e.total.sumData()}
@@ -77,18 +79,23 @@ func (c *Comparison) Data() Data {
 		}
 		d.Totals = append(d.Totals, total)
 	}
-	for _, v := range c.verdicts {
-		d.Gates = append(d.Gates, gateData{v.text, v.of.name, v.threshold, v.failed, v.data()})
+	for _, v := range c.Verdicts {
+		gate := gateData{Gate: v.text, Event: v.Event, Threshold: v.Threshold, Refused: v.Refusal, changeData: v.Change.data()}
+		if v.Refusal == "" {
+			gate.Failed = &v.Failed
+		}
+		d.Gates = append(d.Gates, gate)
 	}
-	finest := c.tables[len(c.tables)-1]
+	finest := c.Tables[len(c.Tables)-1]
 	rows := finest.rows
-	if limit := c.opts.Limit; limit > 0 {
-		rows = finest.leading(limit, limit)
+	if c.Options.Limit > 0 {
+		rows = finest.leading(c.Options.Limit, c.Options.Limit)
 	}
 	for _, r := range rows {
 		out := rowData{
 			Event: r.event.name, Function: r.place.Name, File: r.place.File,
-			Line: unlessZero(r.place.Line), BaseLine: unlessZero(r.place.BaseLine), changeData: r.data(), Significant: r.significant,
+			Line: unlessZero(r.place.Line), BaseLine: unlessZero(r.place.BaseLine),
+			changeData: r.marked(r.significant).data(), Significant: r.significant,
 		}
 		if r.noise == poissonNoise {
 			out.BaseSamples, out.NewSamples = &r.base.sum.Samples, &r.next.sum.Samples
@@ -99,20 +106,15 @@ func (c *Comparison) Data() Data {
 }
 
 func (c change) sumData() sumData {
-	d := sumData{changeData: c.data()}
+	d := sumData{changeData: c.ofTotal().data()}
 	if c.known() && !c.twoCounts() {
 		d.Significant = new(c.beyondNoise(intervalTail))
 	}
 	return d
 }
 
-func (c change) data() changeData {
-	d := changeData{Base: c.base.mean(), New: c.next.mean(), Change: finite(c.relative())}
-	if c.known() {
-		low, high := c.bounds()
-		d.Low, d.High = finite(low), finite(high)
-	}
-	return d
+func (c Change) data() changeData {
+	return changeData{Base: c.Base, New: c.New, Change: finite(c.Relative), Low: finite(c.Low), High: finite(c.High)}
 }
 
 func finite(x float64) *float64 {

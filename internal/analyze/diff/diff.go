@@ -31,15 +31,17 @@ type Options struct {
 	KeepStacks bool
 }
 
-// A Comparison is ready to be written in any format.
+// A Comparison is what changed between two builds.
 type Comparison struct {
-	opts  Options
+	Options Options
+	// Tables holds functions before lines.
+	Tables   []*Table
+	Verdicts []Verdict
+	Findings []profile.Finding
+
 	sides [2]*side
 	// events holds all common ones, and shown those that were asked for.
 	events, shown []*event
-	tables        []*table // functions before lines
-	verdicts      []verdict
-	findings      []profile.Finding
 }
 
 // Files compares profiles. Each file of a side is one more run of that build.
@@ -47,7 +49,7 @@ func Files(base, next []string, opts Options) (*Comparison, error) {
 	if !slices.Contains([]tally.Grain{"", tally.ByLine, tally.ByFunction}, opts.By) {
 		return nil, fmt.Errorf("cannot compare by %q; give --by line or function", opts.By)
 	}
-	c := &Comparison{opts: opts, sides: [2]*side{newSide("base"), newSide("new")}}
+	c := &Comparison{Options: opts, sides: [2]*side{newSide("base"), newSide("new")}}
 	var readers errgroup.Group
 	var errs [2]error // so that the base's comes first, whichever is quicker
 	for n, paths := range [2][]string{base, next} {
@@ -79,49 +81,29 @@ func (c *Comparison) compare() error {
 	if err := c.choose(); err != nil {
 		return err
 	}
-	for _, g := range c.opts.Gates {
+	for _, g := range c.Options.Gates {
 		v, err := c.judge(g)
 		if err != nil {
 			return err
 		}
-		c.verdicts = append(c.verdicts, v)
+		c.Verdicts = append(c.Verdicts, v)
 	}
 
 	align.Match(base.build, next.build)
 	for _, by := range []tally.Grain{tally.ByFunction, tally.ByLine} {
-		if c.opts.By == "" || c.opts.By == by {
-			c.tables = append(c.tables, c.table(by))
+		if c.Options.By == "" || c.Options.By == by {
+			c.Tables = append(c.Tables, c.table(by))
 		}
 	}
 	c.addFindings(lonely)
 	return nil
 }
 
-func (c *Comparison) applyFocus() error {
-	if c.opts.Focus == nil {
-		return nil
-	}
-	if !c.sides[0].focused && !c.sides[1].focused { // or a misspelt name would pass every gate
-		return fmt.Errorf("--focus %q matches no function or file in either profile; hwprof report --by function --cum lists them", c.opts.Focus)
-	}
-	inFocus := func(i int) change {
-		e := c.events[i]
-		return change{e.base.attributed, e.next.attributed, e.noise}
-	}
-	for i, e := range c.events {
-		e.focus = new(inFocus(i))
-		if e.noise == normalNoise {
-			*e.focus = e.withInputs(*e.focus, inFocus)
-		}
-	}
-	return nil
-}
-
 func (c *Comparison) choose() error {
-	if len(c.opts.Events) == 0 {
+	if len(c.Options.Events) == 0 {
 		c.shown = c.events
 	}
-	for _, name := range c.opts.Events {
+	for _, name := range c.Options.Events {
 		e, err := c.findEvent(name)
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-package diff
+package diff_test
 
 import (
 	"bytes"
@@ -13,7 +13,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hwprof/hwprof/internal/analyze/diff"
 	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/show/diffview"
 	"github.com/hwprof/hwprof/internal/testkit/testenv/property"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -32,20 +34,20 @@ func foreign(values ...int64) fixture {
 }
 
 func TestText(t *testing.T) {
-	out := asText(t, compare(t, misses(100, 600, 300, 50), misses(200, 300, 300, 0, 40), Options{}))
+	out := asText(t, compare(t, misses(100, 600, 300, 50), misses(200, 300, 300, 0, 40), diff.Options{}))
 	says(t, out, "Totals: exact counts", "95,000 128,000 +34.7% exact L1_MISS", "By line: 3 of 4 rows changed beyond noise",
 		"30,000 60,000 +100.0%", "more app.c:2 walk", "no samples 8,000 new", "5,000 no samples -100.0%", "less app.c:3")
 	if strings.Contains(out, "app.c:1") {
 		t.Errorf("the unchanged line is listed:\n%s", out)
 	}
-	says(t, asText(t, compare(t, misses(100, 600, 300), misses(100, 610, 900), Options{Limit: 2})), "noise app.c:1")
-	says(t, asText(t, compare(t, misses(100, 600, 300), misses(100, 900, 900), Options{Limit: 1})), "the largest 1", "app.c:2")
+	says(t, asText(t, compare(t, misses(100, 600, 300), misses(100, 610, 900), diff.Options{Limit: 2})), "noise app.c:1")
+	says(t, asText(t, compare(t, misses(100, 600, 300), misses(100, 900, 900), diff.Options{Limit: 1})), "the largest 1", "app.c:2")
 }
 
 func TestFilesOfASideAreRuns(t *testing.T) {
 	elsewhere := func(f fixture) { f.Pprof.Function[0].Filename = "/runner7/app.c" }
 	base := save(t, misses(100, 1000), misses(50, 2020).with(elsewhere), repeats(t, misses(100, 990), misses(100, 1000)))
-	c, err := Files(base, save(t, misses(100, 2000), misses(100, 2010), misses(100, 1990)), Options{KeepStacks: true})
+	c, err := diff.Files(base, save(t, misses(100, 2000), misses(100, 2010), misses(100, 1990)), diff.Options{KeepStacks: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,7 +57,7 @@ func TestFilesOfASideAreRuns(t *testing.T) {
 	if samples := c.Difference().Pprof.Sample; len(samples) != 2 || samples[0].Value[0] != 200000 || samples[1].Value[0] != -100000 {
 		t.Errorf("the difference has %+v", samples)
 	}
-	if _, err := Files(append(base, base[0]), base, Options{}); err == nil {
+	if _, err := diff.Files(append(base, base[0]), base, diff.Options{}); err == nil {
 		t.Error("one run counted twice")
 	}
 }
@@ -65,7 +67,7 @@ func TestPasses(t *testing.T) {
 	passes := func(loads int64) fixture {
 		return repeats(t, misses(100, 500), newRun(100, "LOADS").add(0, loads, 1, "walk"))
 	}
-	says(t, asText(t, compare(t, passes(1000), passes(2000), Options{})), "50,000 50,000 0.0% exact L1_MISS", "100,000 200,000 +100.0% exact LOADS")
+	says(t, asText(t, compare(t, passes(1000), passes(2000), diff.Options{})), "50,000 50,000 0.0% exact L1_MISS", "100,000 200,000 +100.0% exact LOADS")
 }
 
 func TestGate(t *testing.T) {
@@ -87,7 +89,7 @@ func TestGate(t *testing.T) {
 		"beyond the spread":          {repeats(t, misses(1, 999), misses(1, 1001)), repeats(t, misses(1, 1199), misses(1, 1201)), true},
 		"one run against two":        {repeats(t, misses(1, 900), misses(1, 1100)), misses(1, 1200), false},
 	} {
-		if failures := compare(t, c.base, c.next, gates(t, "l1_miss > 5%")).Failures(); (len(failures) > 0) != c.fails {
+		if failures := diffview.Failures(compare(t, c.base, c.next, gates(t, "l1_miss > 5%"))); (len(failures) > 0) != c.fails {
 			t.Errorf("%s: failures are %q", name, failures)
 		}
 	}
@@ -100,7 +102,7 @@ func TestFocus(t *testing.T) {
 	for pattern, fails := range map[string]bool{"^parse$": true, `isra`: true, "draw": false, "main": false, `app\.c`: false} {
 		opts := gates(t, "L1_MISS>5%")
 		opts.Focus = regexp.MustCompile(pattern)
-		if c := compare(t, program(1000, 9000), program(2000, 8000), opts); (len(c.Failures()) > 0) != fails {
+		if c := compare(t, program(1000, 9000), program(2000, 8000), opts); (len(diffview.Failures(c)) > 0) != fails {
 			t.Errorf("--focus %s:\n%s", pattern, asText(t, c))
 		}
 	}
@@ -108,12 +110,12 @@ func TestFocus(t *testing.T) {
 
 func TestGateSyntax(t *testing.T) {
 	for text, want := range map[string]float64{"a>5%": 0.05, " cycles:k > +2.5 % ": 0.025, "cpu/event=0xd1,umask=0x08/>.5%": 0.005, "a>-10%": -0.1} {
-		if g, err := ParseGate(text); err != nil || g.threshold != want {
+		if g, err := diff.ParseGate(text); err != nil || g.Threshold != want {
 			t.Errorf("%q: %+v, %v", text, g, err)
 		}
 	}
 	for _, text := range []string{"", "a", ">5%", "a>", "a>5", "a<5%", "a>=5%", "a>NaN%", "a>Inf%", "a>5%%", "a>5,5%", "a>5%,b>5%", "a>>5%", "a>1e999%"} {
-		if _, err := ParseGate(text); err == nil {
+		if _, err := diff.ParseGate(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
 	}
@@ -122,13 +124,13 @@ func TestGateSyntax(t *testing.T) {
 func TestEventNames(t *testing.T) {
 	f := newRun(100, "L1_MISS", "cycles:k", "cycles", "mine").add(0, 5, 1, "walk")
 	f.run().Events[0].Event = "MEM_LOAD_UOPS_RETIRED.L1_MISS"
-	c := compare(t, f, f, Options{})
 	for typed, want := range map[string]string{
 		"l1_miss": "L1_MISS", "L1_MISS:sa=2000:pp": "L1_MISS", "mem_load_uops_retired.l1_miss": "L1_MISS",
 		"cycles:freq=99:k": "cycles:k", "cycles:sa=9": "cycles", "r08d1:name=mine": "mine", "L1_MISS:k": "", "L1_MISS,cycles": "",
 	} {
-		if e, err := c.findEvent(typed); (err != nil) != (want == "") || err == nil && e.name != want {
-			t.Errorf("%s: got %+v, %v; want %q", typed, e, err, want)
+		c, err := tryCompare(f, f, diff.Options{Events: []string{typed}})
+		if (err != nil) != (want == "") || err == nil && c.Totals(false)[0].Event != want {
+			t.Errorf("%s: got %+v, %v; want %q", typed, c, err, want)
 		}
 	}
 }
@@ -140,7 +142,7 @@ func TestExactTotalIsTheCount(t *testing.T) {
 	}
 	out := asText(t, compare(t, counted(100, 9_900), counted(110, 10_296), gates(t, "L1_MISS>5%")))
 	says(t, out, "9,900 10,296 +4.0% exact", "pass:")
-	says(t, asText(t, compare(t, repeats(t, counted(10, 900), counted(10, 950)), counted(10, 925), Options{})), "925 925 0.0%")
+	says(t, asText(t, compare(t, repeats(t, counted(10, 900), counted(10, 950)), counted(10, 925), diff.Options{})), "925 925 0.0%")
 }
 
 func TestNoSamplesIsNoZero(t *testing.T) {
@@ -164,16 +166,16 @@ func TestFunctionWithLinesInTwoFiles(t *testing.T) {
 		}
 		return f
 	}
-	rows := compare(t, program(30, 70), program(0, 100), Options{By: "function"}).Data().Rows
+	rows := compare(t, program(30, 70), program(0, 100), diff.Options{By: "function"}).Data().Rows
 	if len(rows) != 1 || rows[0].File != "/src/app.c" || rows[0].Base != 10000 || rows[0].New != 10000 {
 		t.Errorf("got %+v", rows)
 	}
 }
 
 func TestSimulatedCounts(t *testing.T) {
-	c := compare(t, simulated(1_000_000, 131_072, 200), simulated(1_000_400, 1_048_576, 900), Options{})
-	if rows := marked(c); len(rows) != 1 || *rows[0].Low != 7 || *rows[0].High != 7 || len(c.findings) > 0 {
-		t.Errorf("marked %+v, with %+v", rows, c.findings)
+	c := compare(t, simulated(1_000_000, 131_072, 200), simulated(1_000_400, 1_048_576, 900), diff.Options{})
+	if rows := marked(c); len(rows) != 1 || *rows[0].Low != 7 || *rows[0].High != 7 || len(c.Findings) > 0 {
+		t.Errorf("marked %+v, with %+v", rows, c.Findings)
 	}
 }
 
@@ -190,35 +192,34 @@ func TestFindings(t *testing.T) {
 		},
 	} {
 		var rules []string
-		for _, f := range compare(t, misses(100, 500), misses(100, 500).with(change), Options{}).findings {
+		for _, f := range compare(t, misses(100, 500).with(inHardware), misses(100, 500).with(inHardware).with(change), diff.Options{}).Findings {
 			rules = append(rules, f.Rule)
 		}
 		if want := strings.Fields(rule + " one-run"); !slices.Equal(rules, want) {
 			t.Errorf("findings are %v, want %v", rules, want)
 		}
 	}
-	terse := misses(100, 5).with(func(f fixture) { f.run().Events[0].Hardware, f.run().Events[0].Unit = false, "" })
-	says(t, asText(t, compare(t, terse, terse, Options{})), "spread between runs is unknown")
-	says(t, asText(t, compare(t, repeats(t, misses(100, 5), misses(100, 6)), misses(100, 5), Options{})), "few-runs")
+	terse := misses(100, 5).with(func(f fixture) { f.run().Events[0].Mechanism, f.run().Events[0].Unit = "", "" })
+	says(t, asText(t, compare(t, terse, terse, diff.Options{})), "spread between runs is unknown")
+	says(t, asText(t, compare(t, repeats(t, misses(100, 5), misses(100, 6)), misses(100, 5), diff.Options{})), "few-runs")
 	two := newRun(100, "L1_MISS", "LOADS").add(0, 5, 1, "walk")
-	says(t, asText(t, compare(t, misses(100, 5), two, Options{})), "Only the new profile measured LOADS")
-	says(t, asText(t, compare(t, foreign(100), foreign(900), Options{})), "+800.0% unknown", "no sample counts behind")
+	says(t, asText(t, compare(t, misses(100, 5), two, diff.Options{})), "Only the new profile measured LOADS")
+	says(t, asText(t, compare(t, foreign(100), foreign(900), diff.Options{})), "+800.0% unknown", "no sample counts behind")
 }
 
 func TestRefusals(t *testing.T) {
 	for want, c := range map[string]struct {
 		base, next fixture
-		opts       Options
+		opts       diff.Options
 	}{
-		"no common event":      {misses(100, 5), newRun(100, "LOADS"), Options{}},
-		"the new one nothing":  {misses(100, 5), misses(100, 5).with(func(f fixture) { f.run().Events[0].NeverRan = true }), Options{}},
-		"with a simulated one": {misses(100, 5), simulated(500), Options{}},
-		"or neither":           {misses(100, 5), misses(1, 500).with(func(f fixture) { f.run().Source = profile.Simulated }), Options{}},
-		"has it in bytes":      {misses(100, 5), misses(100, 5).with(func(f fixture) { f.Pprof.SampleType[0].Unit = "bytes" }), Options{}},
-		"new.pb.gz is empty":   {foreign(5), foreign(), Options{}},
-		"a difference already": {foreign(5, -5), foreign(5), Options{}},
-		"they share L1_MISS":   {misses(100, 5), misses(100, 5), Options{Events: []string{"LOADS"}}},
-		"from noise":           {foreign(5), foreign(50), gates(t, "L1_MISS>5%")},
+		"no common event":      {misses(100, 5), newRun(100, "LOADS"), diff.Options{}},
+		"the new one nothing":  {misses(100, 5), misses(100, 5).with(func(f fixture) { f.run().Events[0].NeverRan = true }), diff.Options{}},
+		"with a simulated one": {misses(100, 5), simulated(500), diff.Options{}},
+		"or neither":           {misses(100, 5), misses(1, 500).with(func(f fixture) { f.run().Source = profile.Simulated }), diff.Options{}},
+		"has it in bytes":      {misses(100, 5), misses(100, 5).with(func(f fixture) { f.Pprof.SampleType[0].Unit = "bytes" }), diff.Options{}},
+		"new.pb.gz is empty":   {foreign(5), foreign(), diff.Options{}},
+		"a difference already": {foreign(5, -5), foreign(5), diff.Options{}},
+		"they share L1_MISS":   {misses(100, 5), misses(100, 5), diff.Options{Events: []string{"LOADS"}}},
 	} {
 		if _, err := tryCompare(c.base, c.next, c.opts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -244,7 +245,7 @@ func TestSumsHold(t *testing.T) {
 			}
 			sides[n] = repeats(t, runs...)
 		}
-		c := compare(t, sides[0], sides[1], Options{KeepStacks: true})
+		c := compare(t, sides[0], sides[1], diff.Options{KeepStacks: true})
 		var inRows, inDifference float64
 		for _, row := range c.Data().Rows {
 			inRows += row.New - row.Base
@@ -280,11 +281,11 @@ func FuzzCompare(f *testing.F) {
 			return
 		}
 		for _, base := range []fixture{{Profile: p}, misses(7, 90, 0, 4)} {
-			c, err := tryCompare(base, fixture{Profile: p}, Options{KeepStacks: true})
+			c, err := tryCompare(base, fixture{Profile: p}, diff.Options{KeepStacks: true})
 			if err != nil {
 				continue
 			}
-			if err := errors.Join(c.WriteText(io.Discard), json.NewEncoder(io.Discard).Encode(c.Data()), c.Difference().Pprof.CheckValid()); err != nil {
+			if err := errors.Join(diffview.WriteText(io.Discard, c), json.NewEncoder(io.Discard).Encode(c.Data()), c.Difference().Pprof.CheckValid()); err != nil {
 				t.Fatal(err)
 			}
 		}

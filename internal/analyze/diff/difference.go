@@ -9,6 +9,8 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/memo"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -28,7 +30,7 @@ func (c *Comparison) Difference() *profile.Profile {
 		out.SampleType = append(out.SampleType, &pprof.ValueType{Type: e.name, Unit: e.unit})
 	}
 	out.Comments = []string{text.Safe(fmt.Sprintf("hwprof diff: %s less %s", strings.Join(c.sides[1].paths, ", "), strings.Join(c.sides[0].paths, ", ")))}
-	for _, f := range c.findings {
+	for _, f := range finding.WithoutArguments(c.Findings, c.runs()) {
 		out.Comments = append(out.Comments, text.Safe(fmt.Sprintf("%s (%s): %s", f.Severity, f.Rule, f.Message)))
 	}
 	code := codeTable{out, map[align.Place]*pprof.Location{}, map[functionKey]*pprof.Function{}}
@@ -46,7 +48,7 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 	for _, r := range s.repeats {
 		columns := make([]int, len(c.shown))
 		for i, e := range c.shown {
-			columns[i] = r.column(e.name)
+			columns[i] = tally.Index(r.events, e.name)
 		}
 		// One location for each frame, so that inlining plays no part.
 		aligned := memo.New(r.locations, func(l *pprof.Location) (locations []*pprof.Location) {

@@ -1,4 +1,4 @@
-package diff
+package diff_test
 
 import (
 	"fmt"
@@ -10,12 +10,15 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/analyze/diff"
 	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/show/diffview"
 	"github.com/hwprof/hwprof/profile"
 )
 
 // A fixture is one made-up run whose events share a SAV and are counted exactly.
+// Like a watchpoint's, they differ between runs by sampling alone, so one run a side is enough.
 type fixture struct {
 	*profile.Profile
 	sav       int64
@@ -29,7 +32,10 @@ func newRun(sav int64, events ...string) fixture {
 	run := profile.Run{ID: fmt.Sprint(lastRun.Add(1)), Source: profile.Live, Command: []string{"./app"}, CPU: "GenuineIntel-6-2A"}
 	for _, name := range events {
 		p.SampleType = append(p.SampleType, &pprof.ValueType{Type: name, Unit: "count"})
-		run.Events = append(run.Events, profile.Event{Name: name, Event: name, Unit: "count", SAV: new(uint64(sav)), Scale: 1, CountKind: profile.Exact, Hardware: true})
+		run.Events = append(run.Events, profile.Event{
+			Name: name, Event: name, Unit: "count", SAV: new(uint64(sav)), Scale: 1, CountKind: profile.Exact,
+			Mechanism: profile.ByWatchpoint,
+		})
 	}
 	p.SampleType = append(p.SampleType, &pprof.ValueType{Type: schema.Samples, Unit: "count"})
 	return fixture{&profile.Profile{Pprof: p, Runs: []profile.Run{run}}, sav, map[string]*pprof.Function{}}
@@ -93,17 +99,11 @@ func repeats(t *testing.T, runs ...fixture) fixture {
 	return fixture{Profile: merged}
 }
 
-func tryCompare(base, next fixture, opts Options) (*Comparison, error) {
-	c := &Comparison{opts: opts, sides: [2]*side{newSide("base"), newSide("new")}}
-	for n, f := range []fixture{base, next} {
-		if err := c.sides[n].add(c.sides[n].title+".pb.gz", f.Profile, opts); err != nil {
-			return nil, err
-		}
-	}
-	return c, c.compare()
+func tryCompare(base, next fixture, opts diff.Options) (*diff.Comparison, error) {
+	return diff.Profiles(base.Profile, next.Profile, opts)
 }
 
-func compare(t *testing.T, base, next fixture, opts Options) *Comparison {
+func compare(t *testing.T, base, next fixture, opts diff.Options) *diff.Comparison {
 	t.Helper()
 	c, err := tryCompare(base, next, opts)
 	if err != nil {
@@ -123,14 +123,14 @@ func save(t *testing.T, runs ...fixture) (paths []string) {
 	return paths
 }
 
-func marked(c *Comparison) []rowData {
-	return slices.DeleteFunc(c.Data().Rows, func(r rowData) bool { return !r.Significant })
+func marked(c *diff.Comparison) []diff.RowData {
+	return slices.DeleteFunc(c.Data().Rows, func(r diff.RowData) bool { return !r.Significant })
 }
 
-func gates(t *testing.T, texts ...string) (opts Options) {
+func gates(t *testing.T, texts ...string) (opts diff.Options) {
 	t.Helper()
 	for _, text := range texts {
-		g, err := ParseGate(text)
+		g, err := diff.ParseGate(text)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -139,10 +139,10 @@ func gates(t *testing.T, texts ...string) (opts Options) {
 	return opts
 }
 
-func asText(t *testing.T, c *Comparison) string {
+func asText(t *testing.T, c *diff.Comparison) string {
 	t.Helper()
 	var out strings.Builder
-	if err := c.WriteText(&out); err != nil {
+	if err := diffview.WriteText(&out, c); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

@@ -1,22 +1,28 @@
-package diff
+package diff_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/analyze/diff"
 	"github.com/hwprof/hwprof/internal/base/outfile"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/diffview"
 	"github.com/hwprof/hwprof/internal/testkit/pagetest"
+	"github.com/hwprof/hwprof/profile"
 )
 
 const oddName = "operator|<script>console.log(1)</script>`x`\x1b[2J\n# title"
 
-func withOddName(t *testing.T) *Comparison {
+func withOddName(t *testing.T) *diff.Comparison {
 	t.Helper()
 	program := func(odd int64) fixture {
 		f := misses(100, 900, 500).add(0, odd, 7, oddName)
-		f.run().Command = []string{"./app", "<b>*loud*</b>"}
+		f.run().Command = []string{"./*loud*<b>", "hunter2", fmt.Sprint(odd)}
+		f.run().Findings = []profile.Finding{{Rule: "lost", Severity: profile.Warning, Message: "Try: hwprof record " + text.Command(f.run().Command...)}}
 		return f
 	}
 	return compare(t, program(100), program(400), gates(t, "L1_MISS>5%"))
@@ -25,7 +31,7 @@ func withOddName(t *testing.T) *Comparison {
 func TestNamesStayTextInTerminalAndMarkdown(t *testing.T) {
 	c := withOddName(t)
 	var markdown strings.Builder
-	if err := c.WriteMarkdown(&markdown); err != nil {
+	if err := diffview.WriteMarkdown(&markdown, c); err != nil {
 		t.Fatal(err)
 	}
 	for _, out := range []string{asText(t, c), markdown.String()} {
@@ -34,19 +40,22 @@ func TestNamesStayTextInTerminalAndMarkdown(t *testing.T) {
 		}
 	}
 	says(t, markdown.String(), "| 10,000 | 40,000 | **+300.0%** |", "| `` operator\\|<script>console.log(1)</script>`x`\\x1b[2J\\n# title `` |",
-		`\<b\>\*loud\*\</b\>`, "**FAIL**")
+		`\*loud\*\<b\>`, "**FAIL**", "Try: hwprof record COMMAND")
+	if strings.Contains(markdown.String(), "hunter2") {
+		t.Errorf("the arguments are in:\n%s", &markdown)
+	}
 }
 
 func TestBackslashBeforePipeStaysInItsCell(t *testing.T) {
 	f, out := newRun(100, "L1_MISS").add(0, 5, 1, `a\|<b>`), new(strings.Builder)
-	if err := compare(t, f, f, Options{}).WriteMarkdown(out); err != nil {
+	if err := diffview.WriteMarkdown(out, compare(t, f, f, diff.Options{})); err != nil {
 		t.Fatal(err)
 	}
 	says(t, out.String(), "| `a\\x5c\\|<b>` |")
 }
 
 func TestPage(t *testing.T) {
-	page, err := withOddName(t).Page()
+	page, err := diffview.Page(withOddName(t))
 	path := filepath.Join(t.TempDir(), "diff.html")
 	if err == nil {
 		err = page.Save(t.Context(), outfile.Target{Path: path, Kind: outfile.Page})
@@ -56,7 +65,7 @@ func TestPage(t *testing.T) {
 	}
 	browser := pagetest.Start(t)
 	browser.Open(path)
-	says(t, pagetest.Eval[string](browser, "document.body.innerText"), "FAIL", "<script>console.log(1)</script>", "<b>*loud*</b>", "10,000 40,000 +300.0%")
+	says(t, pagetest.Eval[string](browser, "document.body.innerText"), "FAIL", "<script>console.log(1)</script>", "*loud*<b>", "hwprof record COMMAND", "10,000 40,000 +300.0%")
 	const baseColumn = `[...document.querySelectorAll("#line tbody tr")].map(row => row.cells[2].innerText)`
 	pagetest.Eval[bool](browser, `document.querySelectorAll("#line th button")[2].click(), true`)
 	if got := pagetest.Eval[[]string](browser, baseColumn); !slices.Equal(got, []string{"90,000", "50,000", "10,000"}) {

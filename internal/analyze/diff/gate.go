@@ -1,84 +1,101 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // A Gate fails a comparison in which an event grew by more than a threshold.
 type Gate struct {
 	text, event string
-	threshold   float64 // 0.05 for 5%
+	Threshold   float64 // 0.05 for 5%
 }
 
 var gateSyntax = regexp.MustCompile(`^\s*([^<>]*[^<>\s])\s*>\s*([-+]?(?:\d{1,9}(?:\.\d*)?|\.\d+))\s*%\s*$`)
 
 // ParseGate reads a gate such as "L1_MISS>5%".
-func ParseGate(text string) (Gate, error) {
-	m := gateSyntax.FindStringSubmatch(text)
+func ParseGate(written string) (Gate, error) {
+	m := gateSyntax.FindStringSubmatch(written)
 	if m == nil {
-		return Gate{}, fmt.Errorf("cannot read --fail-if %q; write an event, > and a percentage, in quotes for the shell, with one flag for each gate: --fail-if 'L1_MISS>5%%'", text)
+		return Gate{}, fmt.Errorf("cannot read --fail-if %q; write an event, > and a percentage, in quotes for the shell, with one flag for each gate: --fail-if 'L1_MISS>5%%'", written)
 	}
 	percent, err := strconv.ParseFloat(m[2], 64)
-	return Gate{text, m[1], percent / 100}, err
+	return Gate{written, m[1], percent / 100}, err
 }
 
-// A verdict is what a gate made of a comparison.
-type verdict struct {
+// A Verdict is what a gate made of a comparison.
+type Verdict struct {
 	Gate
+	Event, Unit string
+	Change      Change
+	Failed      bool
+	// Refusal says why the comparison allows no verdict, and what would. The gate has then neither failed nor passed.
+	Refusal string
+
 	of *event
-	change
-	failed bool
 }
 
-func (c *Comparison) judge(g Gate) (verdict, error) {
+func (c *Comparison) judge(g Gate) (Verdict, error) {
 	e, err := c.findEvent(g.event)
 	if err != nil {
-		return verdict{}, fmt.Errorf("--fail-if: %w", err)
+		return Verdict{}, fmt.Errorf("--fail-if: %w", err)
 	}
-	v := verdict{Gate: g, of: e, change: e.total}
-	if e.focus != nil {
-		v.change = *e.focus
-	}
-	if !v.known() {
-		return v, fmt.Errorf("--fail-if cannot tell a change in %s from noise, since it has no sample counts; give several profiles a side with --base and --new", e.name)
-	}
-	low, _ := v.bounds()
+	judged := cmp.Or(e.focus, &e.total)
+	v := Verdict{Gate: g, Event: e.name, Unit: e.unit, Change: judged.ofTotal(), Refusal: c.refusal(e), of: e}
 	const rounding = 1e-12 // exactly 5% more is not above 5%
-	v.failed = low > g.threshold+rounding
+	v.Failed = v.Refusal == "" && v.Change.Low > g.Threshold+rounding
 	return v, nil
 }
 
-// Failures returns a sentence for each gate that failed.
-func (c *Comparison) Failures() (sentences []string) {
-	for _, v := range c.verdicts {
-		if v.failed {
-			sentences = append(sentences, c.explain(v))
-		}
+// refusal says why no gate on an event can be judged, or returns "".
+func (c *Comparison) refusal(e *event) string {
+	ends := c.unlikeEnds()
+	switch {
+	case ends != "":
+		return ends + "; record runs that do all their work and end alike"
+	case e.lowerBound() || finding.Stored(c.runs(), rule.Survivors):
+		return "its count is a lower bound, since part of the work went uncounted; hwprof report gives the cause"
+	case e.total.known():
+		return ""
+	case e.noise == unknownNoise || e.next.Recorded.Runs == 0 && !e.next.Derived:
+		return "one profile a side cannot tell a change from noise; give several with --base and --new"
 	}
-	return sentences
+	return "one run a side cannot tell a change from noise; record each build with: " + c.repeatCommand(e)
 }
 
-func (c *Comparison) explain(v verdict) string {
-	subject := v.of.name
-	if c.opts.Focus != nil {
-		subject += " under " + c.opts.Focus.String()
+// repeatCommand returns the command that records an event five times.
+func (c *Comparison) repeatCommand(e *event) string {
+	words := []string{"hwprof", "record", "-r", "5"}
+	switch {
+	case e.next.Derived:
+		words = append(words, "--topdown")
+	case e.next.simulated():
+		words = append(words, "--simulate", "-e", strings.TrimSuffix(e.name, schema.SimulatedSuffix))
+	default:
+		words = append(words, "-e", e.next.Recorded.Name)
 	}
-	if v.unsampled() {
-		return subject + " has no samples in either profile, so no change can be seen."
+	program := "COMMAND" // its arguments may hold secrets
+	runs := c.sides[1].ledger.Runs
+	if len(runs) > 0 && len(runs[0].Command) == 1 {
+		program = runs[0].Command[0]
 	}
-	side := "not above"
-	if v.failed {
-		side = "above"
+	return text.Command(append(words, program)...)
+}
+
+// Refused returns an error if some gate could not be judged.
+func (c *Comparison) Refused() error {
+	for _, v := range c.Verdicts {
+		if v.Refusal != "" {
+			return fmt.Errorf("--fail-if gives no verdict on %s: %s", v.Event, v.Refusal)
+		}
 	}
-	limit := strconv.FormatFloat(100*v.threshold, 'g', 10, 64) + "%"
-	low, high := v.bounds()
-	if low == high {
-		return fmt.Sprintf("%s went from %s to %s (%s), which is %s %s.", subject, v.of.format(v.base.mean()), v.of.format(v.next.mean()), v.words(), side, limit)
-	}
-	return fmt.Sprintf("%s went from %s to %s (%s). The low end of that change, %s, is %s %s.",
-		subject, v.of.formatAmount(v.base, v.noise), v.of.formatAmount(v.next, v.noise), v.words(), text.Change(low), side, limit)
+	return nil
 }

@@ -24,6 +24,8 @@ type amount struct {
 	weight float64
 	// slack is the count, over the runs, that samples may have missed here.
 	slack float64
+	// varies is set where runs of one build differ by more than sampling explains.
+	varies bool
 }
 
 func (a *amount) addRun(e stats.Estimate) {
@@ -72,6 +74,9 @@ func lowRatio(from, to amount, n noise, tail float64) float64 {
 		low = fieller((from.sum.Value+from.slack)/float64(from.runs), varianceOfMean(from), to.mean(), varianceOfMean(to), normalQuantile(tail))
 	}
 	if from.runs > 1 || to.runs > 1 {
+		low = min(low, pooledLowRatio(from, to, tail))
+	}
+	if from.runs > 1 && to.runs > 1 {
 		low = min(low, welchLowRatio(from, to, tail))
 	}
 	return low
@@ -102,35 +107,59 @@ func lowOdds(a, b, tail float64) float64 {
 	return p / (1 - p) * (a / cappedA) / (b / cappedB)
 }
 
-// welchLowRatio uses the spread between runs. A side with one run borrows the other's.
-func welchLowRatio(from, to amount, tail float64) float64 {
-	var fromVariance, toVariance, freedom float64
-	fromRuns, toRuns := float64(from.runs), float64(to.runs)
-	switch {
-	case from.runs == 1:
-		fromVariance, toVariance, freedom = to.spread(), to.spread()/toRuns, toRuns-1
-	case to.runs == 1:
-		fromVariance, toVariance, freedom = from.spread()/fromRuns, from.spread(), fromRuns-1
-	default:
-		fromVariance, toVariance = from.spread()/fromRuns, to.spread()/toRuns
-		// Satterthwaite's degrees of freedom, for to − r × from at the ratio that was seen.
-		scaled := 0.0
-		if fromVariance > 0 {
-			ratio := to.mean() / from.mean()
-			scaled = fromVariance * ratio * ratio
+// pooledLowRatio takes the spread between runs from both sides together. Equal
+// builds have equal spreads, so this keeps their false alarms to tail however the
+// runs are split. Welch's test alone does not: two runs may agree by luck.
+//
+// Slow runs stray further than quick ones, so the spread is pooled both as it is
+// and relative to each side's mean, and the larger holds.
+func pooledLowRatio(from, to amount, tail float64) float64 {
+	freedom := float64(from.runs + to.runs - 2)
+	var absolute, relative float64
+	for _, a := range []amount{from, to} {
+		if a.runs > 1 && a.mean() > 0 {
+			part := a.spread() * float64(a.runs-1) / freedom
+			absolute += part
+			relative += part / (a.mean() * a.mean())
 		}
-		both := scaled + toVariance
-		freedom = both * both / (scaled*scaled/(fromRuns-1) + toVariance*toVariance/(toRuns-1))
 	}
+	t := studentQuantile(freedom, tail)
+	low := fieller(from.mean(), absolute/float64(from.runs), to.mean(), absolute/float64(to.runs), t)
+	if from.mean() > 0 {
+		standardError := math.Sqrt(relative/float64(from.runs) + relative/float64(to.runs))
+		low = min(low, to.mean()/from.mean()*math.Exp(-t*standardError))
+	}
+	return low
+}
+
+// welchLowRatio takes each side's own spread between runs, since a change may alter that too.
+func welchLowRatio(from, to amount, tail float64) float64 {
+	fromRuns, toRuns := float64(from.runs), float64(to.runs)
+	fromVariance, toVariance := from.spread()/fromRuns, to.spread()/toRuns
 	if fromVariance+toVariance == 0 {
 		return to.mean() / from.mean()
 	}
+	// Satterthwaite's degrees of freedom, for to − r × from at the ratio that was seen.
+	scaled := 0.0
+	if fromVariance > 0 {
+		ratio := to.mean() / from.mean()
+		scaled = fromVariance * ratio * ratio
+	}
+	both := scaled + toVariance
+	freedom := both * both / (scaled*scaled/(fromRuns-1) + toVariance*toVariance/(toRuns-1))
+	return fieller(from.mean(), fromVariance, to.mean(), toVariance, studentQuantile(freedom, tail))
+}
+
+func studentQuantile(freedom, tail float64) float64 {
 	x := mathext.InvRegIncBeta(freedom/2, 0.5, 2*tail)
-	return fieller(from.mean(), fromVariance, to.mean(), toVariance, math.Sqrt(freedom*(1-x)/x))
+	return math.Sqrt(freedom * (1 - x) / x)
 }
 
 // fieller returns the least r for which to − r × from is within t standard errors of 0.
 func fieller(from, fromVariance, to, toVariance, t float64) float64 {
+	if fromVariance+toVariance == 0 {
+		return to / from
+	}
 	a, c := from*from-t*t*fromVariance, to*to-t*t*toVariance
 	if c <= 0 {
 		return 0
@@ -139,58 +168,3 @@ func fieller(from, fromVariance, to, toVariance, t float64) float64 {
 }
 
 func normalQuantile(tail float64) float64 { return math.Sqrt2 * math.Erfcinv(2*tail) }
-
-// A change is one figure in both builds.
-type change struct {
-	base, next amount
-	noise      noise
-}
-
-// known reports whether anything says how large the noise is.
-func (c change) known() bool { return c.noise != unknownNoise || c.base.runs > 1 || c.next.runs > 1 }
-
-// twoCounts reports whether each side is one exact count. No test applies:
-// they differ for certain, but so would two runs of one build.
-func (c change) twoCounts() bool { return c.noise == noNoise && c.base.runs == 1 && c.next.runs == 1 }
-
-// unsampled reports whether neither side has a sample, which is not the same as no change.
-func (c change) unsampled() bool {
-	return c.noise == poissonNoise && c.base.sum.Value == 0 && c.next.sum.Value == 0
-}
-
-func (c change) delta() float64 { return c.next.mean() - c.base.mean() }
-
-// relative is the change over the base: infinite from a base of 0, and NaN without samples.
-func (c change) relative() float64 {
-	if c.unsampled() {
-		return math.NaN()
-	}
-	if c.delta() == 0 {
-		return 0
-	}
-	return c.delta() / c.base.mean()
-}
-
-// bounds returns the 95% interval of the relative change, whose noise must be known.
-func (c change) bounds() (low, high float64) {
-	if c.noise == noNoise && c.base.sum.Value == 0 && c.next.sum.Value == 0 {
-		return 0, 0
-	}
-	return lowRatio(c.base, c.next, c.noise, intervalTail) - 1, 1/lowRatio(c.next, c.base, c.noise, intervalTail) - 1
-}
-
-// beyondNoise reports whether a change this large has a chance below tail, in its direction.
-func (c change) beyondNoise(tail float64) bool {
-	from, to := c.base, c.next
-	if c.delta() < 0 {
-		from, to = to, from
-	}
-	if c.delta() == 0 || !c.known() {
-		return false
-	}
-	// Nearly all rows are within one standard error, and need no quantile.
-	if c.noise == poissonNoise && c.delta()*c.delta() < from.sum.Variance/float64(from.runs*from.runs) {
-		return false
-	}
-	return lowRatio(from, to, c.noise, tail) > 1
-}

@@ -1,4 +1,4 @@
-package diff
+package diff_test
 
 import (
 	"math"
@@ -6,51 +6,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/analyze/diff"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
-	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/show/diffview"
 	cpu "github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/topdown"
 )
-
-func sampledAmount(samples uint64, weight float64) amount {
-	a := amount{runs: 1, weight: weight}
-	a.sum.Add(float64(samples)*weight, samples)
-	return a
-}
-
-func exactRuns(values ...float64) amount {
-	a := amount{runs: len(values)}
-	for _, value := range values {
-		a.addRun(stats.Estimate{Value: value})
-	}
-	return a
-}
-
-func TestIntervals(t *testing.T) {
-	odds := func(p float64) float64 { return p / (1 - p) }
-	// With equal spreads and no change, Fieller's limits are the roots of (1-r)² = k(1+r²),
-	// where k = t²s²/(n×mean²), and Student's t for 8 degrees of freedom is 2.306.
-	k := 2.306 * 2.306 * 250 / (5 * 100 * 100)
-	root := (1 - math.Sqrt(1-(1-k)*(1-k))) / (1 - k)
-	for name, c := range map[string]struct {
-		change
-		low, high float64
-	}{
-		// Clopper and Pearson's limits, from tables: 0.1216 to 0.7376 for 4 of 10, and up to 0.3085 for none.
-		"4 against 6":    {change{sampledAmount(6, 100), sampledAmount(4, 100), poissonNoise}, odds(0.12155), odds(0.73762)},
-		"at twice a SAV": {change{sampledAmount(6, 100), sampledAmount(4, 200), poissonNoise}, 2 * odds(0.12155), 2 * odds(0.73762)},
-		"none left":      {change{sampledAmount(10, 100), sampledAmount(0, 100), poissonNoise}, 0, odds(0.30850)},
-		"many":           {change{sampledAmount(2e6, 7), sampledAmount(2e6, 7), poissonNoise}, 1 - 0.00196, 1 + 0.00196},
-		"few of many":    {change{sampledAmount(1e12, 1), sampledAmount(10, 1e11), poissonNoise}, 0.4795, 1.8390}, // Garwood's, for 10
-		"exact":          {change{exactRuns(200), exactRuns(250), noNoise}, 1.25, 1.25},
-		"five runs":      {change{exactRuns(80, 90, 100, 110, 120), exactRuns(120, 110, 100, 90, 80), noNoise}, root, 1 / root},
-	} {
-		if low, high := c.bounds(); !(math.Abs(low+1-c.low) < 2e-4 && math.Abs(high+1-c.high) < 2e-4) {
-			t.Errorf("%s: the ratio is from %.5f to %.5f, want %.5f to %.5f", name, low+1, high+1, c.low, c.high)
-		}
-	}
-}
 
 // poisson counts arrivals one by one, or for a large mean draws their normal limit.
 func poisson(random *rand.Rand, mean float64) (n int64) {
@@ -76,9 +38,8 @@ func drawn(random *rand.Rand, sav int64, first, all float64) fixture {
 
 func significantLines(t *testing.T, base, next fixture) (lines []int64) {
 	t.Helper()
-	table := compare(t, base, next, Options{By: tally.ByLine}).tables[0]
-	for _, r := range table.rows[:table.significant] {
-		lines = append(lines, r.place.Line)
+	for _, r := range compare(t, base, next, diff.Options{By: tally.ByLine}).Tables[0].Leading(math.MaxInt, 0) {
+		lines = append(lines, r.Place.Line)
 	}
 	return lines
 }
@@ -123,7 +84,7 @@ func TestSpreadBetweenRuns(t *testing.T) {
 	for range trials {
 		base := five(1)
 		c := compare(t, base, five(1), opts)
-		rowAlarms, gateAlarms = rowAlarms+min(c.tables[1].significant, 1), gateAlarms+len(c.Failures())
+		rowAlarms, gateAlarms = rowAlarms+min(c.Tables[1].Significant, 1), gateAlarms+len(diffview.Failures(c))
 		if slices.Contains(significantLines(t, base, five(2)), 1) {
 			found++
 		}
@@ -137,14 +98,14 @@ func TestSpreadBetweenRuns(t *testing.T) {
 func TestMissingSamplesAreNoChange(t *testing.T) {
 	whole := misses(100, 6000, 3000)
 	for _, cause := range []string{schema.Lost, schema.BelowSAV} {
-		c := compare(t, misses(100, 4000, 2000).unattributed(cause, 3000), whole, Options{})
+		c := compare(t, misses(100, 4000, 2000).unattributed(cause, 3000), whole, diff.Options{})
 		if len(marked(c)) > 0 {
 			t.Errorf("%s: marked %+v", cause, marked(c))
 		}
 		says(t, asText(t, c), "900,000 900,000 0.0% exact", "warning (unattributed)")
 	}
 	// Kernel time belongs to no line, so it hides nothing.
-	if c := compare(t, misses(100, 4000, 2000).unattributed(schema.KernelTime, 3000), whole, Options{}); len(marked(c)) != 2 {
+	if c := compare(t, misses(100, 4000, 2000).unattributed(schema.KernelTime, 3000), whole, diff.Options{}); len(marked(c)) != 2 {
 		t.Errorf("marked %+v, want both lines", marked(c))
 	}
 }
@@ -178,7 +139,7 @@ func TestTopdown(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 10))
 	alarms := 0
 	for range 60 {
-		alarms += min(len(marked(compare(t, pipelined(t, random, 10000), pipelined(t, random, 10000), Options{}))), 1)
+		alarms += min(len(marked(compare(t, pipelined(t, random, 10000), pipelined(t, random, 10000), diff.Options{}))), 1)
 	}
 	if alarms > 3 {
 		t.Errorf("%d of 60 equal builds have a marked row", alarms)
@@ -191,8 +152,8 @@ func TestTopdown(t *testing.T) {
 	if len(rows) != 1 || rows[0].Event != "topdown.backend_bound" || rows[0].Function != "chase" || *rows[0].Low > 1 || *rows[0].High < 1 {
 		t.Errorf("marked %+v", rows)
 	}
-	if len(c.Failures()) != 1 {
-		t.Errorf("failures: %q", c.Failures())
+	if len(diffview.Failures(c)) != 1 {
+		t.Errorf("failures: %q", diffview.Failures(c))
 	}
 	says(t, asText(t, c), "% of slots", "FAIL: topdown.backend_bound", "pass: topdown.retiring")
 }

@@ -17,6 +17,9 @@ const (
 	// leastShare is the part of its event by which a simulated row must change.
 	// Addresses and scheduling move a few events between any two runs.
 	leastShare = 0.001
+	// leastEvents is the change from which a row of a complete count is marked. Address
+	// randomization moves a few page faults between any two runs.
+	leastEvents = 8
 )
 
 // A row is one event in one function or line.
@@ -27,17 +30,18 @@ type row struct {
 	significant bool
 }
 
-// A table holds the rows of one grain: the significant ones first, then by
+// A Table holds the rows of one grain: the significant ones first, then by
 // event, then by the size of the change.
-type table struct {
-	by          tally.Grain
-	rows        []*row
-	significant int
+type Table struct {
+	By          tally.Grain
+	Significant int
+
+	rows []*row
 }
 
-func (c *Comparison) table(by tally.Grain) *table {
+func (c *Comparison) table(by tally.Grain) *Table {
 	places, changes := c.sumPlaces(by)
-	t := &table{by: by}
+	t := &Table{By: by}
 	for i, e := range c.events {
 		if !slices.Contains(c.shown, e) {
 			continue
@@ -59,8 +63,9 @@ func (c *Comparison) table(by tally.Grain) *table {
 
 	tested := slices.DeleteFunc(slices.Clone(t.rows), func(r *row) bool { return !r.testable() })
 	for _, r := range tested {
-		if r.significant = r.test(falseAlarms / 2 / float64(len(tested))); r.significant {
-			t.significant++
+		r.significant = r.test(falseAlarms / 2 / float64(len(tested)))
+		if r.significant {
+			t.Significant++
 		}
 	}
 	t.rows = append(
@@ -79,7 +84,9 @@ func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []
 		}
 		n, ok := index[place]
 		if !ok {
-			n, index[place], places = len(places), len(places), append(places, place)
+			n = len(places)
+			index[place] = n
+			places = append(places, place)
 		}
 		return n
 	}
@@ -103,7 +110,7 @@ func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []
 		}
 		for n, s := range c.sides {
 			for k, r := range s.repeats {
-				column := r.column(e.name)
+				column := tally.Index(r.events, e.name)
 				if column < 0 {
 					continue
 				}
@@ -127,17 +134,13 @@ func (c *Comparison) homes() map[*align.Function]*align.Function {
 	homes := map[*align.Function]*align.Function{}
 	for _, r := range slices.Concat(c.sides[0].repeats, c.sides[1].repeats) {
 		for _, line := range r.lines {
-			if part, home := line.frame.Place().Function, line.home.Place().Function; part != home && homes[home] == nil {
+			part, home := line.frame.Place().Function, line.home.Place().Function
+			if part != home && homes[home] == nil {
 				homes[part] = home
 			}
 		}
 	}
 	return homes
-}
-
-// column returns the index of an event in the repeat, or -1 if it did not measure it.
-func (r *repeat) column(name string) int {
-	return slices.IndexFunc(r.events, func(e tally.Event) bool { return e.Name == name })
 }
 
 func largerChangeFirst(a, b *row) int {
@@ -154,7 +157,7 @@ func largerChangeFirst(a, b *row) int {
 
 func (r *row) testable() bool {
 	if r.noise.sampled() {
-		return r.base.sum.Samples+r.next.sum.Samples >= leastSamples
+		return r.known() && r.base.sum.Samples+r.next.sum.Samples >= leastSamples
 	}
 	return r.known()
 }
@@ -163,6 +166,10 @@ func (r *row) test(tail float64) bool {
 	if r.noise != noNoise {
 		return r.beyondNoise(tail)
 	}
+	if r.event.base.repeatable && r.event.next.repeatable {
+		return math.Abs(r.delta()) >= max(leastEvents, leastShare*r.base.mean()) && r.beyondNoise(tail)
+	}
+	// What a simulator or several threads count is tested as if each event were a sample.
 	asSamples := r.change
 	asSamples.noise = poissonNoise
 	asSamples.base.sum.Variance, asSamples.next.sum.Variance = r.base.sum.Value, r.next.sum.Value
@@ -175,11 +182,9 @@ func (e *event) size() float64 {
 	return max(whole.base.mean(), whole.next.mean())
 }
 
-// leading returns the rows for people to read: up to limit significant ones,
-// and others to make up atLeast rows.
-func (t *table) leading(limit, atLeast int) []*row {
-	rows := largest(t.rows[:t.significant], limit)
-	return append(rows, largest(t.rows[t.significant:], max(atLeast-len(rows), 0))...)
+func (t *Table) leading(limit, atLeast int) []*row {
+	rows := largest(t.rows[:t.Significant], limit)
+	return append(rows, largest(t.rows[t.Significant:], max(atLeast-len(rows), 0))...)
 }
 
 // largest keeps, in their order, the n rows that changed most for the size of their event.

@@ -2,8 +2,8 @@ package diff
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	pprof "github.com/google/pprof/profile"
@@ -11,9 +11,9 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/align"
 	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
-	"github.com/hwprof/hwprof/internal/base/memo"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -33,9 +33,9 @@ type side struct {
 type repeat struct {
 	runs   []profile.Run
 	events []tally.Event // those that it measured
-	// slack holds, for each event, the count that samples may have missed in any line.
-	slack []float64
-	lines []repeatLine
+	// threaded is set where the program is known to have had several threads.
+	threaded bool
+	lines    []repeatLine
 
 	// The stacks are kept only for a pprof difference.
 	samples   []*pprof.Sample
@@ -70,17 +70,18 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 	if err := s.ledger.Add(path, p.Runs); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(p.Pprof.Sample, func(s *pprof.Sample) bool { return slices.Min(s.Value) < 0 }) {
-		return fmt.Errorf("%s holds negative values, so it is a difference already; compare two recordings", path)
+	if err := merge.RefuseDifference(path, p); err != nil {
+		return err
 	}
 	s.paths, s.duration = append(s.paths, path), time.Duration(p.Pprof.DurationNanos)
 	frames := s.build.Add(p)
 	inFocus := focusOn(opts.Focus, p.Pprof, frames)
+	recorded := counts.Totals(p.Runs)
 	empty := len(p.Pprof.Sample) == 0
 	for _, part := range splitRepeats(p) {
-		r := repeat{runs: part.Runs, events: measuredEvents(part, p.Runs)}
-		r.slack = slackOf(r.events, part.Pprof.Sample)
-		empty = empty && !slices.ContainsFunc(r.events, func(e tally.Event) bool { return e.Kind == tally.Whole })
+		r := repeat{runs: part.Runs, events: measuredEvents(part, recorded)}
+		r.threaded = hasThreads(part.Runs, p.Pprof)
+		empty = empty && !slices.ContainsFunc(r.events, func(e tally.Event) bool { return e.Kind.Whole() })
 		samples := part.Pprof.Sample
 		if opts.Focus != nil {
 			samples = slices.DeleteFunc(slices.Clone(samples), func(s *pprof.Sample) bool { return !inFocus(s) })
@@ -134,70 +135,22 @@ func splitRepeats(p *profile.Profile) []*profile.Profile {
 
 // measuredEvents leaves out the sample types that a part has only because
 // other runs of its profile measured them.
-func measuredEvents(part *profile.Profile, all []profile.Run) []tally.Event {
-	events := tally.Events(part)
+func measuredEvents(part *profile.Profile, all []counts.Total) []tally.Event {
+	events, own := tally.Events(part), counts.Totals(part.Runs)
 	hasTree := slices.ContainsFunc(events, func(e tally.Event) bool { return e.Derived && e.Total() > 0 })
 	return slices.DeleteFunc(events, func(e tally.Event) bool {
 		if e.Derived {
 			return !hasTree
 		}
-		return e.Kind == tally.NotMeasured || len(accounts(part.Runs, e.Name)) == 0 && len(accounts(all, e.Name)) > 0
+		return e.Kind == tally.NotMeasured || recordedAs(own, e.Name).Runs == 0 && recordedAs(all, e.Name).Runs > 0
 	})
 }
 
-// accounts returns what each run says of the event behind a sample type.
-func accounts(runs []profile.Run, name string) (found []profile.Event) {
-	for _, run := range runs {
-		for _, e := range run.Events {
-			if e.Name == name || e.Name+schema.LatencySuffix == name {
-				found = append(found, e)
-			}
-		}
+// recordedAs returns the total of the event behind a sample type, which may be that event's latency.
+func recordedAs(totals []counts.Total, name string) counts.Total {
+	total := counts.TotalOf(totals, name)
+	if total.Runs == 0 {
+		return counts.TotalOf(totals, strings.TrimSuffix(name, schema.LatencySuffix))
 	}
-	return found
-}
-
-// slackOf sums what is unattributed, but for kernel time, which no sampled line can own.
-func slackOf(events []tally.Event, samples []*pprof.Sample) []float64 {
-	slack := make([]float64, len(events))
-	for _, s := range samples {
-		if !tally.IsUnattributed(s) {
-			continue
-		}
-		if leaf := s.Location[0].Line; len(leaf) > 0 && leaf[0].Function.Name == schema.KernelTime {
-			continue
-		}
-		for i := range events {
-			var part stats.Estimate
-			events[i].AddTo(&part, s)
-			slack[i] += part.Value
-		}
-	}
-	return slack
-}
-
-// focusOn returns the test for a stack with a function or file that matches, as pprof's -focus has it.
-func focusOn(focus *regexp.Regexp, p *pprof.Profile, frames func(*pprof.Location) []align.Frame) func(*pprof.Sample) bool {
-	if focus == nil {
-		return nil
-	}
-	known := map[string]bool{}
-	match := func(name string) bool {
-		matches, ok := known[name]
-		if !ok {
-			matches = name != "" && focus.MatchString(name)
-			known[name] = matches
-		}
-		return matches
-	}
-	locations := memo.New(len(p.Location), func(l *pprof.Location) bool {
-		return slices.ContainsFunc(l.Line, func(line pprof.Line) bool { return match(line.Function.Name) }) ||
-			slices.ContainsFunc(frames(l), func(frame align.Frame) bool {
-				function, file := frame.Names()
-				return match(function) || match(file)
-			})
-	})
-	return func(s *pprof.Sample) bool {
-		return !tally.IsUnattributed(s) && slices.ContainsFunc(s.Location, func(l *pprof.Location) bool { return locations.Get(l, l.ID) })
-	}
+	return total
 }

@@ -29,7 +29,7 @@ func (c *Comparison) traceTopdown() {
 		slopes[n] = c.slopes(s, func(e *event) *series { return [2]*series{e.base, e.next}[n] })
 	}
 	for _, e := range c.events {
-		if e.base.derived {
+		if e.base.Derived {
 			e.root = c.events[root]
 		}
 		base, next := slopes[0][e.name], slopes[1][e.name]
@@ -63,8 +63,9 @@ func (c *Comparison) slopes(s *side, of func(*event) *series) map[string][]float
 	var counts []topdown.Count
 	var owners []int
 	for i, e := range c.events {
-		if found := accounts(runs, e.name); len(found) > 0 && e.noise != unknownNoise {
-			counts = append(counts, topdown.Count{Name: e.name, Event: found[0].Event, Value: of(e).total.mean()})
+		recorded := of(e).Recorded
+		if recorded.Runs > 0 && e.noise != unknownNoise {
+			counts = append(counts, topdown.Count{Name: e.name, Event: recorded.Event.Event, Value: of(e).total.mean()})
 			owners = append(owners, i)
 		}
 	}
@@ -78,7 +79,8 @@ func (c *Comparison) slopes(s *side, of func(*event) *series) map[string][]float
 		moved, step := slices.Clone(counts), max(counts[n].Value/1000, 1)
 		moved[n].Value += step
 		for node := range model.Evaluate(moved).All() {
-			if before := tree.Find(node.Name); before != nil && before.Measured {
+			before := tree.Find(node.Name)
+			if before != nil && before.Measured {
 				slopes[node.Name][i] = (node.Value - before.Value) / step
 			}
 		}

@@ -35,8 +35,9 @@ type identity struct {
 
 func identityOf(f profile.Finding) identity {
 	id := identity{rule: f.Rule, events: strings.Join(f.Events, "\x00"), subject: f.Subject, severity: f.Severity}
+	// These are about a file. A profile need not store which, and then only the message tells.
 	if f.Subject == "" && From(rule.Symbols, rule.UnwindTable, rule.Setuid)(f) {
-		id.subject = f.Message // these are about a file, and nothing else tells which
+		id.subject = strings.TrimLeft(f.Message, "0123456789") // the file's share of the samples comes first
 	}
 	return id
 }

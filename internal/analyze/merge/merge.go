@@ -12,6 +12,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/source"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -44,7 +45,11 @@ func Files(paths []string) (*profile.Profile, error) {
 	case 0:
 		return nil, errNothing
 	case 1:
-		return profile.ReadFile(paths[0])
+		p, err := profile.ReadFile(paths[0])
+		if err != nil {
+			return nil, err
+		}
+		return p, RefuseDifference(paths[0], p)
 	}
 	// Inputs are garbage at once, and beside a small result the collector would
 	// run after every few. These untouched bytes space its runs out.
@@ -111,7 +116,19 @@ func newMerger() *merger {
 	return &merger{out: out, samples: newSampleTable(out), sources: source.Fingerprints{}, comments: map[string]bool{}}
 }
 
+// RefuseDifference returns an error if the named profile is one profile less
+// another. Its values are no counts, so neither sums nor shares of them mean anything.
+func RefuseDifference(name string, p *profile.Profile) error {
+	if !tally.IsDifference(p) {
+		return nil
+	}
+	return fmt.Errorf("%s holds negative values, so it is a difference already, not a recording; name recordings, or see it with hwprof view", name)
+}
+
 func (m *merger) add(name string, p *profile.Profile) error {
+	if err := RefuseDifference(name, p); err != nil {
+		return err
+	}
 	if err := m.ledger.Add(name, p.Runs); err != nil {
 		return err
 	}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/audit"
 	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/foreign"
 	"github.com/hwprof/hwprof/internal/counts/metric"
-	"github.com/hwprof/hwprof/internal/show/report"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
 )
@@ -91,7 +91,7 @@ func readProfile(r io.Reader) (*Input, error) {
 	if len(p.Runs) == 0 {
 		return nil, errors.New("it is a profile of another tool, which holds no counts to check; use hwprof record or hwprof import")
 	}
-	cpu, smt := report.RecordedOn(p)
+	cpu, smt := tally.RecordedOn(p)
 	return &Input{CPU: cpu, SMT: smt, runs: p.Runs}, nil
 }
 

@@ -5,11 +5,9 @@ package result
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/audit"
 	"github.com/hwprof/hwprof/internal/analyze/finding"
-	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/profile"
@@ -37,11 +35,12 @@ type Result struct {
 	Intervals []Part `json:"intervals,omitempty"`
 	PerCPU    []Part `json:"per_cpu,omitempty"`
 
-	table   *counts.Table
-	machine *event.Machine
-	metrics []evaluated
-	tree    *topdown.Node
-	model   *topdown.Model
+	// The rest is what the figures above were made from.
+	Table     *counts.Table  `json:"-"`
+	Machine   *event.Machine `json:"-"`
+	Evaluated []Evaluated    `json:"-"`
+	Tree      *topdown.Node  `json:"-"` // nil without top-down events
+	Model     *topdown.Model `json:"-"`
 }
 
 // An Event tells how good one count is.
@@ -68,9 +67,10 @@ type Event struct {
 	High *float64 `json:"high,omitempty"`
 }
 
-type evaluated struct {
+// Evaluated is a metric with its value.
+type Evaluated struct {
 	metric.Metric
-	value metric.Value
+	Value metric.Value
 }
 
 // Of analyses a table whose events have been identified for m. Without chosen
@@ -81,18 +81,19 @@ func Of(t *counts.Table, m *event.Machine, chosen []metric.Metric, notes []profi
 		Counts: countsOf(t), Topdown: Figures{}, Events: []Event{},
 		Findings: finding.Ranked(append(audit.Check(t, m), notes...)),
 		CPU:      m.CPU, Runs: t.Runs, Passes: t.Passes, Elapsed: t.Elapsed, CPUTime: t.CPUTime,
-		table: t, machine: m,
+		Table: t, Machine: m,
 	}
 	for _, c := range t.Counts {
 		r.Events = append(r.Events, describe(c, t))
 	}
-	r.metrics = evaluate(t, chosen)
+	r.Evaluated = evaluate(t, chosen)
 	if chosen == nil {
-		r.metrics = builtin(t, m)
+		r.Evaluated = builtin(t, m)
 	}
-	r.Metrics = figuresOf(r.metrics)
-	if r.tree, r.model = audit.Topdown(t, m); r.tree != nil {
-		visit(r.tree, func(n *topdown.Node) { r.Topdown[n.Key()] = optional(n.Share, n.Measured) })
+	r.Metrics = figuresOf(r.Evaluated)
+	r.Tree, r.Model = audit.Topdown(t, m)
+	for _, n := range r.Nodes() {
+		r.Topdown[n.Key()] = optional(n.Share, n.Measured)
 	}
 	return r
 }
@@ -131,11 +132,11 @@ func describe(c counts.Count, t *counts.Table) Event {
 	if e.Unit == "" {
 		e.Unit = "count"
 	}
-	switch ours := t.Origin == counts.Stat || t.Origin == counts.Recorded; {
+	switch {
 	case c.Unit != "" && c.Unit != counts.Nanoseconds: // energy and the like belong to no level
 	case c.Unit == "" && c.Scope.Levels != "":
 		e.Scope = c.Scope.Levels
-	case ours: // a clock counts both, whatever it samples
+	case t.Origin == counts.Stat || t.Origin == counts.Recorded: // a clock counts both, whatever it samples
 		e.Scope = "uk"
 	}
 	switch {
@@ -144,9 +145,10 @@ func describe(c counts.Count, t *counts.Table) Event {
 	case c.Measured && t.Origin != counts.Plain && t.Origin != counts.VTune && t.Origin != counts.Likwid:
 		e.OnCounter = new(1.0)
 	}
-	if s := c.Sampling; s != nil && c.Measured && !strings.HasSuffix(c.Name, schema.SimulatedSuffix) {
+	s := c.Sampling
+	if s != nil && c.Measured && s.Kind != profile.KindSimulated {
 		e.Samples, e.SAV, e.Scale = &s.Estimate.Samples, s.SAV, s.Scale
-		if !s.Counted && s.Weight() > 0 {
+		if !s.Counted && s.Weight() > 0 && s.Kind != profile.KindComplete {
 			low, high := s.Estimate.Bounds(s.Weight())
 			e.Low, e.High = new(math.Round(low)), new(math.Round(high))
 		}
@@ -155,7 +157,7 @@ func describe(c counts.Count, t *counts.Table) Event {
 }
 
 // evaluate lets a chosen metric mix privilege levels, but not counts of different runs.
-func evaluate(t *counts.Table, metrics []metric.Metric) (values []evaluated) {
+func evaluate(t *counts.Table, metrics []metric.Metric) (values []Evaluated) {
 	parts := t.ByRuns()
 	for _, m := range metrics {
 		value := m.Eval(t)
@@ -165,14 +167,15 @@ func evaluate(t *counts.Table, metrics []metric.Metric) (values []evaluated) {
 				value.Missing = []string{"its events from the same runs"}
 			}
 		}
-		values = append(values, evaluated{m, value})
+		values = append(values, Evaluated{m, value})
 	}
 	return values
 }
 
 func firstMeasured(m metric.Metric, tables []*counts.Table) metric.Value {
 	for _, t := range tables {
-		if value := m.Eval(t); value.Measured {
+		value := m.Eval(t)
+		if value.Measured {
 			return value
 		}
 	}
@@ -180,32 +183,42 @@ func firstMeasured(m metric.Metric, tables []*counts.Table) metric.Value {
 }
 
 // builtin returns the built-in metrics that counts of one scope allow, each for the largest such scope.
-func builtin(t *counts.Table, m *event.Machine) (values []evaluated) {
+func builtin(t *counts.Table, m *event.Machine) (values []Evaluated) {
 	scopes := t.Scopes()
 	for _, candidate := range metric.Builtin(m) {
-		if value := firstMeasured(candidate, scopes); value.Measured {
-			values = append(values, evaluated{candidate, value})
+		value := firstMeasured(candidate, scopes)
+		if value.Measured {
+			values = append(values, Evaluated{candidate, value})
 		}
 	}
 	return values
 }
 
-func figuresOf(values []evaluated) Figures {
+func figuresOf(values []Evaluated) Figures {
 	figures := Figures{}
 	for _, v := range values {
-		figures[v.Name] = optional(v.value.Value, v.value.Measured)
+		figures[v.Name] = optional(v.Value.Value, v.Value.Measured)
 	}
 	return figures
 }
 
-// visit walks the nodes below n that are worth showing: the measured ones and their children.
-func visit(n *topdown.Node, f func(*topdown.Node)) {
+// Nodes returns the top-down nodes that are worth showing, parents first: the measured ones and their children.
+func (r *Result) Nodes() []*topdown.Node {
+	if r.Tree == nil {
+		return nil
+	}
+	return nodesBelow(r.Tree)
+}
+
+func nodesBelow(n *topdown.Node) (nodes []*topdown.Node) {
 	for _, child := range n.Children {
 		if child.Unattributed && (child.Share < 0.0005 || !audit.IsSplit(n)) {
 			continue
 		}
-		if f(child); child.Measured {
-			visit(child, f)
+		nodes = append(nodes, child)
+		if child.Measured {
+			nodes = append(nodes, nodesBelow(child)...)
 		}
 	}
+	return nodes
 }

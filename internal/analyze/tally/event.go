@@ -1,5 +1,6 @@
-// Package tally sums a profile by function, line or address, keeping beside
-// each sum what its interval needs. It reads other tools' pprof files too.
+// Package tally is the read model of a profile: its events, and their sums by
+// function, line or address, each with what its interval needs. Reports and
+// comparisons are views of it. It reads other tools' pprof files too.
 package tally
 
 import (
@@ -10,6 +11,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -19,32 +21,37 @@ type Kind string
 // The kinds.
 const (
 	Sampled     Kind = "sampled"      // estimates, with intervals
-	Whole       Kind = "whole"        // simulated, or counted as exactly 0: zero is zero
+	Complete    Kind = "complete"     // every event is a sample, or the count is exactly 0: zero is zero
+	Simulated   Kind = "simulated"    // complete too, but without samples
 	Plain       Kind = "plain"        // values without sample counts, such as a heap profile's
 	NotMeasured Kind = "not_measured" // the event never got a counter
 )
+
+// Whole reports whether every event was seen, so that figures have no sampling error.
+func (k Kind) Whole() bool { return k == Complete || k == Simulated }
 
 // An Event is one sample type of a profile.
 type Event struct {
 	Name, Unit string
 	// Derived is set for the top-down types, which are computed from others.
 	Derived bool
-	Account
+	Summary
 
 	column, samplesColumn int
 }
 
-// An Account is what a whole profile says of an event.
-type Account struct {
+// A Summary is what a whole profile says of an event.
+type Summary struct {
 	Kind Kind
+	// Recorded is what the runs' metadata says. It is zero where no run lists the event.
+	Recorded counts.Total
 	// Attributed is the sum over all code, and Unattributed the rest of the count.
 	Attributed   stats.Estimate
 	Unattributed float64
 	// Causes splits Unattributed by its leaf frames.
 	Causes profile.Unattributed
-	// Elsewhere is the part of Unattributed that cannot lie in the samples at
-	// hand, where those are of a span of time.
-	Elsewhere float64
+	// OutsideWindow is, with --time, the unattributed count that must lie outside the window.
+	OutsideWindow float64
 	// Weight is what one more sample would stand for.
 	Weight float64
 	// Exact is set when every run has an exact count of the event.
@@ -65,7 +72,7 @@ func Events(p *profile.Profile) []Event {
 		if column == samplesColumn && len(types) > 1 {
 			continue
 		}
-		e := Event{Name: t.Type, Unit: t.Unit, Account: Account{Kind: Sampled}, column: column, samplesColumn: samplesColumn}
+		e := Event{Name: t.Type, Unit: t.Unit, Summary: Summary{Kind: Sampled}, column: column, samplesColumn: samplesColumn}
 		e.Derived = strings.HasPrefix(e.Name, schema.Topdown+".")
 		if e.Derived || samplesColumn < 0 {
 			e.Kind = Plain
@@ -79,7 +86,8 @@ func Events(p *profile.Profile) []Event {
 	for _, s := range p.Pprof.Sample {
 		unattributed := IsUnattributed(s)
 		for i := range events {
-			switch e := &events[i]; {
+			e := &events[i]
+			switch {
 			case s.Value[e.column] < 0: // a difference of two profiles
 				e.Kind = Plain
 				e.Attributed.Value += float64(s.Value[e.column])
@@ -90,8 +98,9 @@ func Events(p *profile.Profile) []Event {
 			}
 		}
 	}
+	totals := counts.Totals(p.Runs)
 	for i := range events {
-		events[i].describe(p.Runs)
+		events[i].describe(counts.TotalOf(totals, events[i].Name))
 	}
 	return events
 }
@@ -110,34 +119,26 @@ func (e *Event) addUnattributed(s *pprof.Sample) {
 }
 
 // describe takes from the metadata what the samples cannot tell.
-func (e *Event) describe(runs []profile.Run) {
-	listed, measured, exact, simulated := false, false, true, false
-	for _, run := range runs {
-		for _, account := range run.Events {
-			if account.Name != e.Name {
-				continue
-			}
-			listed = true
-			measured = measured || !account.NeverRan
-			exact = exact && account.CountKind == profile.Exact
-			simulated = simulated || run.Source == profile.Simulated
-			if account.SAV != nil {
-				e.Weight = max(e.Weight, float64(*account.SAV)*max(account.Scale, 1))
-			}
-		}
-	}
+func (e *Event) describe(recorded counts.Total) {
+	e.Recorded, e.Weight, e.Exact = recorded, recorded.MaxWeight, recorded.Exact()
 	if e.Attributed.Samples > 0 {
 		e.Weight = max(e.Weight, e.Attributed.Value/float64(e.Attributed.Samples))
 	}
-	e.Exact = listed && exact
 	switch {
-	case listed && !measured:
+	case recorded.NeverRan:
 		e.Kind = NotMeasured
-	case simulated, e.Exact && e.Total() == 0:
-		e.Kind = Whole
+	case recorded.Kind == profile.KindSimulated:
+		e.Kind = Simulated
+	case recorded.Kind == profile.KindComplete && e.Unattributed == 0, e.Exact && e.Total() == 0:
+		e.Kind = Complete
 	case e.Kind == Sampled && e.Weight == 0 && !e.Exact && e.Unattributed == 0:
 		e.Kind = Plain // nothing says what a sample would have stood for
 	}
+}
+
+// IsDifference reports whether p is one profile less another, as diff -o and pprof's -diff_base write.
+func IsDifference(p *profile.Profile) bool {
+	return slices.ContainsFunc(p.Pprof.Sample, func(s *pprof.Sample) bool { return len(s.Value) > 0 && slices.Min(s.Value) < 0 })
 }
 
 // IsUnattributed reports whether s holds the part of a count that no sample explains.
@@ -159,23 +160,30 @@ func (e *Event) AddTo(sum *stats.Estimate, s *pprof.Sample) {
 	case value == 0:
 	case e.Kind == Sampled:
 		sum.Add(float64(value), uint64(max(s.Value[e.samplesColumn], 0)))
+	case e.Kind == Complete: // its samples have no variance
+		sum.Value += float64(value)
+		sum.Samples += uint64(max(value, 0))
 	default:
 		sum.Add(float64(value), 0)
 	}
 }
 
-// Bounds returns the 95% interval of a part of the event. What stayed
-// unattributed is not spread at random, so the upper end allows for all of it
-// to belong to this part. Both ends are the value itself unless the event is
-// Sampled.
+// Unplaced returns the unattributed count that may belong to any row. Kernel
+// time belongs to none: a row of a user-only clock estimates user time.
+func (e *Event) Unplaced() float64 { return e.Unattributed - float64(e.Causes.KernelTime) }
+
+// Bounds returns the 95% interval of a part of the event. What is unplaced is
+// not spread at random, so the upper end allows for all of it to belong to this
+// part. Both ends are the value itself unless the event is Sampled.
 func (e *Event) Bounds(part stats.Estimate) (low, high float64) {
 	if e.Kind != Sampled {
 		return part.Value, part.Value
 	}
 	low, high = part.Bounds(e.Weight)
-	high += e.Unattributed - e.Elsewhere
-	if part.Samples == 0 && (e.Weight == 0 || e.Exact && high > e.Total()) {
-		high = e.Total() + 1
+	high += e.Unplaced() - e.OutsideWindow
+	inRows := e.Attributed.Value + e.Unplaced()
+	if part.Samples == 0 && (e.Weight == 0 || e.Exact && high > inRows) {
+		high = inRows + 1
 	}
 	return low, high
 }

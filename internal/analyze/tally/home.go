@@ -44,10 +44,12 @@ func (h homes) of(line pprof.Line) *home {
 	unit := isUnit(f.Filename)
 	i := slices.IndexFunc(h[key], func(other *home) bool { return !unit || other.file == f.Filename || !isUnit(other.file) })
 	if i < 0 {
-		i, h[key] = len(h[key]), append(h[key], &home{f.Filename, f.Filename, distance})
+		i = len(h[key])
+		h[key] = append(h[key], &home{f.Filename, f.Filename, distance})
 	}
 	found := h[key][i]
-	if was := isUnit(found.file); unit && !was || unit == was && distance < found.distance {
+	was := isUnit(found.file)
+	if unit && !was || unit == was && distance < found.distance {
 		found.file, found.distance = f.Filename, distance
 	}
 	return found

@@ -63,7 +63,10 @@ func (r *Row) Values() []stats.Estimate {
 // event, then by the next. Unattributed samples belong to no row. A recursive
 // place counts once for each sample.
 func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []Row {
-	t := table{by: by, width: len(events), cumulative: cumulative, byPlace: map[rowKey]int{}, overloads: overloads{}, byLocation: map[*pprof.Location][]int{}, homes: homes{}}
+	t := summer{
+		by: by, width: len(events), cumulative: cumulative,
+		byPlace: map[rowKey]int{}, overloads: overloads{}, byLocation: map[*pprof.Location][]int{}, homes: homes{},
+	}
 	var held []int // the events that the sample holds
 	for n, s := range samples {
 		held = held[:0]
@@ -113,7 +116,8 @@ func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []R
 	return t.rows
 }
 
-type table struct {
+// A summer holds the rows while Sum adds samples to them.
+type summer struct {
 	by         Grain
 	width      int
 	cumulative bool
@@ -127,10 +131,11 @@ type table struct {
 	rowHomes   []*home
 }
 
-func (t *table) settleHomes() {
+func (t *summer) settleHomes() {
 	for i, h := range t.rowHomes {
 		row := &t.rows[i]
-		if row.Home = row.File; h != nil {
+		row.Home = row.File
+		if h != nil {
 			row.Home = h.file
 		}
 		if t.by == ByFunction {
@@ -141,7 +146,7 @@ func (t *table) settleHomes() {
 
 // rowsAt returns the rows of a location's frames, innermost first. Inlined
 // callers are left out where they would get nothing.
-func (t *table) rowsAt(location *pprof.Location) []int {
+func (t *summer) rowsAt(location *pprof.Location) []int {
 	rows, ok := t.byLocation[location]
 	if ok {
 		return rows

@@ -87,11 +87,12 @@ func TestBounds(t *testing.T) {
 		part      stats.Estimate
 		low, high float64
 	}{
-		"sampled":        {misses(sample(1000, 10, at("f"))), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 1839},
-		"with left-over": {misses(sample(1000, 10, at("f")), leftOver(500)), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 2339},
-		"no sample":      {misses(sample(1000, 10, at("f")), leftOver(50)), stats.Estimate{}, 0, 418.9},
-		"never sampled":  {misses(leftOver(50)), stats.Estimate{}, 0, 51},
-		"zero":           {misses(), stats.Estimate{}, 0, 0},
+		"sampled":          {misses(sample(1000, 10, at("f"))), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 1839},
+		"with left-over":   {misses(sample(1000, 10, at("f")), leftOver(500)), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 2339},
+		"with kernel time": {misses(sample(1000, 10, at("f")), sample(9000, 0, at(schema.KernelTime), at(schema.Unattributed))), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 1839},
+		"no sample":        {misses(sample(1000, 10, at("f")), leftOver(50)), stats.Estimate{}, 0, 418.9},
+		"never sampled":    {misses(leftOver(50)), stats.Estimate{}, 0, 51},
+		"zero":             {misses(), stats.Estimate{}, 0, 0},
 	} {
 		if low, high := Events(c.p)[0].Bounds(c.part); math.Abs(low-c.low) > 0.1 || math.Abs(high-c.high) > 0.1 {
 			t.Errorf("%s: %.1f to %.1f, want %v to %v", name, low, high, c.low, c.high)
@@ -123,7 +124,8 @@ func TestIntervalsCoverLinesOfShortThreads(t *testing.T) {
 func TestKinds(t *testing.T) {
 	for want, change := range map[Kind]func(*profile.Profile){
 		Sampled:     func(p *profile.Profile) { p.Runs = nil },
-		Whole:       func(p *profile.Profile) { p.Runs[0].Source = profile.Simulated },
+		Complete:    func(p *profile.Profile) { p.Runs[0].Events[0].Kind = profile.KindComplete },
+		Simulated:   func(p *profile.Profile) { p.Runs[0].Source = profile.Simulated },
 		NotMeasured: func(p *profile.Profile) { p.Runs[0].Events[0].NeverRan = true },
 		Plain:       func(p *profile.Profile) { p.Pprof.Sample[0].Value[0] = -100 },
 	} {

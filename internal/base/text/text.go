@@ -3,6 +3,7 @@ package text
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -49,6 +50,14 @@ func Command(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
+// Program returns the name of a command's program, without its folder or arguments.
+func Program(words ...string) string {
+	if len(words) == 0 {
+		return ""
+	}
+	return Command(path.Base(words[0]))
+}
+
 // escapedWord uses $'…', the one form of quoting that can spell control bytes.
 func escapedWord(word string) string {
 	var b strings.Builder
@@ -60,4 +69,13 @@ func escapedWord(word string) string {
 		}
 	}
 	return "$'" + b.String() + "'"
+}
+
+// FirstFew lists the first values, and says how many more there are.
+func FirstFew(values []string) string {
+	const few = 3
+	if len(values) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(values[:few], ", "), len(values)-few)
+	}
+	return strings.Join(values, ", ")
 }

@@ -31,7 +31,8 @@ func (r *Report) instructions(rows []tally.Row) (found []instruction, problems [
 		}
 		at, err := binaries.At(row.Location.Mapping, row.Location.Address)
 		if err != nil {
-			if found[i].address = fmt.Sprintf("%#x", row.Offset); row.Offset != row.Location.Address {
+			found[i].address = fmt.Sprintf("%#x", row.Offset)
+			if row.Offset != row.Location.Address {
 				found[i].address = "+" + found[i].address
 			}
 			if !slices.Contains(problems, err.Error()) {

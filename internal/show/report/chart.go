@@ -112,7 +112,7 @@ func (r *Report) timeline() (spans []Window, samples [][]*pprof.Sample) {
 		return nil, nil
 	}
 	bySlot := groupBy(r.samples, func(s *pprof.Sample) (int64, bool) {
-		at, ok := numLabel(s, schema.LabelTime)
+		at, ok := tally.NumLabel(s, schema.LabelTime)
 		return at / step, ok && at >= 0 && at < openEnd.Milliseconds()
 	})
 	slots := slices.Sorted(maps.Keys(bySlot))
@@ -162,7 +162,7 @@ func (r *Report) latencyChart(b breakdown) (c chart, ok bool) {
 		for _, s := range part.samples {
 			var count stats.Estimate
 			e.AddTo(&count, s)
-			latency, _ := numLabel(s, schema.LabelLatency)
+			latency, _ := tally.NumLabel(s, schema.LabelLatency)
 			if latency <= 0 || count.Value <= 0 {
 				continue
 			}

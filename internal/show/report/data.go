@@ -1,15 +1,10 @@
 package report
 
 import (
-	"encoding/csv"
-	"io"
 	"math"
-	"strconv"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/stats"
-	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -158,92 +153,9 @@ func newValue(e *tally.Event, part stats.Estimate) *Value {
 		return nil
 	case tally.Plain:
 		return &Value{Estimate: part.Value}
-	case tally.Whole:
-		if e.Total() > 0 { // simulated: there are no samples to count
-			return &Value{Estimate: part.Value, Low: &part.Value, High: &part.Value}
-		}
+	case tally.Simulated: // there are no samples to count
+		return &Value{Estimate: part.Value, Low: &part.Value, High: &part.Value}
 	}
 	low, high := e.Bounds(part)
 	return &Value{part.Value, &part.Samples, new(math.Floor(low)), new(math.Ceil(high)), e.Few(part)}
-}
-
-// WriteCSV writes the rows, with four columns for each event.
-func (r *Report) WriteCSV(w io.Writer) error {
-	byAddress := r.opts.By == tally.ByAddress
-	header := []string{"function", "file", "line"}
-	if byAddress {
-		header = append(header, "object", "address", "instruction")
-	}
-	var events []string
-	for i, e := range r.events {
-		if r.exported(i) {
-			events = append(events, e.Name)
-			name := csvText(e.Name)
-			header = append(header, name, name+" samples", name+" low", name+" high")
-			if r.opts.Cumulative {
-				header = append(header, name+" own")
-			}
-		}
-	}
-	metrics := r.metrics.ofPlaces()
-	for _, m := range metrics {
-		header = append(header, csvText(m.name))
-	}
-	records := [][]string{header}
-	for _, row := range r.dataRows() {
-		record := []string{csvText(row.Function), csvText(row.File), ""}
-		if row.Line != 0 {
-			record[2] = strconv.FormatInt(row.Line, 10)
-		}
-		if byAddress {
-			record = append(record, csvText(row.Object), csvText(row.Address), csvText(row.Instruction))
-		}
-		for _, name := range events {
-			record = append(record, row.Values[name].cells()...)
-			if r.opts.Cumulative {
-				record = append(record, row.Own[name].cells()[0])
-			}
-		}
-		for _, m := range metrics {
-			cell := csvNumber(row.Metrics[m.name])
-			if m.impossible {
-				cell = notMeasured
-			}
-			record = append(record, cell)
-		}
-		records = append(records, record)
-	}
-	return csv.NewWriter(w).WriteAll(records)
-}
-
-// cells leaves the estimate empty where there is only an upper bound.
-func (v *Value) cells() []string {
-	switch {
-	case v == nil:
-		return []string{notMeasured, "", "", ""}
-	case v.Samples == nil:
-		return []string{csvNumber(&v.Estimate), "", csvNumber(v.Low), csvNumber(v.High)}
-	}
-	cells := []string{csvNumber(&v.Estimate), strconv.FormatUint(*v.Samples, 10), csvNumber(v.Low), csvNumber(v.High)}
-	if v.Estimate == 0 && *v.High > 0 {
-		cells[0] = ""
-	}
-	return cells
-}
-
-func csvNumber(n *float64) string {
-	if n == nil {
-		return ""
-	}
-	return strconv.FormatFloat(*n, 'f', -1, 64)
-}
-
-// csvText keeps a spreadsheet from running a name as a formula, and a terminal
-// from acting on it.
-func csvText(s string) string {
-	s = text.Safe(s)
-	if strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
-		return "'" + s
-	}
-	return s
 }

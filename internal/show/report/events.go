@@ -7,9 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/show/table"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -19,7 +22,7 @@ import (
 func WriteEvents(w io.Writer, p *profile.Profile) error {
 	out := bufio.NewWriter(w)
 	events := tally.Events(p)
-	writeAccounts(out, accountsOf(p, events), events)
+	writeAccounts(out, p.Runs, tally.Accounts(p, events), events)
 	return out.Flush()
 }
 
@@ -31,27 +34,27 @@ type accountLine struct {
 	Explained float64
 }
 
-func writeAccounts(w io.Writer, accounts []account, events []tally.Event) {
+func writeAccounts(w io.Writer, runs []profile.Run, accounts []tally.Account, events []tally.Event) {
 	g := table.Table{Columns: []table.Column{
 		{Title: "event", Left: true}, {Title: "samples"}, {Title: "× SAV"}, {Title: "× scale"}, {Title: "= estimate"},
 		{Title: "counted"}, {Left: true}, {Title: "unattributed", Left: true},
 	}}
-	if !slices.ContainsFunc(accounts, func(a account) bool { return !a.plain }) {
+	if !slices.ContainsFunc(accounts, func(a tally.Account) bool { return !a.Plain }) {
 		g.Columns[4].Title = "total"
 	}
 	for _, a := range accounts {
-		for _, l := range a.lines() {
+		for _, l := range accountLines(a) {
 			g.Add(l.Name, l.Samples, l.SAV, l.Scale, l.Estimate, l.Counted, l.Kind, l.Unattributed)
 		}
 	}
 	g.Write(w)
-	for _, remark := range remarks(accounts, events) {
+	for _, remark := range remarks(runs, accounts, events) {
 		text.Paragraph(w, "  ", remark)
 	}
 }
 
-// lines gives a line for the event, and one more for each SAV if it had several.
-func (a account) lines() []accountLine {
+// accountLines gives a line for the event, and one more for each SAV if it had several.
+func accountLines(a tally.Account) []accountLine {
 	l := accountLine{Name: a.Name}
 	if a.Unit == schema.Nanoseconds {
 		l.Name += " (ns)"
@@ -62,13 +65,13 @@ func (a account) lines() []accountLine {
 	case a.NeverRan:
 		l.Counted, l.Kind = notMeasured, "(it never got a counter)"
 		return []accountLine{l}
-	case a.simulated:
+	case a.Kind == profile.KindSimulated:
 		l.Counted, l.Kind, l.Explained = text.Count(a.Attributed), "simulated", 1
 		if a.Counted != nil {
 			l.Counted = text.Count(*a.Counted)
 		}
 		return []accountLine{l}
-	case a.plain:
+	case a.Plain:
 		l.Estimate = text.Count(a.Attributed)
 		return []accountLine{l}
 	}
@@ -78,7 +81,7 @@ func (a account) lines() []accountLine {
 		l.Counted = text.Count(*a.Counted)
 		l.Kind = strings.ReplaceAll(string(a.CountKind), "_", " ")
 		l.Explained = ratio(float64(a.Attributed), float64(*a.Counted))
-		l.Unattributed = a.gap()
+		l.Unattributed = gapOf(a)
 		if a.Samples == 0 && *a.Counted > 0 {
 			l.Estimate = "never sampled"
 		}
@@ -86,12 +89,12 @@ func (a account) lines() []accountLine {
 	if a.Samples == 0 && a.CountKind == profile.Exact && a.Counted != nil && *a.Counted == 0 {
 		l.Estimate = "0"
 	}
-	if len(a.parts) == 1 {
+	if len(a.BySAV) == 1 {
 		return []accountLine{l}
 	}
 	l.SAV, l.Scale = "", ""
 	lines := []accountLine{l}
-	for _, part := range a.parts {
+	for _, part := range a.BySAV {
 		if !part.NeverRan {
 			l := accountLine{Name: "  of which"}
 			l.multiply(part)
@@ -107,7 +110,7 @@ func (l *accountLine) multiply(e profile.Event) {
 	case e.SAV != nil:
 		l.SAV = text.Count(*e.SAV)
 	case e.Samples > 0:
-		l.SAV = "mean " + meanPeriod(unscaled(e)/float64(e.Samples))
+		l.SAV = "mean " + meanPeriod(counts.Periods(e)/float64(e.Samples))
 	}
 	if e.Samples == 0 {
 		l.Estimate = "no samples"
@@ -122,8 +125,8 @@ func meanPeriod(period float64) string {
 	return text.Count(period)
 }
 
-// gap says how much of the count no sample explains, and why.
-func (a account) gap() string {
+// gapOf says how much of the count no sample explains, and why.
+func gapOf(a tally.Account) string {
 	if a.Attributed > *a.Counted {
 		return "none: the estimate is " + text.Count(a.Attributed-*a.Counted) + " higher"
 	}
@@ -147,30 +150,32 @@ func (a account) gap() string {
 }
 
 // remarks explains the lines of the table that are not plain products.
-func remarks(accounts []account, events []tally.Event) []string {
+func remarks(runs []profile.Run, accounts []tally.Account, events []tally.Event) []string {
 	var remarks, paced []string
 	simulated := false
 	for _, a := range accounts {
-		if a.simulated && !simulated {
+		if a.Kind == profile.KindSimulated && !simulated {
 			simulated = true
 			remark := "Simulated counts are whole, not sampled, so they have no interval."
-			if a.caches != "" {
-				remark += " Caches: " + a.caches + "."
+			i := slices.IndexFunc(runs, func(run profile.Run) bool { return run.Caches != "" })
+			if i >= 0 {
+				remark += " Caches: " + runs[i].Caches + "."
 			}
 			remarks = append(remarks, remark)
 		}
 		if a.Freq > 0 && a.SAV == nil {
-			if rate := text.Count(a.Freq) + " Hz"; !slices.Contains(paced, rate) {
+			rate := text.Count(a.Freq) + " Hz"
+			if !slices.Contains(paced, rate) {
 				paced = append(paced, rate)
 			}
 		}
-		cycles := findEvent(events, a.Name+schema.LatencySuffix)
+		cycles := tally.LatencySum(events, a.Name)
 		if cycles < 0 {
 			continue
 		}
 		switch {
-		case a.noted:
-		case a.ibs:
+		case finding.Stored(runs, rule.LoadLatency): // which says it
+		case a.Mechanism == profile.ByIBS:
 			remarks = append(remarks, a.Name+" counts only loads that missed L1, the only ones that IBS times.")
 		default:
 			remarks = append(remarks, a.Name+" counts the loads that the CPU picked at random to time, not all loads: trust its shares and means, and do not compare it with other load events.")
@@ -183,18 +188,4 @@ func remarks(accounts []account, events []tally.Event) []string {
 		remarks = append(remarks, "A mean SAV is of periods that the kernel varied, to sample at "+strings.Join(paced, " or ")+".")
 	}
 	return remarks
-}
-
-// findEvent returns the index of an event, named in any letter case, or -1.
-func findEvent(events []tally.Event, name string) int {
-	found := -1
-	for i := range events {
-		if events[i].Name == name {
-			return i
-		}
-		if found < 0 && strings.EqualFold(events[i].Name, name) {
-			found = i
-		}
-	}
-	return found
 }

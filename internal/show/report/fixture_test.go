@@ -126,7 +126,7 @@ func faults() *fixture {
 }
 
 func tryReport(p *profile.Profile, opts Options) (*Report, error) {
-	cpu, smt := RecordedOn(p)
+	cpu, smt := tally.RecordedOn(p)
 	machine, err := event.ForCPU(cpu, smt != nil && *smt)
 	if err != nil {
 		return nil, err

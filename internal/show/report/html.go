@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -70,14 +71,15 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 		return page.Page{}, errors.New("the page has lines and functions, not addresses; leave out one of --html and --by address")
 	}
 	v := pageView{
-		Findings: r.findings, Remarks: remarks(r.accounts, r.events), Cumulative: r.opts.Cumulative,
+		Findings: finding.WithoutArguments(r.findings, r.profile.Runs),
+		Remarks:  remarks(r.profile.Runs, r.accounts, r.events), Cumulative: r.opts.Cumulative,
 		ViewCommand: clip(text.Command(append([]string{"hwprof", "view"}, paths...)...), 500),
 	}
 	v.Legend.Few, v.Legend.Unattributed = fewLegend, unattributedRemark(r.events[:r.leading])
 	v.Legend.Listings, v.Legend.Imbalance = blankLegend(r.events[:r.leading]), imbalanceRemark
 	for _, a := range r.accounts {
-		v.Sampled = v.Sampled || !a.simulated && !a.plain
-		v.Accounts = append(v.Accounts, a.lines()...)
+		v.Sampled = v.Sampled || a.Kind != profile.KindSimulated && !a.Plain
+		v.Accounts = append(v.Accounts, accountLines(a)...)
 	}
 	if r.opts.Window != nil {
 		v.Remarks = append(v.Remarks, r.windowTitle()+". "+windowRemark)
@@ -98,7 +100,7 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	}).Parse(pageBody))
 	var html strings.Builder
 	err := body.Execute(&html, v)
-	title, about := r.heading()
+	title, about := r.heading(text.Program)
 	return page.Page{
 		Title: title, Subtitle: about,
 		Body: template.HTML(html.String()), Style: template.CSS(pageStyle), Script: template.JS(pageScript),

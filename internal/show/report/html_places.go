@@ -196,7 +196,8 @@ func (r *Report) addListings(v *pageView, listings []listing, where locator) map
 	links := map[tally.Place]string{}
 	budget, openLines := pageListingCells, 0
 	for n, l := range listings {
-		if budget -= len(l.lines) * (len(v.Columns) + 2); budget < 0 && n > 0 {
+		budget -= len(l.lines) * (len(v.Columns) + 2)
+		if budget < 0 && n > 0 {
 			break
 		}
 		place := l.function.Place
@@ -204,7 +205,8 @@ func (r *Report) addListings(v *pageView, listings []listing, where locator) map
 			ID: fmt.Sprint("f", n), Function: functionTitle(l.function), Where: clip(where.of(place), maxNameWidth),
 			Shares: r.shares(l.function.Values()), Problem: l.problem,
 		}
-		if view.Open = l.hasText && openLines < pageOpenLines; view.Open {
+		view.Open = l.hasText && openLines < pageOpenLines
+		if view.Open {
 			openLines += len(l.lines) + 3
 		}
 		links[place] = view.ID

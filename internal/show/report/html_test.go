@@ -99,7 +99,7 @@ func TestPageInChromium(t *testing.T) {
 	if n := pagetest.Eval[int](b, "document.querySelectorAll('script, img').length"); n != 1 {
 		t.Errorf("the page has %d scripts and images, want its own script alone", n)
 	}
-	if title := pagetest.Eval[string](b, "document.title"); !strings.HasPrefix(title, "./app ") {
+	if title := pagetest.Eval[string](b, "document.title"); title != "app · hwprof" {
 		t.Errorf("the title is %q", title)
 	}
 	if fetched := pagetest.Eval[[]string](b, "performance.getEntriesByType('resource').map(r => r.name)"); len(fetched) > 0 {

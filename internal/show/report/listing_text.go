@@ -46,7 +46,7 @@ func (r *Report) writeListing(w io.Writer, l listing) (few bool) {
 		switch {
 		case e.Kind == tally.Sampled:
 			g.Columns = append(g.Columns, table.Column{Group: e.Name}, table.Column{Title: "95%"}, table.Column{Title: "samples "})
-		case isSimulated(&e):
+		case e.Kind == tally.Simulated:
 			g.Columns = append(g.Columns, simulatedColumn(&e, g.Columns), table.Column{}, table.Column{})
 		default:
 			g.Columns = append(g.Columns, table.Column{Title: e.Name, Apart: true}, table.Column{}, table.Column{})

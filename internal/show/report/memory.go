@@ -50,10 +50,10 @@ func (r *Report) breakdowns() []breakdown {
 			sums := r.sum(samples)
 			for i, count := range sums[:r.shown] {
 				part := memoryPart{name: name, count: count, samples: samples}
-				if cycles := findEvent(r.events, r.events[i].Name+schema.LatencySuffix); cycles >= 0 {
+				if cycles := tally.LatencySum(r.events, r.events[i].Name); cycles >= 0 {
 					part.cycles = sums[cycles].Value
 				}
-				if count.Value > 0 && !isLatencySum(r.events, r.events[i].Name) {
+				if count.Value > 0 && !tally.IsLatencySum(r.events, r.events[i].Name) {
 					byEvent[i] = append(byEvent[i], part)
 				}
 			}
@@ -71,18 +71,12 @@ func (r *Report) breakdowns() []breakdown {
 	return breakdowns
 }
 
-// isLatencySum reports whether an event is the latency × period of another.
-func isLatencySum(events []tally.Event, name string) bool {
-	count, ok := strings.CutSuffix(name, schema.LatencySuffix)
-	return ok && findEvent(events, count) >= 0
-}
-
 // latencyCells gives a part's mean latency and its share of all latency.
 func (r *Report) latencyCells(b breakdown, part memoryPart) (mean, share string) {
 	if part.cycles == 0 {
 		return "", ""
 	}
-	all := r.totals[findEvent(r.events, r.events[b.event].Name+schema.LatencySuffix)].Value
+	all := r.totals[tally.LatencySum(r.events, r.events[b.event].Name)].Value
 	return fmt.Sprintf("%.1f", part.meanLatency()), shareCell(part.cycles, all)
 }
 

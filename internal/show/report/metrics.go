@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
-	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/metric"
@@ -83,7 +82,7 @@ func (r *Report) newMetricSet() metricSet {
 // meanLatencies returns the cycles per load of each event that times loads.
 func (r *Report) meanLatencies() (set metricSet) {
 	for loads, e := range r.events {
-		cycles := findEvent(r.events, e.Name+schema.LatencySuffix)
+		cycles := tally.LatencySum(r.events, e.Name)
 		if cycles < 0 {
 			continue
 		}
@@ -94,7 +93,8 @@ func (r *Report) meanLatencies() (set metricSet) {
 			},
 			format: func(mean float64) string { return strconv.FormatFloat(mean, 'f', 1, 64) },
 		}
-		if m.total = m.of(r.totals); m.total.measured {
+		m.total = m.of(r.totals)
+		if m.total.measured {
 			set = append(set, m)
 		}
 	}
@@ -108,8 +108,10 @@ func (r *Report) countTable() *counts.Table {
 	table.Elapsed = cmp.Or(recorded.Elapsed, time.Duration(r.profile.Pprof.DurationNanos).Seconds())
 	for i, e := range r.events {
 		count := counts.Count{Name: e.Name, Measured: true, Value: r.total(i)}
-		if n := slices.IndexFunc(recorded.Counts, func(c counts.Count) bool { return c.Name == e.Name }); n >= 0 {
-			if count = recorded.Counts[n]; count.Sampling.Estimate.Samples < e.Attributed.Samples {
+		n := slices.IndexFunc(recorded.Counts, func(c counts.Count) bool { return c.Name == e.Name })
+		if n >= 0 {
+			count = recorded.Counts[n]
+			if count.Sampling.Estimate.Samples < e.Attributed.Samples {
 				count.Value = r.total(i) // another tool's samples were summed in
 			}
 		}
@@ -171,7 +173,8 @@ func (m *boundMetric) of(parts []stats.Estimate) metricCell {
 	}
 	values := make([]float64, len(parts))
 	for i, part := range parts {
-		if values[i] = part.Value; unsampled(&m.events[i], part) {
+		values[i] = part.Value
+		if unsampled(&m.events[i], part) {
 			values[i] = math.NaN()
 		}
 	}
@@ -212,4 +215,16 @@ func (r *Report) writeMetrics(w io.Writer) {
 		g.Add(m.name, m.total.text, m.about)
 	}
 	g.Write(w)
+}
+
+// sameWork reports whether the events were measured in equally many runs.
+func (r *Report) sameWork(events []int) bool {
+	var runs []int
+	for _, i := range events {
+		n := r.events[i].Recorded.Measured
+		if n > 0 { // a derived event is in no run's list
+			runs = append(runs, n)
+		}
+	}
+	return len(slices.Compact(runs)) <= 1
 }

@@ -38,7 +38,8 @@ func elide(name string, at int) string {
 	for i, c := range name {
 		inOperator := strings.HasSuffix(strings.TrimRight(name[max(i-len("operator<="), 0):i], "<=>["), "operator") || strings.HasSuffix(name[:i], "-")
 		if !inOperator && (c == '>' || c == ']') {
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return name
 			}
 		}
@@ -46,7 +47,8 @@ func elide(name string, at int) string {
 			short.WriteRune(c)
 		}
 		if !inOperator && (c == '<' || c == '[') {
-			if depth++; depth == at {
+			depth++
+			if depth == at {
 				short.WriteString("…")
 			}
 		}

@@ -41,7 +41,7 @@ type Spread struct {
 // byRank splits the samples among the ranks, some of which may have none. It
 // is nil with fewer than two.
 func (r *Report) byRank() map[int64][]*pprof.Sample {
-	ranks := groupBy(r.samples, func(s *pprof.Sample) (int64, bool) { return numLabel(s, schema.LabelRank) })
+	ranks := groupBy(r.samples, func(s *pprof.Sample) (int64, bool) { return tally.NumLabel(s, schema.LabelRank) })
 	if len(ranks) == 0 {
 		return nil
 	}

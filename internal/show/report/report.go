@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
-	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
-	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -57,7 +54,7 @@ type Report struct {
 	// totals holds each event's attributed sum over samples.
 	totals []stats.Estimate
 
-	accounts []account
+	accounts []tally.Account
 	findings []profile.Finding
 	metrics  metricSet
 	tree     *tree // nil without top-down events
@@ -75,13 +72,14 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 		return nil, errors.New("the profile holds no events; record it again")
 	}
 	r := &Report{opts: opts, profile: p, samples: p.Pprof.Sample, events: tally.Events(p)}
-	r.accounts = accountsOf(p, r.events)
+	r.accounts = tally.Accounts(p, r.events)
 	r.findings = finding.OfRuns(p.Runs)
 
 	if opts.Window != nil {
 		var err error
 		r.opts.Window = new(*opts.Window)
-		if r.samples, err = r.opts.Window.cut(p); err != nil {
+		r.samples, err = r.opts.Window.cut(p)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -103,7 +101,11 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 func (r *Report) choose(names []string) error {
 	names = slices.Clone(names)
 	for i, name := range names {
-		names[i] = r.storedName(name)
+		found := tally.Find(r.events, name)
+		if found < 0 {
+			return fmt.Errorf("the profile has no event %q%s", name, tally.Choices(r.events, name, "it has"))
+		}
+		names[i] = r.events[found].Name
 	}
 	var inputs []string
 	if len(names) == 0 {
@@ -120,11 +122,9 @@ func (r *Report) choose(names []string) error {
 		names = slices.Concat(names, r.tree.root.Events)
 	}
 	for _, name := range slices.Concat(names, inputs) {
-		i := findEvent(r.events, name)
-		if i < 0 {
-			return r.noSuchEvent(name)
-		}
-		if e := r.events[i]; i >= r.shown {
+		i := tally.Index(r.events, name)
+		if i >= r.shown {
+			e := r.events[i]
 			r.events = slices.Insert(slices.Delete(r.events, i, i+1), r.shown, e)
 			r.shown++
 		}
@@ -134,34 +134,6 @@ func (r *Report) choose(names []string) error {
 	}
 	r.leading = max(r.shown-len(inputs), 1)
 	return nil
-}
-
-// storedName also finds an event by the short name that heads its column, or by the vendor's.
-func (r *Report) storedName(name string) string {
-	spellings := []string{name, name + schema.SimulatedSuffix, schema.Topdown + "." + name}
-	for _, a := range r.accounts {
-		if strings.EqualFold(a.Event.Event, name) {
-			spellings = append(spellings, a.Name)
-		}
-	}
-	for _, spelling := range spellings {
-		if i := findEvent(r.events, spelling); i >= 0 {
-			return r.events[i].Name
-		}
-	}
-	return name
-}
-
-func (r *Report) noSuchEvent(name string) error {
-	var names []string
-	for _, e := range r.events {
-		names = append(names, e.Name)
-	}
-	hint := ""
-	if nearest := text.Nearest(name, names); len(nearest) > 0 && len(names) > 1 {
-		hint = fmt.Sprintf(" (did you mean %s?)", nearest[0])
-	}
-	return fmt.Errorf("the profile has no event %q%s; it has %s", name, hint, strings.Join(names, ", "))
 }
 
 // sum adds up each event over the attributed ones of samples.

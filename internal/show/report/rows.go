@@ -48,7 +48,7 @@ var fewLegend = fewMark + " rests on fewer than " + strconv.Itoa(stats.FewSample
 
 // valueTitle heads the column of an event's values.
 func valueTitle(e *tally.Event) string {
-	if e.Kind == tally.Whole {
+	if e.Kind.Whole() {
 		return "count"
 	}
 	return "estimate"
@@ -67,8 +67,6 @@ func simulatedColumn(e *tally.Event, before []table.Column) table.Column {
 	}
 	return c
 }
-
-func isSimulated(e *tally.Event) bool { return strings.HasSuffix(e.Name, schema.SimulatedSuffix) }
 
 func figureColumns(e *tally.Event, group string) []table.Column {
 	return []table.Column{{Title: "share", Group: group}, {Title: valueTitle(e)}, {Title: "95% interval"}, {Title: "samples "}}

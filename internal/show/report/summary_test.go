@@ -88,9 +88,9 @@ func TestSimulatedFiguresAreWhole(t *testing.T) {
 }
 
 func TestLoadLatencySaysWhatItCounts(t *testing.T) {
-	for cpu, want := range map[string]string{"GenuineIntel-6-3F": "picked at random", "AuthenticAMD-25-11": "only loads that missed L1"} {
+	for mechanism, want := range map[profile.Mechanism]string{profile.ByPEBS: "picked at random", profile.ByIBS: "only loads that missed L1"} {
 		f := newFixture(sampled("LOAD_LATENCY", 100))
-		f.run().CPU = cpu
+		f.event("LOAD_LATENCY").Mechanism = mechanism
 		f.load(30, 10, "L1", "a", f.at("f", 1))
 		f.load(10, 210, "DRAM", "a", f.at("f", 1))
 		says(t, eventsText(t, f.Profile), want, "mean latency of 60.0 cycles")
@@ -131,4 +131,29 @@ func TestFindings(t *testing.T) {
 			t.Errorf("line %q", line)
 		}
 	}
+}
+
+func TestCompleteCountHasNoInterval(t *testing.T) {
+	f := newFixture(sampled("page-faults", 1))
+	f.event("page-faults").Kind = profile.KindComplete
+	f.add("page-faults", 12, f.at("touch", 1))
+	out := asText(t, f.Profile, Options{Events: []string{"page-faults:sa=1"}})
+	says(t, out, "share count line function 100.0% 12 app.c:1 touch")
+	lacks(t, out, "95%", "rough", "*")
+	if v := newReport(t, f.Profile, Options{}).Data().Rows[0].Values["page-faults"]; *v.Samples != 12 || *v.Low != 12 || *v.High != 12 || v.Few {
+		t.Errorf("value = %+v", v)
+	}
+}
+
+func TestPageNamesTheProgramAlone(t *testing.T) {
+	f := faults()
+	f.run().Command = []string{"/opt/shop", "--db", "hunter2"}
+	f.run().Findings = []profile.Finding{{Rule: "lost", Message: "Try: hwprof record -e cycles /opt/shop --db hunter2"}}
+	page, err := newReport(t, f.Profile, Options{}).Page(nil)
+	var out strings.Builder
+	if err != nil || page.Write(&out) != nil {
+		t.Fatal(err)
+	}
+	says(t, out.String(), "<title>shop ·", "hwprof record -e cycles COMMAND")
+	lacks(t, out.String(), "hunter2")
 }

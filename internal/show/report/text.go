@@ -26,9 +26,9 @@ const (
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	title, about := r.heading()
+	title, about := r.heading(text.Command)
 	fmt.Fprintf(out, "%s\n\n", text.Safe(strings.TrimSuffix(title+": "+about, ": ")))
-	writeAccounts(out, r.accounts, r.events)
+	writeAccounts(out, r.profile.Runs, r.accounts, r.events)
 	if len(r.findings) > 0 {
 		fmt.Fprintln(out)
 		if err := WriteFindings(out, r.findings); err != nil {
@@ -55,11 +55,11 @@ func (r *Report) WriteText(w io.Writer) error {
 }
 
 // heading names what was recorded, and says where and for how long.
-func (r *Report) heading() (title, about string) {
+func (r *Report) heading(nameCommand func(...string) string) (title, about string) {
 	p, runs := r.profile.Pprof, r.profile.Runs
 	title = "profile"
 	if len(runs) > 0 && len(runs[0].Command) > 0 {
-		title = clip(text.Command(runs[0].Command...), 200)
+		title = clip(nameCommand(runs[0].Command...), 200)
 	} else if len(p.Mapping) > 0 && p.Mapping[0].File != "" {
 		title = path.Base(p.Mapping[0].File)
 	}
@@ -77,8 +77,11 @@ func (r *Report) heading() (title, about string) {
 		if runs[0].CPU != "" {
 			facts = append(facts, runs[0].CPU)
 		}
-		if how := map[profile.Source]string{profile.Imported: "imported", profile.Simulated: "simulated"}[runs[0].Source]; how != "" {
-			facts = append(facts, how)
+		switch runs[0].Source {
+		case profile.Imported:
+			facts = append(facts, "imported")
+		case profile.Simulated:
+			facts = append(facts, "simulated")
 		}
 	}
 	if p.TimeNanos > 0 {
@@ -90,7 +93,8 @@ func (r *Report) heading() (title, about string) {
 // clip shortens text to n characters.
 func clip(s string, n int) string {
 	for i := range s {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return s[:i] + "…"
 		}
 	}
@@ -139,8 +143,8 @@ func (r *Report) writeRows(w io.Writer) {
 
 	var g table.Table
 	for i := range events {
-		if e := &r.events[i]; r.countAlone(i) {
-			g.Columns = append(g.Columns, simulatedColumn(e, g.Columns))
+		if r.countAlone(i) {
+			g.Columns = append(g.Columns, simulatedColumn(&r.events[i], g.Columns))
 			continue
 		}
 		g.Columns = append(g.Columns, figureColumns(&r.events[i], r.events[i].Name)...)
@@ -195,13 +199,16 @@ func (r *Report) writeRows(w io.Writer) {
 
 // countAlone reports whether an event's column does without a share: a
 // simulation has many events, and no intervals to show.
-func (r *Report) countAlone(event int) bool { return event > 0 && isSimulated(&r.events[event]) }
+func (r *Report) countAlone(event int) bool {
+	return event > 0 && r.events[event].Kind == tally.Simulated
+}
 
 // fitting returns how many of the leading events a table has room for.
 func (r *Report) fitting() int {
 	room := 2 * usualEvents
 	for i, e := range r.events[:r.leading] {
-		if room--; e.Kind == tally.Sampled {
+		room--
+		if e.Kind == tally.Sampled {
 			room--
 		}
 		if room < 0 {
@@ -219,7 +226,8 @@ func (r *Report) writeLegend(w io.Writer, events int, few bool) {
 	if few {
 		text.Paragraph(w, "  ", fewLegend)
 	}
-	if remark := unattributedRemark(r.events[:events]); remark != "" {
+	remark := unattributedRemark(r.events[:events])
+	if remark != "" {
 		text.Paragraph(w, "  ", remark)
 	}
 }
@@ -229,16 +237,25 @@ const noticeable = 0.01
 
 // unattributedRemark says why shares fall short of 100% and upper ends are high.
 func unattributedRemark(events []tally.Event) string {
-	var parts []string
+	var unplaced, inKernel, sentences []string
 	for _, e := range events {
-		if share := ratio(e.Unattributed, e.Total()); share >= noticeable && e.Kind == tally.Sampled {
-			parts = append(parts, text.Percent(share)+" of "+e.Name)
+		share := ratio(e.Unplaced(), e.Total())
+		if share >= noticeable && e.Kind == tally.Sampled {
+			unplaced = append(unplaced, text.Percent(share)+" of "+e.Name)
+		}
+		share = ratio(float64(e.Causes.KernelTime), e.Total())
+		if share >= noticeable {
+			inKernel = append(inKernel, text.Percent(share)+" of "+e.Name)
 		}
 	}
-	if len(parts) == 0 {
-		return ""
+	if unplaced != nil {
+		sentences = append(sentences,
+			"Unattributed: "+strings.Join(unplaced, ", ")+". It may belong to any line, so every upper end allows for it.")
 	}
-	return "Unattributed: " + strings.Join(parts, ", ") + ". It may belong to any line, so every upper end allows for it."
+	if inKernel != nil {
+		sentences = append(sentences, "Kernel time, which is in no row: "+strings.Join(inKernel, ", ")+".")
+	}
+	return strings.Join(sentences, " ")
 }
 
 func placeTitle(by tally.Grain) string {

@@ -56,7 +56,7 @@ type branchPlace struct {
 // run, and the formulas do not hold for their sums or parts.
 func (r *Report) deriveTopdown() error {
 	wanted := r.opts.Topdown || slices.ContainsFunc(r.opts.Events, func(name string) bool {
-		return topdown.IsDerived(name) && findEvent(r.events, name) < 0
+		return topdown.IsDerived(name) && tally.Find(r.events, name) < 0
 	})
 	if !wanted && !slices.ContainsFunc(r.events, func(e tally.Event) bool { return e.Derived }) {
 		return nil
@@ -68,7 +68,7 @@ func (r *Report) deriveTopdown() error {
 	}}
 	model, err := topdown.For(r.opts.Machine)
 	if err == nil {
-		err = checkOneModel(r.profile)
+		err = tally.CheckOneModel(r.profile)
 	}
 	var root *topdown.Node
 	if err == nil {
@@ -85,8 +85,10 @@ func (r *Report) deriveTopdown() error {
 	whole := r.events
 	r.tree, r.samples, r.events = &tree{model, root, r.treeInputs(root)}, p.Pprof.Sample, tally.Events(p)
 	for i := range r.events {
-		if e, n := &r.events[i], findEvent(whole, r.events[i].Name); n >= 0 && !e.Derived {
-			e.Account = whole[n].Account
+		e := &r.events[i]
+		n := tally.Index(whole, e.Name)
+		if n >= 0 && !e.Derived {
+			e.Summary = whole[n].Summary
 		}
 	}
 	return nil
@@ -102,13 +104,13 @@ func (r *Report) categories() (set metricSet) {
 	if r.tree == nil {
 		return nil
 	}
-	slots := findEvent(r.events, r.tree.root.Name)
+	slots := tally.Index(r.events, r.tree.root.Name)
 	var clocks []int
 	for _, name := range r.tree.root.Events {
-		clocks = append(clocks, findEvent(r.events, name))
+		clocks = append(clocks, tally.Index(r.events, name))
 	}
 	for _, node := range r.tree.root.Children {
-		part := findEvent(r.events, node.Name)
+		part := tally.Index(r.events, node.Name)
 		if part < 0 || node.Unattributed && node.Share < listedShare {
 			continue
 		}
@@ -153,11 +155,11 @@ func (r *Report) treeInputs(root *topdown.Node) (inputs []string) {
 
 // branches returns the tree with the hottest of rows behind each node. links may be nil.
 func (r *Report) branches(rows []tally.Row, links map[tally.Place]string) branch {
-	slots, where := findEvent(r.events, r.tree.root.Name), newLocator(rows)
+	slots, where := tally.Index(r.events, r.tree.root.Name), newLocator(rows)
 	var grow func(node *topdown.Node, family int) branch
 	grow = func(node *topdown.Node, family int) branch {
 		b := branch{Node: node, Family: family, Remark: nodeRemark(node)}
-		if i := findEvent(r.events, node.Name); i >= 0 && node.Level > 0 && node.Share >= listedShare {
+		if i := tally.Index(r.events, node.Name); i >= 0 && node.Level > 0 && node.Share >= listedShare {
 			hot := hottestIn(rows, i)
 			for _, row := range hot[:r.limit(len(hot), usualNodePlaces)] {
 				value, samples := row.Values()[i].Value, r.clockSamples(row.Values())
@@ -207,7 +209,7 @@ func nodeRemark(node *topdown.Node) string {
 // clockSamples is the number of samples whose stacks carry a place's slots.
 func (r *Report) clockSamples(parts []stats.Estimate) (samples uint64) {
 	for _, name := range r.tree.root.Events {
-		samples += parts[findEvent(r.events, name)].Samples
+		samples += parts[tally.Index(r.events, name)].Samples
 	}
 	return samples
 }

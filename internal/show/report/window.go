@@ -69,7 +69,7 @@ func timelineStep(p *profile.Profile) (step time.Duration, stated bool) {
 func commonStep(samples []*pprof.Sample) int64 {
 	var step, least int64
 	for _, s := range samples {
-		at, ok := numLabel(s, schema.LabelTime)
+		at, ok := tally.NumLabel(s, schema.LabelTime)
 		if !ok && !tally.IsUnattributed(s) {
 			return 0
 		}
@@ -102,7 +102,7 @@ func (w *Window) cut(p *profile.Profile) ([]*pprof.Sample, error) {
 	}
 	var inside []*pprof.Sample
 	for _, s := range p.Pprof.Sample {
-		if at, ok := numLabel(s, schema.LabelTime); ok && at >= w.From.Milliseconds() && at < w.To.Milliseconds() {
+		if at, ok := tally.NumLabel(s, schema.LabelTime); ok && at >= w.From.Milliseconds() && at < w.To.Milliseconds() {
 			inside = append(inside, s)
 		}
 	}
@@ -127,17 +127,11 @@ func (r *Report) limitClocks() {
 		room += float64(w.To-w.From) * float64(run.CPUs)
 	}
 	for i := range r.events {
-		if e := &r.events[i]; e.Unit == schema.Nanoseconds {
-			e.Elsewhere = max(e.Unattributed-max(room-r.totals[i].Value, 0), 0)
+		e := &r.events[i]
+		if e.Unit == schema.Nanoseconds {
+			e.OutsideWindow = max(e.Unplaced()-max(room-r.totals[i].Value, 0), 0)
 		}
 	}
-}
-
-func numLabel(s *pprof.Sample, key string) (int64, bool) {
-	if values := s.NumLabel[key]; len(values) > 0 {
-		return values[0], true
-	}
-	return 0, false
 }
 
 // groupBy splits the samples that have a key.

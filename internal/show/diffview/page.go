@@ -1,10 +1,11 @@
-package diff
+package diffview
 
 import (
 	_ "embed"
 	"html/template"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/diff"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/show/page"
 )
@@ -20,8 +21,8 @@ var (
 const pageRows, fewPageRows = 1000, 15
 
 // Page returns the comparison as a web page.
-func (c *Comparison) Page() (page.Page, error) {
-	d := c.document(pageRows, fewPageRows)
+func Page(c *diff.Comparison) (page.Page, error) {
+	d := newDocument(c, format{limit: pageRows, atLeast: fewPageRows, published: true})
 	var body strings.Builder
 	err := template.Must(template.New("diff").Funcs(template.FuncMap{
 		"safe":       text.Safe,

@@ -1,4 +1,4 @@
-package diff
+package diffview
 
 import (
 	"bufio"
@@ -6,25 +6,25 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
-	"unicode/utf8"
 
+	"github.com/hwprof/hwprof/internal/analyze/diff"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/show/report"
+	"github.com/hwprof/hwprof/internal/show/table"
 )
 
 // usualRows bounds a table for a terminal or a review.
 const usualRows = 20
 
 // WriteText writes the comparison for a terminal.
-func (c *Comparison) WriteText(w io.Writer) error {
-	d, out := c.document(usualRows, 0), bufio.NewWriter(w)
+func WriteText(w io.Writer, c *diff.Comparison) error {
+	d, out := newDocument(c, format{limit: usualRows}), bufio.NewWriter(w)
 	for _, s := range d.Sides {
 		fmt.Fprintln(out, text.Safe(fmt.Sprintf("%-4s  %s", s.Title, s.Files+inBrackets(s.About))))
 	}
 	for _, s := range d.Sections {
 		fmt.Fprintf(out, "\n%s\n", text.Safe(s.heading()))
-		s.writeText(out, len(c.shown) > 1)
+		s.writeText(out)
 	}
 	if len(d.Findings) > 0 {
 		fmt.Fprintln(out)
@@ -34,7 +34,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 		if i == 0 {
 			fmt.Fprintln(out)
 		}
-		fmt.Fprintf(out, "%s: %s\n", g.Outcome(), text.Safe(g.Sentence))
+		fmt.Fprintf(out, "%s: %s\n", g.Outcome, text.Safe(g.Sentence))
 	}
 	return out.Flush()
 }
@@ -48,19 +48,11 @@ func inBrackets(s string) string {
 
 func (s section) heading() string { return strings.TrimSuffix(s.Title+": "+s.Remark, ": ") }
 
-// Outcome is for the page's template too.
-func (g gateWords) Outcome() string {
-	if g.Failed {
-		return "FAIL"
-	}
-	return "pass"
-}
-
 // figureColumns is how many columns of a section hold figures. Names follow them.
 const figureColumns = 4
 
-// grid returns the titles and then the cells of a section, without the columns that stay empty.
-func (s section) grid(withEvent bool) [][]string {
+// cells returns the titles and then the cells of a section, without the columns that stay empty.
+func (s section) cells() [][]string {
 	rows := [][]string{{"base", "new", "change", "95% interval", "", "event", s.Subject, "function"}}
 	if s.Subject == "function" {
 		rows[0][6], rows[0][7] = "function", "file"
@@ -70,7 +62,7 @@ func (s section) grid(withEvent bool) [][]string {
 		if s.Subject == "function" {
 			row[6], row[7] = row[7], row[6]
 		}
-		if s.Subject != "" && !withEvent {
+		if !s.withEvent {
 			row[5] = ""
 		}
 		rows = append(rows, row)
@@ -85,29 +77,14 @@ func (s section) grid(withEvent bool) [][]string {
 	return rows
 }
 
-func (s section) writeText(w io.Writer, withEvent bool) {
-	if len(s.Entries) == 0 {
-		return
+func (s section) writeText(w io.Writer) {
+	rows := s.cells()
+	var t table.Table
+	for i, title := range rows[0] {
+		t.Columns = append(t.Columns, table.Column{Title: title, Left: i >= figureColumns})
 	}
-	rows := s.grid(withEvent)
-	var widths [figureColumns]int
-	for _, row := range rows {
-		for i := range widths {
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
-		}
+	for _, row := range rows[1:] {
+		t.Add(row...)
 	}
-	var table strings.Builder
-	names := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			if row[i] = text.Safe(cell); i < figureColumns {
-				row[i] = fmt.Sprintf("%*s", widths[i], cell)
-			}
-		}
-		fmt.Fprintln(names, "  "+strings.Join(row, "\t"))
-	}
-	_ = names.Flush() // a strings.Builder cannot fail
-	for line := range strings.Lines(table.String()) {
-		fmt.Fprintln(w, strings.TrimRight(line, " \n"))
-	}
+	t.Write(w)
 }

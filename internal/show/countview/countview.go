@@ -1,24 +1,27 @@
-package result
+// Package countview writes the result of stat and check for a terminal.
+package countview
 
 import (
 	"bufio"
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/hwprof/hwprof/internal/analyze/result"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/show/report"
-	"github.com/hwprof/hwprof/topdown"
+	"github.com/hwprof/hwprof/internal/show/table"
 )
 
 const notMeasured = "not measured"
 
+// A View is a result that can write itself as text. Its JSON is the result's.
+type View struct{ *result.Result }
+
 // Write prints the result for a terminal. Intervals are left out: they were printed as they came.
-func (r *Result) Write(w io.Writer) error {
+func (r View) Write(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "%s\n\n", r.title())
 	if len(r.PerCPU) > 0 {
@@ -36,22 +39,24 @@ func (r *Result) Write(w io.Writer) error {
 		if err := report.WriteFindings(out, r.Findings); err != nil {
 			return err
 		}
-	case r.table.Origin != counts.Stat:
+	case r.Table.Origin != counts.Stat:
 		fmt.Fprintln(out, "\nNo findings.")
 	}
 	return out.Flush()
 }
 
-func (r *Result) title() string {
-	t := r.table
+func (r View) title() string {
+	t := r.Table
 	title := "Counts from " + string(t.Origin)
-	switch command := text.Command(t.Command...); {
+	command := text.Command(t.Command...)
+	switch {
 	case t.Target != "" && command != "":
 		title = "Counts of " + text.Safe(t.Target) + " during " + command
 	case t.Target != "" || command != "":
 		title = "Counts of " + text.Safe(t.Target) + command
 	}
-	if name := cmp.Or(r.machine.Name, r.machine.CPU); name != "" && t.Origin != counts.Stat {
+	name := cmp.Or(r.Machine.Name, r.Machine.CPU)
+	if name != "" && t.Origin != counts.Stat {
 		title += " on " + text.Safe(name)
 	}
 	if t.Runs > 1 {
@@ -78,7 +83,8 @@ func (r *Result) title() string {
 }
 
 func formatCount(c counts.Count) string {
-	switch s := c.Sampling; {
+	s := c.Sampling
+	switch {
 	case !c.Measured:
 		return notMeasured
 	case s != nil && !s.Counted && s.Estimate.Samples == 0 && s.Weight() > 0:
@@ -102,11 +108,14 @@ func formatValue(c counts.Count) string {
 
 var levelNames = map[string]string{"u": "user", "k": "kernel", "uk": "user+kernel"}
 
-func (r *Result) writeCounts(w io.Writer) {
-	rows := [][]string{{"event", "count", "spread", "on a counter", "samples", "SAV", "scale", "95% interval", "counted in", "stands for"}}
-	for i, c := range r.table.Counts {
+func (r View) writeCounts(w io.Writer) {
+	t := table.Table{Columns: []table.Column{
+		{Title: "event", Left: true}, {Title: "count"}, {Title: "spread"}, {Title: "on a counter"}, {Title: "samples"},
+		{Title: "SAV"}, {Title: "scale"}, {Title: "95% interval"}, {Title: "counted in"}, {Title: "stands for", Left: true},
+	}}
+	for i, c := range r.Table.Counts {
 		e := r.Events[i]
-		row := make([]string, len(rows[0]))
+		row := make([]string, len(t.Columns))
 		row[0], row[1] = c.Name, formatCount(c)
 		if e.Spread != nil && c.Value > 0 {
 			row[2] = fmt.Sprintf("± %.2f%%", 100*c.Spread/c.Value)
@@ -126,77 +135,48 @@ func (r *Result) writeCounts(w io.Writer) {
 				row[7] = fmt.Sprintf("± %.1f%%", 100*(*e.High-c.Value)/c.Value)
 			}
 		}
-		if r.table.Origin == counts.Stat || r.table.Origin == counts.Recorded {
+		if r.Table.Origin == counts.Stat || r.Table.Origin == counts.Recorded {
 			row[8] = levelNames[e.Scope]
 		}
 		if !strings.HasPrefix(strings.ToUpper(c.Name), strings.ToUpper(c.Event)) {
 			row[9] = c.Event
 		}
-		rows = append(rows, row)
+		t.Add(row...)
 	}
-	writeColumns(w, rows, true)
+	t.Write(w)
 }
 
-func (r *Result) writeMetrics(w io.Writer) {
-	var rows [][]string
-	for _, m := range r.metrics {
+func (r View) writeMetrics(w io.Writer) {
+	t := table.Table{Columns: []table.Column{{Left: true}, {}, {Left: true}}}
+	for _, m := range r.Evaluated {
 		about := m.About
-		if !m.value.Measured {
-			about = m.value.Why()
+		if !m.Value.Measured {
+			about = m.Value.Why()
 		}
-		rows = append(rows, []string{m.Name, m.Format(m.value), about})
+		t.Add(m.Name, m.Format(m.Value), about)
 	}
-	if rows != nil {
+	if len(r.Evaluated) > 0 {
 		fmt.Fprintln(w)
-		writeColumns(w, rows, false)
+		t.Write(w)
 	}
 }
 
-func (r *Result) writeTree(w io.Writer) {
-	if r.tree == nil {
+func (r View) writeTree(w io.Writer) {
+	if r.Tree == nil {
 		return
 	}
-	fmt.Fprintf(w, "\n%s, as shares of all %s\n", r.model.Title, r.model.Unit)
-	var rows [][]string
-	visit(r.tree, func(n *topdown.Node) {
+	fmt.Fprintf(w, "\n%s, as shares of all %s\n", r.Model.Title, r.Model.Unit)
+	t := table.Table{Columns: []table.Column{{Left: true}, {}}}
+	for _, n := range r.Nodes() {
 		name := strings.Repeat("  ", n.Level-1) + n.Name[strings.LastIndex(n.Name, ".")+1:]
 		share := notMeasured
 		if n.Measured {
 			share = fmt.Sprintf("%.1f%%", 100*n.Share)
 		}
-		rows = append(rows, []string{name, share, ""})
-	})
-	writeColumns(w, rows, false)
-	for _, note := range r.model.Notes {
+		t.Add(name, share)
+	}
+	t.Write(w)
+	for _, note := range r.Model.Notes {
 		fmt.Fprintln(w, note)
-	}
-}
-
-// writeColumns aligns the first and last columns left and the others right,
-// and leaves out those that hold nothing below their heading.
-func writeColumns(w io.Writer, rows [][]string, headed bool) {
-	body := rows
-	if headed {
-		body = rows[1:]
-	}
-	lines := make([]string, len(rows))
-	for column := range rows[0] {
-		if !slices.ContainsFunc(body, func(row []string) bool { return row[column] != "" }) {
-			continue
-		}
-		width := 0
-		for _, row := range rows {
-			row[column] = text.Safe(row[column])
-			width = max(width, utf8.RuneCountInString(row[column]))
-		}
-		if column == 0 || column == len(rows[0])-1 {
-			width = -width
-		}
-		for i, row := range rows {
-			lines[i] += fmt.Sprintf("  %*s", width, row[column])
-		}
-	}
-	for _, line := range lines {
-		fmt.Fprintln(w, strings.TrimRight(line, " "))
 	}
 }

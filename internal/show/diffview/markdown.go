@@ -1,4 +1,4 @@
-package diff
+package diffview
 
 import (
 	"bufio"
@@ -7,22 +7,23 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/diff"
 	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // WriteMarkdown writes the comparison for a pull request or a CI summary.
-func (c *Comparison) WriteMarkdown(w io.Writer) error {
-	d, out := c.document(usualRows, 0), bufio.NewWriter(w)
+func WriteMarkdown(w io.Writer, c *diff.Comparison) error {
+	d, out := newDocument(c, format{limit: usualRows, published: true}), bufio.NewWriter(w)
 	fmt.Fprint(out, "## hwprof diff\n\n")
 	for _, s := range d.Sides {
 		fmt.Fprintf(out, "- %s: %s%s\n", s.Title, codeSpan(s.Files), prose(inBrackets(s.About)))
 	}
 	for _, g := range d.Gates {
-		fmt.Fprintf(out, "\n**%s**: %s\n", g.Outcome(), prose(g.Sentence))
+		fmt.Fprintf(out, "\n**%s**: %s\n", g.Outcome, prose(g.Sentence))
 	}
 	for _, s := range d.Sections {
 		fmt.Fprintf(out, "\n### %s\n", prose(s.heading()))
-		s.writeMarkdown(out, len(c.shown) > 1)
+		s.writeMarkdown(out)
 	}
 	for _, f := range d.Findings {
 		fmt.Fprintf(out, "\n> **%s** (%s): %s\n", f.Severity, f.Rule, prose(f.Message))
@@ -30,16 +31,17 @@ func (c *Comparison) WriteMarkdown(w io.Writer) error {
 	return out.Flush()
 }
 
-func (s section) writeMarkdown(w io.Writer, withEvent bool) {
+func (s section) writeMarkdown(w io.Writer) {
 	if len(s.Entries) == 0 {
 		return
 	}
-	rows := s.grid(withEvent)
+	rows := s.cells()
 	fmt.Fprintf(w, "\n| %s |\n", strings.Join(rows[0], " | "))
 	fmt.Fprintf(w, "|%s%s\n", strings.Repeat("--:|", figureColumns), strings.Repeat("---|", len(rows[0])-figureColumns))
 	for n, row := range rows[1:] {
 		for i, cell := range row {
-			switch title := rows[0][i]; {
+			title := rows[0][i]
+			switch {
 			case title == "change" && s.Entries[n].Significant:
 				row[i] = "**" + cell + "**"
 			case i >= figureColumns && title != "" && cell != "":

@@ -1,4 +1,4 @@
-package result
+package countview
 
 import (
 	"encoding/json"
@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/analyze/result"
 	"github.com/hwprof/hwprof/internal/counts/foreign"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -40,12 +41,13 @@ func FuzzAnalyse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		result := (&Input{table: table}).Analyse(m, nil)
-		if _, err := json.Marshal(result); err != nil {
+		table.Identify(m)
+		view := View{result.Of(table, m, nil, nil)}
+		if _, err := json.Marshal(view); err != nil {
 			t.Fatal(err)
 		}
 		var out strings.Builder
-		if err := result.Write(&out); err != nil {
+		if err := view.Write(&out); err != nil {
 			t.Fatal(err)
 		}
 		if printed := out.String(); strings.ContainsAny(printed, "\a\b\r\x1b") || notFinite.MatchString(printed) && !notFinite.MatchString(text) {

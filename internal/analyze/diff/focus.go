@@ -1,0 +1,59 @@
+package diff
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/memo"
+)
+
+// focusOn returns the test for a stack with a function or file that matches, as pprof's -focus has it.
+func focusOn(focus *regexp.Regexp, p *pprof.Profile, frames func(*pprof.Location) []align.Frame) func(*pprof.Sample) bool {
+	if focus == nil {
+		return nil
+	}
+	known := map[string]bool{}
+	match := func(name string) bool {
+		matches, ok := known[name]
+		if !ok {
+			matches = name != "" && focus.MatchString(name)
+			known[name] = matches
+		}
+		return matches
+	}
+	locations := memo.New(len(p.Location), func(l *pprof.Location) bool {
+		return slices.ContainsFunc(l.Line, func(line pprof.Line) bool { return match(line.Function.Name) }) ||
+			slices.ContainsFunc(frames(l), func(frame align.Frame) bool {
+				function, file := frame.Names()
+				return match(function) || match(file)
+			})
+	})
+	return func(s *pprof.Sample) bool {
+		return !tally.IsUnattributed(s) && slices.ContainsFunc(s.Location, func(l *pprof.Location) bool { return locations.Get(l, l.ID) })
+	}
+}
+
+func (c *Comparison) applyFocus() error {
+	if c.Options.Focus == nil {
+		return nil
+	}
+	if !c.sides[0].focused && !c.sides[1].focused { // or a misspelt name would pass every gate
+		return fmt.Errorf("--focus %q matches no function or file in either profile; hwprof report --by function --cum lists them", c.Options.Focus)
+	}
+	inFocus := func(i int) change {
+		e := c.events[i]
+		return change{e.base.attributed, e.next.attributed, e.noise}
+	}
+	for i, e := range c.events {
+		e.focus = new(inFocus(i))
+		if e.noise == normalNoise {
+			*e.focus = e.withInputs(*e.focus, inFocus)
+		}
+	}
+	return nil
+}

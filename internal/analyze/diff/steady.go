@@ -1,0 +1,44 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// isSteady reports whether runs of one build give the same count of an event,
+// or nearly, so that one run a side is enough. Clocks, hardware events and
+// whatever the scheduler decides do not, and neither does an event that we cannot place.
+func isSteady(e counts.Total, threaded bool) bool {
+	if e.Kind == profile.KindSimulated {
+		return !threaded // threads take turns on the simulated core, and the turns differ
+	}
+	name := strings.ToLower(cmp.Or(e.Event.Event, e.Name))
+	switch e.Mechanism {
+	case profile.ByWatchpoint:
+		return true
+	case profile.ByTracepoint:
+		system, _, _ := strings.Cut(name, ":")
+		return system == "syscalls" || system == "raw_syscalls"
+	}
+	return slices.Contains([]string{"page-faults", "faults", "minor-faults"}, name)
+}
+
+// threadStarters are the functions that start a thread in glibc, musl and Go.
+var threadStarters = []string{"pthread_create", "__pthread_create", "start_thread", "runtime.newosproc", "runtime.mstart"}
+
+// hasThreads reports whether a run had several threads. A simulated one may not
+// say so, but its profile names all the functions that it ran.
+func hasThreads(runs []profile.Run, p *pprof.Profile) bool {
+	if slices.ContainsFunc(runs, func(run profile.Run) bool { return run.Threads > 1 }) {
+		return true
+	}
+	return slices.ContainsFunc(p.Function, func(f *pprof.Function) bool {
+		return slices.ContainsFunc(threadStarters, func(name string) bool { return strings.HasPrefix(f.Name, name) })
+	})
+}

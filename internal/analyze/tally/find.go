@@ -1,0 +1,65 @@
+package tally
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
+)
+
+// Find returns the index of the event that a user means, or -1. The name may be
+// in any letter case. It may be the event's own, with or without ".simulated" or
+// "topdown.", the spec that recorded it (page-faults:sa=10), or the vendor's.
+func Find(events []Event, typed string) int {
+	name := eventname.Parse(typed)
+	spelling := cmp.Or(name.Label, name.String())
+	for _, matches := range []func(Event) bool{
+		func(e Event) bool { return e.Name == typed },
+		func(e Event) bool { return strings.EqualFold(e.Name, typed) },
+		func(e Event) bool { return strings.EqualFold(eventname.Parse(e.Name).String(), spelling) },
+		func(e Event) bool { return strings.EqualFold(e.Name, spelling+schema.SimulatedSuffix) },
+		func(e Event) bool { return strings.EqualFold(e.Name, schema.Topdown+"."+typed) },
+		func(e Event) bool { return spelling != "" && strings.EqualFold(e.Recorded.Event.Event, spelling) },
+		func(e Event) bool { // cycles:u, where user space was the default
+			return e.Recorded.Scope != "" && e.Recorded.Scope == name.Levels() && strings.EqualFold(e.Name, name.Base())
+		},
+	} {
+		i := slices.IndexFunc(events, matches)
+		if i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// Index returns the index of the event with exactly that name, or -1.
+func Index(events []Event, name string) int {
+	return slices.IndexFunc(events, func(e Event) bool { return e.Name == name })
+}
+
+// Choices ends the message for a name that Find does not know: a likely spelling, then verb and all the names.
+func Choices(events []Event, typed, verb string) string {
+	var names []string
+	for _, e := range events {
+		names = append(names, e.Name)
+	}
+	hint := ""
+	nearest := text.Nearest(typed, names)
+	if len(nearest) > 0 && len(names) > 1 {
+		hint = fmt.Sprintf(" (did you mean %s?)", nearest[0])
+	}
+	return fmt.Sprintf("%s; %s %s", hint, verb, strings.Join(names, ", "))
+}
+
+// LatencySum returns the index of the event that holds latency × period of the named one, or -1.
+func LatencySum(events []Event, name string) int { return Index(events, name+schema.LatencySuffix) }
+
+// IsLatencySum reports whether an event is the latency × period of another.
+func IsLatencySum(events []Event, name string) bool {
+	count, ok := strings.CutSuffix(name, schema.LatencySuffix)
+	return ok && Index(events, count) >= 0
+}
