@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/object/locate"
@@ -22,37 +20,24 @@ type Options struct {
 	Log io.Writer
 }
 
-const (
-	maxHeadroom = 8 << 20
-	largeBatch  = 1 << 15 // addresses, whose answers make the heap large by themselves
-)
-
 // Run reads hex addresses and writes their frames.
 func Run(in io.Reader, out io.Writer, opts Options) error {
 	path, err := filepath.Abs(opts.Exe)
 	if err != nil {
 		return err
 	}
-	wordSize, fileSize, err := sizesOf(path)
+	wordSize, err := wordSizeOf(path)
 	if err != nil {
 		return fmt.Errorf("cannot read %s: %w; --exe takes a Linux program, library or debug file", opts.Exe, err)
 	}
-	// Demangling leaves much garbage beside the answers.
-	defer debug.SetGCPercent(debug.SetGCPercent(75))
-	// While the heap is small, collections would follow each other without
-	// pause. Memory that is never touched spaces them out.
-	headroom := make([]byte, min(fileSize*2/3, maxHeadroom))
-	defer func() { runtime.KeepAlive(headroom) }()
 	symbolizer := symfile.New(symfile.Options{SymbolDirs: opts.SymbolDirs, Signatures: true})
 	defer symbolizer.Close()
+	symbolizer.Attend(opts.Log)
 	file := symbolizer.Open(symfile.Mapping{Path: path})
 	file.Prefetch()
 
 	list := newList(out, opts.JSON, 2*wordSize)
 	for addrs, err := range batches(in) {
-		if len(addrs) > largeBatch {
-			headroom = nil
-		}
 		if err == nil {
 			err = list.write(addrs, file.Lookup(addrs))
 		}
@@ -66,12 +51,12 @@ func Run(in io.Reader, out io.Writer, opts Options) error {
 	return list.end()
 }
 
-func sizesOf(path string) (word int, file int64, err error) {
+func wordSizeOf(path string) (int, error) {
 	store := locate.NewStore(nil)
 	defer store.Close()
 	image, err := store.Open(locate.View{}, path, func(*locate.Image) error { return nil })
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
-	return image.WordSize(), image.Info.Size(), nil
+	return image.WordSize(), nil
 }

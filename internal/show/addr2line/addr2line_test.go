@@ -41,7 +41,7 @@ func TestAnswersBeforeTheInputEnds(t *testing.T) {
 }
 
 func TestNamesStayText(t *testing.T) {
-	got := (&plainLayout{digits: 8}).append(nil, 1, []symfile.Frame{{Function: "long\nname\x1b[2J", File: "é\x7f.c", Line: 3}})
+	got := appendPlain(nil, 1, 8, []symfile.Frame{{Function: "long\nname\x1b[2J", File: "é\x7f.c", Line: 3}})
 	if want := "0x00000001\nlong\\nname\\x1b[2J\né\\x7f.c:3\n"; string(got) != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -72,7 +72,8 @@ func readChunks(in io.Reader, chunks chan<- chunk, done <-chan struct{}) {
 			whole = len(data)
 		}
 		c := p.parse(data[:whole])
-		if kept = copy(buffer, data[whole:]); c.err == nil {
+		kept = copy(buffer, data[whole:])
+		if c.err == nil {
 			c.err = readErr
 		}
 		select {
