@@ -36,7 +36,7 @@ func Run(in io.Reader, out io.Writer, opts Options) error {
 	file := symbolizer.Open(symfile.Mapping{Path: path})
 	file.Prefetch()
 
-	list := newList(out, opts.JSON, 2*wordSize)
+	list := &list{out: out, json: opts.JSON, digits: 2 * wordSize}
 	for addrs, err := range batches(in) {
 		if err == nil {
 			err = list.write(addrs, file.Lookup(addrs))

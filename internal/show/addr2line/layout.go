@@ -2,6 +2,7 @@ package addr2line
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -25,8 +26,8 @@ func appendPlain(b []byte, addr uint64, digits int, frames []symfile.Frame) []by
 	}
 	for i := range frames {
 		frame := &frames[i]
-		b = append(append(b, shown(frame.Function)...), '\n')
-		b = append(append(b, shown(frame.File)...), ':')
+		b = append(appendName(b, frame.Function), '\n')
+		b = append(appendName(b, frame.File), ':')
 		if frame.Line == 0 {
 			b = append(b, '?')
 		} else {
@@ -37,13 +38,28 @@ func appendPlain(b []byte, addr uint64, digits int, frames []symfile.Frame) []by
 	return b
 }
 
-func shown(name string) string {
-	for i := range len(name) {
-		if name[i] < ' ' || name[i] > '~' {
-			return text.Safe(name)
-		}
+func appendName(b []byte, name string) []byte {
+	start := len(b)
+	b = append(b, cmp.Or(name, "??")...)
+	if isPrintableASCII(b[start:]) {
+		return b
 	}
-	return cmp.Or(name, "??")
+	return append(b[:start], text.Safe(name)...)
+}
+
+// isPrintableASCII tests eight bytes at a time, since C++ and Rust names run to kilobytes. A byte's top
+// bit is set if it is not ASCII, or in its difference from a space if it is less, or in its sum with 1 if it is DEL.
+func isPrintableASCII(s []byte) bool {
+	const ones = 0x0101010101010101
+	var outside uint64
+	for ; len(s) >= 8; s = s[8:] {
+		word := binary.LittleEndian.Uint64(s)
+		outside |= word | (word - ' '*ones) | (word + ones)
+	}
+	for _, c := range s {
+		outside |= uint64(c | (c - ' ') | (c + 1))
+	}
+	return outside&(0x80*ones) == 0
 }
 
 // appendJSON appends the object for one address.
