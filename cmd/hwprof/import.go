@@ -30,6 +30,9 @@ hwprof symbolize can name it later.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.Input, o.Machine = append(args, "perf.data")[0], machine.machineFor
+			if !quiet {
+				o.Log = cmd.ErrOrStderr()
+			}
 			p, err := run.Import(cmd.Context(), o)
 			switch {
 			case p == nil:

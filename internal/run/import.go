@@ -1,9 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -22,6 +24,8 @@ type ImportOptions struct {
 	Input   string // "-" for standard input
 	Topdown bool
 	Machine perfdata.MachineFinder
+	// Log is told of slow downloads. It is nil for silence.
+	Log io.Writer
 }
 
 // Import converts a perf.data file and saves the profile. When only the
@@ -42,6 +46,7 @@ func Import(ctx context.Context, o ImportOptions) (*profile.Profile, error) {
 	}
 	symbols := symfile.New(symfile.Options{SymbolDirs: o.SymbolDirs})
 	defer symbols.Close()
+	symbols.Attend(cmp.Or(o.Log, io.Discard))
 
 	from := &perfSource{input: input, findMachine: o.Machine}
 	to := newProfiler(o.ProfileOptions, symbols, false)

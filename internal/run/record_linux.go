@@ -94,6 +94,7 @@ func (r *recorder) record(ctx context.Context, o RecordOptions) error {
 	}
 	symbols := symfile.New(symfile.Options{SymbolDirs: o.SymbolDirs, Live: true})
 	defer symbols.Close()
+	symbols.Attend(r.log)
 	o.Labels.Run = o.Repeat > 1
 	to := newProfiler(o.ProfileOptions, symbols, r.wholeCPUs())
 	if r.Period > 0 {

@@ -29,7 +29,7 @@ func Symbolize(ctx context.Context, in string, output Output, symbolDirs []strin
 	}
 	lacking := slices.DeleteFunc(slices.Clone(p.Pprof.Location), naming.HasLine)
 	before := len(p.Pprof.Location) - len(lacking)
-	warnings := fillNames(p.Pprof, symbolDirs)
+	warnings := fillNames(p.Pprof, symbolDirs, log)
 	source.AttachFingerprintsLater(p, lacking)
 	replaceFindings(p.Runs, warnings)
 	if err := Save(ctx, p, target); err != nil {
@@ -53,9 +53,10 @@ func withLines(p *pprof.Profile) (n int) {
 }
 
 // fillNames names what it can, and returns the warnings that still hold.
-func fillNames(p *pprof.Profile, symbolDirs []string) []string {
+func fillNames(p *pprof.Profile, symbolDirs []string, log io.Writer) []string {
 	symbolizer := symfile.New(symfile.Options{SymbolDirs: symbolDirs})
 	defer symbolizer.Close()
+	symbolizer.Attend(log)
 	files := map[*pprof.Mapping]*symfile.File{}
 	naming.Fill(p, func(m *pprof.Mapping) (*symfile.File, symfile.Mapping) {
 		mapping := symfile.Mapping{
