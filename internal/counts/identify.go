@@ -85,7 +85,7 @@ func (c *Count) identifyPrinted(m *event.Machine, wholeCPU string) (unknown erro
 	if coreType == wholeCPU {
 		coreType = ""
 	}
-	c.Scope, c.Spec = Scope{Levels: onlyLevel(name), CoreType: coreType}, base
+	c.Scope, c.Spec = Scope{Levels: cmp.Or(onlyLevel(name), c.Scope.Levels), CoreType: coreType}, base
 	if onlyLevel(name) == "k" {
 		c.Spec += ":k"
 	}

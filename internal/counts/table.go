@@ -93,10 +93,12 @@ type Origin string
 const (
 	Recorded Origin = "a profile"
 	Stat     Origin = "hwprof stat"
-	PerfStat Origin = "perf stat"
-	VTune    Origin = "VTune"
-	Likwid   Origin = "likwid"
-	Plain    Origin = "a table"
+	// StatOutput is what hwprof printed, read back.
+	StatOutput Origin = "hwprof's output"
+	PerfStat   Origin = "perf stat"
+	VTune      Origin = "VTune"
+	Likwid     Origin = "likwid"
+	Plain      Origin = "a table"
 )
 
 // A Table is a set of counts of one piece of work.
@@ -108,6 +110,7 @@ type Table struct {
 	WholeCPUs bool
 
 	Origin  Origin
+	CPU     string   // in perf's form, where the table names it
 	Command []string // what was measured, where hwprof ran it
 	// Target is what was measured instead, such as "process 12", and
 	// TargetFlags are the flags that ask for it.

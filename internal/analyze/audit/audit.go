@@ -35,7 +35,7 @@ var Rules = []rule.Rule{
 // Check applies every rule to a table whose events have been identified for
 // machine m. The gravest findings come first.
 func Check(t *counts.Table, m *event.Machine) []profile.Finding {
-	a := &audit{table: t, machine: m}
+	a := &audit{table: t, machine: m, findings: slices.Clone(t.Findings)}
 	a.checkCounts()
 	a.topdownGaps()
 	return finding.Ranked(a.findings)

@@ -68,6 +68,9 @@ const (
 	UnwindTable   Rule = "unwind-table"
 )
 
+// LeftOut names the lines of a table whose counts were not used.
+const LeftOut Rule = "left-out"
+
 // Of imports.
 const (
 	DamagedInput     Rule = "damaged-input"

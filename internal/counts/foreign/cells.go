@@ -86,6 +86,14 @@ func isDigits(s string) bool {
 	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
 }
 
+func leadingDigits(s string) string {
+	end := 0
+	for end < len(s) && s[end] >= '0' && s[end] <= '9' {
+		end++
+	}
+	return s[:end]
+}
+
 // isName reports whether a cell could be the name of an event.
 func isName(cell string) bool {
 	first, _ := utf8.DecodeRuneInString(cell)
@@ -105,7 +113,8 @@ func isSurelyEvent(cell string) bool {
 // cutStat removes the suffix that likwid gives to its sums over cores.
 func cutStat(name string) (string, bool) {
 	const suffix = " STAT"
-	if n := len(name) - len(suffix); n > 0 && strings.EqualFold(name[n:], suffix) {
+	n := len(name) - len(suffix)
+	if n > 0 && strings.EqualFold(name[n:], suffix) {
 		return strings.TrimSpace(name[:n]), true
 	}
 	return name, false

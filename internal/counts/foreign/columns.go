@@ -9,7 +9,7 @@ import (
 )
 
 // underHeader reads a row by the roles of its columns.
-func (s *sheet) underHeader(cells []string, emptyAtEnd int) {
+func (s *sheet) underHeader(line string, cells []string, emptyAtEnd int) {
 	h := s.header
 	if h.has(eventRole) {
 		s.wideRow(cells)
@@ -31,12 +31,21 @@ func (s *sheet) underHeader(cells []string, emptyAtEnd int) {
 	}
 	sure := isSurelyEvent(name)
 	switch {
-	case isRemark(name) || !sure && (len(cells) < h.needed || !isNumber(r.values[0]) && !strings.HasPrefix(r.values[0], "<")):
+	case name == "" && h.has(nameRole) && slices.ContainsFunc(r.values, isNumber):
+		s.afterLastRow.add(unusedLine{s.line, line}) // at the end, it is a spreadsheet's sum
+	case isRemark(name):
+		if isTypicalEvent(name) {
+			s.leaveOut(line)
+		}
+	case !sure && (len(cells) < h.needed || !isNumber(r.values[0]) && !strings.HasPrefix(r.values[0], "<")):
+		s.skip(line, cells)
 	case len(cells) > len(h.roles):
 		s.fail("the row of %s has %d columns and its header %d; quote the numbers that hold the separator, or write them without grouping", name, len(cells), len(h.roles))
 	case len(cells)+emptyAtEnd < h.needed && (s.sep == blanks || slices.ContainsFunc(r.values, isNumber)):
 		if len(cells) > 1 {
 			s.fail("the row of %s has %d columns and its header %d; write n/a where a number is missing, and two spaces or more between numbers", name, len(cells), len(h.roles))
+		} else {
+			s.skip(line, cells)
 		}
 	default:
 		if s.origin == counts.Likwid {
@@ -62,9 +71,11 @@ func (r *row) onLikwidCounter() {
 	}
 }
 
+var vtuneCoreTypes = map[string]string{"p-core": "cpu_core", "e-core": "cpu_atom", "lpe-core": "cpu_lowpower", "lp e-core": "cpu_lowpower"}
+
 // onCoreType writes an event of one of VTune's core types as perf does.
 func onCoreType(name, coreType string) string {
-	if pmu, ok := map[string]string{"p-core": "cpu_core", "e-core": "cpu_atom", "lpe-core": "cpu_lowpower"}[strings.ToLower(coreType)]; ok {
+	if pmu, ok := vtuneCoreTypes[strings.ToLower(coreType)]; ok {
 		return pmu + "/" + name + "/"
 	}
 	return name
@@ -94,13 +105,17 @@ func (s *sheet) wideRow(cells []string) {
 	}
 }
 
+// perfPart is a CPU or an aggregate, which starts the rows of perf stat --metric-only.
+var perfPart = pattern(`^(CPU\d+|S\d+(-[A-Z]+\d+)*|N\d+)$`)
+
 // plainRow reads a row that has no header: name and count, then perhaps samples and SAV.
-func (s *sheet) plainRow(cells []string) {
+// It returns false for a line that is none.
+func (s *sheet) plainRow(cells []string) bool {
 	for len(cells) > 0 && cells[0] == "" {
 		cells = cells[1:]
 	}
 	if len(cells) < 2 {
-		return
+		return false
 	}
 	name, total := cutStat(cells[0])
 	sure, rest := total || isSurelyEvent(strings.TrimSuffix(name, ":")), cells[1:]
@@ -110,13 +125,19 @@ func (s *sheet) plainRow(cells []string) {
 			rest = rest[1:]
 		}
 	}
-	if !isName(name) || isRemark(name) || !isValue(rest[0]) && (!sure || !strings.ContainsAny(rest[0][:min(2, len(rest[0]))], "0123456789")) {
-		return
+	for i := 1; i+1 < len(rest); i++ {
+		if isNumber(rest[i+1]) && isTypicalEvent(rest[i]) { // two rows on one line
+			return false
+		}
+	}
+	if !isName(name) || isRemark(name) || perfPart().MatchString(name) || !isValue(rest[0]) && (!sure || !strings.ContainsAny(rest[0][:min(2, len(rest[0]))], "0123456789")) {
+		return false
 	}
 	r := row{name: name, total: total, values: rest[:1]}
 	rest = rest[1:]
-	if n := len(rest) - 1; n >= 0 && strings.HasSuffix(strings.Trim(rest[n], ")]"), "%") {
-		r.share, rest = strings.Trim(rest[n], "()[]"), rest[:n]
+	last := len(rest) - 1
+	if last >= 0 && strings.HasSuffix(strings.Trim(rest[last], ")]"), "%") {
+		r.share, rest = strings.Trim(rest[last], "()[]"), rest[:last]
 	}
 	numbers := 0
 	for numbers < len(rest) && isNumber(rest[numbers]) {
@@ -126,20 +147,21 @@ func (s *sheet) plainRow(cells []string) {
 	case total:
 		s.origin = counts.Likwid
 	case !sure && (numbers < len(rest) || !isNumber(r.values[0])):
-		return
+		return false
 	case s.sep == ',' && numbers > 0 && !slices.ContainsFunc(rest[:numbers], func(cell string) bool { return len(cell) != 3 }):
 		s.fail("the commas after %s may separate columns or group digits; quote the count, or add a header", name)
-		return
+		return true
 	case numbers == 2:
 		r.samples, r.sav = rest[0], rest[1]
 	case numbers > 0:
 		s.fail("%s has %d numbers; without a header a row is NAME COUNT or NAME COUNT SAMPLES SAV, with two spaces or more between numbers", name, numbers+1)
-		return
+		return true
 	case len(rest) > 0 && isUnit(rest[0]):
 		r.unit = rest[0]
 	case len(rest) > 0 && len(rest[0]) == 1 && strings.Contains("kKMGBT", rest[0]):
 		s.fail("the count of %s has the suffix %s; write all its digits", name, rest[0])
-		return
+		return true
 	}
 	s.add(r)
+	return true
 }

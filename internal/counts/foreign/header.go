@@ -76,6 +76,7 @@ type header struct {
 	values []int // the columns that a row's count is the sum of
 	needed int   // the number of columns up to the last that holds a number
 	events []eventColumn
+	unread []string // the headings of further columns of counts
 }
 
 // An eventColumn holds counts of the event that its heading names.
@@ -109,11 +110,15 @@ func (h *header) locate(headings []string) {
 		switch {
 		case role == coreRole && !h.has(countRole), role == countRole && h.values == nil:
 			h.values, h.needed = append(h.values, i), i+1
+		case role == countRole:
+			h.unread = append(h.unread, headings[i])
 		case role == samplesRole || role == savRole:
 			h.needed = i + 1
 		case role == eventRole:
 			if m := eventHeading().FindStringSubmatch(headings[i]); m != nil {
 				h.events = append(h.events, eventColumn{i, m[1], multiples[strings.ToUpper(m[2])]})
+			} else if !strings.HasSuffix(strings.ToLower(headings[i]), ":total") { // which includes the callees' rows
+				h.unread = append(h.unread, headings[i])
 			}
 		}
 	}
@@ -124,7 +129,7 @@ func (s *sheet) parseHeader(headings []string) *header {
 	for _, heading := range headings {
 		h.roles = append(h.roles, roleOf(heading))
 	}
-	if i := slices.Index(h.roles, partRole); i == 0 && !slices.Contains(h.roles, nameRole) && strings.EqualFold(headings[0], "counter") {
+	if slices.Index(h.roles, partRole) == 0 && !slices.Contains(h.roles, nameRole) && strings.EqualFold(headings[0], "counter") {
 		h.roles[0] = nameRole
 	}
 	// likwid-mpirun heads each core's column with its host and rank.
@@ -198,7 +203,10 @@ func (s *sheet) newHeader(line string, cells []string) bool {
 		s.restart()
 		s.origin = counts.Plain
 	}
-	s.header = h
+	s.header, s.afterLastRow = h, unused{}
+	for _, heading := range h.unread {
+		s.leaveOut("the column " + heading)
+	}
 	switch {
 	case strings.Contains(lower, "hardware event"):
 		s.origin = counts.VTune

@@ -45,7 +45,8 @@ func parseNumeral(cell string) (n numeral, ok bool) {
 		return n, false
 	}
 	// Most cells are digits, or decimals that could be nothing else.
-	if whole, fraction, dotted := strings.Cut(cell, "."); isDigits(whole) && (!dotted || isDigits(fraction) && len(fraction) != 3) {
+	whole, decimals, dotted := strings.Cut(cell, ".")
+	if isDigits(whole) && (!dotted || isDigits(decimals) && len(decimals) != 3) {
 		if dotted {
 			n.decimal = '.'
 		}
@@ -66,7 +67,8 @@ func parseNumeral(cell string) (n numeral, ok bool) {
 	}
 	groups = append(groups, mantissa[start:])
 	fraction := ""
-	if k := len(between) - 1; k >= 0 && (between[k] == '.' || between[k] == ',') && (k == 0 || between[k-1] != between[k]) {
+	k := len(between) - 1
+	if k >= 0 && (between[k] == '.' || between[k] == ',') && (k == 0 || between[k-1] != between[k]) {
 		mark := between[k]
 		fraction, groups, between = groups[k+1], groups[:k+1], between[:k]
 		if k == 0 && len(fraction) == 3 && len(groups[0]) <= 3 && groups[0][0] != '0' && !scientific {

@@ -1,23 +1,26 @@
-// Package foreign reads the tables of counts that other tools print: perf stat
-// (text, -x and -j), VTune, likwid, and plain columns of names and counts.
+// Package foreign reads printed tables of counts: those of perf stat (text, -x
+// and -j), hwprof stat, VTune and likwid, and plain columns of names and counts.
 //
-// Reading has three steps: lines are split into cells, cells become rows, and
-// each row is added to its event's tally. Whether 1.234 was ambiguous is decided
-// last, when the whole file has shown how it writes numbers.
+// A first pass finds which tool wrote the file. The second turns its lines into
+// rows, and adds each row to a tally of its event. Whether 1.234 was ambiguous is
+// decided last, when the whole file has shown how it writes numbers. A line that
+// holds a count, or should, is used, or named in a finding or an error.
 package foreign
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/profile"
 )
 
 // The limits of a table.
@@ -26,31 +29,84 @@ const (
 	maxLine   = 1 << 20
 	maxEvents = 4096
 	maxName   = 512
+	// maxTallies bounds the memory for rows that cannot be summed as they come.
+	maxTallies = 1 << 16
 )
 
 // ErrTooLarge refuses a table of more than MaxSize bytes.
 var ErrTooLarge = fmt.Errorf("it is over the limit of %d MiB for a table; keep the totals, or use a longer interval", MaxSize>>20)
 
-var colourCode = pattern(`\x1b\[[\d;]*[mK]`)
+func pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var colourCode = pattern(`\x1b\[[\d;]*[mKHJ]`)
 
 // Read parses a table in any of the formats. Its events are not yet identified.
 func Read(r io.Reader) (*counts.Table, error) {
-	limited := &io.LimitedReader{R: r, N: MaxSize + 1}
+	encoded, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(encoded) > MaxSize:
+		return nil, ErrTooLarge
+	}
+	content := string(text.Decode(encoded))
+	if strings.Contains(content, "\x00") {
+		return nil, errors.New("it is neither a profile nor text; save the table as UTF-8 text or CSV")
+	}
+	if strings.Contains(content, `"counts":`) {
+		if at := ourJSONStart().FindStringIndex(content); at != nil {
+			return readOurJSON(content[at[0]:], 1+strings.Count(content[:at[0]], "\n"))
+		}
+	}
+	origin, readLine := recognise(content)
+	if readLine == nil {
+		return readColumns(content)
+	}
+	s := &sheet{origin: origin}
+	for line := range lines(content) {
+		s.read(line, readLine)
+	}
+	return s.table()
+}
+
+// A lineReader reads one line, which is not blank, of one format.
+type lineReader func(s *sheet, line string)
+
+// recognise finds the tools whose output has a mark of its own. It returns nil for any other table.
+func recognise(content string) (counts.Origin, lineReader) {
+	var csv lineReader
+	titled := false
+	for line := range lines(content) {
+		trimmed := strings.TrimSpace(line)
+		switch {
+		case isPerfTitle(line), strings.HasPrefix(trimmed, "#") && perfIntervalHeader().MatchString(trimmed):
+			return counts.PerfStat, (*sheet).perfText
+		case strings.Contains(line, perfJSONKey):
+			return counts.PerfStat, (*sheet).perfJSON
+		case strings.Contains(line, "Counts ") && ourTitle().MatchString(line):
+			titled = true
+		case titled && ourHeading().MatchString(line) && strings.HasPrefix(line, "  "), isOurHeading(trimmed):
+			return counts.StatOutput, (*sheet).ourText
+		case csv == nil:
+			if dialect, ok := findPerfCSV(line); ok {
+				csv = dialect.read
+			}
+		}
+	}
+	return counts.PerfStat, csv
+}
+
+// readColumns reads a table whose separator is not known with each, until one has proved best.
+func readColumns(content string) (*counts.Table, error) {
 	var rivals []*sheet
 	for _, sep := range []separator{'|', '\t', ';', ',', blanks} {
 		rivals = append(rivals, &sheet{sep: sep, origin: counts.Plain})
 	}
-	for line, err := range lines(limited) {
-		switch {
-		case err != nil:
-			return nil, err
-		case limited.N == 0:
-			return nil, ErrTooLarge
-		case strings.Contains(line, "\x00"):
-			return nil, errors.New("it is neither a profile nor text; save the table as UTF-8 text or CSV")
-		}
+	for line := range lines(content) {
 		for _, s := range rivals {
-			s.read(line)
+			s.read(line, (*sheet).columns)
 		}
 		if len(rivals) > 1 && best(rivals).rows >= decisive {
 			rivals = []*sheet{best(rivals)}
@@ -60,11 +116,9 @@ func Read(r io.Reader) (*counts.Table, error) {
 }
 
 // decisive is the number of rows that settles which separator a file has.
-// Until then, the file is read with each.
 const decisive = 500
 
 func best(rivals []*sheet) *sheet {
-	// A row that one separator reads is worth more than one that another refuses.
 	return slices.MaxFunc(rivals, func(a, b *sheet) int { return cmp.Compare(a.score(), b.score()) })
 }
 
@@ -72,32 +126,24 @@ func (s *sheet) score() int {
 	if s.sep != blanks && !s.sepSeen {
 		return -1
 	}
+	// A row that one separator reads is worth more than one that another refuses.
 	return 2*s.rows + s.refused
 }
 
-// lines decodes text, and yields its lines without colour codes or a mail's quoting.
-func lines(encoded io.Reader) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		r := bufio.NewReader(text.NewReader(encoded))
-		for {
-			chunk, end := r.ReadString('\n')
-			if end != nil && !errors.Is(end, io.EOF) {
-				yield("", end)
-				return
-			}
-			for line := range strings.SplitSeq(strings.TrimSuffix(strings.TrimSuffix(chunk, "\n"), "\r"), "\r") {
+// lines yields the lines of content without colour codes or a mail's quoting.
+func lines(content string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for chunk := range strings.Lines(content) {
+			for line := range strings.SplitSeq(strings.TrimRight(chunk, "\r\n"), "\r") {
 				if strings.Contains(line, "\x1b") {
 					line = colourCode().ReplaceAllString(line, "")
 				}
 				for strings.HasPrefix(line, ">") {
 					line = strings.TrimPrefix(line[1:], " ")
 				}
-				if !yield(line, nil) {
+				if !yield(line) {
 					return
 				}
-			}
-			if end != nil {
-				return
 			}
 		}
 	}
@@ -116,23 +162,40 @@ type row struct {
 	samples, sav string
 	// share and spread are percentages: time on a counter, and standard error.
 	share, spread string
+
+	box, cgroup string // the uncore box and the cgroup that perf counted it in
+	run         int    // how many runs the file has before this row's
+	known       known
 }
 
-// A sheet is what a file holds, if its cells have one separator.
+// known is what hwprof prints about a count and other tools do not.
+type known struct {
+	event      string // what a label or an alias stands for
+	levels     string // "u" or "k"
+	lowerBound bool
+}
+
+// A sheet is what the lines so far have given, read in one format.
 type sheet struct {
-	sep     separator
-	sepSeen bool
-	origin  counts.Origin
-	header  *header // of the table that the lines belong to; nil before the first
-	titled  bool    // perf's title has been seen
+	sep      separator
+	sepSeen  bool
+	origin   counts.Origin
+	header   *header // of the table that the lines belong to; nil before the first
+	titled   bool    // perf's title has been seen
+	inResult bool    // the lines are those between a tool's title and the end of its counts
 
 	elapsed, cpuTime  float64
 	userAndSystemTime float64
 	wholeCPUs         bool
-	runs              int
+	runs, passes      int
 	printed           []counts.Ratio
 
-	line int
+	appended    int     // the number of runs before the current one
+	intervalEnd float64 // of the latest row with a timestamp
+
+	line, previousLine int // the latter is the last before that was not blank
+	leftOut            unused
+	findings           []profile.Finding
 	progress
 }
 
@@ -145,25 +208,40 @@ type progress struct {
 
 	last    row // waits for the next, since perf may continue it on further lines
 	lastEnd int // the line on which it ends so far
-	tallies []*tally
-	byName  map[string]*tally
+	// afterLastRow holds doubtful lines, which count as left out if another row follows.
+	afterLastRow unused
+
+	names  []string // of the events, in their order
+	byName map[string][]*tally
+	byKey  map[tallyKey]*tally
+	batch  string
+	seen   map[rowKey]seenRows // in that batch
 }
 
-func (s *sheet) read(text string) {
+func (s *sheet) read(line string, readLine lineReader) {
 	s.line++
-	s.sepSeen = s.sepSeen || strings.ContainsRune(text, rune(s.sep))
-	switch line := strings.TrimSpace(text); {
-	case line == "":
+	switch {
+	case strings.TrimSpace(line) == "":
+		return
 	case len(line) > maxLine:
 		s.fail("it is longer than %d MiB, so this is no table of counts", maxLine>>20)
-	case line[0] == '{':
-		s.perfJSON(line)
-	case s.perfRemark(line):
-	case s.sep == blanks && s.header != nil && line[0] == '-' && s.header.ruled(text):
-	case s.sep == blanks || s.sepSeen:
-		s.cells(line, s.split(text), s.sep.emptyAtEnd(text))
 	default:
-		s.summary(line, []string{line})
+		readLine(s, line)
+	}
+	s.previousLine = s.line
+}
+
+// columns reads a line of VTune, likwid or a plain table, or of perf's rows without their title.
+func (s *sheet) columns(untrimmed string) {
+	s.sepSeen = s.sepSeen || strings.ContainsRune(untrimmed, rune(s.sep))
+	line := strings.TrimSpace(untrimmed)
+	switch {
+	case s.perfRemark(line):
+	case s.sep == blanks && s.header != nil && line[0] == '-' && s.header.ruled(untrimmed):
+	case s.sep == blanks || s.sepSeen:
+		s.cells(line, s.split(untrimmed), s.sep.emptyAtEnd(untrimmed))
+	case !s.summary(line, []string{line}):
+		s.skip(line, nil)
 	}
 }
 
@@ -181,25 +259,40 @@ func (s *sheet) split(line string) []string {
 
 func (s *sheet) cells(line string, cells []string, emptyAtEnd int) {
 	switch {
-	case len(cells) == 0 || s.newHeader(line, cells) || line[0] == '#' || s.summary(line, cells):
+	case len(cells) == 0 || s.newHeader(line, cells):
+	case s.sep == blanks && s.header == nil && (s.perfTextRow(line) || s.perfMetricLine(line)):
+	case line[0] == '#' || s.summary(line, cells):
 	case s.header != nil:
-		s.underHeader(cells, emptyAtEnd)
-	case s.perfRow(line, cells):
-	case !s.titled:
-		s.plainRow(cells)
+		s.underHeader(line, cells, emptyAtEnd)
+	case s.sep != blanks && s.perfShortRow(line, cells):
+	case !s.plainRow(cells):
+		s.skip(line, cells)
 	}
 }
 
-// restart forgets the lines so far: they were a title, or the program's own output.
-func (s *sheet) restart() { s.progress = progress{} }
+// restart forgets the rows above the first header: they were a title, or the program's own output.
+func (s *sheet) restart() {
+	s.tallyLast()
+	for _, name := range s.names {
+		if isTypicalEvent(name) {
+			s.leftOut.add(unusedLine{s.byName[name][0].line, name})
+		}
+	}
+	s.progress = progress{}
+}
 
 func (s *sheet) fail(format string, args ...any) {
-	if s.refused++; s.err == nil {
+	s.refused++
+	if s.err == nil {
 		s.err = fmt.Errorf("line %d: %s", s.line, fmt.Sprintf(format, args...))
 	}
 }
 
 func (s *sheet) add(r row) {
+	if r.name == "" {
+		s.fail("a count has no name")
+		return
+	}
 	if len(r.name) > maxName {
 		s.fail("the name %.40q… is longer than %d bytes", r.name, maxName)
 		return
@@ -219,4 +312,6 @@ func (s *sheet) add(r row) {
 	r.line = s.line
 	s.last, s.lastEnd = r, s.line
 	s.rows++
+	s.leftOut.addAll(s.afterLastRow)
+	s.afterLastRow = unused{}
 }

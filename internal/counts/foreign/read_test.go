@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -42,6 +43,9 @@ func digest(t *counts.Table) string {
 	}
 	for _, ratio := range t.Printed {
 		parts = append(parts, fmt.Sprint("printed ", ratio.Name, " ", ratio.Value))
+	}
+	for _, f := range t.Findings {
+		parts = append(parts, fmt.Sprint(f.Severity, " on ", regexp.MustCompile(`line \d+`).FindAllString(f.Message, -1)))
 	}
 	if t.Elapsed > 0 {
 		parts = append(parts, fmt.Sprint("elapsed ", t.Elapsed))
@@ -86,7 +90,7 @@ CPU1                      177      page-faults
 `, "page-faults=182; elapsed 0.2"},
 	{"perf text by core", "S0-D0-C0     2     770   cycles\nS0-D0-C1     2     30   cycles", "cycles=800"},
 	{"perf text by thread", "  app-101   770   cycles\n  app-102   30   cycles", "cycles=800"},
-	{"perf counting one event in two groups", "100 cycles (25.00%)\n120 cycles (75.00%)", "cycles=120 @0.75"},
+	{"perf counting one event in two groups", "100 cycles (25.00%)\n120 cycles (75.00%)", "cycles=120 @0.75; warning on [line 2 line 1]"},
 	{"perf -x", "# started on Fri\n\n1.25,msec,task-clock,1250000,100.00,0.729,CPUs utilized\n49,,software/config=2,period=1/,1204619,50.00,,\n" +
 		"<not counted>,,cycles,0,0.00,,\n,,,,,0.25,stalled cycles per insn",
 		"task-clock=1250000nanoseconds; software/config=2,period=1/=49 @0.5; cycles not measured; cpu 0.00125"},
@@ -226,13 +230,13 @@ func TestLimits(t *testing.T) {
 
 func TestLongTablesAreSummedAsTheyCome(t *testing.T) {
 	const intervals = 5000
-	s := &sheet{sep: ','}
+	s, readLine := &sheet{}, perfCSV{separator: ","}.read
 	for i := range intervals {
-		s.read(fmt.Sprintf("%d.000000000,CPU0,3,,cycles,1000,100.00,,", i))
-		s.read(fmt.Sprintf("%d.000000000,CPU1,4,,cycles,1000,100.00,,", i))
+		s.read(fmt.Sprintf("%d.000000000,CPU0,3,,cycles,1000,100.00,,", i), readLine)
+		s.read(fmt.Sprintf("%d.000000000,CPU1,4,,cycles,1000,100.00,,", i), readLine)
 	}
-	if kept := cap(s.tallies[0].waiting); kept > 2 {
-		t.Errorf("%d rows are kept", kept)
+	if len(s.seen) > 2 || len(s.byKey) > 1 {
+		t.Errorf("%d rows and %d tallies are kept", len(s.seen), len(s.byKey))
 	}
 	if table, err := s.table(); err != nil || table.Counts[0].Value != 7*intervals {
 		t.Errorf("read %v, %v", table, err)

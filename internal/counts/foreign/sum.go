@@ -5,27 +5,45 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
+	"github.com/hwprof/hwprof/profile"
 )
 
 // table sums each event's rows.
 func (s *sheet) table() (*counts.Table, error) {
-	switch s.tallyLast(); {
+	s.tallyLast()
+	switch {
 	case s.err != nil:
 		return nil, s.err
+	case s.rows == 0 && s.origin == counts.PerfStat:
+		return nil, errors.New("this result of perf stat holds no counts; run it with events, and without --metric-only")
+	case s.rows == 0 && s.leftOut.total > 0:
+		return nil, fmt.Errorf("it holds no counts that can be read: %s; a row is NAME COUNT", s.leftOut)
 	case s.rows == 0:
-		return nil, errors.New("it holds no counts; give the output of perf stat (which goes to standard error), VTune's table of hardware events, likwid's tables, or lines of NAME COUNT")
+		return nil, errors.New("it holds no counts; give the output of perf stat (which goes to standard error) without " +
+			"--metric-only, VTune's table of hardware events, likwid's tables, or lines of NAME COUNT")
 	}
-	t := &counts.Table{Origin: s.origin, Elapsed: s.elapsed, WholeCPUs: s.wholeCPUs, Runs: s.runs, Printed: s.printed}
-	for _, tally := range s.tallies {
-		c, err := s.count(tally)
+	t := &counts.Table{
+		Origin: s.origin, Elapsed: s.elapsed, WholeCPUs: s.wholeCPUs, Runs: s.runs, Passes: s.passes, Printed: s.printed,
+	}
+	if s.last.run > 0 {
+		t.Passes = s.last.run + 1
+	}
+	if s.leftOut.total > 0 {
+		s.report(profile.Warning, nil, "Left out, since no count could be read there: %s.", s.leftOut)
+	}
+	for _, name := range s.names {
+		c, err := s.count(s.byName[name])
 		if err != nil {
 			return nil, err
 		}
 		t.Counts = append(t.Counts, c)
 	}
+	t.Findings = s.findings
 	// The clocks cover what was counted; perf's user and system times miss a child that was not waited for.
 	t.CPUTime = cmp.Or(s.cpuTime, seconds(t, "task-clock"), seconds(t, "cpu-clock"), s.userAndSystemTime)
 	t.Elapsed = cmp.Or(t.Elapsed, seconds(t, "duration_time"))
@@ -35,32 +53,50 @@ func (s *sheet) table() (*counts.Table, error) {
 
 func seconds(t *counts.Table, clock string) float64 {
 	for _, c := range t.Counts {
-		if name, _, _ := strings.Cut(c.Name, ":"); strings.EqualFold(name, clock) && c.Unit == counts.Nanoseconds {
+		if c.Unit == counts.Nanoseconds && strings.EqualFold(eventname.Parse(c.Name).Base(), clock) {
 			return c.Value / 1e9
 		}
 	}
 	return 0
 }
 
-func (s *sheet) count(t *tally) (counts.Count, error) {
-	t.endBatch()
-	if t.err != nil {
-		return counts.Count{}, t.err
-	}
-	for _, d := range t.doubts {
-		if err := s.marks.settle(d.cell); err != nil {
-			return counts.Count{}, fmt.Errorf("line %d: %w", d.line, err)
+// count sums the tallies of one event.
+func (s *sheet) count(tallies []*tally) (counts.Count, error) {
+	for _, t := range tallies {
+		if t.err != nil {
+			return counts.Count{}, t.err
+		}
+		for _, d := range t.doubts {
+			if err := s.marks.settle(d.cell); err != nil {
+				return counts.Count{}, fmt.Errorf("line %d: %w", d.line, err)
+			}
 		}
 	}
+	parts := s.withoutOverlaps(tallies)
+	first := append(measured(parts), parts[0])[0]
+	var sum amount
+	var onCounter float64
+	for _, t := range measured(parts) {
+		if t.unit != first.unit {
+			return counts.Count{}, fmt.Errorf("line %d: %s has the unit %q here and %q above; give it one", t.line, t.name, t.unit, first.unit)
+		}
+		sum.add(t.sum)
+		onCounter += t.onCounter
+	}
 	c := counts.Count{
-		Name: t.name, Unit: t.unit, Measured: t.sum.measured, Unsupported: !t.sum.measured && t.unsupported,
-		Value: t.sum.value, Spread: t.sum.spread,
+		Name: first.name, Unit: first.unit, Measured: sum.measured, Unsupported: !sum.measured && first.unsupported,
+		Value: sum.value, Spread: sum.spread,
+		Event: first.known.event, Scope: counts.Scope{Levels: first.known.levels}, LowerBound: first.known.lowerBound,
 	}
-	if t.onCounter < c.Value {
-		c.Share = t.onCounter / c.Value
+	// One box alone is not the whole PMU, and keeps its number.
+	if strings.Contains(first.box, "/") && !slices.ContainsFunc(parts, func(t *tally) bool { return t.box != first.box }) {
+		c.Name = first.box
 	}
-	if t.sum.sampled {
-		c.Sampling = s.explain(c.Value, t.sum.samples, t.sav)
+	if onCounter < c.Value {
+		c.Share = onCounter / c.Value
+	}
+	if sum.sampled {
+		c.Sampling = s.explain(c.Value, sum.samples, first.sav)
 	}
 	return c, nil
 }
@@ -74,7 +110,7 @@ func unitOf(printed string) (unit string, factor float64) {
 		return counts.Nanoseconds, 1e6
 	case "us":
 		return counts.Nanoseconds, 1e3
-	case "ns":
+	case "ns", counts.Nanoseconds:
 		return counts.Nanoseconds, 1
 	case "count":
 		return "", 1
@@ -111,8 +147,8 @@ func assumeScale(t *counts.Table) {
 		}
 	}
 	for _, c := range t.Counts {
-		if s := c.Sampling; s != nil && s.Estimate.Samples == 0 && !s.Counted {
-			s.Scale = scale
+		if c.Sampling != nil && c.Sampling.Estimate.Samples == 0 && !c.Sampling.Counted {
+			c.Sampling.Scale = scale
 		}
 	}
 }

@@ -65,7 +65,8 @@ func (s *sheet) likwidRuntime(cells []string, statistics bool) {
 	var sum float64
 	for _, cell := range cells {
 		seconds, ok := fractional(cell)
-		if sum += seconds; ok && statistics {
+		sum += seconds
+		if ok && statistics {
 			break
 		}
 		s.elapsed = max(s.elapsed, seconds)

@@ -10,30 +10,60 @@ import (
 	"github.com/hwprof/hwprof/internal/counts"
 )
 
-// A tally sums the rows of one event as they come, so that a long table needs little memory.
+// A tally sums rows of one event that surely cover different work: those of
+// different intervals, CPUs, threads or functions. It sums them as they come,
+// so that a long table needs little memory.
 type tally struct {
-	name, unit            string
-	detail                int // of its rows
+	tallyKey
+	line, run             int // of its first row
+	unit                  string
+	known                 known
 	unsupported, hasValue bool
-	sum                   reading
+	sum                   amount
 	onCounter             float64 // the part of the sum that was counted, and not scaled up
 	sav                   float64
-
-	// The rows of the current batch wait, one for each part, since a part may come again.
-	batch   string
-	waiting []reading
-	byPart  map[string]int
 
 	doubts []doubt // the first for each mark
 	err    error   // the first
 }
 
-// A reading holds the numbers of a row.
-type reading struct {
-	line                   int
+// A tallyKey keeps apart the rows of one event that may overlap.
+type tallyKey struct {
+	name, box, cgroup string
+	detail            detail
+	repeat            int // how many rows came before it that have the same name and cover the same work
+}
+
+// A detail ranks rows, since sums that stand beside their parts would count everything twice.
+type detail int
+
+const (
+	sumOfRows detail = iota // likwid's STAT
+	wholeRun
+	oneInterval
+)
+
+func (r *row) detail() detail {
+	switch {
+	case r.timed:
+		return oneInterval
+	case r.total:
+		return sumOfRows
+	}
+	return wholeRun
+}
+
+// An amount holds the numbers of a row, or their sums.
+type amount struct {
 	measured, sampled      bool
 	value, spread, samples float64
-	coverage               float64 // the share of the time for which it was counted
+}
+
+func (a *amount) add(other amount) {
+	a.measured, a.sampled = a.measured || other.measured, a.sampled || other.sampled
+	a.value += other.value
+	a.samples += other.samples
+	a.spread = math.Hypot(a.spread, other.spread)
 }
 
 // A doubt is a cell such as 1.234 that was read as a whole number.
@@ -43,79 +73,87 @@ type doubt struct {
 	cell string
 }
 
-// detail ranks rows: sums that stand beside their details would count everything twice.
-func (r *row) detail() int {
-	switch {
-	case r.timed:
-		return 3
-	case !r.total:
-		return 2
-	}
-	return 1
+// A rowKey is the same for two rows of a batch that claim to count the same thing.
+type rowKey struct {
+	tallyKey
+	part string
 }
 
-// tallyLast adds the waiting row to its event's tally.
+// seenRows are the rows so far that have one rowKey.
+type seenRows struct {
+	count, firstLine int
+	first            amount
+}
+
+// tallyLast adds the waiting row to its tally.
 func (s *sheet) tallyLast() {
 	r := &s.last
-	if s.rows == 0 {
+	if s.rows == 0 || s.err != nil {
 		return
 	}
-	t := s.byName[r.name]
+	if s.seen == nil || r.batch != s.batch {
+		// A new map, since clearing one takes as long as it once was large.
+		s.batch, s.seen = r.batch, make(map[rowKey]seenRows, len(s.seen))
+	}
+	key := rowKey{tallyKey{name: r.name, box: r.box, cgroup: r.cgroup, detail: r.detail()}, r.part}
+	seen := s.seen[key]
+	which := key.tallyKey
+	if s.origin == counts.PerfStat {
+		which.repeat = seen.count
+	}
+	t := s.tallyFor(which, r)
+	if t == nil {
+		return
+	}
+	got, share := t.read(r)
 	switch {
-	case t != nil:
-	case len(s.tallies) == maxEvents:
-		if s.err == nil {
-			s.err = fmt.Errorf("line %d: a table may hold up to %d events; split it", r.line, maxEvents)
-		}
+	case seen.count == 0:
+		seen.firstLine, seen.first = r.line, got
+	case s.origin == counts.PerfStat:
+	case t.err == nil && (got.value != seen.first.value || got.measured != seen.first.measured):
+		t.err = fmt.Errorf("lines %d and %d give different counts for %s; keep one run, group or region",
+			seen.firstLine, r.line, r.name)
 		return
+	default: // the same count again
+		return
+	}
+	seen.count++
+	s.seen[key] = seen
+	t.sum.add(got)
+	t.onCounter += got.value * share
+}
+
+// tallyFor returns nil, and sets the error, for a row that cannot be taken.
+func (s *sheet) tallyFor(key tallyKey, r *row) *tally {
+	others := s.byName[r.name]
+	switch {
+	case len(others) > 0 && others[0].run != r.run:
+		s.err = fmt.Errorf("line %d: a second run of perf stat counts %s again, after line %d; "+
+			"check one run at a time, or let perf stat -r repeat it", r.line, r.name, others[0].line)
+	case s.byKey[key] != nil:
+	case len(others) == 0 && len(s.names) == maxEvents:
+		s.err = fmt.Errorf("line %d: a table may hold up to %d events; split it", r.line, maxEvents)
+	case len(s.byKey) == maxTallies:
+		s.err = fmt.Errorf("line %d: a table may hold up to %d rows of different cgroups, PMUs or runs; split it", r.line, maxTallies)
 	default:
-		if s.byName == nil {
-			s.byName = map[string]*tally{}
+		if s.byKey == nil {
+			s.byKey, s.byName = map[tallyKey]*tally{}, map[string][]*tally{}
 		}
-		t = &tally{}
-		s.byName[r.name], s.tallies = t, append(s.tallies, t)
-	}
-	if r.detail() > t.detail {
-		*t = tally{name: r.name, detail: r.detail(), unsupported: slices.ContainsFunc(r.values, isUnsupported), byPart: map[string]int{}}
-	}
-	if r.detail() == t.detail {
-		t.add(r, s.origin)
-	}
-}
-
-func (t *tally) add(r *row, origin counts.Origin) {
-	if r.batch != t.batch {
-		t.endBatch()
-		t.batch = r.batch
-	}
-	next := t.read(r)
-	switch i, seen := t.byPart[r.part]; {
-	case !seen:
-		t.byPart[strings.Clone(r.part)], t.waiting = len(t.waiting), append(t.waiting, next)
-	case origin == counts.PerfStat:
-		// perf counts an event once for each group that needs it.
-		if next.coverage > t.waiting[i].coverage {
-			t.waiting[i] = next
+		if len(others) == 0 {
+			s.names = append(s.names, r.name)
 		}
-	case t.err == nil && (next.value != t.waiting[i].value || next.measured != t.waiting[i].measured):
-		t.err = fmt.Errorf("lines %d and %d give different counts for %s; keep one run, group or region", t.waiting[i].line, r.line, r.name)
+		t := &tally{tallyKey: key, line: r.line, run: r.run, known: r.known}
+		t.unsupported = slices.ContainsFunc(r.values, isUnsupported)
+		s.byKey[key], s.byName[r.name] = t, append(others, t)
 	}
+	if s.err != nil {
+		return nil
+	}
+	return s.byKey[key]
 }
 
-func (t *tally) endBatch() {
-	for _, r := range t.waiting {
-		t.sum.measured, t.sum.sampled = t.sum.measured || r.measured, t.sum.sampled || r.sampled
-		t.sum.value += r.value
-		t.sum.samples += r.samples
-		t.sum.spread = math.Hypot(t.sum.spread, r.spread)
-		t.onCounter += r.value * r.coverage
-	}
-	// A new map, since clearing one takes as long as it once was large.
-	t.waiting, t.byPart = t.waiting[:0], make(map[string]int, len(t.waiting))
-}
-
-func (t *tally) read(r *row) reading {
-	got := reading{line: r.line}
+// read returns a row's numbers, and the share of the time for which it was counted.
+func (t *tally) read(r *row) (got amount, share float64) {
 	unit, factor := unitOf(r.unit)
 	for _, cell := range r.values {
 		value, ok := fractional(cell)
@@ -129,7 +167,7 @@ func (t *tally) read(r *row) reading {
 	}
 	if !got.measured {
 		t.unit = cmp.Or(t.unit, unit)
-		return got
+		return got, 0
 	}
 	if t.hasValue && unit != t.unit && t.err == nil {
 		t.err = fmt.Errorf("line %d: %s has the unit %q here and %q above; give it one", r.line, r.name, r.unit, t.unit)
@@ -138,9 +176,9 @@ func (t *tally) read(r *row) reading {
 	if unit == counts.Nanoseconds {
 		got.value = math.Round(got.value)
 	}
-	got.coverage = 1
+	share = 1
 	if percent, ok := fractional(r.share); ok && percent > 0 && percent < 100 {
-		got.coverage = percent / 100
+		share = percent / 100
 	}
 	spread, _ := fractional(r.spread)
 	got.spread = got.value * spread / 100
@@ -153,7 +191,7 @@ func (t *tally) read(r *row) reading {
 	if !isAbsent(r.samples) {
 		got.sampled, got.samples = true, t.whole(r, r.samples)
 	}
-	return got
+	return got, share
 }
 
 // whole reads a number of events. Those have no decimals, so a doubtful mark is taken to group digits.
@@ -169,4 +207,15 @@ func (t *tally) whole(r *row, cell string) float64 {
 		t.doubts = append(t.doubts, doubt{r.line, n.doubtful, cell})
 	}
 	return math.Round(n.value * 1000)
+}
+
+// share is the part of the time for which the rows were counted: -1 if none was.
+func (t *tally) share() float64 {
+	switch {
+	case !t.sum.measured:
+		return -1
+	case t.sum.value == 0:
+		return 1
+	}
+	return t.onCounter / t.sum.value
 }

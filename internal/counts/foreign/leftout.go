@@ -1,0 +1,95 @@
+package foreign
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// mostNamed limits the lines or events that findings list one by one.
+const mostNamed = 10
+
+// unused is the lines that hold a count, or should, and were not used.
+type unused struct {
+	total int
+	first []unusedLine
+}
+
+type unusedLine struct {
+	number int
+	text   string
+}
+
+func (u *unused) add(lines ...unusedLine) {
+	u.total += len(lines)
+	u.first = append(u.first, lines[:min(len(lines), mostNamed-len(u.first))]...)
+}
+
+func (u *unused) addAll(other unused) {
+	u.add(other.first...)
+	u.total += other.total - len(other.first)
+}
+
+func (s *sheet) leaveOut(line string) { s.leftOut.add(unusedLine{s.line, line}) }
+
+// skip passes over a line of a table that is no row. It is a title or a remark,
+// unless it starts like a row or has a number and stands between two rows.
+func (s *sheet) skip(line string, cells []string) {
+	switch {
+	case startsLikeRow(words(separators.Replace(line))):
+		s.leaveOut(line)
+	case len(cells) > 1 && !isRemark(cells[0]) && s.rows > 0 && slices.ContainsFunc(cells, isCountLike):
+		s.afterLastRow.add(unusedLine{s.line, line})
+	}
+}
+
+var separators = strings.NewReplacer("|", "  ", ";", "  ", `"`, "  ", ", ", "  ")
+
+// startsLikeRow reports whether the first words have an event's name, alone or beside a count.
+func startsLikeRow(cells []string) bool {
+	for i, cell := range cells[:min(len(cells), 5)] {
+		name, _, _ := strings.Cut(cell, ",")
+		if isTypicalEvent(name) && (i == 0 || slices.ContainsFunc(cells[:i], isCountLike)) {
+			return true
+		}
+	}
+	return false
+}
+
+var typicalEvent = pattern(`^(` +
+	`(?i:cycles|instructions|branches|cs|faults|migrations|[\w-]+-(clock|faults|switches|migrations|cycles|misses|references|loads|stores))` +
+	`|[A-Z][A-Z\d]*_[A-Z\d_]+(\.\w+)*|[a-z\d]+_\w+\.\w{3,}|r[\da-f]{3,}|\w+/[^/]+/\w*` +
+	`)(:\S*)?$`)
+
+// isTypicalEvent is stricter than isSurelyEvent: a word that it accepts would hardly stand in other text.
+func isTypicalEvent(word string) bool {
+	return len(word) <= maxName && typicalEvent().MatchString(word)
+}
+
+func (u unused) String() string {
+	var lines []string
+	for _, line := range u.first {
+		lines = append(lines, fmt.Sprintf("line %d (%.60q)", line.number, strings.Join(strings.Fields(line.text), " ")))
+	}
+	return listed(lines, u.total)
+}
+
+// listed joins the first few of total items.
+func listed(items []string, total int) string {
+	items = items[:min(len(items), mostNamed)]
+	if total > len(items) {
+		return strings.Join(items, ", ") + " and " + text.Count(total-len(items)) + " more"
+	}
+	return strings.Join(items, ", ")
+}
+
+// report adds a finding on rows that were left out.
+func (s *sheet) report(severity profile.Severity, events []string, format string, args ...any) {
+	s.findings = append(s.findings, profile.Finding{
+		Rule: rule.LeftOut.ID(), Severity: severity, Events: append([]string{}, events...), Message: fmt.Sprintf(format, args...),
+	})
+}
