@@ -153,15 +153,14 @@ var universal = map[string]string{
 
 var rawCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^r[[:xdigit:]]+$|/.*=`) })
 
-// onlyLevel returns "u" or "k" for a name that counts one privilege level, and else "".
+// onlyLevel returns "u", "k" or "h" for a name that counts one privilege level, and else "".
+// A G follows where it counts guests alone.
 func onlyLevel(name eventname.Name) string {
-	switch {
-	case name.User == name.Kernel:
-		return ""
-	case name.User:
-		return "u"
+	name.Hypervisor = name.Hypervisor && !name.User && !name.Kernel
+	if name.User && name.Kernel {
+		name.User, name.Kernel = false, false
 	}
-	return "k"
+	return name.Scope()
 }
 
 // spellingHint returns "(did you mean X?)" where err knows such a name.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 // A Spec is one parsed NAME[:MOD]…. A zero field was not given.
@@ -20,6 +22,10 @@ type Spec struct {
 	Threshold    uint64 // ldlat=
 	CounterMask  uint64 // cmask=
 	Invert, Edge bool   // inv, edge
+
+	MaxPrecise  bool // perf's P: precise where the event can be
+	Guest, Host bool // perf's G and H
+	NonIdle     bool // perf's I
 }
 
 const (
@@ -39,14 +45,14 @@ func Parse(lists ...string) ([]Spec, error) {
 	return specs, nil
 }
 
-// Parse is like the function Parse. When a spec is malformed, the error also
+// Parse is like the function Parse, and expands a pattern of tracepoints such as sched:*. When a spec is malformed, the error also
 // names the events that m does not know, so that one round of fixes is enough.
 func (m *Machine) Parse(lists ...string) ([]Spec, error) {
 	specs, errs := parseLists(lists)
 	if len(errs) == 0 {
-		return specs, nil
+		return m.expandPatterns(specs), nil
 	}
-	for _, spec := range specs {
+	for _, spec := range m.expandPatterns(specs) {
 		if len(errs) >= mostErrors {
 			break
 		}
@@ -60,8 +66,10 @@ func (m *Machine) Parse(lists ...string) ([]Spec, error) {
 // parseLists returns the specs whose name was readable, beside the errors.
 func parseLists(lists []string) (specs []Spec, errs []error) {
 	for _, list := range lists {
-		items := split(list)
-		if len(items) == 0 {
+		items, err := split(list)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%.80s: %w", list, err))
+		} else if len(items) == 0 {
 			errs = append(errs, errors.New("the list of events is empty; name one, such as cpu-clock, or see hwprof list"))
 		}
 		for _, item := range items {
@@ -91,9 +99,15 @@ func parseSpec(item string) (Spec, error) {
 	}
 	spec := Spec{Name: name}
 	var seen []string
+	letters := ""
 	for _, modifier := range modifiers {
-		key, value, _ := strings.Cut(modifier, "=")
-		key = strings.ToLower(strings.TrimSpace(key))
+		key, value, hasValue := strings.Cut(modifier, "=")
+		key = strings.TrimSpace(key)
+		if !hasValue && isLetterModifier(key) {
+			letters += key
+			continue
+		}
+		key = strings.ToLower(key)
 		if key == "period" { // perf's word
 			key = "sa"
 		}
@@ -101,11 +115,34 @@ func parseSpec(item string) (Spec, error) {
 			return spec, fmt.Errorf("%s is given twice; keep one", key)
 		}
 		seen = append(seen, key)
-		if err := spec.set(key, strings.TrimSpace(value), strings.Contains(modifier, "=")); err != nil {
+		if err := spec.set(key, strings.TrimSpace(value), hasValue); err != nil {
 			return spec, err
 		}
 	}
+	if err := spec.setLetters(letters); err != nil {
+		return spec, err
+	}
 	return spec, spec.check()
+}
+
+// setLetters applies perf's one-letter modifiers. D, W, e, S, b and X tell perf
+// how to group and read its counters, which hwprof decides by itself.
+func (s *Spec) setLetters(letters string) error {
+	has := func(these string) bool { return strings.ContainsAny(letters, these) }
+	s.User, s.Kernel = has("uU"), has("kK")
+	s.Guest, s.Host, s.NonIdle = has("G"), has("H"), has("I")
+	s.Precise = strings.Count(letters, "p")
+	s.MaxPrecise = strings.Count(letters, "P") == 1
+	if !s.MaxPrecise { // perf takes one P at most, so this is pp in capitals
+		s.Precise += strings.Count(letters, "P")
+	}
+	switch {
+	case has("R"):
+		return errors.New("R asks for a retire latency, which hwprof does not measure; leave it out to get the count")
+	case has("h") && !s.User && !s.Kernel:
+		return errors.New("x86 and arm64 have no hypervisor level for h alone, so it would always be 0; use k, or G for guests")
+	}
+	return nil
 }
 
 func (s *Spec) set(key, value string, hasValue bool) (err error) {
@@ -124,18 +161,16 @@ func (s *Spec) set(key, value string, hasValue bool) (err error) {
 			err = errors.New("cmask= takes a whole number from 0 to 255")
 		}
 	case key == "name":
-		s.Label = value
-		err = checkLabel(value)
+		s.Label, err = parseLabel(value)
 	case key == "inv" && (!hasValue || value == "1"):
 		s.Invert = true
 	case key == "edge" && (!hasValue || value == "1"):
 		s.Edge = true
 	case key == "":
 		err = errors.New("a colon has no modifier after it; " + modifierHelp)
-	case isLetterModifier(key) && !hasValue:
-		s.User = s.User || strings.Contains(key, "u")
-		s.Kernel = s.Kernel || strings.Contains(key, "k")
-		s.Precise += strings.Count(key, "p")
+	case key == "no-inherit" || key == "inherit" && value == "0":
+		err = errors.New("hwprof always follows threads and children; leave out " + key + ", and use report --by process")
+	case eventname.Steers(key): // such as call-graph=, which hwprof sets for all events at once
 	default:
 		err = unknownModifier(key)
 	}
@@ -147,16 +182,24 @@ func unknownModifier(word string) error {
 }
 
 // isLetterModifier accepts perf's run of letters, such as "upp".
-func isLetterModifier(word string) bool {
-	return word != "" && strings.Trim(strings.ToLower(word), "ukp") == ""
+func isLetterModifier(word string) bool { return eventname.IsLetters(word) }
+
+// parseLabel reads the value of name=, which perf puts in quotes if it has commas or colons.
+func parseLabel(value string) (string, error) {
+	if value != "" && eventname.QuotedLength("="+value) == len(value) {
+		value = value[1 : len(value)-1]
+	} else if strings.HasPrefix(value, "'") || strings.ContainsAny(value, ",:") {
+		return "", errors.New("name= takes commas and colons only inside quotes, as in name='a:b'")
+	}
+	return value, checkLabel(value)
 }
 
 func checkLabel(label string) error {
 	switch {
-	case label == "":
+	case strings.TrimSpace(label) == "":
 		return errors.New("name= needs a text, such as name=misses")
-	case strings.ContainsFunc(label, func(r rune) bool { return !unicode.IsGraphic(r) || strings.ContainsRune(",:\ufffd", r) }):
-		return errors.New("name= takes printable text without commas or colons")
+	case strings.ContainsFunc(label, func(r rune) bool { return !unicode.IsGraphic(r) || r == '\ufffd' }):
+		return errors.New("name= takes printable text")
 	case strings.Trim(label, "0123456789") == "":
 		return errors.New("name= cannot be a number, which pprof would take for an index; add a letter")
 	}
@@ -183,7 +226,14 @@ func (s Spec) String() string {
 	if s.Precise > 0 {
 		text += ":" + strings.Repeat("p", s.Precise)
 	}
-	if s.Label != "" {
+	if s.MaxPrecise {
+		text += ":P"
+	}
+	switch {
+	case s.Label == "":
+	case !strings.Contains(s.Label, "'") && (strings.ContainsAny(s.Label, ",:{}") || s.Label != strings.TrimFunc(s.Label, isBlank)):
+		text += ":name='" + s.Label + "'"
+	default:
 		text += ":name=" + s.Label
 	}
 	return text
@@ -198,13 +248,14 @@ func (s Spec) meaning() string {
 	if s.Edge {
 		text += ":edge"
 	}
-	switch {
-	case s.User && s.Kernel:
-		text += ":uk"
-	case s.User:
-		text += ":u"
-	case s.Kernel:
-		text += ":k"
+	letters := ""
+	for i, given := range []bool{s.User, s.Kernel, s.Guest, s.Host, s.NonIdle} {
+		if given {
+			letters += "ukGHI"[i : i+1]
+		}
+	}
+	if letters != "" {
+		text += ":" + letters
 	}
 	return text
 }

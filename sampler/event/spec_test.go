@@ -16,18 +16,27 @@ import (
 func TestParse(t *testing.T) {
 	type specs = []event.Spec
 	for list, want := range map[string]specs{
-		"L1_MISS:sa=2000":               {{Name: "L1_MISS", Period: 2000}},
-		" a : SA = 5 , b:Freq=9 ,":      {{Name: "a", Period: 5}, {Name: "b", Freq: 9}},
-		"\ufeffa\r\n\r\nb\u00a0":        {{Name: "a"}, {Name: "b"}},
-		"a:sa=1,000,003,b:sa=2,000:u":   {{Name: "a", Period: 1000003}, {Name: "b", Period: 2000, User: true}},
-		"a:sa=1,9p:9p_client_req":       {{Name: "a", Period: 1}, {Name: "9p:9p_client_req"}},
-		"a:UPP,b:k:p,c:u:k":             {{Name: "a", User: true, Precise: 2}, {Name: "b", Kernel: true, Precise: 1}, {Name: "c", User: true, Kernel: true}},
-		"a:cmask=0x2:inv:edge:name=A/b": {{Name: "a", CounterMask: 2, Invert: true, Edge: true, Label: "A/b"}},
-		"a:ops=4096:ldlat=64":           {{Name: "a", Ops: 4096, Threshold: 64}},
-		"mem:0x10/8:w:sa=3,mem:0x20:k":  {{Name: "mem:0x10/8:w", Period: 3}, {Name: "mem:0x20", Kernel: true}},
-		"sched:sched_switch:sa=1,a":     {{Name: "sched:sched_switch", Period: 1}, {Name: "a"}},
-		"cpu/event=1, umask=2/:sa=7,b":  {{Name: "cpu/event=1,umask=2/", Period: 7}, {Name: "b"}},
-		"cpu/r1,period=9,name=x/pp,b":   {{Name: "cpu/r1/", Period: 9, Label: "x", Precise: 2}, {Name: "b"}},
+		"L1_MISS:sa=2000":                        {{Name: "L1_MISS", Period: 2000}},
+		" a : SA = 5 , b:Freq=9 ,":               {{Name: "a", Period: 5}, {Name: "b", Freq: 9}},
+		"\ufeffa\r\n\r\nb\u00a0":                 {{Name: "a"}, {Name: "b"}},
+		"a:sa=1,000,003,b:sa=2,000:u":            {{Name: "a", Period: 1000003}, {Name: "b", Period: 2000, User: true}},
+		"a:sa=1,9p:9p_client_req":                {{Name: "a", Period: 1}, {Name: "9p:9p_client_req"}},
+		"a:UPP,b:k:p,c:u:k":                      {{Name: "a", User: true, Precise: 2}, {Name: "b", Kernel: true, Precise: 1}, {Name: "c", User: true, Kernel: true}},
+		"a:cmask=0x2:inv:edge:name=A/b":          {{Name: "a", CounterMask: 2, Invert: true, Edge: true, Label: "A/b"}},
+		"a:ops=4096:ldlat=64":                    {{Name: "a", Ops: 4096, Threshold: 64}},
+		"mem:0x10/8:w:sa=3,mem:0x20:k":           {{Name: "mem:0x10/8:w", Period: 3}, {Name: "mem:0x20", Kernel: true}},
+		"sched:sched_switch:sa=1,a":              {{Name: "sched:sched_switch", Period: 1}, {Name: "a"}},
+		"cpu/event=1, umask=2/:sa=7,b":           {{Name: "cpu/event=1,umask=2/", Period: 7}, {Name: "b"}},
+		"g{cpu/a,inv/k,b}:u,c":                   {{Name: "cpu/a,inv/", User: true, Kernel: true}, {Name: "b", User: true}, {Name: "c"}},
+		"faults/period=100/u,a:c/freq=9,time=1/": {{Name: "faults", Period: 100, User: true}, {Name: "a:c", Freq: 9}},
+		"mem:0x10/8:w/period=3,name=x/u,b":       {{Name: "mem:0x10/8:w", Period: 3, Label: "x", User: true}, {Name: "b"}},
+		"mem:a::b/4:w:sa=1,mem:a.org/b.c":        {{Name: "mem:a::b/4:w", Period: 1}, {Name: "mem:a.org/b.c"}},
+		"cpu_core/cycles:u/,tsc [msr]":           {{Name: "cpu_core/cycles/", User: true}, {Name: "msr/tsc/"}},
+		"cpu/r1,name='a:b,c/d'/,b":               {{Name: "cpu/r1/", Label: "a:b,c/d"}, {Name: "b"}},
+		"a:uhPDWeSbX,b:GHI":                      {{Name: "a", User: true, MaxPrecise: true}, {Name: "b", Guest: true, Host: true, NonIdle: true}},
+		"software/cs/,software/config=2/,1:5":    {{Name: "cs"}, {Name: "page-faults"}, {Name: "minor-faults"}},
+		"4:0x1d1,l1d-write-miss,LLC-misses":      {{Name: "r1d1"}, {Name: "L1-dcache-store-misses"}, {Name: "LLC-load-misses"}},
+		"cpu/r1,period=9,name=x/pp,b":            {{Name: "cpu/r1/", Period: 9, Label: "x", Precise: 2}, {Name: "b"}},
 	} {
 		if got := parse(t, list); !slices.Equal(got, want) {
 			t.Errorf("%q\n got %+v\nwant %+v", list, got, want)
@@ -50,7 +59,8 @@ func TestMalformedSpecs(t *testing.T) {
 		"a:sa=9223372036854775808": "too large", "a:sa=1e30": "too large", "a:sa=0x10000000000000000": "too large",
 		"a:sa=1:sa=2": "twice", "a:sa=1:freq=2": "keep one", "a:sa=16:ops=16": "keep one", "a:pppp": "ppp", "a:cmask=256": "255",
 		"a:sa=1:bogus": "unknown modifier", "a:name=": "needs a text", "a:name=7": "number", "a:name=\x1b[2J": "printable",
-		"a b": "commas", "a,sa=5": "after a colon", "cpu/event=1": "closing slash", "{a,b}": "braces",
+		"a b": "commas", "a,sa=5": "after a colon", "cpu/event=1": "closing slash", "{a,b": "braces", "{a}b": "braces",
+		"a:h": "always be 0", "a:R": "retire latency", "a/no-inherit/": "follows threads", "a:name='b": "quotes",
 		strings.Repeat("a", 2000): "at most 1024 bytes", strings.Repeat("a,", 2000): "more than 1024",
 	} {
 		_, err := event.Parse(list)
@@ -69,7 +79,7 @@ func TestSpecSurvivesItsOwnText(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		want := event.Spec{
 			Name:  rapid.SampledFrom([]string{"cycles", "A.B_C", "r08d1", "cpu/event=1,inv/", "mem:0x8/8:rw", "mem:0x8", "sched:sched_switch"}).Draw(t, "name"),
-			Label: rapid.StringMatching(`([a-zé][a-z0-9=/.]{0,8})?`).Draw(t, "label"), Precise: rapid.IntRange(0, 3).Draw(t, "p"),
+			Label: rapid.StringMatching(`([a-zé][a-z0-9=/.,:{]{0,8})?`).Draw(t, "label"), Precise: rapid.IntRange(0, 3).Draw(t, "p"),
 			User: rapid.Bool().Draw(t, "u"), Kernel: rapid.Bool().Draw(t, "k"), Invert: rapid.Bool().Draw(t, "inv"), Edge: rapid.Bool().Draw(t, "edge"),
 			CounterMask: rapid.Uint64Max(255).Draw(t, "cmask"), Threshold: rapid.Uint64Max(999).Draw(t, "ldlat"),
 		}

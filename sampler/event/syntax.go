@@ -11,29 +11,82 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 const digits = "0123456789"
 
-// split cuts a list at commas and line ends, but not inside pmu/…/ or a
-// number such as sa=1,000.
-func split(list string) []string {
+// split cuts a list at commas and line ends, but not inside pmu/…/, quotes or a
+// number such as sa=1,000. The members of a group, {a,b}:u, become a:u and b:u.
+func split(list string) ([]string, error) {
 	var items []string
-	start, inTerms, inModifiers := 0, false, false
-	for i := 0; i <= len(list); i++ {
+	groupStart := -1 // an index into items
+	for rest := list; rest != ""; {
+		end := itemLength(rest)
+		item, delimiter := strings.TrimFunc(rest[:end], isBlank), rest[end:min(end+1, len(rest))]
+		rest = rest[end+len(delimiter):]
+		if item != "" && delimiter != "{" { // what stands before a brace is the group's name
+			items = append(items, item)
+		}
 		switch {
-		case i == len(list), list[i] == '\n', list[i] == ',' && !inTerms && (!inModifiers || !groupsDigits(list, i)):
-			if item := strings.TrimFunc(list[start:i], isBlank); item != "" {
-				items = append(items, item)
+		case delimiter == "{" && groupStart < 0:
+			groupStart = len(items)
+		case delimiter == "}" && groupStart >= 0:
+			end = itemLength(rest)
+			modifiers := strings.TrimFunc(rest[:end], isBlank)
+			if modifiers != "" && modifiers[0] != ':' {
+				return nil, errors.New("a comma or a colon must follow the braces of a group, as in {cycles,instructions}:u")
 			}
-			start, inTerms, inModifiers = i+1, false, false
-		case list[i] == '/' && !inModifiers:
-			inTerms, inModifiers = !inTerms, inTerms
-		case list[i] == ':' && !inTerms:
-			inModifiers = true
+			for i := groupStart; i < len(items); i++ {
+				items[i] += modifiers
+			}
+			groupStart, rest = -1, rest[end:]
+		case delimiter == "{" || delimiter == "}":
+			return nil, errUnpairedBraces
 		}
 	}
-	return items
+	if groupStart >= 0 {
+		return nil, errUnpairedBraces
+	}
+	return items, nil
+}
+
+var errUnpairedBraces = errors.New("the braces do not pair up; leave them out, since hwprof forms groups by itself")
+
+// itemLength returns the length of the spec that list starts with.
+func itemLength(list string) int {
+	inTerms, inModifiers, hasValue := false, false, false
+	for i := 0; i < len(list); i++ {
+		switch list[i] {
+		case '\n':
+			return i
+		case '{', '}':
+			if !inTerms {
+				return i
+			}
+		case ',':
+			if !inTerms && (!inModifiers || !groupsDigits(list, i)) {
+				return i
+			}
+		case '/':
+			// After a colon, a slash may also be in a label or before a watchpoint's length.
+			inTerms = !inTerms && (!inModifiers || !hasValue && startsTermList(list[i+1:]))
+			inModifiers = inModifiers || !inTerms
+		case ':':
+			inModifiers = inModifiers || !inTerms
+		case '=':
+			hasValue = true
+			i += eventname.QuotedLength(list[i:])
+		}
+	}
+	return len(list)
+}
+
+// startsTermList reports whether text starts with a term that says how to sample, or with name=.
+func startsTermList(text string) bool {
+	key := text[:max(strings.IndexAny(text, "=,/"), 0)]
+	return key == "name" || eventname.Steers(key)
 }
 
 func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
@@ -48,25 +101,23 @@ func groupsDigits(list string, i int) bool {
 
 // cutName separates an event's name from its modifiers.
 func cutName(item string) (name string, modifiers []string, err error) {
-	if strings.HasPrefix(item, "{") || strings.HasSuffix(item, "}") {
-		return "", nil, errors.New("hwprof forms groups by itself; leave out the braces")
+	if eventname.IsWatchpoint(item) {
+		return cutWatchpoint(item)
 	}
-	if i := strings.IndexAny(item, ":/"); i > 0 && item[i] == '/' {
-		return cutTerms(item[:i], item[i+1:])
+	// perf prints NAME [PMU] where it does not merge PMUs.
+	if event, pmu, ok := strings.Cut(item, " ["); ok && strings.HasSuffix(pmu, "]") && !strings.Contains(event, "=") {
+		return cutTerms(strings.TrimSuffix(pmu, "]"), event+"/")
 	}
-	parts := strings.Split(item, ":")
+	head, rest, hasSlash := strings.Cut(item, "/")
+	if hasSlash && head != "" && !strings.Contains(head, "=") {
+		return cutTerms(head, rest)
+	}
+	parts := eventname.Split(item, ':')
 	for i := range parts {
 		parts[i] = strings.TrimSpace(parts[i])
 	}
 	n := 1
-	switch {
-	case len(parts) == 1:
-	case strings.EqualFold(parts[0], "mem"):
-		n = 2
-		if len(parts) > 2 && parts[2] != "" && strings.Trim(strings.ToLower(parts[2]), "rwx") == "" {
-			n = 3
-		}
-	case !isModifier(parts[1]):
+	if len(parts) > 1 && !isModifier(parts[1]) {
 		n = 2 // a tracepoint
 	}
 	name = strings.Join(parts[:n], ":")
@@ -78,7 +129,16 @@ func cutName(item string) (name string, modifiers []string, err error) {
 	case strings.ContainsFunc(name, isBlank):
 		return "", nil, errors.New("an event's name has no spaces; separate events with commas, and modifiers with colons")
 	}
-	return name, parts[n:], nil
+	return usualName(name), parts[n:], nil
+}
+
+// cutWatchpoint reads mem:PLACE[/LENGTH][:ACCESS], then perhaps /TERMS/, then modifiers.
+func cutWatchpoint(item string) (name string, modifiers []string, err error) {
+	name, rest := eventname.CutWatchpoint(item)
+	if terms, ok := strings.CutPrefix(rest, "/"); ok {
+		return cutTerms(name, terms)
+	}
+	return strings.TrimSpace(name), eventname.Split(rest, ':')[1:], nil
 }
 
 func isModifier(word string) bool {
@@ -86,30 +146,44 @@ func isModifier(word string) bool {
 	return strings.Contains(word, "=") || isLetterModifier(word) || slices.Contains(keywords, strings.ToLower(word))
 }
 
-// cutTerms reads pmu/TERM,…/MODIFIERS. The terms that perf uses for what we
-// say with modifiers become modifiers.
-func cutTerms(pmu, rest string) (name string, modifiers []string, err error) {
-	list, rest, closed := strings.Cut(rest, "/")
-	if !closed {
+// cutTerms reads PMU/TERM,…/MODIFIERS, where an event may stand for the PMU.
+// The terms that perf uses for what we say with modifiers become modifiers.
+func cutTerms(head, rest string) (name string, modifiers []string, err error) {
+	list := eventname.Split(rest, '/')[0]
+	if list == rest {
 		return "", nil, errors.New("the closing slash is missing; the form is cpu/event=0xd1,umask=0x08/")
 	}
 	var terms []string
-	for term := range strings.SplitSeq(list, ",") {
-		term = strings.Join(strings.FieldsFunc(term, isBlank), "")
-		key, _, _ := strings.Cut(strings.ToLower(term), "=")
-		switch key {
-		case "period", "sa", "freq", "name":
+	for _, term := range eventname.Split(list, ',') {
+		key, value, hasValue := strings.Cut(term, "=")
+		key = strings.ToLower(strings.TrimFunc(key, isBlank))
+		switch {
+		case key == "name":
+			modifiers = append(modifiers, "name="+value)
+		case eventname.Steers(key):
 			modifiers = append(modifiers, term)
-		default:
-			if term != "" {
-				terms = append(terms, term)
+		case key != "":
+			// perf prints cpu_core/cycles:u/, with the modifiers inside.
+			words := strings.Split(strings.Join(strings.FieldsFunc(term, isBlank), ""), ":")
+			if hasValue && !strings.Contains(key, ":") {
+				words = []string{strings.Join(words, ":")}
 			}
+			terms, modifiers = append(terms, usualName(words[0])), append(modifiers, words[1:]...)
 		}
 	}
-	if rest = strings.TrimSpace(rest); rest != "" {
-		modifiers = append(modifiers, strings.Split(strings.TrimPrefix(rest, ":"), ":")...)
+	rest = strings.TrimSpace(rest[len(list)+1:])
+	if rest != "" {
+		modifiers = append(modifiers, eventname.Split(strings.TrimPrefix(rest, ":"), ':')...)
 	}
-	return strings.TrimSpace(pmu) + "/" + strings.Join(terms, ",") + "/", modifiers, nil
+	head = strings.TrimSpace(head)
+	if event := nameInSlashes(head, terms); event != "" {
+		name, more, err := cutName(event)
+		return name, append(more, modifiers...), err
+	}
+	if strings.Contains(head, ":") {
+		return "", nil, fmt.Errorf("%s takes no %s; leave it out", head, strings.Join(terms, ","))
+	}
+	return head + "/" + strings.Join(terms, ",") + "/", modifiers, nil
 }
 
 var (

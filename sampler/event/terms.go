@@ -73,10 +73,13 @@ func (p *pmu) source() source {
 // pmuForm resolves PMU/TERM,…/. Like perf, it takes uncore_imc or imc for all
 // of uncore_imc_0, uncore_imc_1 and so on; and cpu for each core type.
 func (m *Machine) pmuForm(name string, use purpose) (target, error) {
-	pmuName, list, _ := strings.Cut(strings.TrimSuffix(name, "/"), "/")
-	pmuName = strings.ToLower(pmuName)
-	terms := strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+	head, list, _ := strings.Cut(strings.TrimSuffix(name, "/"), "/")
+	pmuName := strings.ToLower(head)
 	t := target{name: strings.ToLower(name)}
+	terms, cpus, err := m.cutCPUTerm(strings.FieldsFunc(list, func(r rune) bool { return r == ',' }))
+	if err != nil {
+		return t, err
+	}
 	var known []string
 	for _, c := range m.cores {
 		known = append(known, c.name)
@@ -92,7 +95,8 @@ func (m *Machine) pmuForm(name string, use purpose) (target, error) {
 	for _, d := range m.devices {
 		known = append(known, d.name)
 		stem := strings.TrimRight(d.name, digits+"_")
-		if _, ok := findFold([]string{d.name, stem, strings.TrimPrefix(stem, "uncore_")}, pmuName); !ok {
+		names := []string{d.name, stem, strings.TrimPrefix(d.name, "uncore_"), strings.TrimPrefix(stem, "uncore_")}
+		if !slices.ContainsFunc(names, func(name string) bool { return matches(pmuName, name) }) {
 			continue
 		}
 		p := d.pmu()
@@ -105,7 +109,14 @@ func (m *Machine) pmuForm(name string, use purpose) (target, error) {
 		t.sources = append(t.sources, s)
 	}
 	if len(t.sources) == 0 {
+		if _, err := m.lookUp(head, naming); err == nil && cpus == nil {
+			return m.eventWithTerms(head, terms, use)
+		}
 		return t, fmt.Errorf("this machine has no PMU %q%s see /%s", pmuName, didYouMean(text.Nearest(pmuName, known)), devicesDir)
+	}
+	if cpus != nil {
+		t.name = strings.ToLower(name)
+		return t, t.limitTo(cpus)
 	}
 	return t, nil
 }

@@ -60,7 +60,7 @@ func (d perfCSV) cutTime(line string) (timestamp, rest string) {
 // them; old versions of perf leave those out, and spreadsheets round them.
 func (d perfCSV) parse(line string) (r row, whole, ok bool) {
 	quoted := strings.HasPrefix(line, `"`) || strings.Contains(line, d.separator+`"`)
-	if !quoted || len(d.separator) > 1 {
+	if !quoted || len(d.separator) > 1 || d.separator == " " {
 		return d.parseUnquoted(line)
 	}
 	// A spreadsheet has quoted the cells. They are joined by a NUL, which no text holds.
@@ -88,7 +88,7 @@ func (d perfCSV) parseCount(text string, whole bool) (r row, ok bool) {
 	value, rest := d.cutNumber(text)
 	unit, afterUnit, hasUnit := strings.Cut(rest, d.separator)
 	unit = strings.TrimSpace(unit)
-	if !isCountLike(value) || isNumber(unit) {
+	if !isCountLike(value) || isNumber(unit) || strings.HasPrefix(unit, "<") {
 		return r, false
 	}
 	r.values = []string{value}

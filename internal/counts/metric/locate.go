@@ -35,7 +35,7 @@ func (k Kind) String() string {
 // splitKind takes the kind off a name such as cpu_core/cycles/u.
 func splitKind(name string) (bare string, k Kind) {
 	n := eventname.Parse(name)
-	return strings.ToLower(n.Base()), Kind{Simulated: n.Simulated, Scope: n.Levels(), Core: n.CoreType()}
+	return strings.ToLower(n.Base()), Kind{Simulated: n.Simulated, Scope: n.Scope(), Core: n.CoreType()}
 }
 
 // OnCore returns the spec of an event on one core type of a hybrid CPU, or name itself if pmu is empty.
@@ -44,7 +44,7 @@ func OnCore(pmu, name string) string {
 		return name
 	}
 	n := eventname.Parse(name)
-	return n.OnPMU(pmu) + n.Levels()
+	return n.OnPMU(pmu) + n.Scope()
 }
 
 // An Input is a name in a formula, with the other names that its event has on one machine.

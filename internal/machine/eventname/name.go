@@ -24,7 +24,9 @@ type Name struct {
 
 	User, Kernel, Hypervisor bool // the modifiers u, k and h
 	Guest, Host              bool // G and H
-	Simulated                bool
+	// RetireLatency is perf's R, with which the figure is a mean time and no count.
+	RetireLatency bool
+	Simulated     bool
 }
 
 // Parse reads NAME[:MOD]…, NAME/TERMS/[MOD] and PMU/TERMS/[MOD]. What it does
@@ -97,6 +99,7 @@ func (n *Name) addModifiers(words []string) {
 		n.Hypervisor = n.Hypervisor || strings.Contains(letters, "h")
 		n.Guest = n.Guest || strings.Contains(letters, "G")
 		n.Host = n.Host || strings.Contains(letters, "H")
+		n.RetireLatency = n.RetireLatency || strings.Contains(letters, "R")
 	}
 }
 
@@ -125,6 +128,14 @@ func (n Name) Levels() string {
 	return levels
 }
 
+// Scope is Levels, and then G for a count of guests alone.
+func (n Name) Scope() string {
+	if n.Guest && !n.Host {
+		return n.Levels() + "G"
+	}
+	return n.Levels()
+}
+
 // CoreType returns the PMU where it may cover only one type of a CPU's cores, and else "".
 func (n Name) CoreType() string {
 	if pmu := strings.ToLower(n.PMU); pmu != "cpu" && IsCorePMU(pmu) {
@@ -141,6 +152,8 @@ func (n Name) Base() string {
 		return n.OnPMU(n.PMU)
 	case n.PMU != "" && (n.Event == "" || slices.ContainsFunc(n.Terms, needsSlashes)):
 		return n.OnPMU("cpu")
+	case n.RetireLatency:
+		return strings.Join(slices.Concat([]string{n.Event}, n.Terms, []string{"R"}), ":")
 	}
 	return strings.Join(append([]string{n.Event}, n.Terms...), ":")
 }
@@ -151,18 +164,18 @@ func (n Name) OnPMU(pmu string) string {
 	if n.Event != "" {
 		terms = append([]string{n.Event}, terms...)
 	}
+	if n.RetireLatency {
+		return pmu + "/" + strings.Join(terms, ",") + "/R"
+	}
 	return pmu + "/" + strings.Join(terms, ",") + "/"
 }
 
 // String returns the name in one spelling, so that equal names compare equal
 // with strings.EqualFold. The label is left out.
 func (n Name) String() string {
-	text, letters := n.Base(), n.Levels()
+	text, letters := n.Base(), n.Scope()
 	if n.CoreType() != "" {
 		text = n.OnPMU(n.CoreType())
-	}
-	if n.Guest && !n.Host {
-		letters += "G"
 	}
 	if letters != "" && !strings.HasSuffix(text, "/") {
 		text += ":"

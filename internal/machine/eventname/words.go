@@ -69,19 +69,30 @@ func IsCorePMU(pmu string) bool {
 	return strings.HasPrefix(pmu, "armv") || strings.HasPrefix(pmu, "apple_") && strings.HasSuffix(pmu, "_pmu")
 }
 
-// Split cuts text at each separator that is not inside single quotes, as in name='a,b'.
+// Split cuts text at each separator that is not inside a quoted value, as in name='a,b'.
 func Split(text string, separator byte) []string {
 	var parts []string
-	start, quoted := 0, false
-	for i := range len(text) {
-		switch {
-		case text[i] == '\'':
-			quoted = !quoted
-		case text[i] == separator && !quoted:
+	start := 0
+	for i := 0; i < len(text); i++ {
+		if text[i] == separator {
 			parts, start = append(parts, text[start:i]), i+1
 		}
+		i += QuotedLength(text[i:])
 	}
 	return append(parts, text[start:])
+}
+
+// QuotedLength returns the length of 'VALUE' if text starts with ='VALUE', and else 0.
+func QuotedLength(text string) int {
+	value, ok := strings.CutPrefix(text, "='")
+	end := -1
+	if ok {
+		end = strings.IndexByte(value, '\'')
+	}
+	if end < 0 {
+		return 0
+	}
+	return end + len("''")
 }
 
 // IsWatchpoint reports whether a name starts with "mem:".
