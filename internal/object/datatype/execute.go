@@ -83,6 +83,10 @@ func (f *flow) execute(s *state, i int) {
 	var results [4]value
 	for j := range effects {
 		e := &effects[j]
+		if e.Op == insn.Sum {
+			s.anchorNumber(e.Src, 2*i)
+			s.anchorNumber(e.Index, 2*i+1)
+		}
 		if e.Op != insn.StoreReg {
 			results[j] = f.resultOf(s, in, e, at)
 		} else if e.Size == wordSize && e.Src != insn.NoReg {
@@ -111,7 +115,7 @@ func (f *flow) execute(s *state, i int) {
 // pointer that it is stored in, as the result of malloc does.
 func (f *flow) store(s *state, at value, reg insn.Reg, pc uint64) {
 	stored := &s.regs[reg]
-	if isUnnamed := stored.kind == pointer && stored.origin == nil; *stored == unknown || isUnnamed {
+	if isUnnamed := stored.kind == pointer && stored.origin == nil; stored.isUnknown() || isUnnamed {
 		switch expected := f.loadThrough(f.asPointer(s, at, pc)); {
 		case expected.kind != pointer:
 		case !isUnnamed:
@@ -147,6 +151,13 @@ func (f *flow) call(s *state, in *insn.Inst) {
 	f.clobber(s, ^c.keeps)
 	for i, v := range c.results {
 		s.regs[results[i]] = v
+	}
+}
+
+// anchorNumber lets what is made from the number in a register be known as its kin.
+func (s *state) anchorNumber(reg insn.Reg, id int) {
+	if int(reg) < len(s.regs) && s.regs[reg].kind == number && s.regs[reg].stride != 0 && s.regs[reg].anchor == 0 {
+		s.regs[reg].anchor = newAnchor(id).anchor
 	}
 }
 
@@ -212,7 +223,7 @@ func (f *flow) resultOf(s *state, in *insn.Inst, e *insn.Effect, at value) value
 
 func addScaled(a, b value, scale int64) value {
 	// What is subtracted from a pointer may be another one, of unknown type.
-	if scale == -1 && a.kind != number && b.kind == number && b.stride == 1 {
+	if scale == -1 && a.kind != number && b.kind == number && abs(int64(b.stride)) == 1 {
 		return value{kind: difference, stride: 1}
 	}
 	return a.plus(b.times(scale))

@@ -1,6 +1,7 @@
 package datatype
 
 import (
+	"cmp"
 	dw "debug/dwarf"
 	"strings"
 
@@ -224,6 +225,9 @@ func (r *typeReader) pointeeAt(t *dataType, offset int64) pointee {
 		if found.typ != nil && found.typ != void && rec.library {
 			if rec.element != nil {
 				found.typ = rec.element
+			}
+			if node := cmp.Or(rec.node, t); found.typ.kind == recordType && r.contains(node, 0, found.typ) {
+				found.typ = node
 			}
 			found.inArray = found.inArray || rec.element != nil || isSlice(t) || strings.HasPrefix(t.fullName(), "std::vector<")
 		}

@@ -1,6 +1,7 @@
 package datatype
 
 import (
+	"cmp"
 	dw "debug/dwarf"
 	"errors"
 	"slices"
@@ -28,6 +29,8 @@ type record struct {
 	library bool
 	// element is what a Rust Vec holds. Its pointer has the type u8.
 	element *dataType
+	// node is the type of the nodes of a libstdc++ list, tree or hash table, whose links have that of their base class.
+	node    *dataType
 	reading bool
 }
 
@@ -72,7 +75,7 @@ func (r *typeReader) recordOf(t *dataType) *record {
 }
 
 func (r *typeReader) readParts(t *dataType, rec *record) error {
-	var firstArgument dwarf.Entry
+	var firstArgument, nodeName dwarf.Entry
 	err := t.entry.Walk(func(e dwarf.Entry, depth int) bool {
 		switch e.Tag() {
 		case dw.TagVariantPart, dw.TagVariant:
@@ -82,6 +85,10 @@ func (r *typeReader) readParts(t *dataType, rec *record) error {
 			if firstArgument.Tag() == 0 {
 				firstArgument = e
 			}
+		case dw.TagTypedef:
+			if name := string(e.Text(dw.AttrName)); rec.library && (name == "_Link_type" || name == "_Node" || name == "__node_type") {
+				nodeName = e
+			}
 		case dw.TagMember, dw.TagInheritance:
 			isDiscriminant := depth == 1 // it may share its bytes with a pointer, as in Option<&T>
 			if m, ok := r.readMember(e, t); ok && !isDiscriminant {
@@ -90,6 +97,12 @@ func (r *typeReader) readParts(t *dataType, rec *record) error {
 		}
 		return false
 	})
+	if nodeName.Tag() != 0 {
+		rec.node = r.read(nodeName)
+		if rec.node.kind == pointerType {
+			rec.node = r.targetOf(rec.node)
+		}
+	}
 	if !rec.library || firstArgument.Tag() == 0 {
 		return err
 	}
@@ -167,10 +180,7 @@ func (r *typeReader) flatten(rec *record) error {
 	// std::vector has one member, _M_impl, and that has the ones that matter.
 	if only := rec.onlyMember(); only != nil && rec.library && only.typ.language != fields.Go {
 		if inner := r.recordOf(only.typ); inner.library && !inner.variants {
-			rec.members = inner.members
-			if rec.element == nil {
-				rec.element = inner.element
-			}
+			rec.members, rec.element, rec.node = inner.members, cmp.Or(rec.element, inner.element), cmp.Or(rec.node, inner.node)
 		}
 	}
 	return nil
@@ -215,7 +225,7 @@ func (r *typeReader) unwrap(t *dataType, own bool) *dataType {
 	for range maxNesting {
 		rec := r.recordOf(inner)
 		only := rec.onlyMember()
-		if only == nil || !rec.library && !own || r.isLink(inner, only) {
+		if only == nil || !rec.library && !own || rec.node != nil || r.isLink(inner, only) {
 			break
 		}
 		if rec.library && inner == t && t.language != fields.Go {

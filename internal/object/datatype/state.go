@@ -127,7 +127,10 @@ func joinOffsets(a, b value, looped bool) value {
 	if !looped && abs(b.offset) < abs(a.offset) {
 		a.offset = b.offset
 	}
-	if a.kind == number && a.stride == 1 && (!looped || a.offset == 0 || b == unknown) {
+	if a.kind == number {
+		a.anchor = 0
+	}
+	if a.kind == number && a.stride == 1 && (!looped || a.offset == 0 || b.isUnknown()) {
 		return unknown
 	}
 	return a

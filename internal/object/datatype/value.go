@@ -29,11 +29,12 @@ type value struct {
 	typ    *dataType // of a pointer's object; no array
 	origin *origin   // of a pointer, or nil
 	offset int64
-	stride int32
+	stride int32 // negative only in a number with an anchor
 	kind   valueKind
 	// inArray is set where the object is one of an array, or the value steps along with a loop.
 	inArray bool
 	// anchor tells apart the stack addresses that lie an unknown distance from each other.
+	// Numbers with the same anchor, unless it is 0, have the same k: so 8×i − i is a multiple of 7.
 	anchor uint16
 }
 
@@ -114,10 +115,23 @@ func (v value) times(scale int64) value {
 		v = unknown
 	}
 	if scale != 0 && abs(v.offset) > maxOffset/abs(scale) {
-		v.offset, v.stride = 0, gcd(v.offset, int64(v.stride))
+		v = value{stride: gcd(v.offset, int64(v.stride))}
 	}
-	return value{offset: v.offset * scale, stride: gcd(int64(v.stride)*scale, 0), inArray: v.inArray}
+	v.offset *= scale
+	return v.withStride(int64(v.stride) * scale)
 }
+
+// withStride sets the stride of a number, whose k stays the same.
+func (v value) withStride(stride int64) value {
+	v.stride = int32(stride)
+	if v.anchor == 0 || stride == 0 || abs(stride) > maxStride {
+		v.stride, v.anchor = gcd(stride, 0), 0
+	}
+	return v
+}
+
+// isUnknown reports whether a value is a number of which nothing is known but what is made from it.
+func (v value) isUnknown() bool { return v.kind == number && v.stride == 1 && v.offset == 0 }
 
 func (v value) plus(w value) value {
 	if v.kind == number {
@@ -129,7 +143,18 @@ func (v value) plus(w value) value {
 	case w.kind != number:
 		return unknown
 	}
-	v.stride, v.inArray = gcd(int64(v.stride), int64(w.stride)), v.inArray || w.inArray
+	v.inArray = v.inArray || w.inArray
+	switch {
+	case w.stride == 0:
+	case v.kind != number:
+		v.stride = gcd(int64(v.stride), int64(w.stride))
+	case v.stride == 0:
+		v.stride, v.anchor = w.stride, w.anchor
+	case v.anchor != 0 && v.anchor == w.anchor:
+		v = v.withStride(int64(v.stride) + int64(w.stride))
+	default:
+		v.stride, v.anchor = gcd(int64(v.stride), int64(w.stride)), 0
+	}
 	return v.plusConstant(w.offset)
 }
 
