@@ -21,7 +21,7 @@ const maxUnpacked = 512 << 20
 var errTooLarge = fmt.Errorf("it unpacks to more than the limit of %d MiB", maxUnpacked>>20)
 
 // Read parses a pprof profile, gzipped or not. It refuses one that unpacks to
-// more than 512 MiB, or has more than 20 million samples, locations and names.
+// more than 512 MiB, or is past one of the limits in docs/profile-format.md.
 func Read(r io.Reader) (*Profile, error) {
 	buffered := bufio.NewReader(r)
 	magic, err := buffered.Peek(8)

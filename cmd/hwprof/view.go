@@ -21,7 +21,8 @@ func newViewCommand() *cobra.Command {
 		Use:   "view [flags] [PROFILE…]",
 		Short: "Open flame graphs and call graphs in pprof's web interface",
 		Long: `View serves pprof's web interface, which is built in, on localhost alone until
-you press Ctrl-C. Several profiles are summed; the default is ` + defaultProfile + `.
+you press Ctrl-C. The address holds a random token, which keeps other users out.
+Several profiles are summed; the default is ` + defaultProfile + `.
 Its Graph page needs Graphviz.`,
 		Example: `  hwprof view
   hwprof view --no-browser --port 8080    # and on your laptop: ssh -L 8080:localhost:8080 HOST`,

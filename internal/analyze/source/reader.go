@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -20,38 +19,11 @@ import (
 // maxSize bounds what is read of a path that a profile may name at will.
 const maxSize = 16 << 20
 
-// A Map turns the paths of the build machine into this one's.
-type Map []pathRule
-
-type pathRule struct{ from, to string }
-
-// ParseMap reads rules of the form OLD=NEW. An empty OLD stands for relative paths.
-func ParseMap(rules []string) (Map, error) {
-	var m Map
-	for _, r := range rules {
-		from, to, ok := strings.Cut(r, "=")
-		if !ok || to == "" {
-			return nil, fmt.Errorf("--source-map %q is not OLD=NEW; name the folder of the build and the one here, such as /build/src=src", r)
-		}
-		m = append(m, pathRule{from, to})
-	}
-	return m, nil
-}
-
-// Local applies the first rule whose OLD is a folder above path, or path itself.
-func (m Map) Local(path string) string {
-	for _, r := range m {
-		rest, ok := strings.CutPrefix(path, strings.TrimSuffix(r.from, "/"))
-		if r.from == "" && !strings.HasPrefix(path, "/") || r.from != "" && ok && (rest == "" || rest[0] == '/') {
-			return filepath.Join(r.to, rest)
-		}
-	}
-	return path
-}
-
 // A File is the text of a source file.
 type File struct {
-	Lines []string // nil if the file cannot be read
+	Lines []string // nil if the file cannot be read, or may not be shown
+	// Path is where the lines are on this machine.
+	Path string
 	// Problem says why there are no lines, or why they may be the wrong ones.
 	Problem string
 }
@@ -73,7 +45,8 @@ func NewReader(p *profile.Profile, paths Map) *Reader {
 	return r
 }
 
-// Read returns the file that the profile knows by path.
+// Read returns the file that the profile knows by path. It has lines only if it matches its
+// fingerprint or, without one, if the user can be taken to want it shown.
 func (r *Reader) Read(path string) File {
 	file, ok := r.files[path]
 	if !ok {
@@ -84,7 +57,7 @@ func (r *Reader) Read(path string) File {
 }
 
 func (r *Reader) read(path string) File {
-	local := r.paths.Local(path)
+	local, named := r.paths.Local(path)
 	content, modified, err := readRegular(locate.View{}, local, maxSize)
 	if errors.Is(err, os.ErrNotExist) {
 		return File{Problem: local + " is missing; if it has moved, give --source-map OLD=NEW"}
@@ -92,11 +65,14 @@ func (r *Reader) read(path string) File {
 	if err != nil {
 		return File{Problem: err.Error()}
 	}
-	var file File
+	file := File{Path: resolve(local)}
 	_, known := r.recorded[path]
 	switch {
 	case r.recorded.Changed(path, content):
-		file.Problem = local + " has changed since it was recorded, so the figures may stand beside the wrong lines"
+		return File{Problem: local + " has changed since it was recorded, so it is not shown; record again, or restore it"}
+	case r.recorded[path].Digest == "" && !mayShow(local, named):
+		return File{Problem: local + " is not shown, since the profile has no fingerprint of it and it is no source file" +
+			" under the current folder; to show it, give --source-map PATH=PATH with its path, or with its folder if it is source"}
 	case r.recorded.Doubtful(path):
 		file.Problem = local + " may have changed since the build: it was newer than the program, or differed between runs"
 	case !known && local == path && !r.ended.IsZero() && modified.After(r.ended):

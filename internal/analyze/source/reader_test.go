@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,9 @@ func write(t *testing.T, content string) string {
 	return path
 }
 
+// underTemp makes the folder above all of a test's temporary ones the current one.
+func underTemp(t *testing.T) { t.Chdir(filepath.Dir(t.TempDir())) }
+
 func empty() *profile.Profile { return &profile.Profile{Pprof: &pprof.Profile{}} }
 
 func TestMap(t *testing.T) {
@@ -34,7 +38,7 @@ func TestMap(t *testing.T) {
 		"/builder/a.c":   "/sysroot/builder/a.c",
 		"src/a.c":        "/work/src/a.c",
 	} {
-		if got := filepath.ToSlash(m.Local(path)); got != want {
+		if got, _ := m.Local(path); filepath.ToSlash(got) != want {
 			t.Errorf("%s is at %s, want %s", path, got, want)
 		}
 	}
@@ -46,6 +50,7 @@ func TestMap(t *testing.T) {
 }
 
 func TestEncodingsGiveTheSameLines(t *testing.T) {
+	underTemp(t)
 	for name, content := range map[string]string{
 		"plain":          "a\n\né\n",
 		"no final break": "a\n\né",
@@ -61,6 +66,7 @@ func TestEncodingsGiveTheSameLines(t *testing.T) {
 }
 
 func TestProblems(t *testing.T) {
+	underTemp(t)
 	same, changed, newer, unknown, huge := write(t, "a\n"), write(t, "b\n"), write(t, "a\n"), write(t, "a\n"), write(t, "")
 	if err := os.Truncate(huge, maxSize+1); err != nil {
 		t.Fatal(err)
@@ -81,6 +87,37 @@ func TestProblems(t *testing.T) {
 	} {
 		if got := NewReader(p, nil).Read(path).Problem; !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s: problem %q, want %q", path, got, want)
+		}
+	}
+}
+
+func TestWhatMayBeShown(t *testing.T) {
+	root := t.TempDir()
+	for _, name := range []string{"here/a.c", "here/key", "here/edited.c", "away/b.c", "away/key", "away/recorded", "named/c.c", "named/key"} {
+		path := filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte("text\n"), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Chdir(filepath.Join(root, "here"))
+	if err := errors.Join(os.Symlink("key", "key.c"), os.Symlink("../away/b.c", "b.c"), os.Symlink("../away", "folder")); err != nil {
+		t.Skip("no symbolic links:", err)
+	}
+	p := empty()
+	Fingerprints{
+		"../away/recorded": NewFingerprint([]byte("text\n"), nil), "edited.c": NewFingerprint([]byte("old\n"), nil), "../away/key": {},
+	}.Store(p)
+	paths, err := ParseMap([]string{"/build=../named", "/one=../away/key"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path, shown := range map[string]bool{
+		"a.c": true, root + "/here/a.c": true, "../away/recorded": true, "/build/c.c": true, "/one": true,
+		"key": false, "key.c": false, "b.c": false, "folder/b.c": false, "folder/../away/b.c": false, "edited.c": false,
+		"../away/b.c": false, "../away/key": false, "/build/key": false, "/build/../away/b.c": false,
+	} {
+		if file := NewReader(p, paths).Read(path); (file.Lines != nil) != shown || (file.Problem == "") != shown {
+			t.Errorf("%s: %+v", path, file)
 		}
 	}
 }

@@ -14,8 +14,13 @@ import (
 
 // Field numbers in profile.proto.
 const (
-	profileSample = 2
-	profileString = 6
+	profileSampleType = 1
+	profileSample     = 2
+	profileLocation   = 4
+	profileString     = 6
+	profileComment    = 13
+
+	locationLine = 4
 
 	sampleLocation = 1
 	sampleValue    = 2
@@ -27,22 +32,15 @@ const (
 	labelUnit   = 4
 )
 
-// maxEntries bounds the samples, locations, functions and strings together.
-// The smallest take two bytes in a file and about a hundred in memory.
-const maxEntries = 20_000_000
-
-// ErrTooMany is the error for a profile with more than 20 million entries.
-var ErrTooMany = errors.New("it has more than the limit of 20 million samples, locations and names")
-
 // Parse decodes and checks an uncompressed profile. Samples with equal labels
 // share their maps.
 func Parse(data []byte) (*pprof.Profile, error) {
-	samples, otherBytes, err := survey(data)
+	size, err := survey(data)
 	if err != nil {
 		return nil, err
 	}
 	var d decoder
-	others := make([]byte, 0, otherBytes)
+	others := make([]byte, 0, size.otherBytes)
 	top := cursor{rest: data}
 	for top.next() {
 		switch top.number {
@@ -60,7 +58,10 @@ func Parse(data []byte) (*pprof.Profile, error) {
 	if err := p.CheckValid(); err != nil {
 		return nil, err
 	}
-	if samples == 0 {
+	if err := checkComments(p); err != nil {
+		return nil, err
+	}
+	if size.samples == 0 {
 		return p, nil
 	}
 	if len(p.SampleType) == 0 {
@@ -68,7 +69,7 @@ func Parse(data []byte) (*pprof.Profile, error) {
 	}
 	d.index(p)
 	var slab []pprof.Sample
-	p.Sample = make([]*pprof.Sample, 0, samples)
+	p.Sample = make([]*pprof.Sample, 0, size.samples)
 	for top = (cursor{rest: data}); top.next(); {
 		if top.number != profileSample {
 			continue
@@ -82,25 +83,10 @@ func Parse(data []byte) (*pprof.Profile, error) {
 	if top.err != nil {
 		return nil, top.err
 	}
-	return p, nil
-}
-
-// survey checks the outermost fields, before anything is allocated for them.
-func survey(data []byte) (samples, otherBytes int, err error) {
-	top := cursor{rest: data}
-	for entries := 1; top.next(); entries++ {
-		switch {
-		case entries > maxEntries:
-			return 0, 0, ErrTooMany
-		case top.number == 0:
-			return 0, 0, errors.New("a field has no number")
-		case top.number == profileSample:
-			samples++
-		default:
-			otherBytes += len(top.whole)
-		}
+	if err := checkInlining(p); err != nil {
+		return nil, err
 	}
-	return samples, otherBytes, top.err
+	return p, nil
 }
 
 type decoder struct {

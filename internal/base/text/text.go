@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Safe escapes the characters that a terminal would act on instead of showing.
@@ -30,6 +32,22 @@ func SafeLines(s string) string {
 		lines[i] = Safe(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// SafeJSON is Safe for encoded JSON, whose meaning it keeps. encoding/json escapes
+// only the ASCII controls, and passes such as U+009B (CSI) and U+202E (bidi override).
+func SafeJSON(encoded []byte) []byte {
+	safe := make([]byte, 0, len(encoded))
+	for _, r := range string(encoded) {
+		if r < 0x7f || unicode.IsGraphic(r) {
+			safe = utf8.AppendRune(safe, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			safe = fmt.Appendf(safe, `\u%04x`, unit)
+		}
+	}
+	return safe
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

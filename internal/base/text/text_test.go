@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/json"
 	"os/exec"
 	"strings"
 	"testing"
@@ -29,5 +30,14 @@ func TestCommandSurvivesTheShell(t *testing.T) {
 	out, err := exec.Command(testenv.Tool(t, "bash"), "-c", `printf '%s\0' `+Command(words...)).Output()
 	if want := strings.Join(words, "\x00") + "\x00"; err != nil || string(out) != want {
 		t.Errorf("bash read %q (%v), want %q", out, err, want)
+	}
+}
+
+func TestSafeJSON(t *testing.T) {
+	const name = "é\u009b\u202e\x7f\U000e0041\\"
+	encoded, err := json.Marshal(name)
+	safe, decoded := SafeJSON(encoded), ""
+	if err != nil || string(safe) != `"é\u009b\u202e\u007f\udb40\udc41\\"` || json.Unmarshal(safe, &decoded) != nil || decoded != name {
+		t.Errorf("%s reads as %q, %v", safe, decoded, err)
 	}
 }

@@ -52,6 +52,7 @@ func (f *fixture) event(name string) *profile.Event {
 func (f *fixture) withSource(t *testing.T, lines ...string) *fixture {
 	t.Helper()
 	f.file = filepath.Join(t.TempDir(), "app.c")
+	t.Chdir(filepath.Dir(f.file)) // it has no fingerprint
 	if err := os.WriteFile(f.file, []byte(strings.Join(lines, "\n")+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -45,15 +46,26 @@ func (l loaded) Fetch(string, time.Duration, time.Duration) (*pprof.Profile, str
 
 func (loaded) Symbolize(string, driver.MappingSources, *pprof.Profile) error { return nil }
 
-// console passes on the driver's messages, which may quote names from the profile.
-type console struct{ Options }
+// noBinaries makes the driver take files and lines from the profile alone.
+type noBinaries struct{}
 
-func (c console) Print(words ...any) {
-	fmt.Fprintln(c.Log, text.SafeLines(strings.TrimSpace(fmt.Sprint(words...))))
+func (noBinaries) Open(string, uint64, uint64, uint64, string) (driver.ObjFile, error) {
+	return nil, errors.ErrUnsupported
 }
 
-func (c console) PrintErr(words ...any)             { c.Print(words...) }
-func (c console) WantBrowser() bool                 { return c.Browser }
+func (noBinaries) Disasm(string, uint64, uint64, bool) ([]driver.Inst, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// console passes on the driver's errors, which may quote names from the profile.
+type console struct{ log io.Writer }
+
+func (c console) PrintErr(words ...any) {
+	fmt.Fprintln(c.log, text.SafeLines(strings.TrimSpace(fmt.Sprint(words...))))
+}
+
+func (console) Print(...any)                        {} // it would announce an address without the token
+func (console) WantBrowser() bool                   { return false }
 func (console) ReadLine(string) (string, error)     { return "", io.EOF }
 func (console) IsTerminal() bool                    { return false }
 func (console) SetAutoComplete(func(string) string) {}

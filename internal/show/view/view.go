@@ -1,9 +1,10 @@
-// Package view serves a profile in pprof's web interface, to this machine alone.
+// Package view serves a profile in pprof's web interface, to the user who started it alone.
 package view
 
 import (
-	"bytes"
 	"context"
+	"crypto/rand"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/google/pprof/driver"
-	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/profile"
@@ -29,58 +27,55 @@ type Options struct {
 	SourceMap source.Map
 }
 
-// Serve serves p on the loopback address until ctx ends.
+// Serve serves p on the loopback address until ctx ends. Other users can reach
+// that address too, so every page lies under a random token.
 func Serve(ctx context.Context, p *profile.Profile, opts Options) error {
-	// Only the stored form has the findings as comments, and "Download" should give it.
-	var stored bytes.Buffer
-	if err := p.Write(&stored); err != nil {
-		return err
-	}
-	shown, err := pprof.Parse(&stored)
-	if err != nil {
-		return err
-	}
-	for _, function := range shown.Function {
-		if function.Filename != "" {
-			function.Filename = opts.SourceMap.Local(function.Filename)
-		}
-	}
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(int(opts.Port)))
 	if err != nil {
 		return fmt.Errorf("%w; give another --port, or none for any free one", err)
 	}
 	defer listener.Close()
-	return driver.PProf(&driver.Options{
-		Flagset: newArguments("-http", listener.Addr().String(), "profile"),
-		Fetch:   loaded{shown},
-		Sym:     loaded{shown},
-		UI:      console{opts},
-		HTTPServer: func(args *driver.HTTPServerArgs) error {
-			server := &http.Server{Handler: localOnly(args.Handlers), ReadHeaderTimeout: time.Minute}
-			defer context.AfterFunc(ctx, func() { server.Close() })()
-			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-				return err
-			}
-			return nil
-		},
-	})
+	pages, err := pagesOf(p, listener.Addr().String(), opts)
+	if err != nil {
+		return err
+	}
+	token := rand.Text()
+	url := fmt.Sprintf("http://%s/%s/", listener.Addr(), token)
+	fmt.Fprintln(opts.Log, "Serving web UI on", url)
+	if opts.Browser {
+		defer openBrowser(url)()
+	}
+	server := &http.Server{Handler: guard(token, pages), ReadHeaderTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
 }
 
-// localOnly refuses requests made out to another host. A web page can point its
-// own name at 127.0.0.1, and could then read the profile and the source.
-func localOnly(handlers map[string]http.Handler) http.Handler {
+// guard refuses requests without the token, and those made out to another host:
+// a web page can point its own name at 127.0.0.1. The token is in the path, not
+// in a cookie, which the browser would send to every port of this machine.
+func guard(token string, pages map[string]http.Handler) http.Handler {
 	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host, _, err := net.SplitHostPort(r.Host)
 		if err != nil {
 			host = r.Host
 		}
-		switch handler := handlers[r.URL.Path]; {
+		given, name, inFolder := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+		page := pages["/"+name]
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		switch {
 		case !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback():
 			http.Error(w, "hwprof view answers to localhost alone; from another machine, use ssh -L", http.StatusForbidden)
-		case handler == nil:
+		case subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1:
+			http.Error(w, "open the whole address that hwprof view printed, with its token", http.StatusForbidden)
+		case !inFolder: // pprof's links are relative
+			http.Redirect(w, r, "/"+token+"/", http.StatusFound)
+		case page == nil:
 			http.NotFound(w, r)
 		default:
-			handler.ServeHTTP(w, r)
+			page.ServeHTTP(w, r)
 		}
 	}))
 }
