@@ -104,10 +104,13 @@ func TestScriptedPEBS(t *testing.T) {
 		m.refuses(t, "LOAD_LATENCY", "mem-loads-aux")
 	})
 
+	// The small cores have no event of this name.
+	const bigCoreMisses = "MEM_LOAD_RETIRED.L1_MISS:sa=1000:name=L1_MISS"
+
 	t.Run("hybrid", func(t *testing.T) {
 		m := scripted(fakekernel.AlderLake(), fakemachine.AlderLake(), program)
 		m.Program.Steps[2].CPU = 2 // 20,000 × 51 of the 32,840,000 cycles
-		r := m.record(t, "LOADS:sa=1000,L1_MISS:sa=1000,LOAD_LATENCY:sa=100")
+		r := m.record(t, "LOADS:sa=1000,"+bigCoreMisses+",LOAD_LATENCY:sa=100")
 		byTextLabel(t, r, "LOADS", "core_type", map[string]int64{"core": 230_000, "atom": 20_000})
 		byTextLabel(t, r, "L1_MISS", "core_type", map[string]int64{"core": 150_000, "atom": 0})
 		byTextLabel(t, r, "LOAD_LATENCY.cycles", "core_type", map[string]int64{"atom": 20_000 * 50})
@@ -123,7 +126,7 @@ func TestScriptedPEBS(t *testing.T) {
 	t.Run("hybrid, where a part exceeds a whole that the small cores lack", func(t *testing.T) {
 		m := scripted(fakekernel.AlderLake(), fakemachine.AlderLake(), program)
 		m.Program.Steps[1].CPU = 2
-		r := m.record(t, "L1_MISS:sa=1000,L3_MISS:sa=1000")
+		r := m.record(t, bigCoreMisses+",L3_MISS:sa=1000")
 		if *r.event(t, "L1_MISS").Counted != 70_000 || *r.event(t, "L3_MISS").Counted != 100_000 || r.found("subset") {
 			t.Errorf("the audit takes a partial count for a whole one, or the counts are wrong: %+v", r.Runs[0].Events)
 		}
@@ -134,7 +137,7 @@ func TestScriptedPEBS(t *testing.T) {
 		for i := range m.Program.Steps {
 			m.Program.Steps[i].CPU = 3
 		}
-		r := m.record(t, "LOADS:sa=1000,L1_MISS:sa=1000")
+		r := m.record(t, "LOADS:sa=1000,"+bigCoreMisses)
 		if e := r.event(t, "L1_MISS"); !e.NeverRan || e.Counted != nil || *r.event(t, "LOADS").Counted != 250_000 {
 			t.Errorf("got %+v", e)
 		}

@@ -84,6 +84,9 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	if !a.FilterLater && !a.User {
 		attr.Bits |= unix.PerfBitExcludeUser
 	}
+	if a.ExcludeGuest {
+		attr.Bits |= unix.PerfBitExcludeGuest
+	}
 	attr.Bits |= uint64(a.Precise) * unix.PerfBitPreciseIPBit1
 	if a.Auxiliary && cfg.sampling() {
 		attr.Bits |= unix.PerfBitSampleIDAll // for its group's PERF_RECORD_THROTTLE

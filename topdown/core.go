@@ -114,7 +114,8 @@ func (f *compiled) missing(counts []float64) []string { return f.Missing(f.gathe
 // applyStandIns changes counts in place.
 func (c *core) applyStandIns(counts []float64) {
 	for _, s := range c.replace {
-		if value := s.eval(counts); !math.IsNaN(value) {
+		value := s.eval(counts)
+		if !math.IsNaN(value) {
 			counts[s.event] = value
 		}
 	}
@@ -158,7 +159,8 @@ func (c *core) divide(raw, split []float64) {
 		}
 		left := 1.0
 		for _, child := range p.named() {
-			if split[child] = raw[child] / whole; !(split[child] <= 1) {
+			split[child] = raw[child] / whole
+			if math.IsNaN(split[child]) || split[child] > 1 {
 				split[child] = 0
 			}
 			left -= split[child]

@@ -25,6 +25,7 @@ import (
 // Derive gives p new slices of samples and types, and changes no existing
 // sample. After an error, p is as it was.
 func (m *Model) Derive(p *profile.Profile) (*Node, error) {
+	m = m.suitedToProfile(p.Pprof)
 	inputs := slices.DeleteFunc(slices.Clone(p.Pprof.Sample), func(s *pprof.Sample) bool {
 		return slices.Contains(s.Label[schema.LabelEvent], schema.Topdown)
 	})

@@ -2,8 +2,10 @@ package topdown
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/machine/catalog"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -13,6 +15,10 @@ const (
 
 	// totalSlots is the term for the root. Without it, the root is the clock event.
 	totalSlots = "total_slots"
+
+	// Intel's slots, on their fixed counter and on a general one.
+	fixedSlots   = "TOPDOWN.SLOTS"
+	generalSlots = "TOPDOWN.SLOTS_P"
 )
 
 // terms are formulas by name. One named after a category gives that node's
@@ -29,7 +35,7 @@ func (t terms) with(more terms) terms {
 type design struct {
 	title string
 	pmu   string // empty unless the CPU is hybrid
-	width int    // slots in a cycle
+	width int    // slots in a cycle; where no formula needs it, a guess that only sets the periods
 	// clock is the event whose samples carry the tree: cycles, or slots where they are counted.
 	clock string
 	terms terms
@@ -52,14 +58,16 @@ func (d design) unit() string {
 // synonyms are events that count the same thing under another name or on another counter.
 func synonyms(name string) []string {
 	switch name {
+	case "cycles":
+		return []string{"cpu-cycles"}
 	case "CPU_CLK_UNHALTED.THREAD", "CPU_CLK_UNHALTED.CORE":
 		return []string{name + "_P", "cycles", "cpu-cycles"}
 	case "ls_not_halted_cyc", "CPU_CLK_UNHALTED", "CPU_CYCLES":
 		return []string{"cycles", "cpu-cycles"}
 	case "INST_RETIRED.ANY":
 		return []string{name + "_P", "instructions"}
-	case "TOPDOWN.SLOTS":
-		return []string{name + "_P", "slots"}
+	case fixedSlots:
+		return []string{generalSlots, "slots"}
 	case "CPU_CLK_UNHALTED.REF_XCLK", "CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE":
 		return []string{strings.Replace(name, "CPU_CLK_", "CPU_CLK_THREAD_", 1)}
 	case "BR_MISP_RETIRED.ALL_BRANCHES":
@@ -73,11 +81,23 @@ func synonyms(name string) []string {
 	return nil
 }
 
-func designsFor(m *event.Machine) []design {
-	hybrid := func(big, small design) []design {
-		big.pmu, small.pmu = "cpu_core", "cpu_atom"
-		return []design{big, small}
+// hybridDesigns returns those of a hybrid CPU's designs whose cores the machine has, in the kernel's order of PMUs.
+func hybridDesigns(m *event.Machine, designs ...design) []design {
+	var present []design
+	for i, pmu := range []string{catalog.BigCores, catalog.SmallCores, catalog.LowPowerCores}[:len(designs)] {
+		designs[i].pmu = pmu
+		if slices.Contains(m.CorePMUs(), pmu) {
+			present = append(present, designs[i])
+		}
 	}
+	if present == nil { // the kernel is older than the CPU. Counts from elsewhere can still be evaluated.
+		return designs
+	}
+	return present
+}
+
+// designsFor returns nil for a CPU without a model.
+func designsFor(m *event.Machine) []design {
 	var d design
 	switch m.Name {
 	case "sandybridge":
@@ -99,17 +119,25 @@ func designsFor(m *event.Machine) []design {
 	case "graniterapids":
 		d = goldenCove("Redwood Cove")
 	case "alderlake":
-		return hybrid(goldenCove("Golden Cove"), gracemont())
+		return hybridDesigns(m, goldenCove("Golden Cove"), gracemont())
 	case "meteorlake":
-		return hybrid(goldenCove("Redwood Cove"), eCore("Crestmont", 6, "ALL_P"))
+		return hybridDesigns(m, goldenCove("Redwood Cove"), crestmont())
 	case "lunarlake":
-		return hybrid(lionCove(), eCore("Skymont", 8, "ALL_P"))
+		return hybridDesigns(m, lionCove("Lion Cove"), eCore("Skymont", 8, "ALL_P"))
+	case "arrowlake":
+		return hybridDesigns(m, lionCove("Lion Cove"), eCore("Skymont", 8, "ALL_P"), crestmont())
+	case "pantherlake":
+		return hybridDesigns(m, lionCove("Cougar Cove"), eCore("Darkmont", 8, "ALL_P"))
+	case "novalake":
+		return hybridDesigns(m, lionCove("Coyote Cove"), arcticWolf())
+	case "clearwaterforest":
+		d = eCore("Darkmont", 8, "ALL_P")
 	case "elkhartlake", "snowridgex":
 		d = eCore("Tremont", 4, "ALL")
 	case "alderlaken":
 		d = gracemont()
 	case "sierraforest", "grandridge":
-		d = eCore("Crestmont", 6, "ALL_P")
+		d = crestmont()
 	case "amdzen2":
 		d = zen2()
 	case "amdzen3":
@@ -118,11 +146,14 @@ func designsFor(m *event.Machine) []design {
 		d = zen("Zen 4", 6, "resyncs_or_nc_redirects", m.SMT)
 	case "amdzen5":
 		d = zen("Zen 5", 8, "bp_redirects.resync", m.SMT)
-	default:
-		if !strings.HasPrefix(m.CPU, "AuthenticAMD-16-") {
-			return armDesigns(m)
-		}
+	case "amdzen6":
+		d = zen("Zen 6", 8, "bp_fe_redir.resync", m.SMT)
+	case "k10":
 		d = k10()
+	case "":
+		return sysfsDesigns(m)
+	default:
+		return armDesigns(m)
 	}
 	return []design{d}
 }

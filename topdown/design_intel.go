@@ -183,9 +183,27 @@ func goldenCove(title string) design {
 	return d
 }
 
-func lionCove() design {
-	d := countingSlots("Lion Cove", 8, "IDQ_BUBBLES.CORE", terms{"frontend_bound": "IDQ_BUBBLES.CORE / total_slots"})
-	d.notes = []string{"The event table of Lunar Lake lacks the events of levels 2 and 3."}
+// lionCove serves its successors too. The formulas are those of TMA_Metrics-full.csv in Intel's perfmon repository.
+func lionCove(title string) design {
+	d := countingSlots(title, 8, "IDQ_BUBBLES.CORE", remainders().with(terms{
+		"frontend_bound":     "IDQ_BUBBLES.CORE / total_slots",
+		"heavy_operations":   "UOPS_RETIRED.HEAVY / total_slots",
+		"branch_mispredicts": "TOPDOWN.BR_MISPREDICT_SLOTS / total_slots",
+		"fetch_latency":      "first(IDQ_BUBBLES.FETCH_LATENCY / CPU_CLK_UNHALTED.THREAD, " + slotsOf("topdown-fetch-lat") + " / total_slots)",
+		"memory_bound":       "TOPDOWN.MEMORY_BOUND_SLOTS / total_slots",
+
+		"memory_stalls": "MEMORY_STALLS.L1 + MEMORY_STALLS.L2 + MEMORY_STALLS.L3 + MEMORY_STALLS.MEM + EXE_ACTIVITY.BOUND_ON_STORES",
+		"l1_bound":      "memory_bound * MEMORY_STALLS.L1 / memory_stalls",
+		"l2_bound":      "memory_bound * MEMORY_STALLS.L2 / memory_stalls",
+		"l3_bound":      "memory_bound * MEMORY_STALLS.L3 / memory_stalls",
+		"dram_bound":    "memory_bound * MEMORY_STALLS.MEM / memory_stalls",
+		"store_bound":   "memory_bound * EXE_ACTIVITY.BOUND_ON_STORES / memory_stalls",
+	}))
+	d.standIns = d.standIns.with(terms{
+		"UOPS_RETIRED.HEAVY":          slotsOf("topdown-heavy-ops"),
+		"TOPDOWN.BR_MISPREDICT_SLOTS": slotsOf("topdown-br-mispredict"),
+		"TOPDOWN.MEMORY_BOUND_SLOTS":  slotsOf("topdown-mem-bound"),
+	})
 	return d
 }
 
@@ -199,6 +217,15 @@ func eCore(title string, width int, suffix string) design {
 		"frontend_bound":  share("FE_BOUND"),
 		"backend_bound":   share("BE_BOUND"),
 	}}
+}
+
+func crestmont() design { return eCore("Crestmont", 6, "ALL_P") }
+
+// arcticWolf has no published width, so its slots are the sum of their four parts.
+func arcticWolf() design {
+	d := eCore("Arctic Wolf", 8, "ALL_P")
+	d.terms[totalSlots] = "TOPDOWN_RETIRING.ALL_P + TOPDOWN_BAD_SPECULATION.ALL_P + TOPDOWN_FE_BOUND.ALL_P + TOPDOWN_BE_BOUND.ALL_P"
+	return d
 }
 
 func gracemont() design {

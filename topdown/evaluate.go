@@ -20,6 +20,7 @@ type Count struct {
 // Evaluate returns the tree for a set of counts. Nodes whose events are not
 // among them are not measured, so without counts it gives the formulas alone.
 func (m *Model) Evaluate(measured []Count) *Node {
+	m = m.suitedTo(measured)
 	table := m.table(measured)
 	values := make([]float64, len(m.shape))
 	var readings []*reading
@@ -98,7 +99,8 @@ func (r *reading) missing(i int) []string {
 	if i > 0 {
 		names = r.missing(r.shape[i].parent)
 	}
-	if f := r.formulas[i]; f != nil {
+	f := r.formulas[i]
+	if f != nil {
 		names = appendNew(names, r.specs(f.missing(r.counts))...)
 	}
 	return names
@@ -135,9 +137,10 @@ func (r *reading) note(i int) string {
 }
 
 // tree joins the readings of the core types. Those that saw no work are left
-// out, since a program need not run on both.
+// out, since a program need not run on each.
 func (m *Model) tree(readings []*reading, values []float64) *Node {
-	if working := slices.DeleteFunc(slices.Clone(readings), func(r *reading) bool { return !r.measured[0] }); len(working) > 0 {
+	working := slices.DeleteFunc(slices.Clone(readings), func(r *reading) bool { return !r.measured[0] })
+	if len(working) > 0 {
 		readings = working
 	}
 	nodes := make([]*Node, len(m.shape))
@@ -153,7 +156,11 @@ func (m *Model) tree(readings []*reading, values []float64) *Node {
 		}
 	}
 	if len(readings) < len(m.cores) {
-		nodes[0].Note = strings.TrimSpace(nodes[0].Note + " Only the slots of " + readings[0].pmu + " were measured.")
+		var pmus []string
+		for _, r := range readings {
+			pmus = append(pmus, r.pmu)
+		}
+		nodes[0].Note = strings.TrimSpace(nodes[0].Note + " Only the slots of " + strings.Join(pmus, " and ") + " were measured.")
 	}
 	return nodes[0]
 }

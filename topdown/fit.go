@@ -66,7 +66,8 @@ func fitFamily(children []int, whole []float64, parts []*part, rows []float64) {
 		}
 		off = 0
 		for j, child := range children {
-			if want := total * whole[child]; sums[j] > 0 {
+			want := total * whole[child]
+			if sums[j] > 0 {
 				off = max(off, math.Abs(sums[j]-want))
 				factors[j] *= want / sums[j]
 			}

@@ -36,7 +36,10 @@ var kernelNames = map[string]string{
 
 func TestAgreesWithTheKernelsFormulas(t *testing.T) {
 	arch := testenv.PMUEvents(t)
-	noFormulas := []string{"graniterapids", "lunarlake", "elkhartlake", "snowridgex"}
+	noFormulas := []string{
+		"graniterapids", "elkhartlake", "snowridgex", "lunarlake", "arrowlake", arrowLakeH, "pantherlake", "novalake", "clearwaterforest",
+		"amdzen6", neoverseN3, neoverseV3,
+	}
 	compared, worst := 0, 0.0
 	for _, c := range cpus {
 		if c.width == 0 || slices.Contains(noFormulas, c.id) {

@@ -93,11 +93,13 @@ func (l *layout) lineOf(s *pprof.Sample) *line {
 		return found
 	}
 	name, key := placeOf(leaf)
-	if key.function = l.byName[name]; key.function == nil {
+	key.function = l.byName[name]
+	if key.function == nil {
 		key.function = &function{noCode: name.name == schema.BelowSAV || name.name == schema.Lost || name.name == schema.KernelTime}
 		l.byName[name], l.functions = key.function, append(l.functions, key.function)
 	}
-	if found = l.byLine[key]; found == nil {
+	found = l.byLine[key]
+	if found == nil {
 		found = &line{function: key.function}
 		l.byLine[key], key.function.lines = found, append(key.function.lines, found)
 	}
@@ -109,13 +111,15 @@ func placeOf(leaf *pprof.Location) (name functionKey, key lineKey) {
 	if leaf == nil {
 		return name, key
 	}
-	if key.at = leaf.Address; leaf.Mapping != nil {
+	key.at = leaf.Address
+	if leaf.Mapping != nil {
 		name.binary = leaf.Mapping.File
 	}
 	if len(leaf.Line) == 0 {
 		return name, key
 	}
-	if outermost := leaf.Line[len(leaf.Line)-1].Function; outermost != nil {
+	outermost := leaf.Line[len(leaf.Line)-1].Function
+	if outermost != nil {
 		name.name, name.file = outermost.Name, outermost.Filename
 	}
 	key.inlined, key.at = leaf.Line[0].Function, uint64(leaf.Line[0].Line)
@@ -181,7 +185,8 @@ func (l *layout) findStacks(others []carrier) {
 			if c.line.stacks == nil {
 				continue
 			}
-			if c.stack = c.line.stacks[hashCallers(c.sample)]; c.stack != nil {
+			c.stack = c.line.stacks[hashCallers(c.sample)]
+			if c.stack != nil {
 				l.add(c.stack, c.sample)
 			}
 		}

@@ -44,7 +44,8 @@ func (l *layout) solveFunction(f *function) {
 		}
 		return
 	}
-	if slots := l.formulas[0].eval(f.counts); slots > 0 {
+	slots := l.formulas[0].eval(f.counts)
+	if slots > 0 {
 		f.slotsPerClock = slots / f.counts[0]
 	}
 	l.evaluate(&f.part, l.split)

@@ -23,7 +23,7 @@ func (m *Model) Specs(level int) ([]string, error) {
 	)
 	var specs []string
 	for _, c := range m.cores {
-		events := c.needs(level)
+		events := m.needs(c, level)
 		interval := max(usualInterval, float64(len(events))*fastestClock/(float64(max(1, m.machine.MaxSampleRate))/2))
 		for i, name := range events {
 			// Events that count alike would interrupt together if their periods were equal.
@@ -47,8 +47,9 @@ func (m *Model) CountingSpecs(level int) ([]string, error) {
 	var specs []string
 	for _, c := range m.cores {
 		var derived, plain []string
-		for _, name := range c.needs(level) {
-			if standIns := c.countable(name, m.machine); len(standIns) > 0 {
+		for _, name := range m.needs(c, level) {
+			standIns := c.countable(name, m.machine)
+			if len(standIns) > 0 {
 				derived = appendNew(derived, standIns...)
 			} else {
 				plain = append(plain, name)
@@ -64,6 +65,11 @@ func (m *Model) check(level int) error {
 	switch {
 	case !m.machine.HasCounters():
 		return noCounters{}
+	case m.guessed:
+		return noModel(m.machine)
+	case m.cores[0].pmu != "" && !slices.Contains(m.machine.CorePMUs(), m.cores[0].pmu):
+		return fmt.Errorf("this kernel is older than %s, and cannot tell its types of core apart, whose top-down events differ; use a newer kernel, or %s",
+			cpuName(m.machine), withoutModel)
 	case level < 1:
 		return fmt.Errorf("top-down has no level %d; use --topdown=1", level)
 	case level > m.Levels:
@@ -79,6 +85,25 @@ func (noCounters) Error() string {
 }
 
 func (noCounters) Unwrap() error { return event.ErrNoCounters }
+
+// needs returns the events to measure on one type of core. Slots take a general counter where the
+// fixed one is absent, as in KVM's guests.
+func (m *Model) needs(c *core, level int) []string {
+	names := c.needs(level)
+	if c.clock == fixedSlots && !canCount(m.machine, c.spec(fixedSlots)) {
+		names[0] = generalSlots
+	}
+	return names
+}
+
+// canCount reports whether the machine has all of the events.
+func canCount(m *event.Machine, names ...string) bool {
+	specs, err := m.Parse(names...)
+	if err == nil {
+		_, err = m.PlanCounting(specs)
+	}
+	return err == nil
+}
 
 // needs returns the events of all nodes down to a level, the clock first.
 func (c *core) needs(level int) []string {
@@ -100,10 +125,8 @@ func (c *core) countable(name string, m *event.Machine) []string {
 	if i < 0 || !c.countStandIns {
 		return nil
 	}
-	for _, spec := range c.specs(c.replace[i].Inputs()) {
-		if _, err := m.Identify(spec); err != nil {
-			return nil
-		}
+	if !canCount(m, c.specs(c.replace[i].Inputs())...) {
+		return nil
 	}
 	return c.replace[i].Inputs()
 }
@@ -120,9 +143,9 @@ func (c *core) highestRate(name string) float64 {
 		return 0.1
 	case has("REF_XCLK", "ONE_THREAD_ACTIVE"): // at most 100 MHz
 		return 0.02
-	case has("cmask=", "CYCLES"):
+	case has("cmask=", "CYCLES", "FETCH_LATENCY"):
 		return 1
-	case has("SLOT", "slot", "UOP", "INST_", "IDQ", "TOPDOWN", "OP_", "_op"):
+	case has("SLOT", "slot", "UOP", "INST_", "IDQ", "TOPDOWN", "topdown-", "OP_", "_op"):
 		return float64(c.width)
 	}
 	return 1

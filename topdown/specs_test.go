@@ -118,7 +118,7 @@ func TestSamplesStayBelowTheRateCap(t *testing.T) {
 					if !ok || c.width == 0 {
 						count = w.cycles
 					}
-					if attr.PMU != "cpu_atom" {
+					if attr.CoreType != "atom" && attr.CoreType != "lowpower" {
 						rate += count / float64(attr.Period)
 					}
 				}
@@ -148,11 +148,11 @@ func TestEveryCPUOfTheCatalogHasAModelOrAWayOut(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	_, lunarLake := modelOf(t, "lunarlake", false)
-	if _, err := lunarLake.Specs(2); err == nil || !strings.Contains(err.Error(), "no events for level 2 on lunarlake; use --topdown=1") {
-		t.Errorf("level 2 on Lunar Lake: %v", err)
+	_, smallCores := modelOf(t, "sierraforest", false)
+	if _, err := smallCores.Specs(2); err == nil || !strings.Contains(err.Error(), "no events for level 2 on sierraforest; use --topdown=1") {
+		t.Errorf("level 2 on Sierra Forest: %v", err)
 	}
-	if _, err := lunarLake.CountingSpecs(0); err == nil {
+	if _, err := smallCores.CountingSpecs(0); err == nil {
 		t.Error("level 0 was accepted")
 	}
 

@@ -22,10 +22,12 @@ var cpus = []cpu{
 	{"sandybridge", 4, 3}, {"jaketown", 4, 3}, {"ivybridge", 4, 3}, {"ivytown", 4, 3}, {"haswell", 4, 3}, {"haswellx", 4, 3},
 	{"broadwell", 4, 3}, {"broadwellde", 4, 3}, {"broadwellx", 4, 3}, {"skylake", 4, 3}, {"skylakex", 4, 3}, {"cascadelakex", 4, 3},
 	{"icelake", 5, 3}, {"icelakex", 5, 3}, {"tigerlake", 5, 3}, {"rocketlake", 5, 3},
-	{"sapphirerapids", 6, 3}, {"emeraldrapids", 6, 3}, {"graniterapids", 6, 3}, {"alderlake", 6, 3}, {"meteorlake", 6, 3}, {"lunarlake", 8, 1},
+	{"sapphirerapids", 6, 3}, {"emeraldrapids", 6, 3}, {"graniterapids", 6, 3}, {"alderlake", 6, 3}, {"meteorlake", 6, 3},
+	{"lunarlake", 8, 3}, {"arrowlake", 8, 3}, {arrowLakeH, 8, 3}, {"pantherlake", 8, 3}, {"novalake", 8, 3}, {"clearwaterforest", 8, 1},
 	{"elkhartlake", 4, 1}, {"snowridgex", 4, 1}, {"alderlaken", 5, 1}, {"sierraforest", 6, 1}, {"grandridge", 6, 1},
-	{"amdzen4", 6, 2}, {"amdzen5", 8, 2}, {"amdzen2", 0, 2}, {"amdzen3", 0, 2}, {"AuthenticAMD-16-2", 0, 2},
+	{"amdzen4", 6, 2}, {"amdzen5", 8, 2}, {"amdzen6", 8, 2}, {"amdzen2", 0, 2}, {"amdzen3", 0, 2}, {"AuthenticAMD-16-2", 0, 2},
 	{neoverseN1, 0, 1}, {neoverseV1, 8, 1}, {neoverseN2, 5, 1}, {neoverseN2r0p3, 5, 1}, {neoverseV2, 8, 1},
+	{neoverseN3, 5, 2}, {neoverseV3, 10, 2},
 }
 
 const (
@@ -34,6 +36,9 @@ const (
 	neoverseN2     = "0x00000000410fd490"
 	neoverseN2r0p3 = "0x00000000410fd493"
 	neoverseV2     = "0x00000000410fd4f0"
+	neoverseN3     = "0x00000000410fd8e0"
+	neoverseV3     = "0x00000000410fd840"
+	arrowLakeH     = "GenuineIntel-6-C5"
 )
 
 func cpuNamed(id string) cpu {
@@ -101,7 +106,7 @@ func (w workload) counts(c cpu, smt bool) map[string]float64 {
 	retired, bad, frontend, backend := w.retiring*slots, w.bad*slots, w.frontend*slots, w.backend()*slots
 	issued, recovery, mispredicts := retired+0.7*bad, 0.3*bad/4, bad/60
 	var dropped, clearSlots float64
-	if c.width > 4 && c.id != "lunarlake" {
+	if c.width == 5 || c.width == 6 {
 		dropped = min(frontend, bad) / 10
 	}
 	if c.width == 5 {
@@ -117,7 +122,7 @@ func (w workload) counts(c cpu, smt bool) map[string]float64 {
 	armMispredicts := w.bad * cycles / 16
 	armPenalty, frontendPenalty, extra := 4*armMispredicts*c.width, 0.25, 0.0
 	switch c.id {
-	case neoverseV1:
+	case neoverseV1, neoverseN3, neoverseV3:
 		frontendPenalty = 1
 	case neoverseN2:
 		extra = cycles
@@ -149,6 +154,10 @@ func (w workload) counts(c cpu, smt bool) map[string]float64 {
 	set(w.contention*slots, "de_no_dispatch_per_slot.smt_contention")
 
 	set(armMispredicts, "BR_MIS_PRED")
+	set(armPenalty/c.width, "STALL_FRONTEND_FLUSH")
+	set(held, "STALL_BACKEND")
+	set(w.memory*held, "STALL_BACKEND_MEMBOUND")
+	set((1-w.memory)*held, "STALL_BACKEND_CPUBOUND")
 	set(retired+bad-armPenalty, "OP_SPEC")
 	set(frontend+backend+armPenalty+extra, "STALL_SLOT")
 	set(frontend+frontendPenalty*armPenalty+extra, "STALL_SLOT_FRONTEND")
@@ -165,11 +174,13 @@ func (w workload) counts(c cpu, smt bool) map[string]float64 {
 	set(0.05*issued, "UOPS_DECODED.DEC0:cmask=1")
 	set(0.05*issued+w.heavy/2*0.3*issued, "UOPS_DECODED.DEC0")
 	set(w.mispredicts*mispredicts, "BR_MISP_RETIRED.ALL_BRANCHES ex_ret_brn_misp")
-	set((1-w.mispredicts)*mispredicts, "MACHINE_CLEARS.COUNT resyncs_or_nc_redirects bp_redirects.resync")
+	set((1-w.mispredicts)*mispredicts, "MACHINE_CLEARS.COUNT resyncs_or_nc_redirects bp_redirects.resync bp_fe_redir.resync")
 	set(w.mispredicts*bad, "TOPDOWN.BR_MISPREDICT_SLOTS topdown-br-mispredict")
 	set(w.latency*frontend+dropped, "topdown-fetch-lat")
 	set((w.latency*frontend+dropped)/c.width, "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE")
 	set(w.latency*frontend/c.width, "de_no_dispatch_per_slot.no_ops_from_frontend:cmask="+strconv.Itoa(int(c.width)))
+
+	set(w.latency*w.frontend*cycles, "IDQ_BUBBLES.FETCH_LATENCY")
 
 	set(w.memory*backend, "TOPDOWN.MEMORY_BOUND_SLOTS topdown-mem-bound")
 	set(held, "ex_no_retire.not_complete")
@@ -191,6 +202,8 @@ func (w workload) counts(c cpu, smt bool) map[string]float64 {
 
 	// Of the load stalls, 10% are at L1, 10% at L2, 10% at L3 and 70% at DRAM.
 	set(loads, "CYCLE_ACTIVITY.STALLS_MEM_ANY CYCLE_ACTIVITY.STALLS_LDM_PENDING EXE_ACTIVITY.BOUND_ON_LOADS")
+	set(0.1*loads, "MEMORY_STALLS.L1 MEMORY_STALLS.L2 MEMORY_STALLS.L3")
+	set(0.7*loads, "MEMORY_STALLS.MEM")
 	set(0.9*loads, "CYCLE_ACTIVITY.STALLS_L1D_MISS CYCLE_ACTIVITY.STALLS_L1D_PENDING MEMORY_ACTIVITY.STALLS_L1D_MISS")
 	set(0.8*loads, "CYCLE_ACTIVITY.STALLS_L2_MISS CYCLE_ACTIVITY.STALLS_L2_PENDING MEMORY_ACTIVITY.STALLS_L2_MISS")
 	set(0.7*loads, "CYCLE_ACTIVITY.STALLS_L3_MISS MEMORY_ACTIVITY.STALLS_L3_MISS")
@@ -215,7 +228,7 @@ func (w workload) shares() map[string]float64 {
 // bareName turns cpu_core/X,cmask=1/:sa=7 into X:CMASK=1, a key of workload.counts.
 func bareName(spec string) string {
 	spec, _, _ = strings.Cut(spec, ":sa=")
-	name := strings.ToUpper(strings.NewReplacer("cpu_core/", "", "cpu_atom/", "", "/", "", ",", ":").Replace(spec))
+	name := strings.ToUpper(strings.NewReplacer("cpu_core/", "", "cpu_atom/", "", "cpu_lowpower/", "", "/", "", ",", ":").Replace(spec))
 	if name == "SLOTS" {
 		return "TOPDOWN.SLOTS"
 	}

@@ -39,29 +39,30 @@ var aliases = [...]alias{
 	{name: "BRANCH_MISS", about: "mispredicted branches", outcome: record.BranchMiss, generic: "branch-misses", exact: true,
 		precise: "BR_MISP_RETIRED.ALL_BRANCHES_PEBS BR_MISP_RETIRED.ALL_BRANCHES BR_INST_RETIRED.MISPRED", rough: "ex_ret_brn_misp BR_MIS_PRED_RETIRED"},
 	{name: "LOADS", about: "loads retired", outcome: record.Load, generic: "L1-dcache-loads",
-		precise: "MEM_INST_RETIRED.ALL_LOADS MEM_UOPS_RETIRED.ALL_LOADS MEM_INST_RETIRED.LOADS", rough: "ls_dispatch.ld_dispatch LD_SPEC"},
+		precise: "MEM_INST_RETIRED.ALL_LOADS MEM_UOPS_RETIRED.ALL_LOADS MEM_INST_RETIRED.LOADS", rough: "ls_dispatch.ld_dispatch ls_dispatch.pure_ld LD_SPEC"},
 	{name: "STORES", about: "stores retired", outcome: record.Store, generic: "L1-dcache-stores",
-		precise: "MEM_INST_RETIRED.ALL_STORES MEM_UOPS_RETIRED.ALL_STORES MEM_INST_RETIRED.STORES", rough: "ls_dispatch.store_dispatch ST_SPEC"},
+		precise: "MEM_INST_RETIRED.ALL_STORES MEM_UOPS_RETIRED.ALL_STORES MEM_INST_RETIRED.STORES", rough: "ls_dispatch.store_dispatch ls_dispatch.pure_st ST_SPEC"},
 	{name: "L1_HIT", about: "loads that hit the level 1 data cache", outcome: record.L1Hit, closest: "LOADS L1_MISS",
 		precise: "MEM_LOAD_RETIRED.L1_HIT MEM_LOAD_UOPS_RETIRED.L1_HIT MEM_LOAD_RETIRED.L1D_HIT"},
 	{name: "L1_MISS", about: "loads that missed the level 1 data cache", outcome: record.L1Miss, generic: "L1-dcache-load-misses", closest: "L2_HIT L3_HIT L3_MISS",
 		precise: "MEM_LOAD_RETIRED.L1_MISS MEM_LOAD_UOPS_RETIRED.L1_MISS MEM_UOPS_RETIRED.L1_MISS_LOADS",
-		rough:   "ls_dmnd_fills_from_sys.all ls_dmnd_fills_from_sys&ff ls_refills_from_sys&ff L1D_CACHE_REFILL_RD"},
+		rough:   "ls_dmnd_fills_from_sys.all ls_dmnd_fills_from_sys&ff ls_refills_from_sys&ff L1D_CACHE_REFILL_RD L1D_CACHE_REFILL"},
 	{name: "L2_HIT", about: "loads that missed level 1 and hit the level 2 cache", outcome: record.L2Hit, closest: "L1_MISS L2_MISS",
 		precise: "MEM_LOAD_RETIRED.L2_HIT MEM_LOAD_UOPS_RETIRED.L2_HIT MEM_UOPS_RETIRED.L2_HIT_LOADS",
-		rough:   "ls_dmnd_fills_from_sys&01 ls_refills_from_sys&01"},
+		rough:   "MEM_LOAD_RETIRED.L2_HIT_LOCAL ls_dmnd_fills_from_sys&01 ls_refills_from_sys&01"},
 	{name: "L2_MISS", about: "loads that missed the level 2 cache", outcome: record.L2Miss, closest: "L3_HIT L3_MISS L1_MISS",
 		precise: "MEM_LOAD_RETIRED.L2_MISS MEM_LOAD_UOPS_RETIRED.L2_MISS MEM_UOPS_RETIRED.L2_MISS_LOADS",
 		rough:   "ls_dmnd_fills_from_sys&fe ls_refills_from_sys&fe L2D_CACHE_REFILL_RD L2D_CACHE_REFILL L2_READ_MISS L2_CACHE_MISS.DATA"},
 	{name: "L3_HIT", about: "loads that missed level 2 and hit the level 3 cache", outcome: record.L3Hit, closest: "L2_MISS L3_MISS",
 		precise: "MEM_LOAD_RETIRED.L3_HIT MEM_LOAD_UOPS_RETIRED.L3_HIT MEM_LOAD_UOPS_RETIRED.LLC_HIT",
-		rough:   "MEM_LOAD_RETIRED.LLC_UNSHARED_HIT ls_dmnd_fills_from_sys&02 ls_refills_from_sys&02"},
+		rough:   "MEM_LOAD_RETIRED.LLC_UNSHARED_HIT MEM_LOAD_L2_MISS_RETIRED.L3_HIT_SAME_CBB ls_dmnd_fills_from_sys&02 ls_refills_from_sys&02"},
 	{name: "L3_MISS", about: "loads that missed the last-level cache", outcome: record.L3Miss, generic: "LLC-load-misses", closest: "L2_MISS L1_MISS",
-		precise: "MEM_LOAD_RETIRED.L3_MISS MEM_LOAD_UOPS_RETIRED.L3_MISS MEM_LOAD_UOPS_RETIRED.LLC_MISS MEM_LOAD_UOPS_MISC_RETIRED.LLC_MISS MEM_LOAD_RETIRED.LLC_MISS MEM_LOAD_UOPS_RETIRED.DRAM_HIT",
-		rough:   "ls_dmnd_fills_from_sys&fc ls_refills_from_sys&fc LL_CACHE_MISS_RD"},
+		precise: "MEM_LOAD_RETIRED.L3_MISS MEM_LOAD_UOPS_RETIRED.L3_MISS MEM_LOAD_UOPS_RETIRED.LLC_MISS MEM_LOAD_UOPS_MISC_RETIRED.LLC_MISS " +
+			"MEM_LOAD_RETIRED.LLC_MISS MEM_LOAD_UOPS_RETIRED.DRAM_HIT MEM_LOAD_UOPS_L3_MISS_RETIRED.ALL MEM_LOAD_L2_MISS_RETIRED.L3_MISS",
+		rough: "ls_dmnd_fills_from_sys&fc ls_refills_from_sys&fc LL_CACHE_MISS_RD"},
 	{name: "DTLB_MISS", about: "loads that missed every level of the data TLB", outcome: record.DTLBMiss, generic: "dTLB-load-misses",
 		precise: "MEM_INST_RETIRED.STLB_MISS_LOADS MEM_UOPS_RETIRED.STLB_MISS_LOADS MEM_UOPS_RETIRED.DTLB_MISS_LOADS MEM_LOAD_RETIRED.DTLB_MISS",
-		rough:   "ls_l1_d_tlb_miss.all_l2_miss l2_dtlb_misses DTLB_WALK"},
+		rough:   "ls_l1_d_tlb_miss.all_l2_miss ls_l1_d_tlb_miss.l2_miss_all l2_dtlb_misses DTLB_WALK"},
 	{name: "ITLB_MISS", about: "instructions whose fetch missed the instruction TLB", outcome: record.ITLBMiss, generic: "iTLB-load-misses",
 		precise: "FRONTEND_RETIRED.ITLB_MISS ITLB_MISS_RETIRED", rough: "ITLB_WALK"},
 	{name: "ICACHE_MISS", about: "instructions whose fetch missed the level 1 instruction cache", outcome: record.ICacheMiss, generic: "L1-icache-load-misses",
@@ -79,7 +80,8 @@ var roughMeanings = [...][2]string{
 	{"l2_dtlb_misses", "page walks for loads and stores, on wrong paths too"},
 	{"LD_SPEC", "loads executed, on wrong paths too"},
 	{"ST_SPEC", "stores executed, on wrong paths too"},
-	{"L1D_CACHE_REFILL", "lines refilled, on wrong paths too"},
+	{"L1D_CACHE_REFILL_RD", "lines refilled, on wrong paths too"},
+	{"L1D_CACHE_REFILL", "lines refilled, for stores and on wrong paths too"},
 	{"L2D_CACHE_REFILL", "lines refilled, on wrong paths too"},
 	{"LL_CACHE_MISS_RD", "reads that missed the last level, on wrong paths too"},
 	{"DTLB_WALK", "page walks for loads and stores, on wrong paths too"},
@@ -87,7 +89,19 @@ var roughMeanings = [...][2]string{
 	{"L1I_CACHE_REFILL", "lines refilled, on wrong paths too"},
 	{"ic_tag_hit_miss", "fetches that missed, on wrong paths too"},
 	{"MEM_LOAD_RETIRED.LLC_UNSHARED_HIT", "only the hits on lines that no other core holds"},
+	{"MEM_LOAD_RETIRED.L2_HIT_LOCAL", "only the hits in the core's own slice of a shared level 2 cache"},
+	{"MEM_LOAD_L2_MISS_RETIRED.L3_HIT_SAME_CBB", "only the hits on the core's own die"},
 	{"L2_", "requests that missed, not loads retired"},
+}
+
+// roughMeaning says what a stand-in counts, or "" if it counts just what its alias says.
+func roughMeaning(name string) string {
+	for _, pair := range roughMeanings {
+		if strings.HasPrefix(strings.ToLower(name), strings.ToLower(pair[0])) {
+			return pair[1]
+		}
+	}
+	return ""
 }
 
 func findAlias(name string) *alias {
@@ -98,8 +112,10 @@ func findAlias(name string) *alias {
 	if _, ok := threshold(name); ok {
 		name = loadLatency
 	}
-	if i := slices.IndexFunc(aliases[:], func(a alias) bool { return a.name == name }); i >= 0 {
-		return &aliases[i]
+	for i := range aliases {
+		if aliases[i].name == name {
+			return &aliases[i]
+		}
 	}
 	return nil
 }
@@ -135,7 +151,10 @@ func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, e
 	if use != naming && !m.HasCounters() {
 		return t, ErrNoCounters
 	}
-	if a.outcome != 0 && m.isAMD() && m.device("ibs_op") == nil && m.HasCounters() {
+	if a.name == loadLatency && m.cores[0].hasGenericDriver() {
+		return t, m.olderKernel("cannot set the threshold of load latency")
+	}
+	if a.outcome != 0 && m.Vendor == AMD && m.device("ibs_op") == nil && m.HasCounters() {
 		return t, fmt.Errorf("only IBS tells this, and %w; %s", m.noIBS(), m.closest(a))
 	}
 	if m.Name == "" && m.CPU != "" {
@@ -147,7 +166,7 @@ func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, e
 func (m *Machine) closest(a *alias) string {
 	var names []string
 	for name := range strings.FieldsSeq(a.closest) {
-		if _, ok := m.cores[0].alias(findAlias(name), counting); ok {
+		if m.hasCounterFor(name) {
 			names = append(names, name)
 		}
 	}
@@ -155,6 +174,16 @@ func (m *Machine) closest(a *alias) string {
 		return "hwprof list shows what it has"
 	}
 	return "the closest is " + strings.Join(names, " or ")
+}
+
+// hasCounterFor reports whether the first type of core can count the alias of that name.
+func (m *Machine) hasCounterFor(name string) bool {
+	a := findAlias(name)
+	if a == nil {
+		return false
+	}
+	s, ok := m.cores[0].alias(a, counting)
+	return ok && m.unsupported(s) == nil
 }
 
 // alias picks the event for an alias: a precise one, then the CPU's nearest,
@@ -168,16 +197,16 @@ func (c *core) alias(a *alias, use purpose) (source, bool) {
 			return s, true
 		}
 	}
+	if a.name == "L3_MISS" && c.WithoutL3 {
+		s, ok := c.alias(findAlias("L2_MISS"), use)
+		s.rough = "loads that missed level 2, the last cache that these cores have"
+		return s, ok
+	}
 	g, hasGeneric := findGeneric(a.generic)
 	// Outside Neoverse, Arm's tables list events that a core may leave out, and the kernel knows which.
 	if !hasGeneric || !c.CycleCounter || c.Neoverse {
-		for name := range strings.FieldsSeq(a.rough) {
-			if s, ok := c.union(name); ok && c.implements(s) {
-				if i := slices.IndexFunc(roughMeanings[:], func(m [2]string) bool { return strings.HasPrefix(name, m[0]) }); i >= 0 {
-					s.rough = roughMeanings[i][1]
-				}
-				return s, true
-			}
+		if s, ok := c.nearest(a); ok {
+			return s, true
 		}
 	}
 	if !hasGeneric {
@@ -186,12 +215,30 @@ func (c *core) alias(a *alias, use purpose) (source, bool) {
 	s, ok := c.generic(g)
 	if !a.exact {
 		s.rough = g.about + " as the kernel defines them"
-		if e, known := c.table().ByCode(c.code(s), 0); known && c.code(s) != 0 && !strings.HasPrefix(g.names, "LLC") {
+		e, known := c.table().ByCode(c.code(s), 0)
+		if known && c.code(s) != 0 && !strings.HasPrefix(g.names, "LLC") {
 			s.rough += " (" + e.Name + ")"
 		}
 		s.rough += ", and may include wrong paths and prefetches"
 	}
 	return s, ok
+}
+
+// nearest returns the first of an alias's rough events that the core has. Where a hypervisor hides some
+// events, one that sysfs vouches for goes before one that may silently count nothing.
+func (c *core) nearest(a *alias) (source, bool) {
+	var found []source
+	for name := range strings.FieldsSeq(a.rough) {
+		if s, ok := c.union(name); ok && c.implements(s) {
+			s.rough = roughMeaning(name)
+			found = append(found, s)
+		}
+	}
+	if len(found) == 0 {
+		return source{}, false
+	}
+	vouched := slices.IndexFunc(found, func(s source) bool { return !c.mayBeHidden(s) })
+	return found[max(vouched, 0)], true
 }
 
 // betterAsGeneric rules out the twins of an event that exist only for PEBS,
@@ -222,7 +269,8 @@ func (c *core) union(name string) (source, bool) {
 	mask, _ := strconv.ParseUint(hex, 16, 8)
 	var parts []catalog.Event
 	for _, e := range c.table().Events() {
-		if umask := e.Config >> 8 & 0xff; strings.HasPrefix(e.Name, family+".") && bits.OnesCount64(umask) == 1 && umask&mask != 0 {
+		umask := e.Config >> 8 & 0xff
+		if strings.HasPrefix(e.Name, family+".") && bits.OnesCount64(umask) == 1 && umask&mask != 0 {
 			parts = append(parts, e)
 		}
 	}

@@ -1,6 +1,8 @@
 package event
 
 import (
+	"io/fs"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,13 +17,14 @@ type core struct {
 	catalog.Design
 	kind   string // empty unless the CPU is hybrid
 	absent bool   // the kernel has no driver for it, as in most virtual machines
+	apple  bool   // m1_pmu_set_event_filter refuses an attr without exclude_guest
 	table  func() *catalog.Table
 	// aliasForms has the forms of each alias. Every name that is identified is compared with them all.
 	aliasForms func() [][]source
 }
 
 func newCore(p *pmu, model catalog.CPU, unit string) *core {
-	c := &core{pmu: p, Design: model.Design(unit)}
+	c := &core{pmu: p, Design: model.Design(unit), apple: strings.HasPrefix(p.name, "apple_")}
 	c.setTable(func() *catalog.Table { return model.Table(unit) })
 	return c
 }
@@ -54,24 +57,61 @@ func (c *core) maxPrecise() int {
 	return level
 }
 
-func (m *Machine) isCorePMU(name string) bool {
-	// Arm's core PMUs go by many names, but they alone have a list of CPUs.
-	return name == "cpu" || readText(m.root, devicesDir, name, "cpus") != ""
+func isCorePMU(root fs.FS, name string) bool {
+	// The core PMUs of Arm and of hybrid CPUs go by many names, but they alone have a list of CPUs.
+	_, err := fs.Stat(root, path.Join(devicesDir, name, "cpus"))
+	return name == "cpu" || err == nil
 }
 
 func (m *Machine) addCore(p *pmu) {
+	// init_hw_perf_events registers a hybrid model's PMUs even where the chip has no cores of one type.
+	if p.name != "cpu" && len(p.cpus) == 0 {
+		return
+	}
 	model := m.model
-	if m.Arch == "arm64" && len(p.cpus) > 0 {
+	if m.Vendor == Arm && len(p.cpus) > 0 {
 		model, _ = catalog.Find(midr(m.root, p.cpus[0]))
 		if slots, err := strconv.ParseInt(p.caps["slots"], 0, 16); err == nil {
 			m.Slots = max(m.Slots, int(slots))
 		}
 	}
 	c := newCore(p, model, p.name)
-	if s := c.source("", 0); c.LatencyEvent == 0 && !m.isAMD() && c.named(&s, "mem-loads") {
-		c.LatencyEvent = s.Config // of an Intel CPU that is newer than the catalog
+	if m.Vendor == Intel && c.Title == "" {
+		c.learnFromSysfs()
 	}
 	m.cores = append(m.cores, c)
+}
+
+// architecturalSlotEvents have the same codes on each of Intel's cores with a slots counter.
+var architecturalSlotEvents = []catalog.Event{
+	{Name: "TOPDOWN.SLOTS", Config: slotsCode, Fixed: true},
+	{Name: "TOPDOWN.SLOTS_P", Config: 0x1a4},
+	{Name: "TOPDOWN.BACKEND_BOUND_SLOTS", Config: 0x2a4},
+	{Name: "IDQ_BUBBLES.CORE", Config: 0x19c},
+	{Name: "UOPS_RETIRED.SLOTS", Config: 0x2c2},
+}
+
+// learnFromSysfs describes an Intel core that is newer than the catalog, by the events that its kernel names.
+func (c *core) learnFromSysfs() {
+	loads := c.source("", 0)
+	c.named(&loads, "mem-loads")
+	c.LatencyEvent = loads.Config
+	// Every core with top-down events has PEBS for all events. The big ones count slots, and the small ones do not.
+	c.AllPrecise = c.events[slotMetrics[0]] != ""
+	c.FixedCounters = c.AllPrecise
+	c.Small = c.AllPrecise && c.events["slots"] == ""
+	if c.events["slots"] != "" {
+		c.addEvents(architecturalSlotEvents)
+	}
+}
+
+// addEvents adds to the core's table, without loading it yet.
+func (c *core) addEvents(events []catalog.Event) {
+	base := c.table
+	c.setTable(func() *catalog.Table {
+		base().Add(events, c.name)
+		return base()
+	})
 }
 
 // finishCores names the core types. A machine without counters still gets the
@@ -84,22 +124,26 @@ func (m *Machine) finishCores() {
 			c.absent = m.root != nil
 		}
 	}
-	if i := slices.IndexFunc(m.cores, func(c *core) bool { return c.name == "cpu_core" }); i > 0 {
-		m.cores[0], m.cores[i] = m.cores[i], m.cores[0]
+	big := slices.IndexFunc(m.cores, func(c *core) bool { return c.name == catalog.BigCores })
+	if big > 0 {
+		m.cores[0], m.cores[big] = m.cores[big], m.cores[0]
 	}
 	if len(m.cores) == 1 {
 		m.cores[0].cpus = nil
 		return
 	}
 	for _, c := range m.cores {
-		_, c.kind, _ = strings.Cut(c.name, "_")
+		_, c.kind, _ = strings.Cut(strings.TrimSuffix(c.name, "_pmu"), "_")
 	}
 }
 
 // source returns the encoding of a raw event on this core's counters.
 func (c *core) source(name string, config uint64) source {
 	return source{
-		Attr: Attr{Event: name, PMU: c.name, Type: c.typ, Config: config, Hardware: true, CPUs: c.cpus, CoreType: c.kind},
+		Attr: Attr{
+			Event: name, PMU: c.name, Type: c.typ, Config: config, Hardware: true, CPUs: c.cpus, CoreType: c.kind,
+			ExcludeGuest: c.apple,
+		},
 		core: c,
 		sav:  usualSAV,
 	}

@@ -22,7 +22,7 @@ func (m *Machine) Passes(specs []Spec) ([][]Spec, error) {
 	var errs []error
 	for _, spec := range specs {
 		p := planner{Machine: m, use: sampling}
-		if p.add(spec) != nil {
+		if err := p.add(spec); err != nil {
 			p = planner{Machine: m, use: counting}
 			if err := p.add(spec); err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", spec, err))
@@ -62,10 +62,11 @@ func (m *Machine) crowded(sources []source) []source {
 	}
 	fits := map[string]bool{}
 	for pmu, on := range byPMU {
-		switch first := on[0]; {
+		first := on[0]
+		switch {
 		case first.core != nil:
 			fits[pmu] = m.fits(first.core, on)
-		case first.isIBS():
+		case first.IBS:
 			fits[pmu] = len(on) == 1
 		default:
 			fits[pmu] = first.Type != typeBreakpoint || len(on) <= maxWatchpoints
@@ -109,15 +110,15 @@ func (m *Machine) fits(c *core, sources []source) bool {
 			mask, masks = mask&even, append(masks, mask&^even)
 		}
 		masks = append(masks, mask)
-		if register := s.Config & 0xff; s.Config1 != 0 && c.FixedCounters && !slices.Contains(extra[register], s.Config1) {
+		register := s.Config & 0xff
+		if s.Config1 != 0 && c.FixedCounters && !slices.Contains(extra[register], s.Config1) {
 			extra[register] = append(extra[register], s.Config1)
 		}
 		precise += min(s.Precise, 1)
 		alone = alone || s.isLoadLatency() && c.LatencyAlone
 	}
 	for code, values := range extra {
-		const frontend = 0xc6 // has one register, and the offcore events have two
-		if len(values) > 2 || len(values) > 1 && code == frontend {
+		if len(values) > c.extraRegisters(code) {
 			return false
 		}
 	}
@@ -128,6 +129,18 @@ func (m *Machine) fits(c *core, sources []source) bool {
 	}
 	used, ok := assign(masks)
 	return ok && bits.OnesCount32(uint32(used)) <= usable && (!alone || precise == 1)
+}
+
+// extraRegisters is how many different values of config1 the events of one code can have at once.
+func (c *core) extraRegisters(code uint64) int {
+	const frontend = 0xc6
+	switch {
+	case code == frontend:
+		return 1
+	case c.OffModuleResponse:
+		return 4
+	}
+	return 2
 }
 
 // allowed returns the counters that can take s, as a mask.
@@ -196,8 +209,9 @@ func (p *planner) noteMultiplexing(sources []source) {
 		}
 	}
 	message := strings.Join(names, ", ") + " do not fit on the counters at once, so they take turns and their counts are scaled"
-	if c := crowded[0].core; c != nil {
-		if present, usable := p.generalCounters(c, crowded); usable < present {
+	if crowded[0].core != nil {
+		present, usable := p.generalCounters(crowded[0].core, crowded)
+		if usable < present {
 			message += fmt.Sprintf("; with SMT, a load or store event leaves %d of this CPU's %d counters", usable, present)
 		}
 		free := *p.Machine

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strconv"
@@ -12,14 +13,14 @@ import (
 
 // The kernel numbers these PMUs at boot. A described machine uses common values.
 const (
-	usualAtomType     = 10
+	usualAtomType     = 10 // and one more for the low-power cores
 	usualIBSFetchType = 10
 	usualIBSOpType    = 11
 )
 
 const describedArmPMU = "armv8_pmuv3"
 
-// ForCPU describes a machine with the given CPU, as Linux 6.12 would drive it.
+// ForCPU describes a machine with the given CPU, as a kernel that knows it would drive it.
 // id is in perf's form ("GenuineIntel-6-3F", or an arm64 MIDR) or a name of the
 // catalog ("haswellx"). An empty id, or one in perf's form that the catalog
 // lacks, gives a machine that knows only the kernel's generic names.
@@ -29,7 +30,8 @@ func ForCPU(id string, smt bool) (*Machine, error) {
 	var known bool
 	m.model, known = catalog.Find(id)
 	m.Name, m.Slots = m.model.Name, m.model.Slots
-	switch m.CPU, m.Arch = catalog.Normalize(id); {
+	m.CPU, m.Arch = catalog.Normalize(id)
+	switch {
 	case m.CPU != "" || id == "":
 	case known:
 		m.CPU, m.Arch = catalog.Normalize(m.model.ID)
@@ -39,9 +41,9 @@ func ForCPU(id string, smt bool) (*Machine, error) {
 	if !known && len(catalog.Steppings(m.CPU)) > 0 {
 		return nil, fmt.Errorf("CPU %s needs its stepping, which tells %s apart; use one of those names", id, strings.Join(catalog.Steppings(m.CPU), " and "))
 	}
-	m.Watchdog = m.Arch == "amd64"
+	m.Vendor, m.Watchdog = vendorOf(m.CPU, m.Arch), m.Arch == "amd64"
 	m.finishCores()
-	if m.isAMD() {
+	if m.Vendor == AMD {
 		m.describeIBS()
 	}
 	return m, nil
@@ -66,19 +68,27 @@ func didYouMean(names []string) string {
 
 // describeCores adds the PMUs that the kernel would make for the cores of m's model.
 func (m *Machine) describeCores() {
-	units := []string{"cpu"}
 	switch {
-	case m.Arch == "arm64":
-		units = []string{describedArmPMU}
-	case m.model.Hybrid():
-		units = []string{"cpu_core", "cpu_atom"}
+	case m.Vendor == Arm:
+		m.describePMUs(describedArmPMU)
+	case m.model.HybridPMUs() != nil:
+		m.describePMUs(m.model.HybridPMUs()...)
+	default:
+		m.describePMUs("cpu")
 	}
-	for _, unit := range units {
-		c := newCore(&pmu{name: unit, typ: typeRaw, events: map[string]string{}}, m.model, unit)
-		if unit == "cpu_atom" {
-			c.typ = usualAtomType
-		}
+}
+
+func (m *Machine) describePMUs(names ...string) {
+	const appleImplementer = 0x61
+	id, _ := strconv.ParseUint(m.CPU, 0, 64)
+	types := map[string]uint32{catalog.SmallCores: usualAtomType, catalog.LowPowerCores: usualAtomType + 1}
+	for _, name := range names {
+		c := newCore(&pmu{name: name, typ: cmp.Or(types[name], typeRaw), events: map[string]string{}}, m.model, name)
+		c.apple = id>>24 == appleImplementer
 		c.formats = m.usualFormats()
+		if c.WideUnitMask {
+			c.formats["umask"], c.formats["eq"] = "config:8-15,40-47", "config:36"
+		}
 		if c.Title != "" {
 			c.caps = map[string]string{"max_precise": strconv.Itoa(c.MaxPrecise)}
 		}
@@ -104,7 +114,7 @@ func (m *Machine) usualFormats() map[string]string {
 		return map[string]string{"event": "config:0-15", "long": "config1:0"}
 	}
 	formats := map[string]string{"event": "config:0-7,32-35", "umask": "config:8-15", "edge": "config:18", "inv": "config:23", "cmask": "config:24-31"}
-	if !m.isAMD() {
+	if m.Vendor != AMD {
 		maps.Copy(formats, map[string]string{
 			"event": "config:0-7", "pc": "config:19", "any": "config:21",
 			"offcore_rsp": "config1:0-63", "ldlat": "config1:0-15", "frontend": "config1:0-23",
@@ -113,13 +123,9 @@ func (m *Machine) usualFormats() map[string]string {
 	return formats
 }
 
-func (m *Machine) isAMD() bool {
-	return strings.HasPrefix(m.CPU, "AuthenticAMD") || strings.HasPrefix(m.CPU, "HygonGenuine")
-}
-
 func (m *Machine) describeIBS() {
-	op := &pmu{name: "ibs_op", typ: usualIBSOpType, formats: map[string]string{"cnt_ctl": "config:19"}}
-	fetch := &pmu{name: "ibs_fetch", typ: usualIBSFetchType, formats: map[string]string{"rand_en": "config:57"}}
+	op := &pmu{name: "ibs_op", ibs: true, typ: usualIBSOpType, formats: map[string]string{"cnt_ctl": "config:19"}}
+	fetch := &pmu{name: "ibs_fetch", ibs: true, typ: usualIBSFetchType, formats: map[string]string{"rand_en": "config:57"}}
 	if m.cores[0].Zen >= 4 {
 		op.formats["l3missonly"], fetch.formats["l3missonly"] = "config:16", "config:59"
 	}

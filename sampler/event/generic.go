@@ -124,7 +124,7 @@ func (c *core) generic(g generic) (source, bool) {
 	s := c.source(g.name(), g.config)
 	s.Type, s.sav = g.typ, g.sav
 	// On Arm the CPU that it is opened on picks the PMU, and before Linux 6.6 naming one is refused.
-	if c.kind != "" && strings.HasPrefix(c.name, "cpu_") {
+	if strings.HasPrefix(c.name, "cpu_") && (c.kind != "" || c.typ != typeRaw) {
 		s.Config |= uint64(c.typ) << 32
 	}
 	switch g.name() {

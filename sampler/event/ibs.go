@@ -14,15 +14,18 @@ import (
 const (
 	ibsStep      = 16 // the hardware drops the low four bits of a period
 	ibsMinPeriod = 144
-	ibsSAV       = ibsStep * 65_521
+	// Ops come at 40 million a second in code that waits for memory, and at 12 billion in code that does not.
+	// This period gives the first 300 samples a second, and keeps the second below the kernel's usual cap.
+	ibsOpsSAV = ibsStep * 8_191
+	// Cycles pass at one rate, whatever the code does.
+	ibsCyclesSAV = ibsStep * 65_521
 	ibsCountOps  = 1 << 19 // cnt_ctl: count ops instead of cycles
 )
 
-func (s source) isIBS() bool { return strings.HasPrefix(s.PMU, "ibs_") }
-
 // ibsSource returns the stream in which IBS tells of an alias.
 func (m *Machine) ibsSource(a *alias) source {
-	if fetch := m.device("ibs_fetch"); fetch != nil && a.outcome&(record.ITLBMiss|record.ICacheMiss) != 0 {
+	fetch := m.device("ibs_fetch")
+	if fetch != nil && a.outcome&(record.ITLBMiss|record.ICacheMiss) != 0 {
 		s := fetch.source()
 		s.Event = "ibs_fetch"
 		return s
@@ -40,15 +43,15 @@ func (m *Machine) ibsSource(a *alias) source {
 func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 	first := t.sources[0]
 	wanted := spec.Precise > 0 || spec.Ops != 0
-	if !m.isAMD() || !first.isIBS() && first.core == nil {
+	if m.Vendor != AMD || !first.IBS && first.core == nil {
 		return nil
 	}
 	a := cmp.Or(t.alias, m.aliasOf(first))
 	hasIBS := m.device("ibs_op") != nil
 	switch {
-	case first.isIBS() && t.alias == nil:
+	case first.IBS && t.alias == nil:
 		return nil
-	case !wanted && !first.isIBS():
+	case !wanted && !first.IBS:
 		if hasIBS && a != nil && a.outcome != 0 && t.alias != nil {
 			t.notes = append(t.notes, Note{"not-precise", nil, fmt.Sprintf(
 				"%s uses a core counter, so its samples may lie a few instructions late; %[1]s:p uses IBS, which is exact", t.name)})
@@ -94,7 +97,8 @@ func (p *planner) decodeIBS(specs []Spec) {
 			continue
 		}
 		for i := range aliases {
-			if a := &aliases[i]; a.outcome != 0 && p.ibsSource(a).PMU == pmu {
+			a := &aliases[i]
+			if a.outcome != 0 && p.ibsSource(a).PMU == pmu {
 				// What is refused here was named already, or is beyond this CPU's IBS.
 				_ = p.add(Spec{Name: a.name, Precise: 1, User: spec.User, Kernel: spec.Kernel})
 			}
@@ -105,11 +109,12 @@ func (p *planner) decodeIBS(specs []Spec) {
 // beyondIBS says why this CPU's IBS cannot tell an alias that others can.
 func (m *Machine) beyondIBS(a *alias) error {
 	var model int
-	_, otherFamily := fmt.Sscanf(m.CPU, "AuthenticAMD-25-%X", &model)
+	_, err := fmt.Sscanf(m.CPU, "AuthenticAMD-25-%X", &model)
+	hasErratum1238 := err == nil && model <= 0xf
 	switch {
 	case a.outcome&(record.L2Hit|record.L2Miss|record.L3Hit|record.L3Miss) != 0 && m.Name != "" && m.cores[0].Zen < 2:
 		return errors.New("IBS tells the level 2 and 3 caches apart from Zen 2 on; use L1_MISS:p")
-	case a.outcome == record.ICacheMiss && otherFamily == nil && model <= 0xf:
+	case a.outcome == record.ICacheMiss && hasErratum1238:
 		return errors.New("on this CPU the instruction cache bit of IBS is wrong (erratum 1238); leave out p")
 	}
 	return nil
@@ -120,11 +125,9 @@ func (m *Machine) withoutIBS(a *alias, period uint64) string {
 	name := "cycles"
 	if a != nil {
 		for other := range strings.FieldsSeq(a.name + " " + a.closest) {
-			if a := findAlias(other); a != nil {
-				if _, ok := m.cores[0].alias(a, counting); ok {
-					name = other
-					break
-				}
+			if m.hasCounterFor(other) {
+				name = other
+				break
 			}
 		}
 	}
@@ -133,9 +136,12 @@ func (m *Machine) withoutIBS(a *alias, period uint64) string {
 
 // steerIBS sets the period and the privilege filter of an IBS attr.
 func (p *planner) steerIBS(s *source, spec Spec, a *alias) error {
-	s.Hardware, s.Ops, s.sav = true, record.OpIBS, ibsSAV
-	if s.PMU == "ibs_fetch" {
+	s.Hardware, s.Ops, s.sav = true, record.OpIBS, ibsOpsSAV
+	switch {
+	case s.PMU == "ibs_fetch":
 		s.Ops = record.OpIBSFetch
+	case s.Config&ibsCountOps == 0:
+		s.sav = ibsCyclesSAV
 	}
 	asked := cmp.Or(spec.Ops, spec.Period)
 	s.Period = asked - asked%ibsStep
@@ -147,22 +153,22 @@ func (p *planner) steerIBS(s *source, spec Spec, a *alias) error {
 	case s.Period != asked:
 		p.note("period", fmt.Sprintf("IBS rounds ops=%d down to %s, which is the weight of each sample", asked, text.Count(s.Period)), s.Name)
 	}
-	if missOnly := (Attr{}); p.device(s.PMU).set(&missOnly, "l3missonly", 1) == nil && s.Config&missOnly.Config != 0 {
+	device := p.device(s.PMU)
+	var missOnly Attr
+	if err := device.set(&missOnly, "l3missonly", 1); err == nil && s.Config&missOnly.Config != 0 {
 		p.note("ibs-filtered", s.Name+" keeps only what misses the level 3 cache, so its count and its samples are not those of all operations", s.Name)
 	}
-	filtered := !s.User || !s.Kernel
-	if filtered && p.device(s.PMU).set(&s.Attr, "swfilt", 1) != nil {
-		s.FilterLater = true
+	if !s.User || !s.Kernel {
+		err := device.set(&s.Attr, "swfilt", 1)
+		s.FilterLater = err != nil // the kernel has that filter from Linux 6.14
 	}
 	if s.FilterLater || s.Kernel {
 		s.Refused = "IBS sees the kernel too, so it needs CAP_PERFMON or sysctl kernel.perf_event_paranoid=1 (from Linux 6.14, user space alone needs neither); " +
 			p.withoutIBS(a, 0) + ", needs no privilege"
 	}
-	if p.root != nil {
-		var major, minor int
-		if _, err := fmt.Sscanf(readText(p.root, "proc/sys/kernel/osrelease"), "%d.%d", &major, &minor); err == nil && major*100+minor < 602 {
-			p.note("ibs", "before Linux 6.2, IBS cannot follow a process, and needs -a or -C", s.Name)
-		}
+	var major, minor int
+	if _, err := fmt.Sscanf(p.release, "%d.%d", &major, &minor); err == nil && major*100+minor < 602 {
+		p.note("ibs", "before Linux 6.2, IBS cannot follow a process, and needs -a or -C", s.Name)
 	}
 	return nil
 }

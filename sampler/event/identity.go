@@ -68,7 +68,7 @@ func (m *Machine) Identify(name string) (Identity, error) {
 
 func (m *Machine) identity(t target) Identity {
 	s := t.sources[0]
-	id := Identity{Event: s.Event, StandIn: s.rough, Hardware: s.Hardware || s.isIBS(), Config: s.Config, Config1: s.Config1}
+	id := Identity{Event: s.Event, StandIn: s.rough, Hardware: s.Hardware || s.IBS, Config: s.Config, Config1: s.Config1}
 	names := []string{s.Event}
 	if g, ok := findGeneric(s.Event); ok {
 		names = append(names, strings.Fields(g.names)...)
@@ -76,7 +76,8 @@ func (m *Machine) identity(t target) Identity {
 	if t.alias != nil {
 		names = append(names, t.name)
 	}
-	if c := s.core; c != nil {
+	c := s.core
+	if c != nil {
 		id.Config = c.code(s)
 		if len(t.sources) == 1 {
 			id.CoreType = c.kind
@@ -92,7 +93,7 @@ func (m *Machine) identity(t target) Identity {
 			id.Threshold = s.Config1
 			names = append(names, fmt.Sprint(latencyOver, s.Config1))
 		}
-	} else if s.isIBS() && t.alias != nil {
+	} else if s.IBS && t.alias != nil {
 		id.Event, names = t.name, nil // one stream tells many events
 	}
 	for _, name := range names {
@@ -101,7 +102,8 @@ func (m *Machine) identity(t target) Identity {
 		}
 	}
 	id.About = cmp.Or(s.entry.About, t.about)
-	if a := m.aliasOf(s); id.About == "" && a != nil {
+	a := m.aliasOf(s)
+	if id.About == "" && a != nil {
 		id.About = a.about
 	}
 	id.About = cmp.Or(id.About, catalog.About(id.Event))
@@ -141,8 +143,9 @@ func (c *core) forms(a *alias) []source {
 
 // aliasOf returns the alias that a source is, or nil.
 func (m *Machine) aliasOf(s source) *alias {
+	c := s.core
 	for i := range aliases {
-		if c := s.core; c != nil && slices.ContainsFunc(c.aliasForms()[i], func(form source) bool { return c.same(form, s) }) {
+		if c != nil && slices.ContainsFunc(c.aliasForms()[i], func(form source) bool { return c.same(form, s) }) {
 			return &aliases[i]
 		}
 	}
@@ -154,7 +157,8 @@ func (m *Machine) otherNames(s source) []string {
 	c := s.core
 	var names []string
 	forms := []source{s}
-	if a := m.aliasOf(s); a != nil {
+	a := m.aliasOf(s)
+	if a != nil {
 		names = append(names, a.name)
 		if a.name == "L3_MISS" {
 			names = append(names, "LLC_MISS")
@@ -182,7 +186,9 @@ func (m *Machine) otherNames(s source) []string {
 		}
 	}
 	for _, name := range c.eventNames() {
-		if other := c.source("", 0); c.named(&other, name) && matches(other) {
+		other := c.source("", 0)
+		found := c.named(&other, name)
+		if found && matches(other) {
 			names = append(names, name)
 		}
 	}

@@ -43,7 +43,10 @@ func (c *core) loadLatency(name string) (source, bool) {
 func (c *core) nameThreshold(s source) source {
 	s.Event = "mem-loads" + numbered("ldlat", s.Config1)
 	events := c.table().Events()
-	if i := slices.IndexFunc(events, func(e catalog.Event) bool { return e.Config == s.Config && e.Config1 != 0 }); i >= 0 {
+	i := slices.IndexFunc(events, func(e catalog.Event) bool {
+		return e.Config == s.Config && e.Config1 >= minThreshold
+	})
+	if i >= 0 {
 		c.describe(&s, events[i])
 		s.Event = strings.TrimRight(events[i].Name, digits) + strconv.FormatUint(s.Config1, 10)
 	}
@@ -56,8 +59,10 @@ func steerLatency(s *source, spec Spec) error {
 		s.Config1 = usualThreshold
 		*s = s.core.nameThreshold(*s)
 	}
+	// Darkmont's table has an event with a threshold of 1, for every tracked load.
+	isVendors := s.Config1 == s.entry.Config1
 	switch {
-	case s.Config1 < minThreshold || s.Config1 > maxThreshold:
+	case s.Config1 < minThreshold && !isVendors || s.Config1 > maxThreshold:
 		return fmt.Errorf("the latency threshold is from %d to %d cycles", minThreshold, maxThreshold)
 	case s.core.maxPrecise() == 0:
 		return errors.New("load latency needs PEBS, which this machine lacks, as most virtual machines do; L1_MISS works without it")
@@ -91,9 +96,10 @@ func (p *planner) noteLatency() {
 			thresholds = append(thresholds, fmt.Sprint(p.streams[e.Attrs[0]].thresholds[i]))
 		}
 	}
-	switch subject := strings.Join(names, ", "); {
+	subject := strings.Join(names, ", ")
+	switch {
 	case names == nil:
-	case p.isAMD():
+	case p.Vendor == AMD:
 		p.note("load-latency", subject+": IBS times only the loads that miss the level 1 cache, so its latencies do not compare with Intel's", names...)
 	default:
 		p.note("load-latency", fmt.Sprintf("%s: Intel tracks a random subset of loads, so this counts the tracked loads that took over %s cycles, "+

@@ -52,9 +52,10 @@ func (m *Machine) entries() []Entry {
 		}
 		seen[name] = true
 		entry := Entry{Name: name, Kind: kind, About: about}
+		t, _ = m.keepSupported(t) // what the kernel cannot open is listed as not available
 		for _, s := range t.sources {
 			entry.Available = s.core == nil || !s.core.absent
-			entry.Precise = entry.Precise || s.pebs && s.core.maxPrecise() > 0 || s.isIBS() || s.isLoadLatency()
+			entry.Precise = entry.Precise || s.pebs && s.core.maxPrecise() > 0 || s.IBS || s.isLoadLatency()
 			if s.CoreType != "" {
 				entry.CoreTypes = append(entry.CoreTypes, s.CoreType)
 			}
@@ -74,7 +75,10 @@ func (m *Machine) entries() []Entry {
 	for _, g := range generics() {
 		if g.typ == typeSoftware {
 			add(g.name(), "software", g.about, target{sources: []source{g.software()}})
-		} else if t := m.onCores(func(c *core) (source, bool) { return c.generic(g) }); len(t.sources) > 0 {
+			continue
+		}
+		t := m.onCores(func(c *core) (source, bool) { return c.generic(g) })
+		if len(t.sources) > 0 {
 			add(g.name(), "generic", g.about, t)
 		}
 	}
@@ -89,15 +93,16 @@ func (m *Machine) entries() []Entry {
 	for _, c := range m.cores {
 		for _, name := range c.eventNames() {
 			_, isGeneric := findGeneric(name)
-			if _, isVendor := c.table().Find(name); !isGeneric && !isVendor {
+			_, isVendor := c.table().Find(name)
+			if !isGeneric && !isVendor {
 				add(name, "pmu", "", m.onCores(func(c *core) (source, bool) { return c.find(name) }))
 			}
 		}
 	}
 	for _, d := range m.devices {
 		t := target{sources: []source{d.pmu().source()}}
-		if about := ibsAbout[d.name]; about != "" {
-			add(d.name, "pmu", about, t)
+		if d.pmu().ibs {
+			add(d.name, "pmu", ibsAbout[d.name], t)
 		}
 		for _, name := range d.pmu().eventNames() {
 			add(fmt.Sprintf("%s/%s/", strings.TrimRight(d.name, digits+"_"), name), "pmu", "can be counted, but not sampled", t)
@@ -130,9 +135,11 @@ func (m *Machine) Register(a Attr) (name string, value uint64, ok bool) {
 		switch {
 		case code == 0 && a.Type != c.typ, c.FixedCounters && code&0xff == 0:
 			return "", 0, false
-		case m.Arch == "arm64":
+		case a.ExcludeGuest: // Apple's counters are not PMUv3's
+			return "", 0, false
+		case m.Vendor == Arm:
 			return "PMEVTYPER", code | bit(!a.User, 30) | bit(!a.Kernel, 31), true
-		case m.isAMD():
+		case m.Vendor == AMD:
 			name = "PERF_CTL"
 		default:
 			name = "IA32_PERFEVTSEL"

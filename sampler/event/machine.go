@@ -1,6 +1,7 @@
 package event
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,9 +15,10 @@ import (
 
 // A Machine is what one computer offers: the one that we run on, or a CPU named to ForCPU.
 type Machine struct {
-	CPU  string // in perf's form, such as "GenuineIntel-6-3F-2" or an arm64 MIDR with its revision
-	Name string // the catalog's name for it, such as "haswellx"; empty when unknown
-	Arch string // "amd64" or "arm64"; empty when unknown
+	CPU    string // in perf's form, such as "GenuineIntel-6-3F-2" or an arm64 MIDR with its revision
+	Name   string // the catalog's name for it, such as "haswellx"; empty when unknown
+	Arch   string // "amd64" or "arm64"; empty when unknown
+	Vendor Vendor
 
 	SMT      bool
 	Watchdog bool  // the NMI watchdog holds a counter
@@ -26,11 +28,33 @@ type Machine struct {
 	Paranoid      int // kernel.perf_event_paranoid
 	MaxSampleRate int // kernel.perf_event_max_sample_rate
 
-	root    fs.FS // nil for a machine that ForCPU described
+	root    fs.FS   // nil for a machine that ForCPU described
+	release string  // the kernel's, such as "6.12.0"
+	prober  *prober // nil unless Probe was called
 	model   catalog.CPU
 	cores   []*core
-	devices []device        // the PMUs other than those of the cores
-	names   func() []string // what List has, for suggestions
+	devices []device // the PMUs other than those of the cores
+	// smallCoreTables has the events of a hybrid model's types of core other than the big one.
+	smallCoreTables func() []*catalog.Table
+	names           func() []string // what List has, for suggestions
+}
+
+// A Vendor is whose design of counters a CPU has.
+type Vendor int
+
+// The vendors. The zero Vendor is an unknown one.
+const (
+	Intel Vendor = iota + 1
+	AMD          // Hygon too
+	Arm          // every arm64 CPU
+)
+
+func vendorOf(id, arch string) Vendor {
+	name, _, _ := strings.Cut(id, "-")
+	if arch == "arm64" {
+		return Arm
+	}
+	return map[string]Vendor{"GenuineIntel": Intel, "AuthenticAMD": AMD, "HygonGenuine": AMD}[name]
 }
 
 // A device is a PMU whose folder is read when it is first needed: a server has hundreds.
@@ -49,7 +73,11 @@ func Host() (*Machine, error) {
 	if runtime.GOOS != "linux" {
 		return ForCPU("", false)
 	}
-	return Describe(os.DirFS("/"))
+	m, err := Describe(os.DirFS("/"))
+	if err == nil {
+		m.Probe(context.Background())
+	}
+	return m, err
 }
 
 // Describe reads a machine from the folders sys and proc of root.
@@ -57,6 +85,7 @@ func Describe(root fs.FS) (*Machine, error) {
 	const online = "sys/devices/system/cpu/online"
 	m := &Machine{
 		root:          root,
+		release:       readText(root, "proc/sys/kernel/osrelease"),
 		CPUs:          parseRanges(readText(root, online)),
 		SMT:           readInt(root, "sys/devices/system/cpu/smt/active", 0) == 1,
 		Watchdog:      readInt(root, "proc/sys/kernel/nmi_watchdog", 0) == 1,
@@ -68,9 +97,17 @@ func Describe(root fs.FS) (*Machine, error) {
 	}
 	m.CPU, m.Arch = identifyCPU(root, m.CPUs[0])
 	m.model, _ = catalog.Find(m.CPU)
-	m.Name = m.model.Name
+	m.Name, m.Vendor = m.model.Name, vendorOf(m.CPU, m.Arch)
+	m.smallCoreTables = sync.OnceValue(func() (tables []*catalog.Table) {
+		for _, name := range m.model.HybridPMUs() {
+			if name != catalog.BigCores {
+				tables = append(tables, m.model.Table(name))
+			}
+		}
+		return tables
+	})
 	for _, name := range dirNames(root, devicesDir) {
-		if m.isCorePMU(name) {
+		if isCorePMU(root, name) {
 			m.addCore(readPMU(root, name))
 		} else {
 			m.devices = append(m.devices, device{name, sync.OnceValue(func() *pmu { return readPMU(root, name) })})
@@ -85,7 +122,8 @@ func midr(root fs.FS, cpu int) string {
 }
 
 func identifyCPU(root fs.FS, cpu int) (id, arch string) {
-	if id := midr(root, cpu); id != "" {
+	id = midr(root, cpu)
+	if id != "" {
 		return id, "arm64"
 	}
 	file, err := root.Open("proc/cpuinfo")
@@ -99,7 +137,8 @@ func identifyCPU(root fs.FS, cpu int) (id, arch string) {
 	fields := map[string]string{}
 	for line := range strings.Lines(string(head[:n])) {
 		key, value, _ := strings.Cut(line, ":")
-		if key = strings.TrimSpace(key); key == "" {
+		key = strings.TrimSpace(key)
+		if key == "" {
 			break
 		}
 		fields[key] = strings.TrimSpace(value)
@@ -126,6 +165,16 @@ func (m *Machine) CoreTypes() []CoreType {
 		}
 	}
 	return types
+}
+
+// CorePMUs returns the names of the PMUs of the cores, such as "cpu", or "cpu_core" and "cpu_atom".
+// A PMU whose cores are all absent or offline is left out.
+func (m *Machine) CorePMUs() []string {
+	var names []string
+	for _, c := range m.cores {
+		names = append(names, c.name)
+	}
+	return names
 }
 
 // device returns the PMU of that name, or nil.

@@ -55,10 +55,13 @@ type Attr struct {
 	// after the fact.
 	User, Kernel, FilterLater bool
 
+	ExcludeGuest bool // the PMU cannot count in virtual machines that it hosts, and must be told not to
+
+	IBS      bool   // it uses one of AMD's PMUs ibs_op and ibs_fetch
 	Hardware bool   // it takes a hardware counter, so it may be multiplexed
 	Clock    bool   // cpu-clock or task-clock
 	CPUs     []int  // the CPUs that its PMU covers; nil for all
-	CoreType string // on a hybrid CPU, "core" or "atom"
+	CoreType string // on a hybrid CPU, the name of a CoreType
 	Ops      record.OpFormat
 
 	Follows   bool // it joins the group of the attr before it
@@ -89,6 +92,6 @@ type Note struct {
 
 // A CoreType is one kind of core in a hybrid CPU.
 type CoreType struct {
-	Name string // "core" or "atom"; on arm64, the name of the design
+	Name string // "core", "atom" or "lowpower"; on arm64, the name of the design
 	CPUs []int  // nil for a machine that ForCPU described
 }

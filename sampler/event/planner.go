@@ -64,7 +64,8 @@ func (p *planner) plan(specs []Spec) (*Plan, error) {
 		if len(errs) == mostErrors {
 			return nil, errors.Join(append(errs, fmt.Errorf("%s not checked; correct those above first", text.Plural(len(specs)-i, "more event")))...)
 		}
-		switch err := p.add(spec); {
+		err := p.add(spec)
+		switch {
 		case errors.Is(err, ErrNoCounters):
 			needCounters = append(needCounters, spec.Name)
 		case err != nil:
@@ -89,7 +90,7 @@ func (p *planner) add(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	if c := t.sources[0].core; c != nil && c.absent {
+	if t.sources[0].core != nil && !p.HasCounters() {
 		return ErrNoCounters
 	}
 	e := Event{Name: cmp.Or(spec.Label, t.name+spec.meaning()), Unit: "count"}
@@ -103,7 +104,7 @@ func (p *planner) add(spec Spec) error {
 	switch {
 	case spec.Threshold != 0 && !e.Latency:
 		return errors.New("ldlat= is the threshold of LOAD_LATENCY; leave it out here")
-	case p.use == counting && (e.Latency || first.isIBS()):
+	case p.use == counting && (e.Latency || first.IBS):
 		return errors.New("this exists only as samples; use hwprof record")
 	case first.Clock:
 		e.Unit = "nanoseconds"
@@ -168,7 +169,16 @@ func (p *planner) addNotes(e Event, t target) {
 	for _, lacking := range t.lacking {
 		p.note("core-type", fmt.Sprintf("%s is not measured on the %s cores; pin the program to the others with taskset to see all of it", e.Name, lacking.Name), e.Name)
 	}
-	if first := t.sources[0]; first.Config1 == 0 && first.entry.Name == "OFFCORE_RESPONSE" {
+	first := t.sources[0]
+	if t.hasOneCodeForAll() {
+		p.note("core-type", fmt.Sprintf("%s has the code %#x on every type of core, though that may be another event on each; "+
+			"%s/%[1]s/ takes one type alone", e.Name, first.Config, first.PMU), e.Name)
+	}
+	if first.core != nil && first.core.mayBeHidden(first) {
+		p.note("always-zero", "this virtual machine hides some of the core's events, and sysfs cannot tell whether "+
+			first.Event+" is one; if so, "+e.Name+" stays 0", e.Name)
+	}
+	if first.Config1 == 0 && first.entry.Name == "OFFCORE_RESPONSE" {
 		p.note("offcore", e.Name+" selects no request and no response, so it stays 0; choose one from hwprof list offcore, or give offcore_rsp=", e.Name)
 	}
 }
@@ -203,7 +213,7 @@ func (p *planner) attach(s source) (int, error) {
 
 func sharesStream(a, b source) bool {
 	return a.PMU == b.PMU && a.Config == b.Config &&
-		(a.isLoadLatency() && b.isLoadLatency() || a.isIBS() && a.Config1 == b.Config1)
+		(a.isLoadLatency() && b.isLoadLatency() || a.IBS && a.Config1 == b.Config1)
 }
 
 // finish fills in the defaults, and lays out the attrs with their group leaders.

@@ -200,7 +200,7 @@ func layout(p *event.Plan) string {
 
 func TestHybrid(t *testing.T) {
 	m := describe(t, fakemachine.AlderLake())
-	p := plan(t, m, "cycles,L2_HIT,L1_MISS,cpu_atom/LOADS/")
+	p := plan(t, m, "cycles,L2_HIT,MEM_LOAD_RETIRED.L1_MISS,cpu_atom/LOADS/")
 	equal(t, "attrs", layout(p), "0x400000000 | 0x800000000 | 0x2d1 | 0x2d1 | 0x8d1 | 0x81d0")
 	atom := p.Attrs[3]
 	equal(t, "the small cores' L2_HIT", fmt.Sprint(atom.Type, atom.CPUs, atom.CoreType, p.Events[1].Attrs), "8 [2 3]atom[2 3]")
@@ -216,7 +216,7 @@ func TestArm(t *testing.T) {
 	p := plan(t, m, "L1_MISS,op_retired")
 	equal(t, "attrs", fmt.Sprint(layout(p), " ", p.Attrs[0].Type, p.Attrs[0].Precise), "0x42 | 0x3a 7 0")
 	refused(t, m, "cycles:p", "no event of Arm's counters is precise")
-	refused(t, m, "BUS_ACCESS", "always be 0")
+	refused(t, m, "L3D_CACHE_REFILL", "does not implement", "always be 0")
 	refused(t, m, "LOAD_LATENCY", "closest is L1_MISS")
 	refused(t, m, "CPU_CYCLES:cmask=1", "x86")
 }

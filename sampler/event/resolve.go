@@ -64,6 +64,16 @@ func (t target) event() string {
 	return strings.Join(each, " + ")
 }
 
+// hasOneCodeForAll reports whether a code that was given for no type of core in particular goes to several of Intel's.
+func (t target) hasOneCodeForAll() bool {
+	first := t.sources[0]
+	if len(t.sources) == 1 || first.PMU != catalog.BigCores {
+		return false
+	}
+	_, isRaw := parseRaw(t.name)
+	return isRaw || first.entry.Name != "" && first.entry.PMU == "" && t.sources[1].entry.Name == first.entry.Name
+}
+
 // resolve finds the event that a spec names, and applies the modifiers that change its code.
 func (m *Machine) resolve(spec Spec, use purpose) (target, error) {
 	t, err := m.lookUp(spec.Name, use)
@@ -75,7 +85,10 @@ func (m *Machine) resolve(spec Spec, use purpose) (target, error) {
 			return t, err
 		}
 	}
-	return t, nil
+	if use == naming {
+		return t, nil
+	}
+	return m.keepSupported(t)
 }
 
 func (m *Machine) lookUp(name string, use purpose) (target, error) {
@@ -89,10 +102,12 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 	case isGeneric && g.typ == typeSoftware:
 		return target{name: g.name(), about: g.about, sources: []source{g.software()}}, nil
 	}
-	if a := aliasFor(name); a != nil {
+	a := aliasFor(name)
+	if a != nil {
 		return m.resolveAlias(a, name, use)
 	}
-	if t := m.onCores(func(c *core) (source, bool) { return c.find(name) }); len(t.sources) > 0 {
+	t := m.onCores(func(c *core) (source, bool) { return c.find(name) })
+	if len(t.sources) > 0 {
 		t.name = spelling(name, t.sources[0].Event)
 		if isGeneric && t.sources[0].Event == g.name() {
 			t.name, t.about = g.name(), g.about
@@ -100,7 +115,7 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 		return t, nil
 	}
 	if _, ok := m.cores[0].vendor(name); ok {
-		return target{}, errors.New("the kernel finds that this core does not implement the event, so it would always be 0; see hwprof list")
+		return target{}, m.cores[0].notImplemented()
 	}
 	if isGeneric && use != naming && !m.HasCounters() {
 		return target{}, ErrNoCounters
@@ -115,7 +130,7 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 		return m.tracepoint(name, use)
 	}
 	for _, d := range m.devices {
-		if lower == d.name && strings.HasPrefix(d.name, "ibs_") {
+		if lower == d.name && d.pmu().ibs {
 			t, err := m.pmuForm(d.name+"//", use)
 			t.name, t.about, t.sources[0].Event = d.name, ibsAbout[d.name], d.name
 			if d.name == "ibs_op" {
@@ -129,7 +144,8 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 			return t, err
 		}
 	}
-	if use == naming && m.CPU == "" && (lower == "slots" || slices.Contains(slotMetrics[:], lower)) {
+	mayHaveSlots := m.CPU == "" || m.Vendor == Intel && m.Name == ""
+	if use == naming && mayHaveSlots && (lower == "slots" || slices.Contains(slotMetrics[:], lower)) {
 		return target{name: lower, sources: []source{{Attr: Attr{Event: lower, Hardware: true}}}}, nil
 	}
 	return target{}, m.unknownEvent(name)
@@ -175,11 +191,16 @@ func (e lazyError) Unwrap() error { return e() }
 
 func (m *Machine) suggestEvents(name string) error {
 	nearest := text.Nearest(name, m.names())
-	if plain, isVTune := strings.CutSuffix(strings.ToUpper(name), "_PS"); isVTune && len(nearest) == 0 {
+	plain, isVTune := strings.CutSuffix(strings.ToUpper(name), "_PS")
+	if isVTune && len(nearest) == 0 {
 		nearest = text.Nearest(plain, m.names())
 	}
 	if m.Name == "" && m.CPU != "" && len(nearest) == 0 {
-		return fmt.Errorf("unknown event; the catalog lacks %s, so give its code, as in r08d1, or a table with --events FILE", m.CPU)
+		example := "r08d1"
+		if len(m.cores) > 1 { // a bare code would go to every type of core, and mean something else on each
+			example = m.cores[0].name + "/r08d1/"
+		}
+		return fmt.Errorf("unknown event; the catalog lacks %s, so give its code, as in %s, or a table with --events FILE", m.CPU, example)
 	}
 	if m.CPU == "" && len(nearest) == 0 {
 		return errors.New("unknown event; a vendor's names and codes need the CPU, given with --cpu")
@@ -192,7 +213,7 @@ func (m *Machine) suggestEvents(name string) error {
 }
 
 func (m *Machine) noIBS() error {
-	if m.isAMD() && !m.HasCounters() {
+	if m.Vendor == AMD && !m.HasCounters() {
 		return ErrNoCounters
 	}
 	return errors.New("this machine has no IBS, which needs an AMD CPU outside a virtual machine")

@@ -17,7 +17,7 @@ func (p *planner) setScope(s *source, spec Spec) error {
 	s.User, s.Kernel = spec.User || !spec.Kernel, spec.Kernel
 	given := spec.User || spec.Kernel
 	// Of the other PMUs, few can tell the two apart, and the rest refuse exclude bits.
-	blind := s.core == nil && s.Type > typeBreakpoint && !s.isIBS()
+	blind := s.core == nil && s.Type > typeBreakpoint && !s.IBS
 	switch {
 	case blind && s.User != s.Kernel && given:
 		return fmt.Errorf("%s cannot tell user space from the kernel; leave out u and k", s.PMU)
@@ -35,7 +35,7 @@ func (p *planner) steer(s *source, spec Spec, a *alias) error {
 	switch {
 	case s.isSlotMetric():
 		return errors.New("this can be counted but not sampled; use hwprof stat, or hwprof record --topdown")
-	case s.isIBS():
+	case s.IBS:
 		err = p.steerIBS(s, spec, a)
 	case s.core == nil && s.Type > typeBreakpoint:
 		return fmt.Errorf("%s can count but not sample; use hwprof stat", s.PMU)
@@ -43,7 +43,8 @@ func (p *planner) steer(s *source, spec Spec, a *alias) error {
 		return errors.New("ops= is the period of AMD's IBS, which this event does not use; use sa=")
 	default:
 		s.Period = spec.Period
-		if err = p.setPrecision(s, spec); err == nil && s.isLoadLatency() {
+		err = p.setPrecision(s, spec)
+		if err == nil && s.isLoadLatency() {
 			err = steerLatency(s, spec)
 		}
 	}
@@ -136,7 +137,7 @@ func (p *planner) defaultPeriod(s source) uint64 {
 	if s.Clock && p.MaxSampleRate > 0 && p.MaxSampleRate < 2000 { // the kernel lowers its cap on slow machines
 		return stats.NextPrime(2e9 / uint64(p.MaxSampleRate))
 	}
-	if s.isIBS() {
+	if s.IBS {
 		return s.sav
 	}
 	if step > 1 {

@@ -19,7 +19,8 @@ type pmu struct {
 	name       string
 	typ        uint32
 	cpus       []int // nil for all
-	systemWide bool  // it has a cpumask: it counts for a package, not for a process
+	ibs        bool
+	systemWide bool // it has a cpumask: it counts for a package, not for a process
 
 	// The files of its folders, by name.
 	formats, events, caps map[string]string
@@ -60,13 +61,15 @@ func readPMU(root fs.FS, name string) *pmu {
 	dir := path.Join(devicesDir, name)
 	p := &pmu{
 		name:    name,
+		ibs:     ibsAbout[name] != "",
 		typ:     uint32(readInt(root, dir+"/type", 0)),
 		cpus:    parseRanges(readText(root, dir, "cpus")),
 		formats: readFiles(root, dir, "format"),
 		events:  readFiles(root, dir, "events"),
 		caps:    readFiles(root, dir, "caps"),
 	}
-	if mask := parseRanges(readText(root, dir, "cpumask")); mask != nil {
+	mask := parseRanges(readText(root, dir, "cpumask"))
+	if mask != nil {
 		p.cpus, p.systemWide = mask, true
 	}
 	return p

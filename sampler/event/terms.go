@@ -67,7 +67,7 @@ func (p *pmu) named(s *source, name string) bool {
 }
 
 func (p *pmu) source() source {
-	return source{Attr: Attr{PMU: p.name, Type: p.typ, CPUs: p.cpus, SystemWide: p.systemWide}, sav: usualSAV}
+	return source{Attr: Attr{PMU: p.name, Type: p.typ, CPUs: p.cpus, SystemWide: p.systemWide, IBS: p.ibs}, sav: usualSAV}
 }
 
 // pmuForm resolves PMU/TERM,…/. Like perf, it takes uncore_imc or imc for all

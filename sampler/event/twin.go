@@ -12,7 +12,7 @@ func (p *planner) addTwins(sources []source) {
 	for i := range sources {
 		s := &sources[i]
 		// Load latency counts only while it samples.
-		if s.core == nil || !s.Hardware || s.Auxiliary || s.isIBS() || s.isLoadLatency() {
+		if s.core == nil || !s.Hardware || s.Auxiliary || s.IBS || s.isLoadLatency() {
 			continue
 		}
 		twin := *s

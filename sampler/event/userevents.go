@@ -1,6 +1,7 @@
 package event
 
 import (
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,8 @@ import (
 
 const maxEventFile = 32 << 20 // Intel's largest table is 4 MB
 
-// LoadEvents adds the core events of a file in perf's pmu-events JSON, or of all
-// such files in a folder. They replace the catalog's events of the same names.
+// LoadEvents adds the core events of a JSON file of perf's, Intel's or Arm's, or of all such files in a
+// folder. They replace the catalog's events of the same names. A file whose name ends in .gz is unpacked.
 func (m *Machine) LoadEvents(path string) error {
 	paths := []string{path}
 	info, err := os.Stat(path)
@@ -26,7 +27,8 @@ func (m *Machine) LoadEvents(path string) error {
 		paths = nil
 		for _, name := range dirNames(os.DirFS(path), ".") {
 			// A folder of perf's also has files that are not tables of events.
-			if strings.EqualFold(filepath.Ext(name), ".json") && !strings.Contains(name, "metric") && name != "counter.json" {
+			isJSON := strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".json")
+			if isJSON && !strings.Contains(name, "metric") && name != "counter.json" {
 				paths = append(paths, filepath.Join(path, name))
 			}
 		}
@@ -37,26 +39,131 @@ func (m *Machine) LoadEvents(path string) error {
 		if err != nil && (!info.IsDir() || !errors.Is(err, catalog.ErrNoEvents)) {
 			return fmt.Errorf("reading events from %s: %w", path, err)
 		}
+		m.assignPMU(more, filepath.Base(path))
 		events = append(events, more...)
 	}
 	if len(events) == 0 {
 		return fmt.Errorf("reading events from %s: %w", path, catalog.ErrNoEvents)
 	}
+	m.adoptPMUs(events)
 	m.forgetNames()
+	taken := false
 	for _, c := range m.cores {
-		base := c.table
-		c.setTable(func() *catalog.Table {
-			base().Add(events, c.name)
-			return base()
-		})
-		const latencyName = "_RETIRED." + latencyOver
-		if i := slices.IndexFunc(events, func(e catalog.Event) bool {
-			return strings.Contains(e.Name, latencyName) && (e.PMU == "" || e.PMU == c.name)
-		}); i >= 0 && c.LatencyEvent == 0 {
-			c.LatencyEvent = events[i].Config // of an Intel CPU that is newer than the catalog
+		own := m.eventsFor(c, events)
+		c.addEvents(own)
+		taken = taken || len(own) > 0
+		latency := slices.IndexFunc(own, func(e catalog.Event) bool { return strings.Contains(e.Name, "_RETIRED."+latencyOver) })
+		if latency >= 0 && c.LatencyEvent == 0 { // of an Intel CPU that is newer than the catalog
+			c.LatencyEvent = own[latency].Config
 		}
 	}
+	if !taken {
+		return fmt.Errorf("reading events from %s: %w", path, otherCoresError{events[0].PMU, m.title()})
+	}
 	return nil
+}
+
+// An otherCoresError says that a file has events, but none for this machine.
+type otherCoresError struct{ pmu, cpu string }
+
+func (e otherCoresError) Error() string {
+	return fmt.Sprintf("its events are for %s, a type of core that %s lacks here; give the file of this CPU", e.pmu, e.cpu)
+}
+
+func (otherCoresError) Unwrap() error { return catalog.ErrNoEvents }
+
+// Families of events that only one type of core has in a hybrid CPU.
+var (
+	bigCoreFamilies   = []string{"MEM_LOAD_RETIRED.", "MEM_INST_RETIRED.", "MEM_TRANS_RETIRED.", "TOPDOWN.", "EXE_ACTIVITY."}
+	smallCoreFamilies = []string{"MEM_LOAD_UOPS_RETIRED.", "MEM_UOPS_RETIRED.", "TOPDOWN_"}
+)
+
+// assignPMU finds the type of core of a file that does not say it. Intel has one file for each type, with the
+// design in its name, as in arrowlake_skymont_core.json. A file of another name is told by its events.
+func (m *Machine) assignPMU(events []catalog.Event, fileName string) {
+	hasAny := func(families []string) bool {
+		return slices.ContainsFunc(events, func(e catalog.Event) bool {
+			return slices.ContainsFunc(families, func(f string) bool { return strings.HasPrefix(strings.ToUpper(e.Name), f) })
+		})
+	}
+	// The older big cores have the families of today's small ones.
+	isOlder := m.Name != "" && !m.cores[0].AllPrecise
+	if m.Vendor != Intel || isOlder || slices.ContainsFunc(events, func(e catalog.Event) bool { return e.PMU != "" }) {
+		return
+	}
+	var pmu string
+	big, small := hasAny(bigCoreFamilies), hasAny(smallCoreFamilies)
+	switch {
+	case big && !small:
+		pmu = catalog.BigCores
+	case small && !big:
+		pmu = catalog.SmallCores
+	}
+	for _, name := range m.model.HybridPMUs() {
+		design := strings.ToLower(strings.ReplaceAll(m.model.Design(name).Title, " ", ""))
+		if strings.Contains(strings.ToLower(fileName), design) {
+			pmu = name
+		}
+	}
+	for i := range events {
+		events[i].PMU = pmu
+	}
+}
+
+// adoptPMUs makes a described CPU that the catalog lacks a hybrid one, if its events are for several types of core.
+func (m *Machine) adoptPMUs(events []catalog.Event) {
+	var names []string
+	for _, name := range []string{catalog.BigCores, catalog.SmallCores, catalog.LowPowerCores} {
+		if slices.ContainsFunc(events, func(e catalog.Event) bool { return e.PMU == name }) {
+			names = append(names, name)
+		}
+	}
+	if m.root != nil || m.Name != "" || len(m.cores) > 1 || len(names) < 2 {
+		return
+	}
+	earlier := m.cores[0].table().Events()
+	m.cores = nil
+	m.describePMUs(names...)
+	m.finishCores()
+	for _, c := range m.cores {
+		c.addEvents(earlier)
+	}
+}
+
+// eventsFor returns those of a user's events that belong to a core, with their precision filled in.
+func (m *Machine) eventsFor(c *core, events []catalog.Event) []catalog.Event {
+	var own []catalog.Event
+	for _, e := range events {
+		if !c.takes(e.PMU) {
+			continue
+		}
+		design := c.Design
+		if m.Vendor == Intel && m.Name == "" { // newer than the catalog, and so than Ice Lake
+			design.AllPrecise, design.Small = true, e.PMU != "" && e.PMU != catalog.BigCores
+		}
+		if e.PreciseUnsaid && !e.Precise {
+			known, _ := c.table().ByCode(e.Config, e.Config1)
+			e.Precise = known.Precise || known.Name == "" && design.MeantForPEBS(e)
+		}
+		if e.PMU != "" {
+			e.PMU = c.name
+		}
+		own = append(own, e)
+	}
+	return own
+}
+
+// takes reports whether the events for one of a hybrid CPU's PMUs, or for "" as any, belong to the core.
+func (c *core) takes(pmu string) bool {
+	switch {
+	case pmu == "" || pmu == c.name:
+		return true
+	case c.name != "cpu":
+		return false
+	case c.Title == "" && !c.AllPrecise: // nothing tells its type
+		return true
+	}
+	return c.AllPrecise && c.Small == (pmu == catalog.SmallCores) && pmu != catalog.LowPowerCores
 }
 
 func (m *Machine) readEvents(path string) ([]catalog.Event, error) {
@@ -65,7 +172,13 @@ func (m *Machine) readEvents(path string) ([]catalog.Event, error) {
 		return nil, errors.Unwrap(err)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxEventFile+1))
+	var r io.Reader = file
+	if strings.EqualFold(filepath.Ext(path), ".gz") {
+		if r, err = gzip.NewReader(file); err != nil {
+			return nil, err
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(r, maxEventFile+1))
 	if err != nil {
 		return nil, err
 	}

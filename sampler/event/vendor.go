@@ -3,8 +3,6 @@ package event
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +12,9 @@ import (
 // find resolves any name but an alias on one type of core.
 func (c *core) find(name string) (source, bool) {
 	g, isGeneric := findGeneric(name)
-	if _, isVendor := c.table().Find(name); isGeneric && g.typ != typeSoftware && (!isVendor || name == strings.ToLower(name) && !strings.Contains(name, "_")) {
+	_, isVendor := c.table().Find(name)
+	spelledAsPerf := name == strings.ToLower(name) && !strings.Contains(name, "_")
+	if isGeneric && g.typ != typeSoftware && (!isVendor || spelledAsPerf) {
 		return c.generic(g)
 	}
 	if config, ok := parseRaw(name); ok {
@@ -57,7 +57,7 @@ func (c *core) describe(s *source, e catalog.Event) {
 	if len(e.Counters) >= c.Counters && c.Counters > 0 && (c.CountersAlone == 0 || !isMemoryEvent(e.Config)) {
 		s.Counters = nil
 	}
-	s.pebs = e.Precise || c.UnmarkedPrecise && strings.Contains(e.Name, "_RETIRED.")
+	s.pebs = e.Precise
 	s.sav = cmp.Or(e.SAV, guessSAV(e.Name))
 }
 
@@ -73,17 +73,6 @@ func (c *core) code(s source) uint64 {
 		}
 	}
 	return 0
-}
-
-// implements is false for one of Arm's common events that the kernel found the
-// core to lack. It would open, and count nothing.
-func (c *core) implements(s source) bool {
-	const softwareIncrement, chain, lastCommon = 0, 0x1e, 0x3f // the first two are never listed
-	if !c.CycleCounter || len(c.events) == 0 || s.Config > lastCommon || s.Config == softwareIncrement || s.Config == chain {
-		return true
-	}
-	_, listed := findFold(slices.Collect(maps.Values(c.events)), fmt.Sprintf("event=0x%04x", s.Config))
-	return listed
 }
 
 // recognize gives a raw encoding the name and the facts that the catalog has for it.

@@ -177,7 +177,8 @@ var cores = []core{
 	{cpus{"sandybridge", "jaketown", "ivy", "haswell", "broadwell", "skylake", "cascadelake", "snowridge", "elkhartlake", "neoverse-n1"}, 4},
 	{cpus{"icelake", "tigerlake", "rocketlake", "alderlaken"}, 5},
 	{cpus{"sapphirerapids", "emeraldrapids", "graniterapids", "alderlake", "meteorlake", "sierraforest", "grandridge"}, 6},
-	{cpus{"amdzen", "lunarlake", "neoverse"}, 8},
+	{cpus{"neoverse-v3"}, 10},
+	{cpus{"amdzen", "lunarlake", "arrowlake", "pantherlake", "clearwaterforest", "neoverse"}, 8},
 	{nil, widest},
 }
 

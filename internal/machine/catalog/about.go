@@ -5,7 +5,8 @@ import "strings"
 // About says what the family of an event counts, or "" for a family that we have no words for.
 func About(name string) string {
 	family, _, _ := strings.Cut(strings.ToUpper(name), ".")
-	if about := families[family]; about != "" {
+	about := families[family]
+	if about != "" {
 		return about
 	}
 	for _, part := range [][2]string{

@@ -22,7 +22,7 @@ func TestTablesAreSmall(t *testing.T) {
 func TestEveryModelHasADesignAndEvents(t *testing.T) {
 	names, events := map[string]bool{}, 0
 	for _, cpu := range CPUs() {
-		for _, pmu := range []string{"cpu", "cpu_atom"} {
+		for _, pmu := range append(cpu.HybridPMUs(), "cpu") {
 			cycles, _ := cpu.Table(pmu).Generic("cycles")
 			if cpu.Design(pmu).Counters == 0 || len(cpu.Table(pmu).Events()) < 20 || cycles == 0 {
 				t.Errorf("%s of %s is incomplete", pmu, cpu.Name)
@@ -43,7 +43,7 @@ func FuzzParseJSON(f *testing.F) {
 		events, _ := ParseJSON(data, nil)
 		for _, e := range events {
 			row := e.Row()
-			e.About = ""
+			e.FileFacts = FileFacts{}
 			if back := parseRow(row[:len(row)-1]); !reflect.DeepEqual(back, e) {
 				t.Errorf("%+v came back as %+v", e, back)
 			}

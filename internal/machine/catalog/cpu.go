@@ -24,8 +24,8 @@ type CPU struct {
 	pattern string
 }
 
-// CPUs returns every model, in the order in which ids are matched. An arm64
-// table that serves several designs stands once for each.
+// CPUs returns every model, in the order in which ids are matched. A table
+// that serves several Arm designs, or sets of core types, stands once for each.
 func CPUs() []CPU {
 	index, _ := tables.ReadFile("tables/cpus.tsv")
 	var cpus []CPU
@@ -37,19 +37,25 @@ func CPUs() []CPU {
 }
 
 const (
-	neoverseN2 = "0x00000000410fd490"
-	neoverseV1 = "0x00000000410fd400"
-	neoverseV2 = "0x00000000410fd4f0"
+	neoverseN2   = "0x00000000410fd490"
+	neoverseV1   = "0x00000000410fd400"
+	neoverseV2   = "0x00000000410fd4f0"
+	neoverseN3   = "0x00000000410fd8e0"
+	neoverseV3   = "0x00000000410fd840"
+	neoverseV3AE = "0x00000000410fd830"
+
+	arrowLakeH = "GenuineIntel-6-C5"
 )
 
-var armSlots = map[string]int{neoverseN2: 5, neoverseV1: 8, neoverseV2: 8}
+var armSlots = map[string]int{neoverseN2: 5, neoverseV1: 8, neoverseV2: 8, neoverseN3: 5, neoverseV3: 10, neoverseV3AE: 10}
 
 // nicknames are the other names that people use for a model, without dashes.
 var nicknames = map[string]string{
 	"neoversen2": neoverseN2, "neoversev2": neoverseV2, "neoversee1": "0x410fd4a0",
 	"cortexa57": "0x410fd070", "cortexa72": "0x410fd080", "cortexa65": "0x410fd060",
 	"raptorlake": "GenuineIntel-6-B7", "kabylake": "GenuineIntel-6-8E", "coffeelake": "GenuineIntel-6-9E", "cometlake": "GenuineIntel-6-A5",
-	"zen1": "amdzen1", "zen2": "amdzen2", "zen3": "amdzen3", "zen4": "amdzen4", "zen5": "amdzen5",
+	"zen1": "amdzen1", "zen2": "amdzen2", "zen3": "amdzen3", "zen4": "amdzen4", "zen5": "amdzen5", "zen6": "amdzen6",
+	"arrowlakeh": arrowLakeH, "arrowlakeu": "GenuineIntel-6-B5", "wildcatlake": "GenuineIntel-6-D5", "neoversev3ae": neoverseV3AE,
 	"amdk10": "k10", "amdfam10h": "k10", "knightscorner": "knc", "knl": "knightslanding",
 }
 
@@ -62,7 +68,7 @@ func Find(id string) (CPU, bool) {
 	}
 	id, arch := Normalize(id)
 	for _, cpu := range CPUs() {
-		if plain(cpu.Name) == name || arch != "" && cpu.matches(id) {
+		if plain(cpu.Name) == name || (arch != "" && cpu.matches(id)) {
 			return cpu, true
 		}
 	}

@@ -1,12 +1,17 @@
 package catalog
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Design is what the counters of one type of core can do, beyond what its
 // events say. The facts are those of Linux's drivers in arch/x86/events and
 // drivers/perf. The zero Design is an unknown one.
 type Design struct {
-	Title string
+	Title     string
+	Small     bool // one of Intel's Atom cores, or E-cores
+	WithoutL3 bool // it is apart from the level 3 cache that the CPU's other cores share
 
 	// Counters is the number of general counters of a thread. Some cores have
 	// CountersAlone when SMT is off.
@@ -21,7 +26,6 @@ type Design struct {
 	MaxPrecise      int
 	PreciseCounters int  // only this many counters have PEBS; 0 for all
 	AllPrecise      bool // every event can use PEBS
-	UnmarkedPrecise bool // and its table does not mark those that are meant for it
 	// Precise level 3 needs counter 0 and a period of 128.
 	PreciseDistribution bool
 	// Below that level, precise instructions need a general counter other than 0.
@@ -35,13 +39,40 @@ type Design struct {
 	LatencyLeader bool   // it needs mem-loads-aux
 	LatencyAlone  bool   // no other event may use PEBS beside it
 
+	WideUnitMask bool // the unit mask has a second byte, in bits 40 to 47 of config
+	// OffModuleResponse says that four registers behind config1 take the place of the two for offcore responses.
+	OffModuleResponse bool
+
 	Zen      int // the generation
 	Neoverse bool
 }
 
-// Hybrid reports whether the model has the PMUs cpu_core and cpu_atom.
-func (c CPU) Hybrid() bool {
-	return c.Name == "alderlake" || c.Name == "meteorlake" || c.Name == "lunarlake"
+// The PMUs of Intel's hybrid CPUs, by the kernel's names.
+const (
+	BigCores      = "cpu_core"
+	SmallCores    = "cpu_atom"
+	LowPowerCores = "cpu_lowpower"
+)
+
+// HybridPMUs returns the PMUs of a model with several types of core, and nil for any other.
+func (c CPU) HybridPMUs() []string {
+	switch {
+	case c.ID == arrowLakeH:
+		return []string{BigCores, SmallCores, LowPowerCores}
+	case bigCore(c.Name).Title != "" && smallCore(c.Name).Title != "":
+		return []string{BigCores, SmallCores}
+	}
+	return nil
+}
+
+// resolvePMU returns the PMU whose events and design stand for pmu. A kernel that is older than
+// a hybrid CPU gives all cores the one PMU "cpu", whose events are then named as on the big cores.
+func (c CPU) resolvePMU(pmu string) string {
+	hybrid := c.HybridPMUs()
+	if hybrid != nil && !slices.Contains(hybrid, pmu) {
+		return BigCores
+	}
+	return pmu
 }
 
 // Design returns the design behind one of the model's PMUs.
@@ -61,10 +92,27 @@ func (c CPU) Design(pmu string) Design {
 	case c.Name == "knc":
 		return Design{Title: "Knights Corner", Counters: 2, MinPeriod: 2}
 	}
-	if d := smallCore(c.Name); d.Title != "" && (pmu == "cpu_atom" || !c.Hybrid()) {
+	switch c.resolvePMU(pmu) {
+	case LowPowerCores:
+		d := smallCore("meteorlake") // Arrow Lake-H keeps that generation's
+		d.WithoutL3 = true
 		return d
+	case SmallCores:
+		return smallCore(c.Name)
 	}
-	return bigCore(c.Name)
+	big := bigCore(c.Name)
+	if big.Title == "" {
+		return smallCore(c.Name)
+	}
+	return big
+}
+
+// MeantForPEBS reports whether an event is one that Intel marks as precise, for the tables that have dropped
+// that mark. Those are the events that count at retirement, on a core where any event can use PEBS.
+func (d Design) MeantForPEBS(e Event) bool {
+	name := strings.ToUpper(e.Name)
+	countsSlots := !d.Small && strings.HasPrefix(name, "UOPS_RETIRED.")
+	return d.AllPrecise && strings.Contains(name, "_RETIRED.") && !countsSlots
 }
 
 func bigCore(name string) Design {
@@ -96,8 +144,15 @@ func bigCore(name string) Design {
 	case "meteorlake", "graniterapids":
 		recent("Redwood Cove", 8, 8)
 		d.PreciseInstructionsGeneral = true
-	case "lunarlake":
+	case "lunarlake", "arrowlake":
 		recent("Lion Cove", 10, 8)
+		d.WideUnitMask = true
+	case "pantherlake":
+		recent("Cougar Cove", 10, 8)
+		d.WideUnitMask = true
+	case "novalake":
+		recent("Coyote Cove", 8, 8)
+		d.WideUnitMask, d.OffModuleResponse = true, true
 	default:
 		return Design{}
 	}
@@ -105,9 +160,13 @@ func bigCore(name string) Design {
 }
 
 func smallCore(name string) Design {
-	d := Design{Counters: 4, FixedCounters: true, MaxPrecise: 3, MinPeriod: 2}
+	d := Design{Small: true, Counters: 4, FixedCounters: true, MaxPrecise: 3, MinPeriod: 2}
 	recent := func(title string, counters int) {
 		d.Title, d.Counters, d.AllPrecise, d.PreciseDistribution, d.LatencyEvent = title, counters, true, true, 0x5d0
+	}
+	sinceSkymont := func(title string) {
+		recent(title, 8)
+		d.WideUnitMask, d.SlotEvents = true, []uint64{0x2c2, 0x73, 0x19c, 0x2a4}
 	}
 	switch name {
 	case "bonnell":
@@ -125,9 +184,17 @@ func smallCore(name string) Design {
 		d.SlotEvents = []uint64{0xc2, 0x73, 0x71, 0x74}
 	case "meteorlake", "sierraforest", "grandridge":
 		recent("Crestmont", 8)
-		d.UnmarkedPrecise, d.SlotEvents = true, []uint64{0x72, 0x73, 0x71, 0x74}
-	case "lunarlake":
-		recent("Skymont", 8)
+		d.SlotEvents = []uint64{0x72, 0x73, 0x71, 0x74}
+	case "lunarlake", "arrowlake":
+		sinceSkymont("Skymont")
+		d.WithoutL3 = name == "lunarlake"
+	case "pantherlake", "clearwaterforest":
+		sinceSkymont("Darkmont")
+	case "novalake":
+		sinceSkymont("Arctic Wolf")
+		d.OffModuleResponse = true
+	default:
+		return Design{}
 	}
 	return d
 }

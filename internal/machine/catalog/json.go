@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,10 +32,10 @@ func (f field) set() bool { return f != "" && f != "0" && f != "null" && f != "f
 type jsonEvent struct {
 	EventName, ArchStdEvent, MetricName, MetricExpr, Unit, BriefDescription field
 
-	EventCode, UMask, UMaskExt, CounterMask, Invert, EdgeDetect, AnyThread field
-	MSRIndex, MSRValue, Counter, SampleAfterValue                          field
-	PEBS, Precise, Errata, Deprecated                                      field
-	DataLA                                                                 field `json:"Data_LA"`
+	EventCode, UMask, UMaskExt, CounterMask, Invert, EdgeDetect, AnyThread, Equal field
+	MSRIndex, MSRValue, Counter, SampleAfterValue                                 field
+	PEBS, Precise, Errata, Deprecated                                             field
+	DataLA                                                                        field `json:"Data_LA"`
 }
 
 // ErrNoEvents says that a file is JSON, but holds no core event.
@@ -44,17 +45,11 @@ var ErrNoEvents = errors.New(`it holds no core event; each needs at least {"Even
 func ArmEvents() *Table { return CPU{Name: ArmStandard}.Table("") }
 
 // ParseJSON reads the core events of a file in the form of perf's pmu-events,
-// or of Intel's perfmon repository. Metrics and uncore events are skipped.
+// of Intel's perfmon repository or of Arm's telemetry specifications. Metrics and uncore events are skipped.
 // standard resolves ArchStdEvent, and is nil for x86.
 func ParseJSON(data []byte, standard *Table) ([]Event, error) {
 	data = text.Decode(data)
-	var file struct{ Events []jsonEvent }
-	var err error
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		err = json.Unmarshal(data, &file)
-	} else {
-		err = json.Unmarshal(data, &file.Events)
-	}
+	entries, err := jsonEvents(data)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	}
@@ -62,9 +57,9 @@ func ParseJSON(data []byte, standard *Table) ([]Event, error) {
 		return nil, ErrNoEvents
 	}
 	var events []Event
-	for i, raw := range file.Events {
+	for i, raw := range entries {
 		unit := strings.ToLower(string(raw.Unit))
-		if raw.MetricName != "" || raw.MetricExpr != "" || !slices.Contains([]string{"", "cpu", "cpu_core", "cpu_atom"}, unit) {
+		if raw.MetricName != "" || raw.MetricExpr != "" || !slices.Contains(coreUnits, unit) {
 			continue
 		}
 		e, err := raw.event(standard)
@@ -79,7 +74,35 @@ func ParseJSON(data []byte, standard *Table) ([]Event, error) {
 	if len(events) == 0 {
 		return nil, ErrNoEvents
 	}
+	if !slices.ContainsFunc(events, func(e Event) bool { return e.Unusable == nil }) {
+		return nil, fmt.Errorf("event %.80s: %w", events[0].Name, events[0].Unusable)
+	}
 	return events, nil
+}
+
+var coreUnits = []string{"", "cpu", BigCores, SmallCores, LowPowerCores}
+
+// jsonEvents finds the events in perf's list, in Intel's object with a list, or in Arm's with an object by name.
+func jsonEvents(data []byte) (events []jsonEvent, err error) {
+	isObject := func() bool { return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) }
+	if isObject() {
+		var file struct{ Events json.RawMessage }
+		if err := json.Unmarshal(data, &file); err != nil || file.Events == nil {
+			return nil, err
+		}
+		data = file.Events
+	}
+	if !isObject() {
+		err = json.Unmarshal(data, &events)
+		return events, err
+	}
+	var byName map[string]struct{ Code, Title field }
+	err = json.Unmarshal(data, &byName)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		e := byName[name]
+		events = append(events, jsonEvent{EventName: field(name), EventCode: e.Code, BriefDescription: e.Title})
+	}
+	return events, err
 }
 
 func (raw jsonEvent) event(standard *Table) (Event, error) {
@@ -103,15 +126,16 @@ func (raw jsonEvent) event(standard *Table) (Event, error) {
 	e := Event{
 		Name:       string(raw.EventName),
 		SAV:        number("SampleAfterValue", raw.SampleAfterValue, 40),
-		Precise:    raw.PEBS.set() || raw.Precise.set(),
+		Precise:    raw.PEBS.set() || raw.Precise.set() || raw.DataLA.set(),
 		Address:    raw.DataLA.set(),
 		Deprecated: raw.Deprecated.set(),
-		About:      string(raw.BriefDescription),
+		FileFacts:  FileFacts{About: string(raw.BriefDescription), PreciseUnsaid: raw.PEBS == "" && raw.Precise == ""},
 	}
 	if raw.Errata.set() {
 		e.Errata = errataIDs(string(raw.Errata))
 	}
-	if e.Counters, e.Fixed = parseCounters(string(raw.Counter)); e.Counters == nil && !e.Fixed && raw.Counter != "" {
+	e.Counters, e.Fixed = parseCounters(string(raw.Counter))
+	if e.Counters == nil && !e.Fixed && raw.Counter != "" {
 		return e, fmt.Errorf("its Counter is %.40q, which is not a list such as 0,1,2,3", raw.Counter)
 	}
 	switch {
@@ -132,13 +156,13 @@ func (raw jsonEvent) event(standard *Table) (Event, error) {
 			e.Config = cmp.Or(fixedCodes[strings.ToUpper(e.Name)], e.Config)
 		}
 		e.Config |= number("EdgeDetect", raw.EdgeDetect, 1)<<18 | number("AnyThread", raw.AnyThread, 1)<<21 |
-			number("Invert", raw.Invert, 1)<<23 | number("CounterMask", raw.CounterMask, 8)<<24
+			number("Invert", raw.Invert, 1)<<23 | number("CounterMask", raw.CounterMask, 8)<<24 | number("Equal", raw.Equal, 1)<<36
 		switch number("MSRIndex", raw.MSRIndex, 32) {
 		case 0:
-		case 0x1a6, 0x1a7, 0x3f6, 0x3f7: // offcore response, load latency and front end
+		case 0x1a6, 0x1a7, 0x3e0, 0x3e1, 0x3e2, 0x3e3, 0x3f6, 0x3f7: // offcore and off-module response, load latency, front end
 			e.Config1 = number("MSRValue", raw.MSRValue, 64)
 		default:
-			return e, fmt.Errorf("the kernel cannot set the register of MSRIndex %s", raw.MSRIndex)
+			e.Unusable = fmt.Errorf("the kernel cannot set the register of MSRIndex %.40q", raw.MSRIndex)
 		}
 	}
 	if e.Name == "" || len(e.Name) > 200 || strings.ContainsFunc(e.Name, func(r rune) bool {
@@ -154,6 +178,8 @@ var fixedCodes = map[string]uint64{
 	"INST_RETIRED.ANY":        0xc0,
 	"CPU_CLK_UNHALTED.THREAD": 0x3c, "CPU_CLK_UNHALTED.CORE": 0x3c, "CPU_CLK_UNHALTED.THREAD_ANY": 0x3c,
 	"CPU_CLK_UNHALTED.REF": 0x300,
+	// Linux 6.12 has no pseudo-codes for these three: see intel_skt_event_constraints.
+	"TOPDOWN_BAD_SPECULATION.ALL": 0x73, "TOPDOWN_FE_BOUND.ALL": 0x19c, "TOPDOWN_RETIRING.ALL": 0x2c2,
 }
 
 func parseCounters(list string) (counters []int, fixed bool) {

@@ -12,7 +12,7 @@ import (
 // An Event is one core event of one CPU.
 type Event struct {
 	Name            string
-	PMU             string // "cpu_core" or "cpu_atom"; empty for every type of core
+	PMU             string // one of a hybrid CPU's; empty for every type of core
 	Config, Config1 uint64
 	Counters        []int  // the general counters that can take it; nil when not said
 	SAV             uint64 // the vendor's default; 0 when not said
@@ -26,7 +26,15 @@ type Event struct {
 	// events. A Config of 0 means that it has none.
 	Generic bool
 
-	About string // only in a user's file
+	FileFacts
+}
+
+// FileFacts are what a JSON file says of an event beyond what the built-in tables keep.
+type FileFacts struct {
+	About         string
+	PreciseUnsaid bool // it has neither a PEBS nor a Precise field
+	// Unusable says why the kernel cannot program the event; nil if it can.
+	Unusable error
 }
 
 // A Table is the events of one type of core.
@@ -42,10 +50,7 @@ const ArmStandard = "arm-standard"
 // Table unpacks the events of one of the model's PMUs.
 func (c CPU) Table(pmu string) *Table {
 	t := &Table{byName: map[string]int{}, generics: map[string]uint64{}}
-	if c.Hybrid() && pmu != "cpu_atom" {
-		pmu = "cpu_core" // a hybrid CPU whose small cores are off has the one PMU "cpu"
-	}
-	t.Add(unpack(c.Name), pmu)
+	t.Add(unpack(c.Name), c.resolvePMU(pmu))
 	return t
 }
 

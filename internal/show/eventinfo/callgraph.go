@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hwprof/hwprof/sampler/event"
 )
@@ -18,7 +17,7 @@ func CheckCallGraph(m *event.Machine, plan *event.Plan, callGraph string) error 
 	switch {
 	case !slices.Contains([]string{"fp", "dwarf", "lbr", NoCallGraph}, callGraph):
 		return fmt.Errorf("unknown call graph %q; use fp, dwarf, lbr or none", callGraph)
-	case callGraph == "lbr" && (!strings.HasPrefix(m.CPU, "GenuineIntel") || slices.ContainsFunc(plan.Attrs, isSoftware)):
+	case callGraph == "lbr" && (m.Vendor != event.Intel || slices.ContainsFunc(plan.Attrs, isSoftware)):
 		return errors.New("LBR call stacks need a hardware event on an Intel CPU from Haswell on; use --call-graph fp or dwarf")
 	}
 	return nil

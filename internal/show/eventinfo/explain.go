@@ -89,7 +89,7 @@ func explainEvent(m *event.Machine, spec event.Spec) (Event, error) {
 		e.Attrs, e.Notes, e.Perf = described.Events, described.Notes, described.Perf
 	}
 	// The other names are those of a counter's event, which IBS does not count.
-	onIBS := len(e.Attrs) > 0 && strings.HasPrefix(e.Attrs[0].PMU, "ibs_")
+	onIBS := len(e.Attrs) > 0 && e.Attrs[0].ibs
 	for _, name := range append([]string{id.Event}, id.Aliases...) {
 		if !onIBS && !slices.ContainsFunc(append([]string{e.Name, e.Event}, e.Aliases...), func(other string) bool { return strings.EqualFold(name, other) }) {
 			e.Aliases = append(e.Aliases, name)

@@ -160,8 +160,10 @@ func ListCPUs() CPUs {
 	var cpus []CPU
 	for _, c := range catalog.CPUs() {
 		design := c.Design("cpu").Title
-		if c.Hybrid() {
-			design += " and " + c.Design("cpu_atom").Title
+		for _, pmu := range c.HybridPMUs() {
+			if pmu != catalog.BigCores {
+				design += " and " + c.Design(pmu).Title
+			}
 		}
 		cpus = append(cpus, CPU{c.Name, c.ID, design})
 	}

@@ -58,6 +58,9 @@ func perfEvent(a event.Attr) string {
 	default:
 		modifiers = "k" + modifiers
 	}
+	if a.ExcludeGuest {
+		modifiers += "H"
+	}
 	if a.BreakpointType != 0 {
 		access := []string{1: "r", "w", "rw", "x"}[a.BreakpointType]
 		return strings.TrimSuffix(fmt.Sprintf("mem:%#x/%d:%s:%s", a.Config1, a.Config2, access, modifiers), ":")

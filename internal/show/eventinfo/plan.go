@@ -42,6 +42,7 @@ type Attr struct {
 	MinPrecise     int    `json:"min_precise_ip"`
 	ExcludeUser    bool   `json:"exclude_user"`
 	ExcludeKernel  bool   `json:"exclude_kernel"`
+	ExcludeGuest   bool   `json:"exclude_guest,omitempty"`
 
 	FilterLater bool   `json:"filtered_later,omitempty"`
 	Memory      bool   `json:"memory,omitempty"`
@@ -53,6 +54,8 @@ type Attr struct {
 
 	Register    string `json:"event_select_register,omitempty"`
 	EventSelect string `json:"event_select,omitempty"`
+
+	ibs bool
 }
 
 // A Note is a remark on how an event would be measured.
@@ -73,6 +76,7 @@ func DescribePlan(m *event.Machine, plan *event.Plan, callGraph string) Plan {
 			Config: hex(a.Config), Config1: hex(a.Config1), Config2: hex(a.Config2), BreakpointType: a.BreakpointType,
 			Period: a.Period, Freq: a.Freq, Precise: a.Precise, MinPrecise: a.MinPrecise,
 			ExcludeUser: !a.User && !a.FilterLater, ExcludeKernel: !a.Kernel && !a.FilterLater,
+			ExcludeGuest: a.ExcludeGuest, ibs: a.IBS,
 			FilterLater: a.FilterLater, Memory: a.Ops == record.OpMemory || a.Ops == record.OpIBS,
 			CoreType: a.CoreType, CPUs: a.CPUs, Counters: a.Counters, Follows: a.Follows, Auxiliary: a.Auxiliary,
 		}
@@ -150,6 +154,7 @@ func (a Attr) writeRows(w io.Writer) {
 	add(a.Precise != 0, "precise_ip=%d", a.Precise)
 	add(a.ExcludeUser, "exclude_user=1")
 	add(a.ExcludeKernel, "exclude_kernel=1")
+	add(a.ExcludeGuest, "exclude_guest=1")
 	row(w, "pmu", a.PMU)
 	row(w, "attr", fields)
 	if a.Register != "" {

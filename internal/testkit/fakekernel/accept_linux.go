@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	configMemLoadsAux = 0x8203
-	ibsCountsOps      = 1 << 19
-	maxSampleRate     = 100_000
+	ibsCountsOps  = 1 << 19
+	maxSampleRate = 100_000
 
 	excludeLevels = unix.PerfBitExcludeUser | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv
 	excludeOthers = unix.PerfBitExcludeIdle | unix.PerfBitExcludeHost | unix.PerfBitExcludeGuest
@@ -28,7 +27,7 @@ func (k *Kernel) accept(e *perfEvent) error {
 		e.wants(unix.PERF_SAMPLE_REGS_USER) && e.attr.Sample_regs_user == 0,
 		e.wants(unix.PERF_SAMPLE_STACK_USER) && (e.attr.Sample_stack_user%8 != 0 || e.attr.Sample_stack_user >= 1<<16-1):
 		return unix.EINVAL
-	case !e.has(unix.PerfBitExcludeKernel) && k.Paranoid > 1, e.pid == -1 && k.Paranoid > 0:
+	case !e.has(unix.PerfBitExcludeKernel) && !k.allows(1), e.pid == -1 && !k.allows(0):
 		return unix.EACCES
 	case e.has(unix.PerfBitFreq) && e.attr.Sample > maxSampleRate, e.attr.Sample >= 1<<63:
 		return unix.EINVAL
@@ -36,12 +35,16 @@ func (k *Kernel) accept(e *perfEvent) error {
 	if err := k.findPMU(e); err != nil {
 		return err
 	}
-	if l := e.leader; l != e && (l.leader != l || l.cpu != e.cpu || l.pid != e.pid || l.attr.Clockid != e.attr.Clockid ||
+	l := e.leader
+	if l != e && (l.leader != l || l.cpu != e.cpu || l.pid != e.pid || l.attr.Clockid != e.attr.Clockid ||
 		l.has(unix.PerfBitInherit) != e.has(unix.PerfBitInherit) || l.core != nil && e.core != nil && l.core != e.core) {
 		return unix.EINVAL
 	}
 	return nil
 }
+
+// allows reports whether the caller may do what needs perf_event_paranoid at a level or below.
+func (k *Kernel) allows(level int) bool { return k.Root || k.Paranoid <= level }
 
 // findPMU follows perf_init_event.
 func (k *Kernel) findPMU(e *perfEvent) error {
@@ -53,38 +56,128 @@ func (k *Kernel) findPMU(e *perfEvent) error {
 		return nil
 	case k.CPU.IBS && (kind == fakemachine.TypeIBSOp || kind == fakemachine.TypeIBSFetch):
 		return k.acceptIBS(e)
-	case kind == unix.PERF_TYPE_HARDWARE || kind == unix.PERF_TYPE_HW_CACHE:
-		if kind = uint32(e.attr.Config >> 32); kind == 0 {
+	case e.isGeneric():
+		kind = uint32(e.attr.Config >> 32)
+		if kind == 0 && !k.CPU.Arm {
 			kind = unix.PERF_TYPE_RAW
 		}
 	}
 	for _, core := range k.CPU.Cores {
-		if core.Type == kind && (core.CPUs == nil || e.cpu == -1 || slices.Contains(core.CPUs, e.cpu)) {
+		// Each of Arm's PMUs is offered a generic event, and takes it for its own CPUs: armpmu_event_init.
+		isFor := core.Type == kind || k.CPU.Arm && kind == 0
+		if isFor && (e.cpu == -1 || core.covers(e.cpu)) {
 			return k.acceptCore(e, core)
 		}
 	}
 	return unix.ENOENT
 }
 
-// acceptCore follows x86_pmu_hw_config, intel_pmu_hw_config and amd_pmu_hw_config.
+func (e *perfEvent) isGeneric() bool {
+	return e.attr.Type == unix.PERF_TYPE_HARDWARE || e.attr.Type == unix.PERF_TYPE_HW_CACHE
+}
+
+// acceptCore follows x86_pmu_event_init and armpmu_event_init.
 func (k *Kernel) acceptCore(e *perfEvent, core *PMU) error {
-	raw, fixedPeriod := e.attr.Type == core.Type, e.attr.Sample != 0 && !e.has(unix.PerfBitFreq)
 	if e.precise() > 0 && k.CPU.IBS {
-		return k.forwardToIBS(e, raw)
-	}
-	switch {
-	case e.precise() > core.MaxPrecise:
-		return unix.EOPNOTSUPP
-	case e.precise() > 0 && e.attr.Sample == 0,
-		fixedPeriod && e.attr.Sample < core.leastPeriod,
-		fixedPeriod && e.precise() == 3 && e.attr.Sample < core.leastPeriodP3,
-		raw && e.attr.Config == core.latency && e.attr.Ext1 > 0xffff:
-		return unix.EINVAL
-	case core.needsAux && raw && e.attr.Config == core.latency && e.wants(unix.PERF_SAMPLE_DATA_SRC) &&
-		!slices.ContainsFunc(k.events, func(other *perfEvent) bool { return other.leader == e.leader && other.attr.Config == configMemLoadsAux }):
-		return unix.ENODATA
+		return k.forwardToIBS(e, !e.isGeneric())
 	}
 	e.core = core
+	checks := []func(*perfEvent) error{checkSampling, mapEvent, checkExtraRegister, checkBranchStack, checkSlotMetric, k.checkLoadLatency, k.checkAnyThread}
+	if k.CPU.Arm {
+		checks = []func(*perfEvent) error{checkBranchStack, mapEvent, checkExcludeGuest}
+	}
+	for _, check := range checks {
+		if err := check(e); err != nil {
+			return err
+		}
+	}
+	// validate_event and validate_group: the group must fit on the counters when they are all free.
+	if !core.fits(append(k.group(e.leader), e)) {
+		return unix.EINVAL
+	}
+	return nil
+}
+
+// checkSampling follows x86_pmu_hw_config.
+func checkSampling(e *perfEvent) error {
+	fixedPeriod := e.attr.Sample != 0 && !e.has(unix.PerfBitFreq)
+	switch {
+	case e.precise() > e.core.MaxPrecise:
+		return unix.EOPNOTSUPP
+	case e.precise() > 0 && e.attr.Sample == 0,
+		fixedPeriod && e.attr.Sample < e.core.leastPeriod,
+		fixedPeriod && e.precise() == 3 && e.attr.Sample < e.core.leastPeriodP3:
+		return unix.EINVAL
+	}
+	return nil
+}
+
+// mapEvent finds the counter's code, as x86_setup_perfctr, set_ext_hw_attr and armpmu_map_event do.
+func mapEvent(e *perfEvent) error {
+	if !e.isGeneric() {
+		e.code = e.attr.Config
+		return nil
+	}
+	e.code = e.core.generics[generic{e.attr.Type, uint32(e.attr.Config)}]
+	if e.code == 0 {
+		return unix.ENOENT
+	}
+	return nil
+}
+
+// checkExtraRegister follows x86_pmu_extra_regs. For any other event, config1 is ignored.
+func checkExtraRegister(e *perfEvent) error {
+	valid, has := e.core.extraRegisters[e.code&eventAndUnitMask]
+	switch {
+	case has && e.attr.Ext1&^valid != 0:
+		return unix.EINVAL
+	case has && e.core.hidesRegisters: // check_msr could not write to it
+		return unix.ENXIO
+	}
+	return nil
+}
+
+// checkBranchStack follows intel_pmu_setup_lbr_filter, amd_pmu_lbr_setup_filter and armpmu_event_init.
+// AMD's records cannot keep a call stack, which is the only kind that is scripted.
+func checkBranchStack(e *perfEvent) error {
+	if e.wants(unix.PERF_SAMPLE_BRANCH_STACK) && !e.core.callStacks {
+		return unix.EOPNOTSUPP
+	}
+	return nil
+}
+
+// checkSlotMetric follows intel_pmu_hw_config: a topdown-* event counts behind slots, and neither samples.
+func checkSlotMetric(e *perfEvent) error {
+	if e.isSlotMetric() && (e.attr.Sample != 0 || e.leader.code != slotsCode || e.leader.attr.Sample != 0) {
+		return unix.EINVAL
+	}
+	return nil
+}
+
+// checkLoadLatency follows require_mem_loads_aux_event in intel_pmu_hw_config.
+func (k *Kernel) checkLoadLatency(e *perfEvent) error {
+	const memLoadsAux = 0x8203
+	isAux := func(other *perfEvent) bool { return other.code == memLoadsAux }
+	if e.core.needsAux && e.isLoadLatency() && e.wants(unix.PERF_SAMPLE_DATA_SRC) && !slices.ContainsFunc(k.group(e.leader), isAux) {
+		return unix.ENODATA
+	}
+	return nil
+}
+
+// checkAnyThread follows the end of intel_pmu_hw_config: to count the core's other thread takes perf_allow_cpu.
+func (k *Kernel) checkAnyThread(e *perfEvent) error {
+	const anyThread = 1 << 21
+	if e.code&anyThread != 0 && !k.allows(0) {
+		return unix.EACCES
+	}
+	return nil
+}
+
+// checkExcludeGuest follows m1_pmu_set_event_filter.
+func checkExcludeGuest(e *perfEvent) error {
+	if e.core.needsExcludeGuest && !e.has(unix.PerfBitExcludeGuest) {
+		return unix.EOPNOTSUPP
+	}
 	return nil
 }
 

@@ -17,7 +17,8 @@ import (
 // it or stops it; the command that the sampler really starts is not measured.
 type Kernel struct {
 	CPU      CPU
-	Paranoid int // kernel.perf_event_paranoid; the caller has no capability
+	Paranoid int  // kernel.perf_event_paranoid
+	Root     bool // the caller has CAP_PERFMON, and otherwise no capability
 	Program  Program
 
 	// MaxSampleRate is kernel.perf_event_max_sample_rate. An event that takes its share of that within
@@ -43,7 +44,8 @@ type perfEvent struct {
 	id       uint64
 	pid, cpu int
 	leader   *perfEvent
-	core     *PMU // nil for software and IBS
+	core     *PMU   // nil for software and IBS
+	code     uint64 // what its counter is programmed with
 	ibs      bool
 	period   uint64 // as the hardware has it
 
@@ -65,10 +67,12 @@ func (k *Kernel) Open(attr *unix.PerfEventAttr, pid, cpu, group, _ int) (int, er
 	if e.has(unix.PerfBitFreq) {
 		e.period = uint64(time.Second) / max(attr.Sample, 1)
 	}
-	if e.leader = e; group != -1 {
-		if e.leader = k.event(group); e.leader == nil {
-			return -1, unix.EBADF
-		}
+	e.leader = e
+	if group != -1 {
+		e.leader = k.event(group)
+	}
+	if e.leader == nil {
+		return -1, unix.EBADF
 	}
 	if err := k.accept(e); err != nil {
 		return -1, err

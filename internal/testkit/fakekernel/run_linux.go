@@ -1,7 +1,6 @@
 package fakekernel
 
 import (
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -163,24 +162,3 @@ func (k *Kernel) logThrottle(e *perfEvent) {
 		e.write(&record.Throttle{Time: k.now, Resumed: !e.throttled, Stream: e.id, TID: pid})
 	}
 }
-
-// schedule returns the events that run on a CPU. Where the counters are too few, the list rotates with every step.
-func (k *Kernel) schedule(cpu, turn int) []*perfEvent {
-	var running, rivals []*perfEvent
-	for _, e := range k.events {
-		switch {
-		case !e.runsOn(cpu), e.core != nil && e.core.Taken:
-		case e.core != nil && e.core.Counters > 0:
-			rivals = append(rivals, e)
-		default:
-			running = append(running, e)
-		}
-	}
-	if len(rivals) > 0 && len(rivals) > rivals[0].core.Counters {
-		first := turn % len(rivals)
-		rivals = slices.Concat(rivals[first:], rivals[:first])[:rivals[0].core.Counters]
-	}
-	return append(running, rivals...)
-}
-
-func (p *PMU) covers(cpu int) bool { return p.CPUs == nil || slices.Contains(p.CPUs, cpu) }

@@ -29,29 +29,23 @@ func (e *perfEvent) tally(s *Step) Tally {
 
 // occurrences is how far one run of a step advances an event.
 func (e *perfEvent) occurrences(s *Step) uint64 {
-	const l1DataReadMiss = unix.PERF_COUNT_HW_CACHE_RESULT_MISS << 16
 	kind, config := e.attr.Type, e.attr.Config
-	var counts filter
 	switch {
 	case kind == unix.PERF_TYPE_SOFTWARE && config <= unix.PERF_COUNT_SW_TASK_CLOCK,
-		kind == unix.PERF_TYPE_HARDWARE && uint32(config) == unix.PERF_COUNT_HW_CPU_CYCLES,
-		kind == fakemachine.TypeIBSOp && config&ibsCountsOps == 0,
-		e.core != nil && kind == e.core.Type && (config == 0x3c || config == 0x76):
+		kind == fakemachine.TypeIBSOp && config&ibsCountsOps == 0:
 		return s.cycles()
-	case e.ibs, kind == unix.PERF_TYPE_HARDWARE && uint32(config) == unix.PERF_COUNT_HW_INSTRUCTIONS:
-		counts = anyOp
-	case kind == unix.PERF_TYPE_HW_CACHE && uint32(config) == l1DataReadMiss:
-		counts = servedBy(L2, DRAM)
+	case e.ibs:
+		return 1
 	case e.isLoadLatency():
-		counts = e.overThreshold
-	case e.core != nil && kind == e.core.Type:
-		counts = e.core.events[config]
+		return flag[uint64](e.overThreshold(s), 1)
+	case e.core != nil && e.core.events[e.code] != nil:
+		return e.core.events[e.code](s)
 	}
-	return flag[uint64](counts != nil && counts(s), 1)
+	return 0
 }
 
 func (e *perfEvent) isLoadLatency() bool {
-	return e.core != nil && e.core.latency != 0 && e.attr.Type == e.core.Type && e.attr.Config == e.core.latency
+	return e.core != nil && e.core.latency != 0 && e.code == e.core.latency
 }
 
 // overThreshold reports whether the load latency event counts a step. It counts nothing without PEBS.

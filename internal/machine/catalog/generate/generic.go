@@ -20,12 +20,13 @@ func driverOf(m model, design catalog.Design) driver {
 	intel := map[string]string{
 		"Nehalem": "nehalem", "Westmere": "westmere", "Sandy Bridge": "snb", "Ivy Bridge": "snb", "Haswell": "hsw", "Broadwell": "hsw",
 		"Skylake": "skl", "Sunny Cove": "skl", "Golden Cove": "glc", "Redwood Cove": "glc", "Lion Cove": "glc",
+		"Cougar Cove": "glc", "Coyote Cove": "glc", "Darkmont": "glp", "Arctic Wolf": "glp",
 		"Bonnell": "atom", "Silvermont": "slm", "Goldmont": "glm",
 		"Goldmont Plus": "glp", "Tremont": "glp", "Gracemont": "glp", "Crestmont": "glp", "Skymont": "glp",
 	}
 	switch {
 	case design.Zen > 0:
-		generation := []int{1: 1, 2, 2, 4, 4}[design.Zen]
+		generation := []int{1: 1, 2, 2, 4, 4, 4}[design.Zen]
 		return driver{"amd/core.c", fmt.Sprintf("amd_zen%d_perfmon_event_map", generation), "amd_hw_cache_event_ids_f17h"}
 	case m.name == "k10":
 		return driver{"amd/core.c", "amd_perfmon_event_map", "amd_hw_cache_event_ids"}
@@ -37,17 +38,13 @@ func driverOf(m model, design catalog.Design) driver {
 
 // genericCodes returns what the kernel programs for each generic event on a model.
 func genericCodes(linux string, m model) ([]catalog.Event, error) {
-	cpu := catalog.CPU{Name: m.name, ID: m.id}
-	pmus := []string{""}
-	if cpu.Hybrid() {
-		pmus = []string{"cpu_core", "cpu_atom"}
-	}
 	var events []catalog.Event
-	for _, pmu := range pmus {
+	for _, pmu := range m.pmus() {
 		// Arm's driver picks most of its codes at boot, by what the core implements.
 		codes := map[string]uint64{"cycles": 0x11, "instructions": 0x8, "cache-references": 0x4, "cache-misses": 0x3,
 			"bus-cycles": 0x1d, "stalled-cycles-frontend": 0x23, "stalled-cycles-backend": 0x24, "ref-cycles": 0}
-		if design := cpu.Design(pmu); !design.CycleCounter {
+		design := m.cpu().Design(pmu)
+		if !design.CycleCounter {
 			var err error
 			if codes, err = x86Codes(linux, driverOf(m, design), design); err != nil {
 				return nil, fmt.Errorf("%s: %w", m.name, err)
@@ -80,7 +77,8 @@ func x86Codes(linux string, d driver, design catalog.Design) (map[string]uint64,
 		"STALLED_CYCLES_FRONTEND": "stalled-cycles-frontend", "STALLED_CYCLES_BACKEND": "stalled-cycles-backend",
 	} {
 		codes[name] = 0
-		if match := regexp.MustCompile(`\[PERF_COUNT_HW_` + constant + `]\s*= (\w+)`).FindStringSubmatch(hardware); match != nil {
+		match := regexp.MustCompile(`\[PERF_COUNT_HW_` + constant + `]\s*= (\w+)`).FindStringSubmatch(hardware)
+		if match != nil {
 			codes[name], _ = strconv.ParseUint(match[1], 0, 64)
 		}
 	}
@@ -92,8 +90,10 @@ func x86Codes(linux string, d driver, design catalog.Design) (map[string]uint64,
 		codes["stalled-cycles-frontend"], codes["stalled-cycles-backend"] = 0x180010e, 0x18001b1
 	case "Ivy Bridge":
 		codes["stalled-cycles-frontend"], codes["dTLB-load-misses"] = 0x180010e, 0x8108
-	case "Sunny Cove", "Tremont", "Gracemont", "Crestmont", "Skymont":
+	case "Sunny Cove", "Tremont", "Gracemont", "Crestmont", "Skymont", "Darkmont", "Arctic Wolf":
 		codes["iTLB-loads"] = 0
+	case "Coyote Cove": // pnc_hw_cache_event_ids, which came after Linux 6.12, is Golden Cove's without these
+		codes["node-loads"], codes["node-load-misses"] = 0, 0
 	}
 	return codes, nil
 }

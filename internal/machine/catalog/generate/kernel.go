@@ -44,6 +44,7 @@ func kernelModels(linux string) (models []model, standard []catalog.Event, err e
 			if m.events, err = readEvents(filepath.Join(dir, row[2]), arch.standard); err != nil {
 				return nil, nil, err
 			}
+			restorePrecise(m)
 			models = append(models, m)
 		}
 	}
@@ -55,7 +56,8 @@ func readEvents(dir string, standard *catalog.Table) ([]catalog.Event, error) {
 	var all []catalog.Event
 	for _, path := range paths {
 		// These hold no events. Arm's metrics name standard ones that are not events.
-		if name := filepath.Base(path); strings.Contains(name, "metric") || name == "counter.json" {
+		name := filepath.Base(path)
+		if strings.Contains(name, "metric") || name == "counter.json" {
 			continue
 		}
 		data, err := os.ReadFile(path)
@@ -71,17 +73,40 @@ func readEvents(dir string, standard *catalog.Table) ([]catalog.Event, error) {
 	if len(all) == 0 {
 		return nil, fmt.Errorf("%s has no events", dir)
 	}
-	// Where names share a code the first is used for it, so fixed counters lead.
+	sortEvents(all)
+	return all, nil
+}
+
+// sortEvents puts fixed counters first, because where names share a code the first is used for it.
+func sortEvents(events []catalog.Event) {
 	rank := func(e catalog.Event) int {
 		if e.Fixed {
 			return 0
 		}
 		return 1
 	}
-	slices.SortStableFunc(all, func(a, b catalog.Event) int {
+	slices.SortStableFunc(events, func(a, b catalog.Event) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a.Name, b.Name))
 	})
-	return all, nil
+}
+
+// restorePrecise marks the precise events of a core whose table has dropped the PEBS field. Retired
+// branches tell: a table that has the field marks them.
+func restorePrecise(m model) {
+	for _, pmu := range m.pmus() {
+		isMarked := func(e catalog.Event) bool {
+			return e.PMU == pmu && e.Name == "BR_INST_RETIRED.ALL_BRANCHES" && e.Precise
+		}
+		if slices.ContainsFunc(m.events, isMarked) {
+			continue
+		}
+		design := m.cpu().Design(pmu)
+		for i, e := range m.events {
+			if e.PMU == pmu && design.MeantForPEBS(e) {
+				m.events[i].Precise = true
+			}
+		}
+	}
 }
 
 // exampleID picks one id that the model's pattern matches: the first choice

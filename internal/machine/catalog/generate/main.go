@@ -1,6 +1,6 @@
-// Generate writes the catalog's tables from Linux's source and libpfm4. It
-// takes facts alone: no description is copied. Run it with go generate, on
-// Debian with linux-source-6.12, libpfm4-dev and gcc installed.
+// Generate writes the catalog's tables from Linux's source, libpfm4, and the vendors' event files for the
+// CPUs that are newer than those. It takes facts alone: no description is copied. Run it with go generate,
+// on Debian with linux-source-6.12, libpfm4-dev and gcc installed. vendors.go says where the files come from.
 package main
 
 import (
@@ -23,18 +23,30 @@ type model struct {
 	events            []catalog.Event
 }
 
+func (m model) cpu() catalog.CPU { return catalog.CPU{Name: m.name, ID: m.id} }
+
+// pmus returns the values that the PMU of the model's events takes.
+func (m model) pmus() []string {
+	hybrid := m.cpu().HybridPMUs()
+	if hybrid == nil {
+		return []string{""}
+	}
+	return hybrid
+}
+
 func main() {
 	log.SetFlags(0)
 	linux := flag.String("linux", "/usr/src/linux-source-6.12.tar.xz", "Linux's source: a folder or a tar archive")
 	dumper := flag.String("pfmdump", "../../../testdata/pfmdump.c", "the C program that prints libpfm4's tables")
+	vendors := flag.String("vendors", "../../../../shared/vendor-events", "the folder with the vendors' event files, in intel/ and arm/")
 	out := flag.String("o", "tables", "the folder to write to")
 	flag.Parse()
-	if err := generate(*linux, *dumper, *out); err != nil {
+	if err := generate(*linux, *vendors, *dumper, *out); err != nil {
 		log.Fatal("generate: ", err)
 	}
 }
 
-func generate(linux, dumper, out string) error {
+func generate(linux, vendors, dumper, out string) error {
 	scratch, err := os.MkdirTemp("", "catalog")
 	if err != nil {
 		return err
@@ -48,6 +60,9 @@ func generate(linux, dumper, out string) error {
 	}
 	models, standard, err := kernelModels(linux)
 	if err != nil {
+		return err
+	}
+	if models, err = addNewerModels(models, vendors); err != nil {
 		return err
 	}
 	older, err := libpfmModels(linux, dumper, scratch)
@@ -75,6 +90,9 @@ func writeTable(dir, name string, events []catalog.Event) error {
 	var packed bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
 	for _, e := range events {
+		if e.Unusable != nil {
+			return fmt.Errorf("%s of %s: %w", e.Name, name, e.Unusable)
+		}
 		fmt.Fprint(w, e.Row())
 	}
 	if err := w.Close(); err != nil {

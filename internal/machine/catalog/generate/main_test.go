@@ -19,7 +19,7 @@ func TestTablesAreWhatTheGeneratorWrites(t *testing.T) {
 		t.Skip("on amd64, set HWPROF_LINUX_SOURCE to the folder or archive of Linux 6.12")
 	}
 	out := t.TempDir()
-	if err := generate(linux, testenv.Root("testdata", "pfmdump.c"), out); err != nil {
+	if err := generate(linux, testenv.Shared(t, "vendor-events"), testenv.Root("testdata", "pfmdump.c"), out); err != nil {
 		t.Fatal(err)
 	}
 	fresh, _ := filepath.Glob(filepath.Join(out, "*"))
