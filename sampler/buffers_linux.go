@@ -21,6 +21,9 @@ const maxTrackingRing = 256 << 10
 
 // preferredRingSize spreads a memory budget over the CPUs.
 func preferredRingSize(cfg *Config, cpus int) int {
+	if !cfg.sampling() {
+		return 128 << 10 // only the tracking ring is used, and it gets half of this
+	}
 	budget, least, most := 16<<20, 512<<10, 4<<20
 	if cfg.CallGraph == DWARF {
 		budget, least, most = 64<<20, 2<<20, 16<<20

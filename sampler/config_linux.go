@@ -57,12 +57,17 @@ type Config struct {
 	Paused, Pausable bool
 	// PerCPU makes Session.CountsOn work when only counting.
 	PerCPU bool
+	// Track makes Session.Read yield the target's forks, execs, mappings and exits when only counting.
+	Track bool
 }
 
 // cpuWide reports whether the events belong to CPUs instead of threads.
 func (c *Config) cpuWide() bool {
 	return c.AllCPUs || c.Cgroup != "" || len(c.CPUs) > 0 && len(c.PIDs) == 0
 }
+
+// tracking reports whether there are rings, and an event that writes the processes' records to them.
+func (c *Config) tracking() bool { return c.Track || c.sampling() }
 
 func (c *Config) sampling() bool {
 	for _, attr := range c.Plan.Attrs {

@@ -71,7 +71,7 @@ func (s *Session) measuredCPUs() []int {
 
 // trackedCPUs is all of them, since a process may map its code on any.
 func (s *Session) trackedCPUs() []int {
-	if !s.cfg.sampling() {
+	if !s.cfg.tracking() {
 		return nil
 	}
 	return s.cfg.Machine.CPUs

@@ -79,6 +79,8 @@ func (s *Session) start() error {
 	s.wake = os.NewFile(uintptr(wake), "eventfd")
 	if s.cfg.sampling() {
 		s.dropCrowdingTwins()
+	}
+	if s.cfg.tracking() {
 		s.merger.decoder = record.NewDecoder(s.layouts())
 		if err := s.mapRings(); err != nil {
 			return err

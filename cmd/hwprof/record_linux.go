@@ -8,6 +8,7 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/sampler"
 )
@@ -81,7 +82,7 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	if f.events.dryRun && o.Simulator != nil {
-		return writeResult(cmd.OutOrStdout(), o.Simulator.Describe(args), f.events.asJSON)
+		return writeResult(cmd.OutOrStdout(), o.Simulator.Describe(text.MaskSecrets(args)), f.events.asJSON)
 	}
 	if f.events.dryRun {
 		plans, err := o.Plans()

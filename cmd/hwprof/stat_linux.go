@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/analyze/result"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/show/countview"
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
@@ -72,7 +73,7 @@ func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	if f.events.dryRun && o.Simulator != nil {
-		return writeResult(cmd.OutOrStdout(), o.Simulator.Describe(args), f.events.asJSON)
+		return writeResult(cmd.OutOrStdout(), o.Simulator.Describe(text.MaskSecrets(args)), f.events.asJSON)
 	}
 	if f.events.dryRun {
 		if o.IsEmpty() {

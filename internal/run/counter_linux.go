@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/analyze/result"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/show/countview"
@@ -55,7 +56,7 @@ func (c *counter) endPeriod(p *period) error {
 	c.note(p.Findings...)
 	if p.Caches != "" {
 		message := "The simulated caches are " + p.Caches + ". Set others with --cache."
-		c.note(profile.Finding{Rule: "caches", Severity: profile.Note, Message: message})
+		c.note(profile.Finding{Rule: rule.Caches.ID(), Severity: profile.Note, Message: message})
 	}
 	if p.last {
 		var tables []*counts.Table

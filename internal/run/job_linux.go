@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/input/simulate"
 	"github.com/hwprof/hwprof/internal/machine/process"
 	"github.com/hwprof/hwprof/profile"
@@ -67,6 +69,7 @@ type runner struct {
 	control *control    // nil without --control
 	line    *statusLine // shows nothing unless it has a terminal
 	rank    *int
+	stdin   *process.Replay // nil for a single run
 
 	// program is that of the last run. One that outlives --duration is ended
 	// only after its profile is saved, since its code is read through /proc.
@@ -75,13 +78,20 @@ type runner struct {
 }
 
 func newRunner(j Job) *runner {
-	return &runner{Job: j, relay: process.NewRelay(len(j.Command) > 0), line: &statusLine{}}
+	r := &runner{Job: j, relay: process.NewRelay(len(j.Command) > 0), line: &statusLine{}}
+	if j.Repeat > 1 || j.Passes {
+		r.stdin = process.NewReplay(os.Stdin)
+	}
+	return r
 }
 
 // close ends the last program, and returns the status for hwprof to exit with.
 func (r *runner) close() int {
 	r.endProgram()
 	r.relay.Close()
+	if r.stdin != nil {
+		r.stdin.Close()
+	}
 	return r.status
 }
 
@@ -93,11 +103,15 @@ func (r *runner) endProgram() {
 }
 
 // newCommand prepares the program for a run, or returns nil if there is none.
-func (r *runner) newCommand() (*exec.Cmd, error) {
+func (r *runner) newCommand() (cmd *exec.Cmd, err error) {
 	if len(r.Command) == 0 {
 		return nil, nil
 	}
-	return process.Command(r.Command), nil
+	cmd = process.Command(r.Command)
+	if r.stdin != nil {
+		cmd.Stdin, err = r.stdin.Next()
+	}
+	return cmd, err
 }
 
 // passes returns the sources that together measure every event once.
@@ -142,6 +156,9 @@ func (r *runner) repeat(ctx context.Context, passes []Source, to sink) (outcome,
 		if last == nil {
 			break
 		}
+		if r.stdin != nil {
+			err = errors.Join(err, r.stdin.Failure())
+		}
 		ends = append(ends, last.End)
 		stop = r.stopReason(last.End, err)
 	}
@@ -174,8 +191,8 @@ func (r *runner) stopReason(end *profile.End, err error) stopReason {
 // judge decides which runs to use, and warns of what makes them unlike.
 func judge(ends []*profile.End, stop stopReason, passes, total int) outcome {
 	o := outcome{usable: len(ends)}
-	warn := func(rule, format string, args ...any) {
-		o.findings = append(o.findings, profile.Finding{Rule: rule, Severity: profile.Warning, Message: fmt.Sprintf(format, args...)})
+	warn := func(r rule.Rule, format string, args ...any) {
+		o.findings = append(o.findings, finding.New(r, profile.Warning, nil, format, args...))
 	}
 	finished := len(ends)
 	if stop == interrupted {
@@ -184,17 +201,17 @@ func judge(ends []*profile.End, stop stopReason, passes, total int) outcome {
 	switch {
 	case total == 1, stop != killed && finished == total:
 	case stop == killed: // the run stays, so that diff sees the crash
-		warn("interrupted", "A signal ended the runs early: in run %d of %d the program %v. The result includes that run, which did only a part of the work.",
+		warn(rule.Interrupted, "A signal ended the runs early: in run %d of %d the program %v. The result includes that run, which did only a part of the work.",
 			len(ends), total, ends[len(ends)-1])
 	case finished >= passes: // keep the repetitions in which every event was measured to the end
 		o.usable = finished / passes * passes
-		warn("interrupted", "The runs ended early, so the result holds only the first %d of %d.", o.usable, total)
+		warn(rule.Interrupted, "The runs ended early, so the result holds only the first %d of %d.", o.usable, total)
 	default:
-		warn("interrupted", "The runs ended early, with run %d of %d, so the result holds only a part of the work or of the events.", len(ends), total)
+		warn(rule.Interrupted, "The runs ended early, with run %d of %d, so the result holds only a part of the work or of the events.", len(ends), total)
 	}
 	for i, end := range ends[:min(o.usable, max(finished, 0))] {
 		if end != nil && ends[0] != nil && *end != *ends[0] {
-			warn("exit-status", "The program %v in its first run and %v in run %d, so the runs may not have done the same work.", ends[0], end, i+1)
+			warn(rule.ExitStatus, "The program %v in its first run and %v in run %d, so the runs may not have done the same work.", ends[0], end, i+1)
 			break
 		}
 	}

@@ -8,7 +8,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/collect/account"
+	"github.com/hwprof/hwprof/internal/machine/process"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
@@ -30,13 +33,14 @@ type kernelSource struct {
 // A liveRun follows one open session to its end.
 type liveRun struct {
 	*runner
-	session *sampler.Session
-	gate    *gate
-	to      sink
-	sum     func(record.Record) // the sink's
-	samples uint64
-	tree    *processTree
-	command []string // the program's, or that of the first attached process
+	session  *sampler.Session
+	gate     *gate
+	to       sink
+	sum      func(record.Record) // the sink's
+	samples  uint64
+	tree     *processTree
+	trackErr error    // why the tree gets no records
+	command  []string // the program's, or that of the first attached process
 
 	periodStart time.Time // as scheduled, so that no two periods share a name
 	deadline    time.Time // zero without --duration
@@ -70,7 +74,7 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 	} else {
 		l.command, cfg.Command = l.Command, cmd
 	}
-	if l.session, err = sampler.Start(ctx, cfg); err != nil {
+	if err := l.open(ctx, cfg); err != nil {
 		return err
 	}
 	switch {
@@ -92,6 +96,19 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 		l.deadline = l.periodStart.Add(l.Duration)
 	}
 	return nil
+}
+
+// open starts the session. Counting needs no rings, so it goes on where the
+// limits on locked memory or open files leave no room to track the processes.
+func (l *liveRun) open(ctx context.Context, cfg sampler.Config) (err error) {
+	cfg.Track = l.Counting && !l.wholeCPUs()
+	l.session, err = sampler.Start(ctx, cfg)
+	if _, triedProgram := errors.AsType[*process.StartError](err); err == nil || triedProgram || !cfg.Track {
+		return err
+	}
+	cfg.Track, l.trackErr = false, err
+	l.session, err = sampler.Start(ctx, cfg)
+	return err
 }
 
 func (l *liveRun) add(r record.Record) {
@@ -252,13 +269,21 @@ func (l *liveRun) conclude() (*period, error) {
 		p.End = endOf(l.program.State())
 	case launched:
 		p.End = &profile.End{Cause: profile.EndedByDuration}
-		p.Findings = append(p.Findings, profile.Finding{Rule: "duration", Severity: profile.Note, Message: fmt.Sprintf(
+		p.Findings = append(p.Findings, profile.Finding{Rule: rule.Duration.ID(), Severity: profile.Note, Message: fmt.Sprintf(
 			"The program still ran after %v of measuring, and was then sent SIGTERM.", l.Duration)})
 	}
 	left := l.tree.survivors()
 	if ended && l.Duration == 0 && len(left) > 0 {
 		p.incomplete = true
 		p.Findings = append(p.Findings, survivorsFinding(left))
+	}
+	if l.Counting && len(l.tree.unmeasured()) > 0 { // a profile's builder sees this for itself
+		p.incomplete = true
+		p.Findings = append(p.Findings, setuidFinding(l.tree.unmeasured()))
+	}
+	if l.trackErr != nil {
+		p.Findings = append(p.Findings, finding.New(rule.Process, profile.Note, nil,
+			"A child that is setuid or that outlives the program would go uncounted and unnoticed, because %v.", l.trackErr))
 	}
 	return p, nil
 }

@@ -16,7 +16,7 @@ const mergeMark = "#hwprof-merge"
 // Merge sums the profiles at paths and saves the sum. It replaces only an
 // earlier sum, since in "merge -o r?.pb.gz" the output is a recording.
 func Merge(ctx context.Context, paths []string, output Output) (*profile.Profile, error) {
-	target := output.ForProfile("one of the profiles to sum", paths...)
+	target := output.ForProfile("one of the profiles to sum (a rerun would count it twice)", paths...)
 	target.Kind = outfile.Kind{Name: "sum", Earlier: "an earlier merge", Matches: isMerge}
 	target.Previous = "" // an earlier sum must not push out the recording that is kept there
 	if err := target.Check(); err != nil {

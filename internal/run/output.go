@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/hwprof/hwprof/internal/base/outfile"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -31,9 +33,12 @@ func (o Output) ForProfile(inputsAre string, inputs ...string) outfile.Target {
 	return t
 }
 
-// Save writes a profile. If that fails, the files that were there stay whole,
+// Save masks the secrets in a profile and writes it. If that fails, the files that were there stay whole,
 // and the error says where the profile went instead.
 func Save(ctx context.Context, p *profile.Profile, to outfile.Target) error {
+	for i := range p.Runs {
+		maskSecrets(&p.Runs[i])
+	}
 	var content bytes.Buffer
 	if err := p.Write(&content); err != nil {
 		return err
@@ -46,4 +51,15 @@ func Save(ctx context.Context, p *profile.Profile, to outfile.Target) error {
 		return fmt.Errorf("%w\nThe profile is saved as %s instead", err, spare)
 	}
 	return fmt.Errorf("%w\nNo temporary or home directory has room for it either; free some space and try again", err)
+}
+
+func maskSecrets(run *profile.Run) {
+	masked := text.MaskSecrets(run.Command)
+	if slices.Equal(masked, run.Command) {
+		return
+	}
+	run.Command = masked
+	for i, f := range run.Findings { // those of an older hwprof quote the whole command
+		run.Findings[i].Message = text.MaskSecretsIn(f.Message)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/audit"
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/source"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -20,7 +21,7 @@ func review(p *profile.Profile, m *event.Machine, wantTree bool) (treeErr error)
 	run := &p.Runs[0]
 	if treeErr != nil {
 		message := "Top-down is not measured: " + treeErr.Error()
-		run.Findings = append(run.Findings, profile.Finding{Rule: "topdown", Severity: profile.Warning, Message: message})
+		run.Findings = append(run.Findings, profile.Finding{Rule: rule.Topdown.ID(), Severity: profile.Warning, Message: message})
 	}
 	run.Findings = append(run.Findings, audit.Check(counts.FromRuns(p.Runs, m), m)...)
 	run.Findings = finding.Ranked(run.Findings)

@@ -53,9 +53,10 @@ func SafeJSON(encoded []byte) []byte {
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // Command joins words into a line that a shell splits back into the same words.
+// It masks secrets, since what it returns is printed or stored.
 func Command(words ...string) string {
 	quoted := make([]string, len(words))
-	for i, word := range words {
+	for i, word := range MaskSecrets(words) {
 		switch {
 		case plainWord.MatchString(word):
 			quoted[i] = word

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // Command prepares a program that owns our standard input, output and error.
@@ -57,7 +59,7 @@ func (e *StartError) Error() string {
 	case errors.Is(e.err, syscall.ENOEXEC):
 		cause = "it is not a program for this machine; a script needs a #! line"
 	}
-	return fmt.Sprintf("cannot run %s: %s", e.name, cause)
+	return fmt.Sprintf("cannot run %s: %s", text.MaskSecretsIn(e.name), cause)
 }
 
 func (e *StartError) Unwrap() error { return e.err }

@@ -39,7 +39,7 @@ func NoRelay() *Relay { return &Relay{asked: context.Background()} }
 func NewRelay(withProgram bool) *Relay {
 	r := &Relay{signals: make(chan os.Signal, 16), enders: make(chan os.Signal, 1)}
 	for s := unix.Signal(1); s <= 64; s++ {
-		if signal.Ignored(s) {
+		if signal.Ignored(s) || s == unix.SIGPIPE && withProgram && startedIgnoringSIGPIPE() {
 			r.ignored = append(r.ignored, s)
 		}
 	}

@@ -1,0 +1,100 @@
+package text
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const mask = "***"
+
+var (
+	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	// secretName matches a name in lower case, with a hyphen between its words.
+	secretName = regexp.MustCompile(`password|passwd|passphrase|secret|credential|authorization|token\d*\b|` +
+		`\b(pass|pwd|(api|app|access|auth|license|master|private|signing|ssh|encryption)?key)\d*\b`)
+	// Plurals are more often counts: --max-tokens 100.
+	secretsName = regexp.MustCompile(`tokens\b|\b(api)?keys\b`)
+	number      = regexp.MustCompile(`^\d+[kKMG]?$`)
+
+	wholeOption = regexp.MustCompile(`^--?[\w.-]+$`)
+	plainName   = regexp.MustCompile(`^[\w.-]+$`)
+	nextOption  = regexp.MustCompile(`^(--[a-z]|-[a-zA-Z]$)`)
+	scriptFlag  = regexp.MustCompile(`^-[a-z]*c$`)
+
+	// namedValue matches what comes before a value: NAME=, --NAME and a space, or a header's or JSON's NAME:.
+	namedValue = regexp.MustCompile(`([\w.-]+)(?:=|\\?["']:\s*|:\s+(?:Bearer |Basic |[Tt]oken )?)|\B(--?\w[\w.-]*)["']?\s+`)
+	shellWord  = regexp.MustCompile(`^(?s:"(?:\\.|[^"\\])*"?|'[^']*'?|\\.|[^\s;&|"'\\])+`)
+
+	// A password may hold a / or an @, but :80/ is a port.
+	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)(?:\d*[^\s/\d]\S*|\d+)@`)
+	urlToken    = regexp.MustCompile(`(://)[^\s/:@]{20,}@`)
+	dsnPassword = regexp.MustCompile(`(\w:)[^\s:]+(@(?:tcp|unix)\()`)
+)
+
+// MaskSecrets returns a command line with *** for the passwords in URLs, and for the
+// values of options and assignments that are named like password, secret, token or key.
+func MaskSecrets(words []string) []string {
+	masked := slices.Clone(words)
+	for i, word := range words {
+		previous := ""
+		if i > 0 {
+			previous = words[i-1]
+		}
+		masked[i] = maskWord(previous, word)
+	}
+	return masked
+}
+
+func maskWord(previous, word string) string {
+	if wholeOption.MatchString(previous) && isSecret(previous, word) && !nextOption.MatchString(word) {
+		return mask
+	}
+	if scriptFlag.MatchString(previous) { // as in sh -c
+		return MaskSecretsIn(word)
+	}
+	// No shell will split this word, so a value takes all the rest of it. The name may come second: --env=TOKEN=x.
+	rest := word
+	for {
+		name, value, ok := strings.Cut(rest, "=")
+		switch {
+		case !ok || !plainName.MatchString(name):
+			return MaskSecretsIn(word)
+		case value != "" && isSecret(name, value):
+			return strings.TrimSuffix(word, value) + mask
+		}
+		rest = value
+	}
+}
+
+// MaskSecretsIn is MaskSecrets for a shell script, or for a message that quotes a command.
+func MaskSecretsIn(s string) string {
+	s = urlPassword.ReplaceAllString(s, "${1}"+mask+"@")
+	s = urlToken.ReplaceAllString(s, "${1}"+mask+"@")
+	s = dsnPassword.ReplaceAllString(s, "${1}"+mask+"${2}")
+	var out strings.Builder
+	copied := 0
+	for _, match := range namedValue.FindAllStringSubmatchIndex(s, -1) {
+		start, isOption := match[1], match[4] >= 0
+		name := s[match[0]:max(match[3], match[5])]
+		if match[0] < copied || !isSecret(name, "") {
+			continue
+		}
+		value := shellWord.FindString(s[start:])
+		if value == "" || !isSecret(name, value) || isOption && nextOption.MatchString(value) {
+			continue
+		}
+		out.WriteString(s[copied:start] + mask)
+		copied = start + len(value)
+	}
+	return out.String() + s[copied:]
+}
+
+func isSecret(name, value string) bool {
+	name = strings.ToLower(wordStart.ReplaceAllString(name, "$1-$2"))
+	name = strings.ReplaceAll(name, "_", "-")
+	if strings.HasPrefix(name, "--no-") {
+		return false
+	}
+	return secretName.MatchString(name) || secretsName.MatchString(name) && !number.MatchString(value)
+}
