@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
@@ -209,11 +210,16 @@ func judge(ends []*profile.End, stop stopReason, passes, total int) outcome {
 	default:
 		warn(rule.Interrupted, "The runs ended early, with run %d of %d, so the result holds only a part of the work or of the events.", len(ends), total)
 	}
-	for i, end := range ends[:min(o.usable, max(finished, 0))] {
-		if end != nil && ends[0] != nil && *end != *ends[0] {
-			warn(rule.ExitStatus, "The program %v in its first run and %v in run %d, so the runs may not have done the same work.", ends[0], end, i+1)
-			break
+	var statuses []int // of the runs that ended by themselves
+	for _, end := range ends[:min(o.usable, finished)] {
+		if end != nil && end.Cause != profile.EndedByDuration {
+			statuses = append(statuses, end.Status)
 		}
+	}
+	statuses = slices.Compact(statuses)
+	if len(statuses) > 1 {
+		warn(rule.ExitStatus, "The program ended with status %d in its first run and %d in a later one, "+
+			"so the runs may not have done the same work.", statuses[0], statuses[1])
 	}
 	return o
 }

@@ -273,7 +273,7 @@ func (l *liveRun) conclude() (*period, error) {
 			"The program still ran after %v of measuring, and was then sent SIGTERM.", l.Duration)})
 	}
 	left := l.tree.survivors()
-	if ended && l.Duration == 0 && len(left) > 0 {
+	if ended && len(left) > 0 {
 		p.incomplete = true
 		p.Findings = append(p.Findings, survivorsFinding(left))
 	}

@@ -80,5 +80,5 @@ func setuidFinding(programs []string) profile.Finding {
 func survivorsFinding(pids []int) profile.Finding {
 	return profile.Finding{Rule: rule.Survivors.ID(), Severity: profile.Warning, Message: fmt.Sprintf(
 		"The target ended and left %s running, whose later work was not measured, so the counts are lower bounds. "+
-			"To follow that too, add --duration, or attach with -p %d", text.Plural(len(pids), "descendant"), pids[0])}
+			"To follow that too, give a --duration that is long enough, or attach with -p %d", text.Plural(len(pids), "descendant"), pids[0])}
 }
