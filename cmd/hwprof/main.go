@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -38,9 +39,10 @@ func newRootCommand() *cobra.Command {
 scaled event counts, each beside the event's exact count.`,
 		Example: `  hwprof record -e L1_MISS:sa=2000 ./app
   hwprof report`,
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:          version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) { setGCPolicy(cmd) },
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
@@ -52,6 +54,16 @@ scaled event counts, each beside the event's exact count.`,
 	root.AddCommand(measuringCommands()...)
 	root.AddCommand(releaseCommands()...)
 	return root
+}
+
+// setGCPolicy is the one place that tunes Go's garbage collector. These two
+// commands make much garbage beside a small result, so they trade memory for
+// time. A GOGC in the environment wins.
+func setGCPolicy(cmd *cobra.Command) {
+	percent, ok := map[string]int{"symbolize": 200, "merge": 400}[cmd.Name()]
+	if ok && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 func main() {

@@ -39,6 +39,9 @@ func newNamePattern(text string, r rank, every time.Duration) (namePattern, erro
 	if slices.Contains(used, "%r") && r.number == nil {
 		return n, errors.New("-o has %r, but no launcher has set a rank; start hwprof with mpirun or srun, or use %h.%p instead")
 	}
+	if r.shell && !slices.Contains(used, "%r") {
+		n.rank = rank{}
+	}
 	if outfile.IsStream(text) {
 		return n, nil
 	}

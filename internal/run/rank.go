@@ -1,6 +1,9 @@
 package run
 
-import "strconv"
+import (
+	"os"
+	"strconv"
+)
 
 // launchers name the variables that hold a process's rank and the number of
 // ranks. Slurm's come last, because the others may themselves run under it.
@@ -17,6 +20,7 @@ var launchers = []struct{ rank, size string }{
 type rank struct {
 	number *int // nil outside such a job
 	peers  bool // other ranks may be writing profiles too
+	shell  bool // the number is only that of the interactive shell that we run in
 }
 
 func findRank(getenv func(string) string) rank {
@@ -26,7 +30,7 @@ func findRank(getenv func(string) string) rank {
 			continue
 		}
 		if n == 0 && isSlurmShell(getenv, l.rank) {
-			return rank{}
+			return rank{number: &n, shell: true}
 		}
 		// Slurm gives rank 0 to the batch script itself, which is in no step.
 		script := l.rank == "SLURM_PROCID" && getenv("SLURM_JOB_ID") != "" && getenv("SLURM_STEP_ID") == ""
@@ -41,6 +45,9 @@ func isSlurmShell(getenv func(string) string, rankVariable string) bool {
 	const interactiveStep = "4294967290" // SLURM_INTERACTIVE_STEP
 	if getenv("SLURM_PTY_PORT") == "" && getenv("SLURM_STEP_ID") != interactiveStep {
 		return false
+	}
+	if getenv("SLURM_TASK_PID") == strconv.Itoa(os.Getpid()) {
+		return false // a task of an srun in that shell, which inherits its variables
 	}
 	return rankVariable == "SLURM_PROCID" || rankVariable == "PMIX_RANK"
 }

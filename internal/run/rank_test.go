@@ -1,6 +1,8 @@
 package run
 
 import (
+	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -10,8 +12,9 @@ func TestEachRankHasItsOwnFile(t *testing.T) {
 	const step = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0 "
 	const shell = step + "SLURM_PTY_PORT=40000 "
 	for environment, want := range map[string]string{
-		"":                                       "hwprof.pb.gz",
-		"PALS_RANKID=0 PALS_LOCAL_SIZE=1":        "hwprof.0.pb.gz",
+		"":                                "hwprof.pb.gz",
+		"PALS_RANKID=0 PALS_LOCAL_SIZE=1": "hwprof.0.pb.gz",
+		shell + "SLURM_TASK_PID=" + strconv.Itoa(os.Getpid()): "hwprof.0.pb.gz",
 		"PALS_RANKID=5":                          "hwprof.5.pb.gz",
 		"FLUX_TASK_RANK=0 FLUX_JOB_SIZE=2":       "hwprof.0.pb.gz",
 		"FLUX_TASK_RANK=0 FLUX_JOB_SIZE=1":       "hwprof.pb.gz",

@@ -31,6 +31,7 @@ type StartError struct {
 
 // Start starts cmd, or returns a *StartError.
 func Start(cmd *exec.Cmd) error {
+	heldAtStart.Store(int32(len(held)))
 	if err := cmd.Start(); err != nil {
 		return &StartError{cmd.Args[0], err}
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,10 +22,15 @@ var (
 // too. timeout(1), for one, signals its child and then its group.
 const settle = 100 * time.Millisecond
 
+// Signals belong to the whole process, and the sampler calls Start without a Relay, so these two are global.
+var (
+	held        = make(chan os.Signal, 16) // the signals to pass on
+	heldAtStart atomic.Int32               // how many of those came before the last Start
+)
+
 // A Relay keeps signals from ending us before the result is saved, and passes
 // them on to the program, unless it has had them itself.
 type Relay struct {
-	signals chan os.Signal // to pass on
 	enders  chan os.Signal
 	asked   context.Context
 	ask     func()
@@ -37,7 +43,7 @@ func NoRelay() *Relay { return &Relay{asked: context.Background()} }
 
 // NewRelay starts to hold signals. Call it before the first program starts, if there will be one.
 func NewRelay(withProgram bool) *Relay {
-	r := &Relay{signals: make(chan os.Signal, 16), enders: make(chan os.Signal, 1)}
+	r := &Relay{enders: make(chan os.Signal, 1)}
 	for s := unix.Signal(1); s <= 64; s++ {
 		if signal.Ignored(s) || s == unix.SIGPIPE && withProgram && startedIgnoringSIGPIPE() {
 			r.ignored = append(r.ignored, s)
@@ -49,7 +55,7 @@ func NewRelay(withProgram bool) *Relay {
 		r.ask()
 	}()
 	for _, s := range relayed {
-		signal.Notify(r.signals, s)
+		signal.Notify(held, s)
 		if slices.Contains(ending, s) {
 			signal.Notify(r.enders, s)
 		}
@@ -90,19 +96,19 @@ func (r *Relay) WasAsked() bool { return r.asked.Err() != nil }
 // pass relays signals to a process until ended is closed.
 func (r *Relay) pass(to *os.Process, ended <-chan struct{}) {
 	// These came before the process could get them itself.
-	for range len(r.signals) {
-		_ = to.Signal(<-r.signals) // it may just have ended
+	for range heldAtStart.Swap(0) {
+		_ = to.Signal(<-held) // it may just have ended
 		r.takeWitnessed()
 	}
 	for _, s := range relayed {
-		signal.Notify(r.signals, s) // the program may have a handler for one that it inherited ignored
+		signal.Notify(held, s) // the program may have a handler for one that it inherited ignored
 	}
 	defer r.ignoreAsInherited()
 	for {
 		select {
 		case <-ended:
 			return
-		case first := <-r.signals:
+		case first := <-held:
 			received, toGroup := r.gather(first, ended)
 			r.deliver(to, received, toGroup)
 		}
@@ -117,7 +123,7 @@ func (r *Relay) gather(first os.Signal, ended <-chan struct{}) (received []unix.
 		case <-ended:
 			r.takeWitnessed()
 			return nil, 0
-		case s := <-r.signals:
+		case s := <-held:
 			received = append(received, s.(unix.Signal))
 		case <-timeUp:
 			witnessed := r.takeWitnessed()
