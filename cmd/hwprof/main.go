@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,7 @@ scaled event counts, each beside the event's exact count.`,
 		Version:          version(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
-		PersistentPreRun: func(cmd *cobra.Command, _ []string) { setGCPolicy(cmd) },
+		PersistentPreRun: func(cmd *cobra.Command, args []string) { setGCPolicy(cmd.Name(), args) },
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
@@ -56,13 +57,19 @@ scaled event counts, each beside the event's exact count.`,
 	return root
 }
 
-// setGCPolicy is the one place that tunes Go's garbage collector. These two
-// commands make much garbage beside a small result, so they trade memory for
-// time. A GOGC in the environment wins.
-func setGCPolicy(cmd *cobra.Command) {
-	percent, ok := map[string]int{"symbolize": 200, "merge": 400}[cmd.Name()]
-	if ok && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
+// heapFloor is never touched. It only makes the garbage collector count the heap as larger.
+var heapFloor []byte //nolint:unused // being reachable is its use
+
+// setGCPolicy is the one place that tunes Go's garbage collector. A GOGC in the environment wins.
+func setGCPolicy(command string, args []string) {
+	switch {
+	case os.Getenv("GOGC") != "":
+	case command == "symbolize": // demangling leaves much garbage
+		debug.SetGCPercent(200)
+	case len(args) > 1 && slices.Contains([]string{"merge", "report", "view"}, command):
+		// Each input is garbage at once, so beside a small sum the collector would run after every few,
+		// which costs half as much CPU time again. A higher GOGC would multiply the memory of a large sum.
+		heapFloor = make([]byte, 32<<20)
 	}
 }
 

@@ -51,9 +51,6 @@ func Files(paths []string) (*profile.Profile, error) {
 		}
 		return p, RefuseDifference(paths[0], p)
 	}
-	// Inputs are garbage at once, and beside a small result the collector would
-	// run after every few. These untouched bytes space its runs out.
-	defer runtime.KeepAlive(make([]byte, 32<<20))
 	m := newMerger()
 	if err := Each(paths, m.add); err != nil {
 		return nil, err
