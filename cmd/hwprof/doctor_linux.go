@@ -42,7 +42,8 @@ The exit status is 1 when no event can be opened, or when one gives a false figu
 			host := doctor.Host(m)
 			report := host.Examine()
 			if (validate || events != nil) && !report.Blocked() {
-				if report.Trials, err = host.Validate(cmd.Context(), events, exec.Command("/proc/self/exe", "doctor", "--serve-workloads")); err != nil {
+				worker := exec.Command("/proc/self/exe", "doctor", "--serve-workloads")
+				if report.Trials, err = host.Validate(cmd.Context(), events, worker); err != nil {
 					return err
 				}
 			}

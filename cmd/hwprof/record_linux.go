@@ -8,17 +8,14 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/sampler"
 )
 
 type recordFlags struct {
-	options  run.RecordOptions
-	events   requestFlags
-	target   targetFlags
-	simulate simulateFlags
-	quiet    bool
+	options run.RecordOptions
+	jobFlags
+	quiet bool
 }
 
 func newRecordCommand() *cobra.Command {
@@ -50,10 +47,8 @@ hwprof failed, and 126 or 127 that the program could not be run.`,
 }
 
 func (f *recordFlags) register(cmd *cobra.Command) {
-	f.events.register(cmd)
-	f.target.register(cmd)
-	f.simulate.register(cmd)
-	flags, o, config := cmd.Flags(), &f.options, &f.target.config
+	f.jobFlags.register(cmd, &f.options.Job)
+	flags, o, config := cmd.Flags(), &f.options, &f.options.Sampler
 	addOutputFlags(cmd, &o.Output, defaultProfile, "write to `FILE`, in which %r is the rank, %h the host, %p our process id and %t the time")
 	flags.Func("call-graph", "collect call stacks by `fp|dwarf|lbr|none` (default fp)", func(s string) error {
 		config.CallGraph = sampler.CallGraph(strings.ToLower(s))
@@ -73,28 +68,17 @@ func (f *recordFlags) register(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("call-graph", cobra.FixedCompletions([]string{"fp", "dwarf", "lbr", "none"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (f *recordFlags) run(cmd *cobra.Command, args []string) (err error) {
+func (f *recordFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.resolve(cmd, args, false); err != nil {
+		return err
+	}
 	o := f.options
-	if o.Request, err = f.events.resolve(cmd); err != nil {
-		return err
-	}
-	if o.Simulator, err = f.simulate.simulator(cmd, o.Request, f.target.config.CallGraph != sampler.NoCallGraph); err != nil {
-		return err
-	}
-	if f.events.dryRun && o.Simulator != nil {
-		return writeResult(cmd.OutOrStdout(), o.Simulator.Describe(text.MaskSecrets(args)), f.events.asJSON)
-	}
 	if f.events.dryRun {
-		plans, err := o.Plans()
-		if err != nil {
-			return err
-		}
-		return f.events.printPlans(cmd, o.Machine, plans, string(cmp.Or(f.target.config.CallGraph, sampler.FramePointers)))
+		return f.dryRun(cmd, string(cmp.Or(o.Sampler.CallGraph, sampler.FramePointers)))
 	}
 	if f.events.asJSON {
 		return errors.New("record prints JSON only with --dry-run; for a recording, run hwprof report --json after it")
 	}
-	o.Command, o.Sampler, o.Delay, o.Duration = args, f.target.config, f.target.delay, f.target.duration
 	if !f.quiet {
 		o.Log = cmd.ErrOrStderr()
 	}

@@ -7,17 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/analyze/result"
-	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/show/countview"
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
 
 type statFlags struct {
-	options  run.StatOptions
-	events   requestFlags
-	target   targetFlags
-	simulate simulateFlags
+	options run.StatOptions
+	jobFlags
 }
 
 func newStatCommand() *cobra.Command {
@@ -47,9 +44,7 @@ could not be run.`,
 			return offerSimulation(cmd, &f.events, args, f.run(cmd, args))
 		},
 	}
-	f.events.register(cmd)
-	f.target.register(cmd)
-	f.simulate.register(cmd)
+	f.register(cmd, &f.options.Job)
 	flags := cmd.Flags()
 	addOutputFlags(cmd, &f.options.Output, "", "write the result to `FILE`, or to standard output for -")
 	flags.IntVarP(&f.options.Repeat, "repeat", "r", 1, "run the program `N` times, and print means with their spread")
@@ -59,33 +54,18 @@ could not be run.`,
 		}
 		return timeSetter(&f.options.Period)(s)
 	})
-	flags.BoolVar(&f.target.config.PerCPU, "per-cpu", false, "also print the counts of each CPU")
+	flags.BoolVar(&f.options.Sampler.PerCPU, "per-cpu", false, "also print the counts of each CPU")
 	return cmd
 }
 
-func (f *statFlags) run(cmd *cobra.Command, args []string) (err error) {
-	o := f.options
-	if o.Request, err = f.events.resolve(cmd); err != nil {
+func (f *statFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.resolve(cmd, args, true); err != nil {
 		return err
-	}
-	o.Counting = true
-	if o.Simulator, err = f.simulate.simulator(cmd, o.Request, false); err != nil {
-		return err
-	}
-	if f.events.dryRun && o.Simulator != nil {
-		return writeResult(cmd.OutOrStdout(), o.Simulator.Describe(text.MaskSecrets(args)), f.events.asJSON)
 	}
 	if f.events.dryRun {
-		if o.IsEmpty() {
-			o.Events = run.DefaultCounted(o.Machine)
-		}
-		plans, err := o.Plans()
-		if err != nil {
-			return err
-		}
-		return f.events.printPlans(cmd, o.Machine, plans, eventinfo.NoCallGraph)
+		return f.dryRun(cmd, eventinfo.NoCallGraph)
 	}
-	o.Command, o.Sampler, o.Delay, o.Duration = args, f.target.config, f.target.delay, f.target.duration
+	o := f.options
 	o.Write = func(w io.Writer, r *result.Result) error {
 		return writeResult(w, countview.View{Result: r}, f.events.asJSON)
 	}

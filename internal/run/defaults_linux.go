@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -22,7 +23,7 @@ func DefaultCounted(m *event.Machine) []string {
 // chooseDefaults keeps the default events that this machine lets us count, and names the others.
 func (j *Job) chooseDefaults(ctx context.Context) (findings []profile.Finding) {
 	note := func(events []string, message string) {
-		findings = append(findings, profile.Finding{Rule: rule.DefaultEvent.ID(), Severity: profile.Note, Events: events, Message: message})
+		findings = append(findings, finding.New(rule.DefaultEvent, profile.Note, events, "%s", message))
 	}
 	var refused []string
 	for i, name := range DefaultCounted(j.Machine) {

@@ -202,13 +202,15 @@ func judge(ends []*profile.End, stop stopReason, passes, total int) outcome {
 	switch {
 	case total == 1, stop != killed && finished == total:
 	case stop == killed: // the run stays, so that diff sees the crash
-		warn(rule.Interrupted, "A signal ended the runs early: in run %d of %d the program %v. The result includes that run, which did only a part of the work.",
+		warn(rule.Interrupted, "A signal ended the runs early: in run %d of %d the program %v. "+
+			"The result includes that run, which did only a part of the work.",
 			len(ends), total, ends[len(ends)-1])
 	case finished >= passes: // keep the repetitions in which every event was measured to the end
 		o.usable = finished / passes * passes
 		warn(rule.Interrupted, "The runs ended early, so the result holds only the first %d of %d.", o.usable, total)
 	default:
-		warn(rule.Interrupted, "The runs ended early, with run %d of %d, so the result holds only a part of the work or of the events.", len(ends), total)
+		warn(rule.Interrupted, "The runs ended early, with run %d of %d, "+
+			"so the result holds only a part of the work or of the events.", len(ends), total)
 	}
 	var statuses []int // of the runs that ended by themselves
 	for _, end := range ends[:min(o.usable, finished)] {

@@ -33,7 +33,8 @@ func newNamePattern(text string, r rank, every time.Duration) (namePattern, erro
 	used := placeholder.FindAllString(text, -1)
 	for _, p := range used {
 		if !slices.Contains([]string{"%r", "%h", "%p", "%t", "%%"}, p) {
-			return n, fmt.Errorf("-o has the unknown placeholder %s; use %%r (rank), %%h (host), %%p (process id), %%t (time) or %%%% (a percent sign)", p)
+			return n, fmt.Errorf("-o has the unknown placeholder %s; "+
+				"use %%r (rank), %%h (host), %%p (process id), %%t (time) or %%%% (a percent sign)", p)
 		}
 	}
 	if slices.Contains(used, "%r") && r.number == nil {

@@ -42,7 +42,8 @@ func (o *RecordOptions) validate() error {
 	case o.Sampler.Paused && o.Delay > 0:
 		return errors.New("--paused and --delay both say when to start; leave one out")
 	case simulated && (o.Labels.TID || o.Labels.CPU):
-		return errors.New("the simulator runs all threads on one core and does not keep them apart; use --labels pid, or leave out --simulate")
+		return errors.New("the simulator runs all threads on one core and does not keep them apart; " +
+			"use --labels pid, or leave out --simulate")
 	case simulated && o.Sampler.CallGraph != "" && o.Sampler.CallGraph != sampler.NoCallGraph:
 		return errors.New("the simulator follows calls by itself; leave out --call-graph, or make it none")
 	}

@@ -20,7 +20,8 @@ type Request struct {
 
 // IsEmpty reports whether the request names no event.
 func (r Request) IsEmpty() bool {
-	return len(r.Events) == 0 && r.Topdown == 0 && !slices.ContainsFunc(r.Metrics, func(m metric.Metric) bool { return len(m.Events()) > 0 })
+	needsEvents := func(m metric.Metric) bool { return len(m.Events()) > 0 }
+	return len(r.Events) == 0 && r.Topdown == 0 && !slices.ContainsFunc(r.Metrics, needsEvents)
 }
 
 // Plans returns one plan for each run that the request needs.

@@ -47,7 +47,8 @@ func Summarize(w io.Writer, p *profile.Profile, path string) {
 	if slices.ContainsFunc(p.Pprof.SampleType, func(t *pprof.ValueType) bool { return topdown.IsDerived(t.Type) }) {
 		view = "--topdown"
 	}
-	fmt.Fprintf(out, "Next: %s\n  or: %s\n", text.Command("hwprof", "report", view, path), text.Command("go", "tool", "pprof", "-lines", "-top", path))
+	fmt.Fprintf(out, "Next: %s\n  or: %s\n",
+		text.Command("hwprof", "report", view, path), text.Command("go", "tool", "pprof", "-lines", "-top", path))
 }
 
 // announce is the summary in one line.

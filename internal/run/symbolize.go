@@ -79,7 +79,8 @@ func fillNames(p *pprof.Profile, symbolDirs []string, log io.Writer) []string {
 		total += n
 		// The kernel, the vDSO and generated code need only names.
 		complete := naming.HasLine(leaf) || len(leaf.Line) > 0 && leaf.Mapping != nil && !isOnDisk(leaf.Mapping)
-		if file := files[leaf.Mapping]; file != nil && !complete {
+		file := files[leaf.Mapping]
+		if file != nil && !complete {
 			lacking.Add(file, leaf, n)
 		}
 	}

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -78,7 +77,8 @@ func setuidFinding(programs []string) profile.Finding {
 }
 
 func survivorsFinding(pids []int) profile.Finding {
-	return profile.Finding{Rule: rule.Survivors.ID(), Severity: profile.Warning, Message: fmt.Sprintf(
+	return finding.New(rule.Survivors, profile.Warning, nil,
 		"The target ended and left %s running, whose later work was not measured, so the counts are lower bounds. "+
-			"To follow that too, give a --duration that is long enough, or attach with -p %d", text.Plural(len(pids), "descendant"), pids[0])}
+			"To follow that too, give a --duration that is long enough, or attach with -p %d",
+		text.Plural(len(pids), "descendant"), pids[0])
 }

@@ -30,7 +30,8 @@ func (t Target) Check() error {
 	for i, old := range replaced {
 		what := t.worthKeeping(old)
 		if what != "" && !t.Force {
-			return fmt.Errorf("%s is %s, so it is left alone; %s takes the name of the %s to write. Add --force, or write to another file",
+			return fmt.Errorf("%s is %s, so it is left alone; "+
+				"%s takes the name of the %s to write. Add --force, or write to another file",
 				[]string{t.Path, t.Previous}[i], what, t.Flag, t.Kind.Name)
 		}
 	}

@@ -64,7 +64,8 @@ func startsWith(pattern string) func(io.Reader) bool {
 func startsLikePprof(r io.Reader) bool {
 	buffered := bufio.NewReader(r)
 	r = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+	magic, _ := buffered.Peek(2)
+	if string(magic) == "\x1f\x8b" {
 		unpacked, err := gzip.NewReader(buffered)
 		if err != nil {
 			return false

@@ -16,7 +16,8 @@ var errNoReader = errors.New("nothing reads from it")
 
 // openStream opens a file to append to it.
 func openStream(to destination) (*os.File, error) {
-	if stream := to.standardStream(); stream != nil {
+	stream := to.standardStream()
+	if stream != nil {
 		return stream, nil // a second descriptor would have an offset of its own
 	}
 	if to.info == nil || to.info.Mode().Type() != fs.ModeNamedPipe {

@@ -86,7 +86,8 @@ func (r *Replay) feed(ctx context.Context, pipe *os.File) error {
 	var sent int64
 	if r.copy == nil {
 		var wanted bool
-		if sent, wanted = offer(ctx, from, to); !wanted {
+		sent, wanted = offer(ctx, from, to)
+		if !wanted {
 			return nil
 		}
 		if err := r.createCopy(); err != nil {
@@ -151,7 +152,8 @@ func await(ctx context.Context, fd int, event int16, pipe int) bool {
 	const stepMilliseconds = 100
 	for ctx.Err() == nil {
 		fds := []unix.PollFd{{Fd: int32(fd), Events: event}, {Fd: int32(pipe)}}
-		if n, _ := unix.Poll(fds, stepMilliseconds); n > 0 {
+		n, _ := unix.Poll(fds, stepMilliseconds)
+		if n > 0 {
 			return fds[1].Revents == 0
 		}
 	}

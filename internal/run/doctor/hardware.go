@@ -12,7 +12,8 @@ import (
 func (s System) corePMUs() (names []string) {
 	entries, _ := fs.ReadDir(s.Root, path.Clean(devices))
 	for _, entry := range entries {
-		if name := entry.Name(); name == "cpu" || s.read(devices+name+"/cpus") != "" {
+		name := entry.Name()
+		if name == "cpu" || s.read(devices+name+"/cpus") != "" {
 			names = append(names, name)
 		}
 	}

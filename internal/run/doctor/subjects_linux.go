@@ -77,7 +77,8 @@ func choose(all []subject, names []string, m *event.Machine) ([]subject, error) 
 	var chosen []subject
 	for _, name := range names {
 		i := slices.IndexFunc(all, func(s subject) bool { return strings.EqualFold(name, s.name) })
-		if id, err := m.Identify(name); i < 0 && err == nil && !strings.Contains(name, ":") {
+		id, err := m.Identify(name)
+		if i < 0 && err == nil && !strings.Contains(name, ":") {
 			i = slices.IndexFunc(all, func(s subject) bool {
 				own, _ := m.Identify(s.name)
 				return own.Event == id.Event

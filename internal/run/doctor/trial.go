@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/table"
 )
 
 // A Verdict says what a figure is worth.
@@ -64,47 +64,45 @@ func (t Trial) reason() string {
 }
 
 // cells returns the figure and the verdict.
-func (o *Outcome) cells() string {
+func (o *Outcome) cells() []string {
 	switch {
 	case o == nil:
-		return "-\t\t"
+		return []string{"-", ""}
 	case o.Value == nil:
-		return fmt.Sprintf("-\t%s\t", o.Verdict)
+		return []string{"-", string(o.Verdict)}
 	}
-	return fmt.Sprintf("%s\t%s\t", text.Count(*o.Value), o.Verdict)
+	return []string{text.Count(*o.Value), string(o.Verdict)}
 }
 
 func writeTrials(w io.Writer, trials []Trial) {
-	width := len("event")
-	for _, t := range trials {
-		width = max(width, len(t.title()))
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintf(table, "%-*s\texpected\tcounted\t\tsampled\t\t\n", width, "event")
+	figures := table.Table{Columns: []table.Column{
+		{Title: "event", Left: true}, {Title: "expected"}, {Title: "counted"}, {}, {Title: "sampled"}, {}, {Left: true},
+	}}
 	var reasons []string
 	events := map[string][]string{} // by reason
 	for _, t := range trials {
 		if t.has(Passed, Nothing, Wrong, Inconclusive) {
-			fmt.Fprintf(table, "%-*s\t%s\t%s%s", width, t.title(), text.Count(t.Expected), t.Counting.cells(), t.Sampling.cells())
+			cells := slices.Concat([]string{t.title(), text.Count(t.Expected)}, t.Counting.cells(), t.Sampling.cells())
 			if t.Event != t.Name {
-				fmt.Fprint(table, "  "+text.Safe(t.Event))
+				cells = append(cells, t.Event)
 			}
-			fmt.Fprintln(table)
+			figures.Add(cells...)
 		}
 		reason := t.reason()
-		if events[reason] = append(events[reason], t.title()); reason != "" && len(events[reason]) == 1 {
+		events[reason] = append(events[reason], t.title())
+		if reason != "" && len(events[reason]) == 1 {
 			reasons = append(reasons, reason)
 		}
 	}
-	_ = table.Flush() // the caller's writer keeps errors
+	figures.Write(w)
 	for _, reason := range reasons {
 		fmt.Fprintln(w)
 		text.Paragraph(w, "", strings.Join(events[reason], ", ")+": "+reason)
 	}
-	fmt.Fprintln(w, "\n"+tally(trials))
+	fmt.Fprintln(w, "\n"+countVerdicts(trials))
 }
 
-func tally(trials []Trial) string {
+func countVerdicts(trials []Trial) string {
 	var passed, failed int
 	for _, t := range trials {
 		switch {
@@ -114,5 +112,6 @@ func tally(trials []Trial) string {
 			passed++
 		}
 	}
-	return fmt.Sprintf("Of %s, %d passed, %d failed and %d could not be tested in full.", text.Plural(len(trials), "event"), passed, failed, len(trials)-passed-failed)
+	return fmt.Sprintf("Of %s, %d passed, %d failed and %d could not be tested in full.",
+		text.Plural(len(trials), "event"), passed, failed, len(trials)-passed-failed)
 }

@@ -27,7 +27,7 @@ func (s System) Validate(ctx context.Context, names []string, serve *exec.Cmd) (
 	if err != nil {
 		return nil, err
 	}
-	places, err := placesOn(s.Machine)
+	cpus, err := pickCPUs(s.Machine)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +39,11 @@ func (s System) Validate(ctx context.Context, names []string, serve *exec.Cmd) (
 	var trials []Trial
 	for _, subject := range chosen {
 		id, _ := s.Machine.Identify(subject.name)
-		for _, at := range places {
+		for _, at := range cpus {
 			if !id.Hardware {
 				at.coreType = ""
 			}
-			trial, err := bench{s.Machine, worker, subject, at, id}.try(ctx)
+			trial, err := trialSetup{s.Machine, worker, subject, at, id}.try(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -56,14 +56,14 @@ func (s System) Validate(ctx context.Context, names []string, serve *exec.Cmd) (
 	return trials, nil
 }
 
-// A place is a CPU that stands for all of its type.
-type place struct {
+// A trialCPU is a CPU that stands for all of its type.
+type trialCPU struct {
 	cpu      int
 	coreType string
 }
 
-// placesOn picks, for each type of core, a CPU that we may run on.
-func placesOn(m *event.Machine) ([]place, error) {
+// pickCPUs picks, for each type of core, a CPU that we may run on.
+func pickCPUs(m *event.Machine) ([]trialCPU, error) {
 	var allowed unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
 		return nil, fmt.Errorf("cannot tell which CPUs this process may use: %w", err)
@@ -72,28 +72,29 @@ func placesOn(m *event.Machine) ([]place, error) {
 	if types == nil || !m.HasCounters() {
 		types = []event.CoreType{{CPUs: m.CPUs}}
 	}
-	var places []place
+	var cpus []trialCPU
 	for _, t := range types {
-		if i := slices.IndexFunc(t.CPUs, allowed.IsSet); i >= 0 {
-			places = append(places, place{t.CPUs[i], t.Name})
+		i := slices.IndexFunc(t.CPUs, allowed.IsSet)
+		if i >= 0 {
+			cpus = append(cpus, trialCPU{t.CPUs[i], t.Name})
 		}
 	}
-	if places == nil {
+	if cpus == nil {
 		return nil, errors.New("this process may run on none of the CPUs that sysfs lists; mount the host's sysfs on /sys")
 	}
-	return places, nil
+	return cpus, nil
 }
 
-// A bench is all that one trial needs.
-type bench struct {
+// A trialSetup is all that one trial needs.
+type trialSetup struct {
 	machine *event.Machine
 	worker  *workload.Worker
 	subject
-	place
+	trialCPU
 	identity event.Identity
 }
 
-func (b bench) try(ctx context.Context) (Trial, error) {
+func (b trialSetup) try(ctx context.Context) (Trial, error) {
 	t := Trial{Name: b.name, Event: cmp.Or(b.identity.Event, b.name), CoreType: b.coreType, Workload: string(b.workload), Expected: b.expected}
 	t.Low, t.High = b.bounds()
 	if !b.ibs {
@@ -109,7 +110,7 @@ func (b bench) try(ctx context.Context) (Trial, error) {
 }
 
 // measure runs the workload through the sampler and the profile builder, as record -p does.
-func (b bench) measure(ctx context.Context, planner func([]event.Spec) (*event.Plan, error)) (measurement, error) {
+func (b trialSetup) measure(ctx context.Context, planner func([]event.Spec) (*event.Plan, error)) (measurement, error) {
 	plan, err := planner([]event.Spec{b.spec(b.worker.Watched())})
 	if err != nil {
 		return refusal(err), nil
@@ -137,20 +138,20 @@ func (b bench) measure(ctx context.Context, planner func([]event.Spec) (*event.P
 	if err != nil {
 		return measurement{}, err
 	}
-	m := read(e, plan.Attrs[0].Period != 0)
+	m := measurementOf(e, plan.Attrs[0].Period != 0)
 	m.inLoop, m.standIn = inLoop/max(1, samples), b.identity.StandIn
 	return m, nil
 }
 
 // refusal drops the event's name from the front of an error, so that events with one cause can be listed together.
 func refusal(err error) measurement {
-	if _, cause, named := strings.Cut(err.Error(), ": "); named {
+	if _, cause, ok := strings.Cut(err.Error(), ": "); ok {
 		err = errors.New(cause)
 	}
 	return measurement{refused: err}
 }
 
-func read(e profile.Event, sampled bool) (m measurement) {
+func measurementOf(e profile.Event, sampled bool) (m measurement) {
 	switch {
 	case e.NeverRan || e.Scale > 1.02:
 		m.heldBack = "had no counter to itself; end the other programs that use the counters"

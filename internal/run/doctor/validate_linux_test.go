@@ -33,12 +33,12 @@ func TestVerdicts(t *testing.T) {
 		{measurement{value: 1000, inLoop: 0.5}, true, Wrong, "only 50% of its samples"},
 		{measurement{}, true, Nothing, "no samples"},
 		{refusal(errors.New("L1_MISS:sa=7: no such counter")), true, Unavailable, "no such counter"},
-		{read(profile.Event{Counted: &counted, Scale: 1}, false), false, Passed, ""},
-		{read(profile.Event{Counted: &counted, Scale: 1, Attributed: 100}, true), true, Wrong, "0.1 times"},
-		{read(profile.Event{NeverRan: true}, false), false, Inconclusive, "no counter"},
-		{read(profile.Event{Counted: &counted, Scale: 2}, false), false, Inconclusive, "no counter"},
-		{read(profile.Event{Attributed: 100, Throttled: 1}, true), true, Inconclusive, "throttled"},
-		{read(profile.Event{Attributed: 100, Lost: 1}, true), true, Inconclusive, "lost"},
+		{measurementOf(profile.Event{Counted: &counted, Scale: 1}, false), false, Passed, ""},
+		{measurementOf(profile.Event{Counted: &counted, Scale: 1, Attributed: 100}, true), true, Wrong, "0.1 times"},
+		{measurementOf(profile.Event{NeverRan: true}, false), false, Inconclusive, "no counter"},
+		{measurementOf(profile.Event{Counted: &counted, Scale: 2}, false), false, Inconclusive, "no counter"},
+		{measurementOf(profile.Event{Attributed: 100, Throttled: 1}, true), true, Inconclusive, "throttled"},
+		{measurementOf(profile.Event{Attributed: 100, Lost: 1}, true), true, Inconclusive, "lost"},
 	} {
 		got := s.judge(c.m, c.sampled)
 		measured := c.want != Unavailable && c.want != Inconclusive

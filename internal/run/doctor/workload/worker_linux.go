@@ -54,9 +54,11 @@ func Serve(in io.Reader, out io.Writer) error {
 	}
 	for {
 		var r request
-		if err := requests.Decode(&r); errors.Is(err, io.EOF) {
+		err := requests.Decode(&r)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		answer := reply{Anchor: anchor(), Watched: uintptr(unsafe.Pointer(&watched))}
