@@ -90,6 +90,34 @@ func TestOneRowIsOneFunction(t *testing.T) {
 	}
 }
 
+func TestDiffKeepsOverloadsApart(t *testing.T) {
+	for _, flags := range []string{"-O2 -g", "-O2"} {
+		dir := buildKnown(t, `cp ${c%/*}/overloads.cc ${c%/*}/pages.h .; g++ `+flags+` -o base overloads.cc`)
+		base := record(t, "-e", eachFault, dir+"/base")
+		edit := exec.Command("sh", "-ec", `sed -i -e '1a // Moved down.' -e 's/TOUCH(200)/TOUCH(2000)/' overloads.cc; g++ `+flags+` -o new overloads.cc`)
+		edit.Dir = dir
+		testenv.Run(t, edit)
+		got := map[string]diffOfFunction{}
+		for _, row := range diffByFunction(t, base.path, record(t, "-e", eachFault, dir+"/new").path) {
+			got[row.Function] = row
+		}
+		near(t, flags+": f(double) before", got["f(double)"].Base, 201, 1)
+		near(t, flags+": f(double) after", got["f(double)"].New, 2001, 1)
+		near(t, flags+": f(int) before", got["f(int)"].Base, 101, 1)
+		near(t, flags+": f(int) after", got["f(int)"].New, 101, 1)
+	}
+}
+
+type diffOfFunction struct {
+	Function  string
+	Base, New float64
+}
+
+func diffByFunction(t *testing.T, base, next string) []diffOfFunction {
+	t.Helper()
+	return decode[struct{ Rows []diffOfFunction }](t, hwprof(t, "", "diff", "--json", "--by", "function", base, next).stdout).Rows
+}
+
 func TestRustManglings(t *testing.T) {
 	t.Setenv("RUSTC_BOOTSTRAP", "1") // the legacy scheme can be asked for only as an unstable option
 	var paths []string
@@ -103,21 +131,16 @@ func TestRustManglings(t *testing.T) {
 		contains(t, nameOf(3000), "impls::main::{")
 		contains(t, nameOf(4000), "impls::main::{")
 	}
-	diff := decode[struct {
-		Rows []struct {
-			Function  string
-			Base, New float64
-		}
-	}](t, hwprof(t, "", "diff", "--json", "--by", "function", paths[0], paths[1]).stdout)
+	rows := diffByFunction(t, paths[0], paths[1])
 	paired := 0
-	for _, row := range diff.Rows {
+	for _, row := range rows {
 		if strings.HasSuffix(row.Function, "::area") || strings.HasPrefix(row.Function, "impls::main::{") {
 			near(t, "faults of "+row.Function+" under v0", row.New, row.Base, 10)
 			paired++
 		}
 	}
 	if paired != 4 {
-		t.Errorf("two impls and two closures are %d rows: %+v", paired, diff.Rows)
+		t.Errorf("two impls and two closures are %d rows: %+v", paired, rows)
 	}
 }
 

@@ -84,6 +84,9 @@ func (b *Build) groups() map[group][]*function {
 	}
 	for _, functions := range groups {
 		slices.SortStableFunc(functions, func(x, y *function) int { return cmp.Compare(x.start, y.start) })
+		if len(functions) > 1 && !functions[0].unnamed {
+			nameOverloads(functions)
+		}
 	}
 	return groups
 }
@@ -137,13 +140,20 @@ func (m matcher) alike(a, b *function) bool {
 	return shared > 0 && 4*shared >= 3*len(first)
 }
 
-// pairFunctions pairs the members of two groups: one function each, or closures.
+// pairFunctions pairs the members of two groups: one function each, overloads, or closures.
 func (m matcher) pairFunctions(from, to []*function) {
 	if !from[0].unnamed {
-		m.join(from[0], to[0])
-		return
+		if len(from) == 1 && len(to) == 1 {
+			m.join(from[0], to[0])
+			return
+		}
+		from, to = m.pairBySignature(from, to)
+		if len(from) == 0 || len(to) == 0 {
+			return
+		}
 	}
-	if unchanged := m.unchanged(from[0], to[0]); unchanged || from[0].start == 0 || to[0].start == 0 {
+	unchanged := m.unchanged(from[0], to[0])
+	if unchanged || from[0].start == 0 || to[0].start == 0 {
 		byStart, byName := map[int64]*function{}, map[string]*function{}
 		for _, f := range to {
 			byStart[f.start], byName[f.name] = f, f

@@ -42,7 +42,7 @@ type group struct {
 // An identity is one function in one build, with all its clones.
 type identity struct {
 	group
-	// A closure has its start line, or failing that its numbered name.
+	// A closure or overload has its start line, or failing that its numbered name or its signature.
 	start  int64
 	number string
 }
@@ -50,6 +50,7 @@ type identity struct {
 type function struct {
 	group
 	name    string
+	mangled string // one of its C++ names, or ""
 	start   int64
 	buildID string
 	lines   map[int64]*line
@@ -85,7 +86,7 @@ func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
 	paths := b.addFiles(p)
 	b.runs += float64(max(len(p.Runs), 1))
 	functions := memo.New(len(p.Pprof.Function), func(f *pprof.Function) *function {
-		return b.function(cmp.Or(f.Name, f.SystemName, "[unknown]"), paths[f.Filename], f.StartLine)
+		return b.function(f, paths[f.Filename])
 	})
 	type counted struct {
 		frames []Frame
@@ -166,7 +167,9 @@ func (b *Build) addFiles(p *profile.Profile) map[string]string {
 	return paths
 }
 
-func (b *Build) function(name, file string, start int64) *function {
+func (b *Build) function(of *pprof.Function, file string) *function {
+	name, start := cmp.Or(of.Name, of.SystemName, "[unknown]"), of.StartLine
+	isMangled := strings.HasPrefix(of.SystemName, "_Z") && !strings.HasSuffix(file, ".rs")
 	name = cmp.Or(plainName(name, file), name)
 	id := identity{group: group{file: file}}
 	id.family, id.unnamed = family(name, file)
@@ -175,10 +178,17 @@ func (b *Build) function(name, file string, start int64) *function {
 		id.start = start
 	case id.unnamed:
 		id.number = name
+	case isMangled && file == "":
+		id.number = symtab.Signature(of.SystemName)
+	case symtab.CanOverload(name, of.SystemName, file) && !strings.HasSuffix(name, "{lambda}") && !strings.HasSuffix(file, ".rs"):
+		id.start = start
 	}
 	f := b.intern(id, name)
 	if f.name != name && strings.HasSuffix(file, ".rs") { // several instances of one generic function
 		f.name = symtab.RustFamily(name)
+	}
+	if isMangled {
+		f.mangled = of.SystemName
 	}
 	if start > 0 && (f.start == 0 || start < f.start) {
 		f.start = start

@@ -2,9 +2,7 @@ package tally
 
 import (
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -23,7 +21,7 @@ type rowKey struct {
 
 // keyOf returns the key of a frame's row by function. f may be nil.
 func (o overloads) keyOf(place Place, f *pprof.Function) rowKey {
-	if f == nil || !canOverload(f) {
+	if f == nil || !symtab.CanOverload(f.Name, f.SystemName, f.Filename) {
 		return rowKey{Place: place}
 	}
 	i := slices.IndexFunc(o[place], func(other *pprof.Function) bool { return sameDefinition(f, other) })
@@ -32,12 +30,6 @@ func (o overloads) keyOf(place Place, f *pprof.Function) rowKey {
 		o[place] = append(o[place], f)
 	}
 	return rowKey{place, i}
-}
-
-func canOverload(f *pprof.Function) bool {
-	// gcc gives no mangled name to inlined code that is local to its file.
-	return symtab.IsMangled(f.SystemName) || strings.Contains(f.Name, "::") ||
-		slices.Contains([]string{".cc", ".cpp", ".cxx", ".C", ".hpp", ".hh"}, path.Ext(f.Filename))
 }
 
 func sameDefinition(a, b *pprof.Function) bool {

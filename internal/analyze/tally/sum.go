@@ -165,7 +165,9 @@ func (t *summer) rowsAt(location *pprof.Location) []int {
 			place.File = h.firstSeen
 		}
 		key := rowKey{Place: place}
-		if t.by == ByFunction && location != nil && frame < len(location.Line) {
+		// Without line numbers, a row by line is a whole function too.
+		isFunction := t.by == ByFunction || t.by == ByLine && place.Line == 0
+		if isFunction && location != nil && frame < len(location.Line) {
 			key = t.overloads.keyOf(place, location.Line[frame].Function)
 		}
 		row, ok := t.byPlace[key]

@@ -1,6 +1,8 @@
 package symtab
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -37,6 +39,13 @@ func Signature(name string) string {
 	return demangled(parent, demangle.NoEnclosingParams, demangle.NoTemplateParams) + region
 }
 
+// CanOverload reports whether a function is of a language in which others in its file can have its short name.
+func CanOverload(shortName, systemName, file string) bool {
+	// gcc gives no mangled name to inlined code that is local to its file.
+	return IsMangled(systemName) || strings.Contains(shortName, "::") ||
+		slices.Contains([]string{".cc", ".cpp", ".cxx", ".C", ".hpp", ".hh"}, path.Ext(file))
+}
+
 // IsMangled reports whether a name starts as those of C++ and Rust do.
 func IsMangled(name string) bool {
 	return strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")
@@ -61,9 +70,9 @@ func demangled(name string, options ...demangle.Option) (result string) {
 }
 
 // QualifiedName joins the scopes and name of a C++ function as ShortName would show them.
-func QualifiedName(path []string) string {
-	parts := make([]string, len(path))
-	for i, part := range path {
+func QualifiedName(scopes []string) string {
+	parts := make([]string, len(scopes))
+	for i, part := range scopes {
 		parts[i] = withoutArguments(part)
 	}
 	return strings.Join(parts, "::")
