@@ -123,6 +123,28 @@ func decodeAMD64(inst *Inst, code []byte, addr uint64) {
 		inst.Mem = Mem{Base: NoReg, Index: NoReg}
 	}
 	inst.kindByUse()
+	if d.isQuick() {
+		inst.traits |= quick
+	}
+}
+
+// isQuick picks out moves, jumps, and the arithmetic of integers short of a product.
+func (d *x86) isQuick() bool {
+	op := d.opcode
+	switch {
+	case d.Kind == Padding:
+		return true
+	case d.Kind != Other && d.Kind != Load && d.Kind != Store && d.Kind != Branch, d.Flow == IndirectJump:
+		return false
+	case d.opcodeMap == map0F && d.encoding == legacy: // cmov, jcc, setcc, movzx, movsx
+		return op&0xf0 == 0x40 || op&0xe0 == 0x80 || op&0xf6 == 0xb6
+	case d.opcodeMap != mapOneByte:
+		return false
+	case op == 0xf6 || op == 0xf7:
+		return d.reg < 4
+	}
+	return op <= 0x63 || 0x70 <= op && op <= 0x8d || op == 0x98 || op == 0x99 || op == 0xa8 || op == 0xa9 ||
+		0xb0 <= op && op <= 0xc7 || op&0xfc == 0xd0 || op == 0xe9 || op == 0xeb || op >= 0xfe
 }
 
 func (d *x86) peek() byte {

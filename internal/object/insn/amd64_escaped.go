@@ -19,6 +19,8 @@ func (d *x86) twoByte() bool {
 		d.number(d.inOpcode(size), size)
 	case op&0xf8 == 0x18, op == 0x0d:
 		d.hint()
+	case op&^1 == 0x78 && d.prefix == prefixNone: // vmread, vmwrite
+		d.unknown()
 	case op < 0x10, op&0xf8 == 0x20, op&0xf0 == 0x30, 0xa0 <= op && op <= 0xc7:
 		return d.twoByteSingle(size)
 	default:
@@ -81,8 +83,7 @@ func (d *x86) hint() {
 	switch {
 	case d.opcode == 0x1e && d.prefix == prefixF3 && d.mod == 3 && d.reg == 1: // rdssp
 		d.rmOperand(Write, 8)
-	case d.opcode == 0x1e && d.prefix == prefixF3:
-		d.traits |= endBranch
+	case d.opcode == 0x1e && d.prefix == prefixF3 && d.mod == 3: // endbr64
 	case d.opcode == 0x0d, d.opcode == 0x18, d.opcode == 0x1c:
 		d.rmOperand(Prefetch, 1)
 	default:
@@ -124,7 +125,7 @@ func (d *x86) compareExchangeGroup(size uint8) {
 	case d.mod == 3: // rdrand, rdseed, rdpid
 		d.rmOperand(Write, size)
 	case d.reg == 1: // cmpxchg8b, cmpxchg16b
-		d.rmOperand(ReadWrite, 2*size)
+		d.rmOperand(ReadWrite, 2*max(size, 4))
 		d.Writes |= setOf(RAX, RDX)
 	case d.reg == 3: // xrstors
 		d.rmOperand(Read, 0)
@@ -159,7 +160,10 @@ func (d *x86) threeByte() {
 		d.number(dst, size)
 	case d.encoding == legacy && (op == 0xf1 || op == 0xf9): // movbe, movdiri
 		d.rmOperand(Write, size)
-	case op == 0xf0, op == 0xf2, op == 0xf6: // movbe, rorx, andn, adcx, adox
+	case op == 0xf6 && d.prefix != prefixNone: // adcx, adox
+		d.rmOperand(Read, max(size, 4))
+		d.Writes |= setOf(dst)
+	case op == 0xf0, op == 0xf2: // movbe, rorx, andn
 		d.rmOperand(Read, size)
 		d.Writes |= setOf(dst)
 	default:

@@ -341,7 +341,6 @@ func (d *x86) branch(flow Flow) { d.Kind, d.Flow, d.Target = Branch, flow, d.End
 
 func (d *x86) systemCall() {
 	d.Writes |= setOf(RAX, RCX, 11)
-	d.traits |= entersKernel
 }
 
 // stack gives the instruction its implicit operand, unless it has an explicit one.

@@ -205,13 +205,12 @@ func (d a64) control() {
 	case d.is(0xfe000000, 0xd6000000): // ret, eret
 		d.Kind, d.Flow = Return, Stop
 	case d.is(0xffe00000, 0xd4000000): // svc
-		d.Writes, d.traits = setOf(0, 1), entersKernel
+		d.Writes = setOf(0, 1)
 	case d.is(0xff000000, 0xd4000000): // brk
 		d.Flow = Stop
 	case d.word == nop:
 		d.Kind = Padding
-	case d.is(0xffffff3f, 0xd503241f):
-		d.traits = endBranch
+	case d.is(0xffffff3f, 0xd503241f): // bti
 	case d.is(0xfffff01f, 0xd503201f): // hints, some of which sign pointers
 		d.Writes = setOf(16, 17, X30)
 	case d.is(0xffffffe0, 0xd50b7420): // dc zva

@@ -189,10 +189,9 @@ type Inst struct {
 type trait uint8
 
 const (
-	fusible      trait = 1 << iota // may be fused with a conditional jump after it
-	entersKernel                   // syscall, int
-	endBranch                      // endbr64 or bti: an indirect jump may land here
-	trap                           // int3
+	fusible trait = 1 << iota // may be fused with a conditional jump after it
+	quick                     // takes about a cycle once its operands are there
+	trap                      // int3
 )
 
 // End returns the address after the instruction.

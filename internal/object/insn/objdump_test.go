@@ -53,7 +53,8 @@ func objdump(t *testing.T, path string, each func(arch string, l listed)) {
 			value, _ := strconv.ParseUint(word, 16, 32)
 			l.code = append(l.code, le.AppendUint32(nil, uint32(value))[:len(word)/2]...)
 		}
-		words := strings.Fields(columns[2])
+		instruction, _, _ := strings.Cut(columns[2], " <") // a symbol follows
+		words := strings.Fields(instruction)
 		for len(words) > 1 && (slices.Contains(prefixWords, words[0]) || strings.HasPrefix(words[0], "rex")) {
 			words = words[1:]
 		}
@@ -67,7 +68,7 @@ var prefixWords = strings.Fields("cs ds es ss fs gs data16 addr32 lock rep repz 
 func compareWithObjdump(t *testing.T, path string) {
 	count, wrong := 0, map[string]bool{}
 	objdump(t, path, func(arch string, l listed) {
-		if l.mnemonic == "(bad)" || l.mnemonic[0] == '.' || slices.Contains(prefixWords, l.mnemonic) || strings.HasPrefix(l.mnemonic, "rex") {
+		if strings.Contains(l.mnemonic+l.operands, "bad") || l.mnemonic[0] == '.' || slices.Contains(prefixWords, l.mnemonic) || strings.HasPrefix(l.mnemonic, "rex") {
 			return
 		}
 		count++

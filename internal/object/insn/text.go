@@ -23,7 +23,7 @@ func text(arch string, inst *Inst, code []byte) string {
 		}
 		return fmt.Sprintf("(bytes % x)", code)
 	}
-	if inst.traits&endBranch != 0 && string(code) == "\xf3\x0f\x1e\xfa" {
+	if string(code) == "\xf3\x0f\x1e\xfa" {
 		return "endbr64"
 	}
 	// A lone prefix, or another length, is how x86asm fails on what it does not know.

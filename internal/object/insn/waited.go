@@ -1,0 +1,207 @@
+package insn
+
+import "slices"
+
+const (
+	// neighbours is how many instructions each way a count of samples is compared with.
+	neighbours = 12
+	// leastPeak is the fewest samples from which anything is inferred.
+	leastPeak = 5
+	// refillLength is how many instructions after a mispredicted branch still wait for it.
+	refillLength = 6
+	// maxSkew is how many times more samples than the quieter side of a branch
+	// one place may have and still owe them to the branch.
+	maxSkew = 4
+)
+
+// A histogram is the interrupts that named each instruction of a function.
+type histogram struct {
+	*Function
+	samples []uint64
+}
+
+// Waited returns, for each instruction of an amd64 function that interrupts
+// named, the instruction that the time went to, or Unknown. samples has their
+// number for each instruction.
+//
+// That is the one that had just retired. But where samples stand out from those
+// around them, they tell three things that control flow does not: by which way
+// a join was reached, that a branch was mispredicted, and that a division held
+// up the instruction after it.
+func (f *Function) Waited(samples []uint64) (waited []int) {
+	h := histogram{f, samples}
+	waited = make([]int, len(samples))
+	for i, n := range samples {
+		waited[i] = Unknown
+		if n > 0 && !f.Garbled {
+			waited[i] = h.waitedBefore(i)
+		}
+	}
+	if !f.Garbled {
+		h.blameMispredictions(waited)
+	}
+	return waited
+}
+
+func (h histogram) waitedBefore(i int) int {
+	retired := h.Retired(i)
+	switch {
+	case !h.standsOut(i, h.samples[i]):
+		return retired
+	case retired == Unknown:
+		return h.onlySlowWayTo(i)
+	case retired == i-1 && h.Insts[retired].isQuick():
+		// On Zen, a third of a division's samples come one instruction later.
+		if before := h.Retired(retired); before != Unknown && h.Insts[before].Kind == Divide {
+			return before
+		}
+	}
+	return retired
+}
+
+func (h histogram) around(i int) []uint64 {
+	return h.samples[max(i-neighbours, 0):min(i+neighbours+1, len(h.samples))]
+}
+
+// standsOut reports whether n samples are many more than the quiet instructions near i have.
+func (h histogram) standsOut(i int, n uint64) bool {
+	if n < leastPeak {
+		return false
+	}
+	near := slices.Clone(h.around(i))
+	slices.Sort(near)
+	return n >= leastPeak+3*near[len(near)/4]
+}
+
+// dominates reports whether instruction i has four fifths of the samples near it.
+func (h histogram) dominates(i int) bool {
+	var all uint64
+	for _, n := range h.around(i) {
+		all += n
+	}
+	return 5*h.samples[i] >= 4*all
+}
+
+// isQuick reports whether an instruction has nothing of its own to wait for.
+func (i *Inst) isQuick() bool {
+	return i.traits&quick != 0 && (!i.Mem.Use.Reads() && !i.Mem.Use.Writes() || i.Mem.inFrame())
+}
+
+// onlySlowWayTo returns the one instruction before a join that can wait, or Unknown.
+func (h histogram) onlySlowWayTo(i int) int {
+	block := &h.Blocks[h.BlockOf(i)]
+	if h.beforePadding(i) != block.First || block.Open {
+		return Unknown
+	}
+	// A conditional jump may be mispredicted, and a call may wait for its target.
+	slow, contested := Unknown, block.Entry
+	for _, pred := range block.Preds {
+		last := h.Blocks[pred].End - 1
+		from := h.retiredAt(last)
+		switch {
+		case from == Unknown:
+			return Unknown
+		case h.Insts[from].isQuick():
+			contested = contested || h.Insts[last].Flow == CondJump
+		case h.runsOnceBefore(last, block):
+			contested = true
+		case slow != Unknown:
+			return Unknown
+		default:
+			slow = from
+		}
+	}
+	if contested && !h.dominates(i) {
+		return Unknown
+	}
+	return slow
+}
+
+// runsOnceBefore reports whether instruction i leads into a loop that starts at
+// head, and is in no loop itself.
+func (f *Function) runsOnceBefore(i int, head *Block) bool {
+	if i >= head.First || f.Blocks[slices.Max(head.Preds)].First < head.First {
+		return false
+	}
+	own := f.BlockOf(i)
+	// Go's stack check jumps back to the entry, which makes no loop.
+	for b := 1; b <= own; b++ {
+		if preds := f.Blocks[b].Preds; len(preds) > 0 && slices.Max(preds) >= own {
+			return false
+		}
+	}
+	return true
+}
+
+// follower returns the instruction that runs after i, or Unknown if there may be several.
+func (f *Function) follower(i int) int {
+	inst := &f.Insts[i]
+	if inst.Flow == Next && inst.Kind != Call && i+1 < len(f.Insts) {
+		return i + 1
+	}
+	if target, ok := f.Index(inst.Target); ok && inst.Flow == Jump {
+		return target
+	}
+	return Unknown
+}
+
+// arrivals counts the samples that a branch to instruction i may have caused at
+// once. Some cores take the interrupt before i, and some only once i has come.
+func (h histogram) arrivals(i int) uint64 {
+	if next := h.follower(i); next != Unknown {
+		return h.samples[i] + h.samples[next]
+	}
+	return h.samples[i]
+}
+
+// blameMispredictions finds the branches with a peak at the start of both
+// sides. The pipeline is empty after such a branch, so the samples of the first
+// quick instructions on each side are the branch's too.
+func (h histogram) blameMispredictions(waited []int) {
+	distances := map[int]int{} // from the branch that has claimed an instruction's samples
+	for b := range h.Blocks {
+		block := &h.Blocks[b]
+		branch := block.End - 1
+		if h.Insts[branch].Flow != CondJump || len(block.Succs) != 2 {
+			continue
+		}
+		sides := [2]int{h.Blocks[block.Succs[0]].First, h.Blocks[block.Succs[1]].First}
+		quieter := min(h.arrivals(sides[0]), h.arrivals(sides[1]))
+		if !h.standsOut(branch, quieter) {
+			continue
+		}
+		for _, side := range sides {
+			for distance, i := range h.refill(side) {
+				nearest, claimed := distances[i]
+				if h.samples[i] <= maxSkew*quieter && (!claimed || distance < nearest) && h.mayOweToRefill(waited[i], i) {
+					waited[i], distances[i] = h.retiredAt(branch), distance
+				}
+			}
+		}
+	}
+}
+
+// refill returns the instructions from i on that run after nothing that may wait for long.
+func (f *Function) refill(i int) (path []int) {
+	for i != Unknown && len(path) < refillLength {
+		path = append(path, i)
+		if !f.Insts[i].hidesBehindRefill() {
+			break
+		}
+		i = f.follower(i)
+	}
+	return path
+}
+
+// hidesBehindRefill is isQuick, but also lets through plain stores, which
+// retire without their cache line, and globals.
+func (i *Inst) hidesBehindRefill() bool {
+	isGlobal := i.Mem.Base == NoReg && i.Mem.Index == NoReg
+	return i.isQuick() || i.traits&quick != 0 && (i.Mem.Use == Write || isGlobal)
+}
+
+// mayOweToRefill reports whether the samples at i, blamed so far on an
+// instruction, can be a branch's instead. A load on another way to i keeps them.
+func (h histogram) mayOweToRefill(blamed, i int) bool {
+	return h.samples[i] > 0 && blamed != i && (blamed == Unknown || h.Insts[blamed].hidesBehindRefill())
+}
