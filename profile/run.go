@@ -77,6 +77,9 @@ type Event struct {
 	Kind      EventKind `json:"kind,omitempty"`
 	Mechanism Mechanism `json:"mechanism,omitempty"`
 	Blame     Blame     `json:"blame,omitempty"`
+	// Unmoved is the share of samples that stay where the interrupt came, since
+	// the instruction that waited could not be told. It is nil where that was not tried.
+	Unmoved *float64 `json:"unmoved,omitempty"`
 
 	Precise int `json:"precise"`
 	// ExactShare is the share of samples whose address was exact; nil unless

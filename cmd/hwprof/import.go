@@ -49,6 +49,7 @@ hwprof symbolize can name it later.`,
 	addOutputFlags(cmd, &o.Output, defaultProfile, "write to `FILE`")
 	flags.StringArrayVar(&o.SymbolDirs, "symbols", nil, "also look for programs and debug files in `DIR`")
 	flags.BoolVar(&o.Topdown, "topdown", false, "derive the top-down tree from the recorded events")
+	addBlameFlag(cmd, &o.Blame)
 	flags.Func("labels", "label samples with any of `pid,tid,cpu`", labelSetter(&o.Labels))
 	flags.Func("timeline", "label samples with their time, in steps of `STEP`, such as 10ms", timeSetter(&o.Timeline))
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print no summary")

@@ -54,6 +54,7 @@ func (f *recordFlags) register(cmd *cobra.Command) {
 		config.CallGraph = sampler.CallGraph(strings.ToLower(s))
 		return nil
 	})
+	addBlameFlag(cmd, &o.Blame)
 	flags.Func("labels", "label samples with any of `pid,tid,cpu`", labelSetter(&o.Labels))
 	flags.Func("timeline", "label samples with their time, in steps of `STEP`, such as 10ms", timeSetter(&o.Timeline))
 	flags.Func("every", "write one profile for each `PERIOD`, such as 60s", timeSetter(&o.Period))

@@ -34,7 +34,7 @@ var notSimulated = []struct {
 	{[]string{"delay", "duration", "every", "timeline", "interval", "control", "control-ack", "paused"}, "the simulator counts a whole run, and its time is not the program's"},
 	{[]string{"topdown"}, "the simulator has no model of the pipeline"},
 	{[]string{"per-cpu"}, "the simulator has one core"},
-	{[]string{"ring-size", "stack-size"}, "the simulator takes no samples"},
+	{[]string{"ring-size", "stack-size", "blame"}, "the simulator takes no samples"},
 	{[]string{"cpu", "smt", "events"}, "the simulator has its own events, and takes another machine's caches from --cache"},
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/analyze/annotate"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -16,6 +17,7 @@ type ProfileOptions struct {
 	Labels     profile.Labels
 	Timeline   time.Duration
 	SymbolDirs []string
+	Blame      profile.Blame // BlameSampled keeps the addresses that interrupts named
 	Output     Output
 }
 
@@ -29,18 +31,20 @@ func (o *ProfileOptions) validate() error {
 // A profiler is the sink that makes a profile of each run.
 type profiler struct {
 	options  profile.Options
+	annotate func(*profile.Profile, annotate.Binaries)
 	builder  *profile.Builder
 	profiles []*profile.Profile
 }
 
 func newProfiler(o ProfileOptions, symbols *symfile.Symbolizer, wholeCPUs bool) *profiler {
-	return &profiler{options: profile.Options{
+	return &profiler{annotate: o.annotate, options: profile.Options{
 		Symbols: (*symbolize.Symbolizer)(symbols), Labels: o.Labels, Timeline: o.Timeline, CPUWide: wholeCPUs, Prefetch: true,
 	}}
 }
 
 func (pr *profiler) begin(plan *event.Plan) func(record.Record) {
 	pr.builder = profile.NewBuilder(plan, pr.options)
+	pr.builder.Annotate(pr.annotate)
 	return pr.builder.Add
 }
 

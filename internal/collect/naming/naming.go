@@ -39,7 +39,10 @@ func Fill(p *pprof.Profile, open func(*pprof.Mapping) (*symfile.File, symfile.Ma
 	for _, b := range batches {
 		for i, location := range b.locations {
 			frames := b.frames[i]
-			if len(frames) == 0 || len(location.Line) > 0 && frames[0].Line == 0 {
+			if len(frames) == 0 && len(location.Line) == 0 {
+				frames = strippedFrames(b.file, location.Mapping, b.addrs[i])
+			}
+			if len(frames) == 0 || hasName(location) && frames[0].Line == 0 {
 				continue
 			}
 			location.Line = make([]pprof.Line, len(frames))

@@ -34,21 +34,21 @@ func (f *Function) beforePadding(i int) int {
 
 // retiredAt returns what to blame when control has come from instruction i.
 func (f *Function) retiredAt(i int) int {
-	inst := &f.Insts[i]
 	switch {
-	case inst.Kind == Call:
+	case f.Insts[i].Kind == Call:
 		return Unknown // what retired was the callee's return
-	case inst.Flow == CondJump && i > f.Blocks[f.BlockOf(i)].First && f.Insts[i-1].setsCondition():
+	case i > 0 && f.DecidesBranch(i-1):
 		return i - 1
 	}
 	return i
 }
 
-// setsCondition reports whether a jump after the instruction may be fused with
-// it, and what the pair waits for is then the instruction's. That is so for a
-// compare, and for arithmetic that reads memory.
-func (i *Inst) setsCondition() bool {
-	return i.traits&fusible != 0 && (i.Writes == 0 || i.Mem.Use == Read)
+// DecidesBranch reports whether instruction i is a compare, or arithmetic that
+// reads memory, with a conditional jump after it. Cores retire the two as one.
+func (f *Function) DecidesBranch(i int) bool {
+	inst := &f.Insts[i]
+	return inst.traits&fusible != 0 && (inst.Writes == 0 || inst.Mem.Use == Read) &&
+		i+1 < f.Blocks[f.BlockOf(i)].End && f.Insts[i+1].Flow == CondJump
 }
 
 // Accessed returns the instruction whose access to memory set off a watchpoint

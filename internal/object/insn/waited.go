@@ -174,11 +174,21 @@ func (h histogram) blameMispredictions(waited []int) {
 			for distance, i := range h.refill(side) {
 				nearest, claimed := distances[i]
 				if h.samples[i] <= maxSkew*quieter && (!claimed || distance < nearest) && h.mayOweToRefill(waited[i], i) {
-					waited[i], distances[i] = h.retiredAt(branch), distance
+					waited[i], distances[i] = h.mispredicted(branch, distance), distance
 				}
 			}
 		}
 	}
+}
+
+// mispredicted returns what to blame for the samples at a distance after a
+// branch. Those that come after a further instruction did not wait for the memory of its compare.
+func (f *Function) mispredicted(branch, distance int) int {
+	compare := f.retiredAt(branch)
+	if distance > 0 && f.Insts[compare].Mem.Use != NoMem {
+		return branch
+	}
+	return compare
 }
 
 // refill returns the instructions from i on that run after nothing that may wait for long.

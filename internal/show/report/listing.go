@@ -10,6 +10,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
 
@@ -75,7 +76,8 @@ func (r *Report) listings(functions, lines []tally.Row) []listing {
 }
 
 func withoutSource(function tally.Row) string {
-	if function.Object != "" && function.Location != nil && len(function.Location.Line) == 0 {
+	_, stripped := schema.StrippedObject(function.Function)
+	if function.Object != "" && function.Location != nil && (stripped || len(function.Location.Line) == 0) {
 		return function.Object + " has no names or source lines; hwprof symbolize --symbols DIR adds them from a copy that has"
 	}
 	return cmp.Or(function.Object, "this code") + " has no source lines; build it with -g, or install its debug package"

@@ -1,0 +1,211 @@
+package annotate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/object/insn"
+	"github.com/hwprof/hwprof/internal/object/symfile"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// Blame is the pass that moves each inexact amd64 sample from the instruction
+// that its interrupt named to the one that waited. A sample whose leaf is then
+// known to be that instruction counts as Exact for the passes after it.
+func Blame(p *profile.Profile, b Binaries) []profile.Finding {
+	placed := moveLeaves(p, b, func(*pprof.Mapping) bool { return true })
+	for i := range p.Runs[0].Events {
+		if e := &p.Runs[0].Events[i]; placed.events[e.Name] != nil && !placed.otherArch {
+			e.Unmoved = new(1.0)
+			placed.note(e)
+		}
+	}
+	return nil
+}
+
+// BlameLater is Blame for the files that were missing when a stored profile was
+// made. It leaves alone one that was asked to keep its addresses as sampled.
+func BlameLater(p *profile.Profile, b Binaries, wasMissing func(*pprof.Mapping) bool) {
+	for _, run := range p.Runs {
+		for _, e := range run.Events {
+			// Which samples of a precise event were exact is not stored.
+			if isInexact(&e) && (e.Unmoved == nil || e.Mechanism == profile.ByPEBS) {
+				return
+			}
+		}
+	}
+	placed := moveLeaves(p, b, wasMissing)
+	for _, run := range p.Runs {
+		for i := range run.Events {
+			if e := &run.Events[i]; placed.events[e.Name] != nil && e.Unmoved != nil {
+				placed.note(e)
+			}
+		}
+	}
+}
+
+// isInexact reports whether some of an event's samples may name the instruction after their own.
+func isInexact(e *profile.Event) bool {
+	return e.Blame != profile.BlameExact || e.Mechanism == profile.ByPEBS && e.ExactShare != nil && *e.ExactShare < 1
+}
+
+// A placement counts the samples whose instruction became known.
+type placement struct {
+	events           map[string]*placedEvent // the inexact ones
+	amd64, otherArch bool                    // what the files that were read hold
+}
+
+type placedEvent struct {
+	*profile.Event
+	all, known int64 // samples
+}
+
+func (pl *placement) note(e *profile.Event) {
+	counted := pl.events[e.Name]
+	e.Unmoved = new(max(0, *e.Unmoved-float64(counted.known)/float64(max(counted.all, 1))))
+	if counted.all == 0 {
+		e.Unmoved = new(0.0)
+	}
+	if pl.amd64 && e.Blame == profile.BlameSampled {
+		e.Blame = profile.BlameStalled
+	}
+}
+
+// A sampledLeaf is an address that interrupts or watchpoints named.
+type sampledLeaf struct {
+	addr       uint64 // the file's own
+	interrupts uint64
+	// What waited and what set off a watchpoint, as distances from addr.
+	waited, accessed       int64
+	hasWaited, hasAccessed bool
+}
+
+// An inexactSample is one that may move.
+type inexactSample struct {
+	*pprof.Sample
+	event *placedEvent
+	leaf  *sampledLeaf
+}
+
+func moveLeaves(p *profile.Profile, b Binaries, mayMove func(*pprof.Mapping) bool) *placement {
+	pl := &placement{events: map[string]*placedEvent{}}
+	for _, run := range p.Runs {
+		for i := range run.Events {
+			if e := &run.Events[i]; isInexact(e) {
+				pl.events[e.Name] = &placedEvent{Event: e}
+			}
+		}
+	}
+	samples, files := pl.gather(p.Pprof, b, mayMove)
+	for file, leaves := range files {
+		code := insn.Open(file)
+		pl.amd64 = pl.amd64 || code.Arch == insn.AMD64
+		pl.otherArch = pl.otherArch || code.Arch == insn.ARM64
+		if code.Arch == insn.AMD64 {
+			findWaited(code, leaves)
+		}
+	}
+	locations := newLocationTable(p.Pprof)
+	for _, s := range samples {
+		distance, known := s.leaf.waited, s.leaf.hasWaited
+		if s.event.Mechanism == profile.ByWatchpoint {
+			distance, known = s.leaf.accessed, s.leaf.hasAccessed
+			// One on execution stops before its instruction, and so does every one on arm64.
+			if pl.otherArch || s.event.Config1 == fmt.Sprintf("%#x", s.Location[0].Address) {
+				distance, known = 0, true
+			}
+		}
+		if known {
+			s.Location[0] = locations.at(s.Location[0], distance)
+			s.event.known += sampleCount(s.Sample)
+			leaf := b.Leaf(s.Sample)
+			leaf.Exact = true
+			b.SetLeaf(s.Sample, leaf)
+		}
+	}
+	if locations.added {
+		b.Name()
+		dropUnused(p.Pprof)
+	}
+	return pl
+}
+
+// sampleCount returns how many samples a pprof sample sums.
+func sampleCount(s *pprof.Sample) int64 { return s.Value[len(s.Value)-1] }
+
+// gather returns the samples that may move, and their leaves in each file.
+func (pl *placement) gather(p *pprof.Profile, b Binaries, mayMove func(*pprof.Mapping) bool) (
+	samples []inexactSample, files map[*symfile.File][]*sampledLeaf,
+) {
+	files = map[*symfile.File][]*sampledLeaf{}
+	leaves := map[*pprof.Location]*sampledLeaf{}
+	for _, s := range p.Sample {
+		names := s.Label[schema.LabelEvent]
+		if len(names) == 0 || pl.events[names[0]] == nil || len(s.Location) == 0 || len(s.Value) == 0 {
+			continue
+		}
+		event, location, how := pl.events[names[0]], s.Location[0], b.Leaf(s)
+		event.all += sampleCount(s)
+		if how.Exact {
+			event.known += sampleCount(s)
+		}
+		// The kernel patches its code, and what it interrupted had not yet retired.
+		if how.Exact || how.Kernel || location.Address >= 1<<63 || location.Mapping == nil || !mayMove(location.Mapping) {
+			continue
+		}
+		leaf := leaves[location]
+		if leaf == nil {
+			leaf = &sampledLeaf{}
+			leaves[location] = leaf
+			if file, addr, ok := b.Code(location); ok {
+				leaf.addr, files[file] = addr, append(files[file], leaf)
+			}
+		}
+		// All events share one answer, so that their ratios on a line stay true.
+		if event.Mechanism != profile.ByWatchpoint {
+			leaf.interrupts += uint64(max(sampleCount(s), 0))
+		}
+		samples = append(samples, inexactSample{s, event, leaf})
+	}
+	return samples, files
+}
+
+// findWaited decodes each function that has leaves, once.
+func findWaited(code *insn.Code, leaves []*sampledLeaf) {
+	slices.SortFunc(leaves, func(a, b *sampledLeaf) int { return cmp.Compare(a.addr, b.addr) })
+	for len(leaves) > 0 {
+		f, n := code.Function(leaves[0].addr), 1
+		for n < len(leaves) && f.Contains(leaves[n].addr) {
+			n++
+		}
+		if f != nil {
+			findWaitedIn(f, leaves[:n])
+		}
+		leaves = leaves[n:]
+	}
+}
+
+func findWaitedIn(f *insn.Function, leaves []*sampledLeaf) {
+	interrupts := make([]uint64, len(f.Insts))
+	for _, leaf := range leaves {
+		i, ok := f.Index(leaf.addr)
+		if !ok {
+			return // the code that ran is not the code that was decoded
+		}
+		interrupts[i] += leaf.interrupts
+	}
+	waited := f.Waited(interrupts)
+	for _, leaf := range leaves {
+		i, _ := f.Index(leaf.addr)
+		if to := waited[i]; to != insn.Unknown {
+			leaf.waited, leaf.hasWaited = int64(f.Insts[to].Addr-leaf.addr), true
+		}
+		if to := f.Accessed(i); to != insn.Unknown {
+			leaf.accessed, leaf.hasAccessed = int64(f.Insts[to].Addr-leaf.addr), true
+		}
+	}
+}
