@@ -230,9 +230,16 @@ func wantOneWarning(t *testing.T, r recording, file, text string) {
 }
 
 // wantUnnamed checks that the 1,000 known faults have no name, which could only be a wrong one.
+// Their functions may be told apart by their addresses.
 func wantUnnamed(t *testing.T, r recording) {
 	t.Helper()
-	if got := r.sum(t, "page-faults", in("")); got < 1000 {
+	got := r.sum(t, "page-faults", in(""))
+	for _, f := range r.Pprof.Function {
+		if strings.HasPrefix(f.Name, "app+0x") {
+			got += r.sum(t, "page-faults", in(f.Name))
+		}
+	}
+	if got < 1000 {
 		t.Errorf("%d faults have no name, want at least 1,000\n%s", got, r.summary)
 	}
 }
