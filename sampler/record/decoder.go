@@ -11,16 +11,18 @@ const headerSize = 8
 
 // Values of perf_event_header.type: PERF_RECORD_* in linux/perf_event.h.
 const (
-	recordMmap        = 1
-	recordLost        = 2
-	recordComm        = 3
-	recordExit        = 4
-	recordThrottle    = 5
-	recordUnthrottle  = 6
-	recordFork        = 7
-	recordSample      = 9
-	recordMmap2       = 10
-	recordLostSamples = 13
+	recordMmap          = 1
+	recordLost          = 2
+	recordComm          = 3
+	recordExit          = 4
+	recordThrottle      = 5
+	recordUnthrottle    = 6
+	recordFork          = 7
+	recordSample        = 9
+	recordMmap2         = 10
+	recordLostSamples   = 13
+	recordSwitch        = 14
+	recordSwitchCPUWide = 15
 )
 
 // Bits of perf_event_header.misc: PERF_RECORD_MISC_*. Their meaning depends on the type.
@@ -47,7 +49,8 @@ type Decoder struct {
 	// that kind of record, so that its time can be read without its id.
 	sameSample, sameOther bool
 
-	sample Sample
+	sample   Sample
+	switched Switch
 }
 
 // NewDecoder returns a decoder for attrs with these layouts. With more than
@@ -173,6 +176,8 @@ func (d *Decoder) decodeOther(kind uint32, misc uint16, raw []byte) (Record, err
 			return nil, errors.New("a throttle record belongs to no known event")
 		}
 		decoded = throttle
+	case recordSwitch, recordSwitchCPUWide:
+		decoded = d.decodeSwitch(attr, misc, time, s.other.tid.read(raw))
 	default:
 		return nil, nil
 	}

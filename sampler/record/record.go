@@ -5,8 +5,8 @@ package record
 
 import "time"
 
-// A Record is a *Sample, *Mmap, *Comm, *Fork, *Exit, *Lost, *Throttle, *Status
-// or *Count. Sources reuse records and the slices in them, so a receiver copies
+// A Record is a *Sample, *Mmap, *Comm, *Fork, *Exit, *Lost, *Throttle, *Switch,
+// *Status or *Count. Sources reuse records and the slices in them, so a receiver copies
 // what it keeps. Receivers ignore types that they do not know.
 type Record interface{ isRecord() }
 
