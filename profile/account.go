@@ -17,6 +17,7 @@ func (r *recording) account(e *event.Event, sum sums.EventSum) Event {
 	if len(e.Attrs) > 1 && sum.Period > 0 {
 		out.Scale = float64(sum.Attributed) / float64(sum.Period)
 	}
+	out.Throttling = r.throttling(e, sum)
 
 	count := r.count(e)
 	out.Running, out.Wanted, out.NeverRan = count.Running, count.Wanted, count.Quality == account.NotMeasured
@@ -25,9 +26,9 @@ func (r *recording) account(e *event.Event, sum sums.EventSum) Event {
 	}
 	out.Counted, out.RawCount, out.CountKind = &count.Events, &count.Raw, Exact
 	switch {
-	case count.Quality == account.LowerBound || out.Throttled > 0 || len(r.droppedPrograms()) > 0:
+	case count.Quality == account.LowerBound || out.Throttled > 0 && !out.Throttling.Twin || len(r.droppedPrograms()) > 0:
 		out.CountKind = LowerBound
-	case count.Quality == account.Scaled:
+	case count.Quality == account.Scaled || r.twinWasMultiplexed(e):
 		out.CountKind = Scaled
 	}
 	out.Unattributed = r.explainGap(e, &out)
@@ -58,11 +59,15 @@ func (r *recording) describe(e *event.Event) Event {
 		attr, sum := &r.plan.Attrs[i], &r.Attrs[i]
 		out.Precise = min(out.Precise, attr.Precise)
 		out.Lost += sum.Lost()
-		out.Throttled += sum.Throttled
+		out.LostOutsideRing += sum.LostOutsideRing()
+		out.Throttled += sum.Throttling.Stops
 		samples, exact = samples+sum.Samples, exact+sum.ExactSamples
 		if attr.Period != first.Period {
 			out.SAV = nil
 		}
+	}
+	if out.Lost > out.LostOutsideRing {
+		out.RingLimit = r.Status.RingLimit
 	}
 	out.Mechanism = mechanismOf(first, out.Precise, r.run)
 	if samples > 0 && (out.Precise > 0 || first.Ops != record.OpNone) {
@@ -84,9 +89,7 @@ func (r *recording) hasCount(e *event.Event) bool {
 func (r *recording) count(e *event.Event) account.Count {
 	readings := account.Readings{Attrs: make([]record.Count, len(r.Attrs)), CPUTime: time.Duration(r.run.CPUTime)}
 	for _, i := range e.Attrs {
-		if c := r.Attrs[i].Count; c != nil {
-			readings.Attrs[i] = *c
-		}
+		readings.Attrs[i] = r.Attrs[i].Reading()
 	}
 	return account.Of(r.plan, e, readings)
 }

@@ -42,9 +42,11 @@ func (b *Builder) assemble(summed *sums.Sums, run Run) *Profile {
 		assembly.AddUnattributed(i, schema.BelowSAV, e.Unattributed.BelowSAV)
 		assembly.AddUnattributed(i, schema.Lost, e.Unattributed.Lost)
 		assembly.AddUnattributed(i, schema.KernelTime, e.Unattributed.KernelTime)
+		assembly.AddUnattributed(i, schema.Throttled, e.Unattributed.Throttled)
+		assembly.AddUnattributed(i, schema.SkippedTicks, e.Unattributed.SkippedTicks)
 		run.Events = append(run.Events, e)
 	}
-	run.Findings = slices.Concat(r.planFindings(), r.coreTypeFindings(), run.Findings,
+	run.Findings = slices.Concat(r.planFindings(), r.latencyFindings(), r.coreTypeFindings(), run.Findings,
 		r.stackFindings(), r.trackingFindings(), findingsOf(assembly.SymbolNotices()))
 	run.classify()
 

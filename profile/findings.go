@@ -2,8 +2,10 @@ package profile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/collect/sums"
 )
@@ -45,6 +47,25 @@ func (r *recording) droppedPrograms() []string {
 		return nil
 	}
 	return r.Census.Dropped
+}
+
+// latencyFindings say which latency is shown, where an Intel core gives two.
+func (r *recording) latencyFindings() (findings []Finding) {
+	message := "%s shows each load's instruction latency, which its threshold applies to. " +
+		"That includes waiting for earlier stores, and compares with the one latency of older cores."
+	if r.run.Source == Imported {
+		message = "%s shows each load's cache latency, as perf's weight does. " +
+			"Its threshold applies to the longer instruction latency, so a load may show less than that."
+	}
+	for i, e := range r.plan.Events {
+		twoLatencies := slices.ContainsFunc(e.Attrs, func(attr int) bool { return r.Attrs[attr].TwoLatencies })
+		if e.Latency && twoLatencies && r.run.Events[i].Mechanism == ByPEBS {
+			findings = append(findings, Finding{
+				Rule: rule.LoadLatency.ID(), Severity: Note, Events: []string{e.Name}, Subject: "kind", Message: fmt.Sprintf(message, e.Name),
+			})
+		}
+	}
+	return findings
 }
 
 func (r *recording) stackFindings() []Finding {

@@ -1,34 +1,47 @@
 package profile
 
 import (
+	"math"
+	"time"
+
 	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
 // explainGap splits what an event's count holds beyond its samples by cause.
 func (r *recording) explainGap(e *event.Event, out *Event) (u Unattributed) {
-	var lost, filtered uint64
+	var lost, unplaced, filtered uint64
 	for _, i := range e.Attrs {
 		sum := &r.Attrs[i]
 		lost += account.Scale(sum.Lost()*sum.MeanPeriod(&r.plan.Attrs[i]), sum.Scale())
+		unplaced += account.Scale(sum.Throttling.Hidden-sum.Throttling.Restored, sum.Scale())
 		filtered += account.Scale(sum.Filtered, sum.Scale())
 	}
-	gap := *out.Counted - min(*out.Counted, out.Attributed)
+	gap := *out.Counted - min(*out.Counted, out.Attributed+out.Throttling.Restored)
 	take := func(most uint64) uint64 {
 		taken := min(gap, most)
 		gap -= taken
 		return taken
 	}
-	u.Lost = take(lost)
+	u.Lost, u.Throttled = take(lost), take(unplaced)
+
 	first := &r.plan.Attrs[e.Attrs[0]]
-	if !first.Kernel && (first.Clock || out.Mechanism == ByIBS && !first.FilterLater) {
-		// These go on counting in the kernel, where they may not sample.
-		u.BelowSAV = take(r.counters() * r.Attrs[e.Attrs[0]].MeanPeriod(first))
+	mostBelowSAV := r.counters() * r.Attrs[e.Attrs[0]].MeanPeriod(first)
+	switch {
+	case first.Clock:
+		u.BelowSAV = take(mostBelowSAV)
+		if !first.Kernel {
+			u.KernelTime = take(r.mostKernelTime(gap, out))
+		}
+		// A timer that fires late gives one sample for all the periods that it missed (hrtimer_forward_now).
+		u.SkippedTicks = gap
+	case out.Mechanism == ByIBS && !first.Kernel && !first.FilterLater: // it goes on counting in the kernel
+		u.BelowSAV = take(mostBelowSAV)
 		u.KernelTime = gap
-		return u
+	default:
+		u.KernelTime = take(filtered)
+		u.BelowSAV = gap
 	}
-	u.KernelTime = take(filtered)
-	u.BelowSAV = gap
 	return u
 }
 
@@ -38,5 +51,21 @@ func (r *recording) counters() uint64 {
 	if r.cpuWide {
 		return uint64(r.run.CPUs)
 	}
-	return uint64(max(r.Census.ThreadCPUs, r.Census.Threads))
+	return uint64(max(r.Census.ThreadCPUs, r.Census.Threads, r.run.CPUs))
+}
+
+// mostKernelTime returns how much of a user-only clock's gap can have passed in
+// the kernel, going by the system time that the scheduler charged.
+func (r *recording) mostKernelTime(gap uint64, e *Event) uint64 {
+	// The scheduler tells user from system time by looking at each tick, so its figures are estimates.
+	const tick = float64(4 * time.Millisecond)
+	most := func(charged time.Duration) uint64 {
+		return uint64(float64(charged) + 2*math.Sqrt(float64(charged)*tick) + tick)
+	}
+	// Its figures leave out children that nobody waited for. Then they cannot cover the samples.
+	coversTarget := r.Status.TimesKnown && float64(most(r.Status.UserTime)) >= 0.9*float64(e.Attributed)
+	if !coversTarget || gap <= most(r.Status.SystemTime) {
+		return gap
+	}
+	return uint64(r.Status.SystemTime)
 }

@@ -59,7 +59,7 @@ type CountKind string
 const (
 	Exact      CountKind = "exact"
 	Scaled     CountKind = "scaled"      // multiplexed
-	LowerBound CountKind = "lower_bound" // throttled, which stops the counter too, or missing on some cores or in a setuid child
+	LowerBound CountKind = "lower_bound" // throttled with no twin, or missing on some cores or in a setuid child
 )
 
 // An Event is the account of one event in one run.
@@ -101,10 +101,16 @@ type Event struct {
 	// NeverRan is set when the event opened but never got a counter: it was not measured.
 	NeverRan bool `json:"never_ran,omitempty"`
 
-	Lost      uint64 `json:"lost"`
-	Throttled uint64 `json:"throttled"`
+	Lost uint64 `json:"lost"`
+	// LostOutsideRing is how many of the lost samples were dropped while the ring had room.
+	LostOutsideRing uint64 `json:"lost_outside_ring,omitempty"`
+	// RingLimit is set where rings overflowed that the limit on locked memory had cut to this many bytes.
+	RingLimit int `json:"ring_limit,omitempty"`
 
-	// Unattributed splits Counted − Attributed by cause, where that is positive.
+	Throttled  uint64     `json:"throttled"` // how often the kernel stopped it
+	Throttling Throttling `json:"throttling,omitzero"`
+
+	// Unattributed splits Counted − Attributed − Throttling.Restored by cause, where that is positive.
 	Unattributed Unattributed `json:"unattributed,omitzero"`
 }
 
@@ -113,10 +119,16 @@ type Unattributed struct {
 	BelowSAV   uint64 `json:"below_sav,omitempty"`
 	Lost       uint64 `json:"lost,omitempty"`
 	KernelTime uint64 `json:"kernel_time,omitempty"`
+	// Throttled is what passed while the counter was stopped, and could be given to no stack.
+	Throttled uint64 `json:"throttled,omitempty"`
+	// SkippedTicks is the time for which a clock's timer came too late to take its samples.
+	SkippedTicks uint64 `json:"skipped_ticks,omitempty"`
 }
 
 // Total sums the causes.
-func (u Unattributed) Total() uint64 { return u.BelowSAV + u.Lost + u.KernelTime }
+func (u Unattributed) Total() uint64 {
+	return u.BelowSAV + u.Lost + u.KernelTime + u.Throttled + u.SkippedTicks
+}
 
 // Severity ranks a finding.
 type Severity string

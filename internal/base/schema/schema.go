@@ -20,6 +20,7 @@ const (
 	LabelThread   = "thread"
 	LabelSource   = "source"
 	LabelData     = "data"
+	LabelRestored = "restored" // on events that throttling hid, given back to the stacks sampled just before
 	LabelCoreType = "core_type"
 	LabelHost     = "host"
 	LabelRun      = "run" // the run's id, in a recording of several runs
@@ -38,9 +39,11 @@ const (
 
 // Frames that stand for no code. They have no mapping, file or line.
 const (
-	Unattributed   = "[unattributed]" // the root above the next three
+	Unattributed   = "[unattributed]" // the root above the next five
 	BelowSAV       = "[below SAV]"
 	Lost           = "[lost]"
+	Throttled      = "[throttled]"
+	SkippedTicks   = "[skipped ticks]"
 	KernelTime     = "[kernel time]"
 	Truncated      = "[truncated]"       // the root of a stack that was cut short
 	MissingCallers = "[missing callers]" // inside a stack, where a frame-pointer chain skips some

@@ -29,6 +29,8 @@ type EventSum struct {
 	Samples uint64
 	// Period is the sum of their periods, and Attributed that sum scaled up for multiplexing.
 	Period, Attributed uint64
+	// Restored is what throttling hid, and was given back to the stacks sampled just before.
+	Restored uint64
 }
 
 // Assemble makes pprof's structs. It reads symbols, which may take long.
@@ -42,6 +44,7 @@ func (s *Sums) Assemble(run RunLabels) *Assembly {
 		Events: make([]EventSum, len(s.plan.Events)), sums: s, run: run,
 		mappings: map[*pprof.Mapping]*addrspace.Mapping{}, markers: map[string]*pprof.Location{},
 	}
+	s.restore()
 	a.addSampleTypes()
 	a.addCode()
 	a.addSamples()
@@ -92,9 +95,13 @@ func (a *Assembly) addSamples() {
 			value = rounders[set.event].round(float64(row.period) * scale)
 		}
 		sum := &a.Events[set.event]
-		sum.Samples += row.samples
-		sum.Period += row.period
-		sum.Attributed += value
+		if set.restored {
+			sum.Restored += value
+		} else {
+			sum.Samples += row.samples
+			sum.Period += row.period
+			sum.Attributed += value
+		}
 
 		s := &a.samples[i]
 		s.Location, s.Value = stackOf(row.stack), values[i*width:(i+1)*width:(i+1)*width]

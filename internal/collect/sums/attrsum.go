@@ -9,14 +9,16 @@ import (
 type AttrSum struct {
 	Samples, ExactSamples uint64
 	// Filtered is the sum of the periods of samples that were dropped for their privilege level.
-	Filtered uint64
-	// Throttled is how often the kernel stopped the attr for sampling too fast.
-	Throttled uint64
+	Filtered   uint64
+	Throttling Throttling
+	// TwoLatencies says that the hardware gave an instruction latency beside that of the cache.
+	TwoLatencies bool
 	// Count is what its counter read, or nil if the source has no counts.
 	Count *record.Count
 
 	period uint64 // the sum over the samples
-	lost   uint64 // samples, as PERF_RECORD_LOST announced them
+	// The samples that records announced as lost: in a ring, and before they reached one.
+	lost, lostInHardware uint64
 }
 
 func (a *AttrSum) addSamples(s *record.Sample, n uint64) {
@@ -24,6 +26,14 @@ func (a *AttrSum) addSamples(s *record.Sample, n uint64) {
 	a.period += n * s.Period
 	if s.Exact {
 		a.ExactSamples += n
+	}
+}
+
+func (a *AttrSum) addLost(r *record.Lost) {
+	if r.InHardware {
+		a.lostInHardware += r.Records
+	} else {
+		a.lost += r.Records
 	}
 }
 
@@ -35,6 +45,9 @@ func (a *AttrSum) addCount(c *record.Count) {
 	a.Count.Running += c.Running
 	a.Count.Wanted += c.Wanted
 	a.Count.Lost += c.Lost
+	a.Count.LostOutsideRing += c.LostOutsideRing
+	a.Count.TwinValue += c.TwinValue
+	a.Count.TwinRunning += c.TwinRunning
 	a.Count.Pending = c.Pending
 }
 
@@ -50,10 +63,13 @@ func (a *AttrSum) Scale() float64 {
 // since a ring announces a loss only with its next record, and there may be none.
 func (a *AttrSum) Lost() uint64 {
 	if a.Count != nil && a.Count.LostKnown {
-		return a.Count.Lost
+		return a.Count.Lost + a.lostInHardware
 	}
-	return a.lost
+	return a.lost + a.lostInHardware
 }
+
+// LostOutsideRing returns how many of the lost samples a larger ring would not have saved.
+func (a *AttrSum) LostOutsideRing() uint64 { return a.Reading().LostOutsideRing + a.lostInHardware }
 
 // MeanPeriod returns how many events a sample stands for, or 0 if that is unknown.
 func (a *AttrSum) MeanPeriod(attr *event.Attr) uint64 {
@@ -75,5 +91,7 @@ func (a *AttrSum) carryOver(attr *event.Attr, counters uint64) *record.Count {
 	sampled := a.period + a.Filtered + a.Lost()*period
 	carried := min(a.Count.Value-min(a.Count.Value, sampled), (counters+a.Count.Pending)*period)
 	a.Count.Value -= carried
-	return &record.Count{Value: carried, LostKnown: a.Count.LostKnown}
+	ofTwin := min(carried, a.Count.TwinValue)
+	a.Count.TwinValue -= ofTwin
+	return &record.Count{Value: carried, TwinValue: ofTwin, LostKnown: a.Count.LostKnown}
 }

@@ -36,6 +36,7 @@ type Collector struct {
 	processes *addrspace.Table
 	unwinder  unwind.Unwinder
 	contexts  contextCache
+	throttles throttleTracker
 	start     uint64   // the time of the first record, from which the time label counts
 	resolved  Resolved // reused for each sample
 	sums      *Sums
@@ -47,6 +48,7 @@ type Sums struct {
 	// LostRecords counts the dropped records that belong to no known attr.
 	LostRecords uint64
 	Census      addrspace.Census
+	Status      record.Status // zero unless the source is live
 
 	plan       *event.Plan
 	opts       Options
@@ -92,12 +94,17 @@ func (c *Collector) Add(r record.Record) {
 		c.addLost(r)
 	case *record.Throttle:
 		c.addThrottle(r)
+	case *record.Status:
+		c.sums.Status = *r
 	case *record.Count:
 		c.sums.Attrs[r.Attr].addCount(r)
 	case *record.Comm:
 		c.noteStart(r.Time)
 		c.changeProcesses(r)
-	case *record.Mmap, *record.Fork, *record.Exit:
+	case *record.Exit:
+		c.endStopsOf(r)
+		c.changeProcesses(r)
+	case *record.Mmap, *record.Fork:
 		c.changeProcesses(r)
 	}
 }
@@ -120,15 +127,9 @@ func (c *Collector) feedsEvents(attr int) bool {
 
 func (c *Collector) addLost(r *record.Lost) {
 	if c.feedsEvents(r.Attr) {
-		c.sums.Attrs[r.Attr].lost += r.Records
+		c.sums.Attrs[r.Attr].addLost(r)
 	} else {
 		c.sums.LostRecords += r.Records
-	}
-}
-
-func (c *Collector) addThrottle(r *record.Throttle) {
-	if !r.Resumed && c.feedsEvents(r.Attr) {
-		c.sums.Attrs[r.Attr].Throttled++
 	}
 }
 
@@ -137,6 +138,7 @@ func (c *Collector) Running() []int { return c.processes.Running() }
 
 // Finish returns the sums since the last Cut, at the end of a recording.
 func (c *Collector) Finish() *Sums {
+	c.endAllStops()
 	s := c.sums
 	s.Census, s.unwinding = c.processes.TakeCensus(), c.unwinder.TakeReport()
 	s.stackCache = stackCache{}

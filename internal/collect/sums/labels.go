@@ -13,6 +13,7 @@ type labelSet struct {
 	source, data    int32 // indexes into labelTable.strings
 	period, latency uint64
 	step            uint64 // of the timeline
+	restored        bool   // it holds events that throttling hid, and no samples
 	// These three are not stored. They keep samples apart for the passes that read Binaries.Leaf.
 	exact, inKernel bool
 	fault           binaries.Fault
@@ -23,7 +24,7 @@ type labelSet struct {
 func (l *labelSet) equal(o *labelSet) bool {
 	return l.event == o.event && l.attr == o.attr && l.thread == o.thread && l.cpu == o.cpu &&
 		l.source == o.source && l.data == o.data && l.period == o.period && l.latency == o.latency &&
-		l.step == o.step && l.exact == o.exact && l.inKernel == o.inKernel && l.fault == o.fault
+		l.step == o.step && l.restored == o.restored && l.exact == o.exact && l.inKernel == o.inKernel && l.fault == o.fault
 }
 
 type threadLabels struct {

@@ -49,7 +49,9 @@ func (a *Assembly) sampleLabels(set labelSet) pprofLabels {
 	l.text(schema.LabelCoreType, a.sums.plan.Attrs[set.attr].CoreType)
 	l.text(schema.LabelSource, table.strings.values[set.source])
 	l.text(schema.LabelData, table.strings.values[set.data])
-	if !a.run.NoPeriod {
+	if set.restored {
+		l.text(schema.LabelRestored, "throttled")
+	} else if !a.run.NoPeriod {
 		l.number(schema.LabelPeriod, int64(set.period), "count") // pprof complains of a label with two units
 	}
 	if set.latency != 0 {

@@ -36,6 +36,7 @@ func (c *Collector) resolve(s *record.Sample, r *Resolved) bool {
 		if r.Op, ok = s.Operation(attr.Ops); !ok {
 			return false
 		}
+		sum.TwoLatencies = sum.TwoLatencies || s.InstructionLatency != 0
 	}
 	sum.addSamples(s, 1+s.Repeats)
 	if s.Mode == record.ModeKernel {

@@ -28,4 +28,7 @@ func (c *Collector) addToRow(r *Resolved, labels int32) {
 		slot.row = 1 + rows.find(rows.rows[slot.row-1].stack, labels)
 	}
 	rows.rows[slot.row-1].add(1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
+	if c.throttles.threads != nil {
+		c.throttles.noteSample(r.Sample, slot.row-1)
+	}
 }
