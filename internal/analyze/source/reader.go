@@ -4,6 +4,7 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -93,6 +94,7 @@ func readRegular(view locate.View, path string, limit int64) (content []byte, mo
 		return nil, modified, fmt.Errorf("%s is over the limit of %d MiB for source, so it is not read", path, limit>>20)
 	}
 	// Files in /proc have size 0, and some never end.
-	content, err = io.ReadAll(io.LimitReader(f, info.Size()))
-	return content, info.ModTime(), err
+	buffer := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = buffer.ReadFrom(io.LimitReader(f, info.Size()))
+	return buffer.Bytes(), info.ModTime(), err
 }

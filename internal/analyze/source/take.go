@@ -101,7 +101,7 @@ func NewFingerprint(content []byte, named map[int64]bool) Fingerprint {
 		number int32
 		text   []byte
 	}
-	var code []codeLine
+	code := make([]codeLine, 0, bytes.Count(content, []byte("\n"))+1)
 	var hashed []LineHash
 	var number int32
 	var inComment bool
@@ -136,6 +136,9 @@ func withoutComments(line []byte, inComment bool) (code []byte, stillInComment b
 				return code, len(code) == 0
 			}
 		}
+		if code == nil && bytes.IndexByte(line, '/') < 0 { // most lines, which need no copy
+			return bytes.TrimSpace(line), false
+		}
 		end := 0
 		for end < len(line) && (line[end] != '/' || end+1 == len(line) || line[end+1] != '/' && line[end+1] != '*') {
 			end++
@@ -151,5 +154,9 @@ func withoutComments(line []byte, inComment bool) (code []byte, stillInComment b
 // hash ignores spacing. Sixteen bits tell neighbouring lines apart, and are
 // too few to recover a line from.
 func hash(code []byte) uint16 {
-	return uint16(crc32.ChecksumIEEE(bytes.Join(bytes.Fields(code), nil)))
+	joined := make([]byte, 0, len(code))
+	for word := range bytes.FieldsSeq(code) {
+		joined = append(joined, word...)
+	}
+	return uint16(crc32.ChecksumIEEE(joined))
 }

@@ -140,6 +140,7 @@ func (c *Collector) Running() []int { return c.processes.Running() }
 func (c *Collector) Finish() *Sums {
 	c.endAllStops()
 	s := c.sums
+	s.rows.flush()
 	s.Census, s.unwinding = c.processes.TakeCensus(), c.unwinder.TakeReport()
 	s.stackCache = stackCache{}
 	c.reset()

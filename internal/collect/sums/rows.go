@@ -7,10 +7,10 @@ type sampleRow struct {
 	cycles          uint64 // the sum of latency × period
 }
 
-func (r *sampleRow) add(samples, period, latency uint64) {
-	r.samples += samples
-	r.period += samples * period
-	r.cycles += samples * period * latency
+// An increment is what one sample adds to a row.
+type increment struct {
+	row                     int32
+	samples, period, cycles uint64
 }
 
 // A rowTable holds the rows in order of arrival.
@@ -19,6 +19,27 @@ type rowTable struct {
 	// Most stacks have one row, so a slice finds the first and the map holds only the others.
 	firstOfStack []int32
 	others       map[[2]int32]int32 // by stack and labels
+	// A row is seldom in the CPU's cache. Adding to many in one loop lets those misses overlap.
+	pending []increment
+}
+
+// count adds samples to a row, by the time that flush returns.
+func (t *rowTable) count(row int32, samples, period, latency uint64) {
+	const batch = 256
+	t.pending = append(t.pending, increment{row, samples, samples * period, samples * period * latency})
+	if len(t.pending) == batch {
+		t.flush()
+	}
+}
+
+func (t *rowTable) flush() {
+	for _, more := range t.pending {
+		row := &t.rows[more.row]
+		row.samples += more.samples
+		row.period += more.period
+		row.cycles += more.cycles
+	}
+	t.pending = t.pending[:0]
 }
 
 // find returns the index of a row, which it adds if need be. Stacks are numbered in order of arrival.

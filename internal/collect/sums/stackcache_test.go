@@ -3,15 +3,13 @@ package sums
 import (
 	"math/rand/v2"
 	"testing"
-
-	"github.com/hwprof/hwprof/internal/collect/unwind"
 )
 
 func TestStackCacheAgreesWithAMap(t *testing.T) {
 	var cache stackCache
-	want, random := map[unwind.Hash]int32{}, rand.New(rand.NewPCG(1, 2))
+	want, random := map[uint64]int32{}, rand.New(rand.NewPCG(1, 2))
 	for range 50_000 {
-		hash := unwind.Hash{Sum: random.Uint64N(4000) * 24, Leaf: random.Uint32N(3)} // many share a slot
+		hash := random.Uint64N(12_000) * 24 // many share a slot
 		slot := cache.slot(hash)
 		if slot.row != want[hash] {
 			t.Fatalf("%v has row %d, want %d", hash, slot.row, want[hash])
@@ -26,7 +24,7 @@ func TestStackCacheAgreesWithAMap(t *testing.T) {
 func TestStackCacheIsBounded(t *testing.T) {
 	var cache stackCache
 	for sum := range uint64(mostSlots) {
-		cache.slot(unwind.Hash{Sum: sum}).row = 7
+		cache.slot(sum).row = 7
 	}
 	if len(cache.slots) > mostSlots || cache.used > mostSlots/2 {
 		t.Errorf("%d of %d slots are used", cache.used, len(cache.slots))

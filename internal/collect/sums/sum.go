@@ -24,10 +24,11 @@ func (c *Collector) addToRow(r *Resolved, labels int32) {
 	switch {
 	case slot.row == 0:
 		slot.row = 1 + rows.find(c.sums.stacks.find(r.Stack, r.Space, &c.processes.Kernel), labels)
-	case rows.rows[slot.row-1].labels != labels:
+	case slot.labels != labels:
 		slot.row = 1 + rows.find(rows.rows[slot.row-1].stack, labels)
 	}
-	rows.rows[slot.row-1].add(1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
+	slot.labels = labels
+	rows.count(slot.row-1, 1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
 	if c.throttles.threads != nil {
 		c.throttles.noteSample(r.Sample, slot.row-1)
 	}

@@ -5,7 +5,8 @@ import (
 	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
-const cacheBits = 13
+// cacheBits leaves room for the addresses that a large service is sampled at. Pages that stay unused cost nothing.
+const cacheBits = 15
 
 // A site is what is known of one address in one version of an address space.
 type site struct {

@@ -49,17 +49,11 @@ func (s Stack) Frame(i int) Frame {
 	return Frame{Addr: s.addrs[i], InKernel: i < s.kernel}
 }
 
-// A Hash stands for a stack. The low bits of the leaf make it 96 bits long at no cost.
-type Hash struct {
-	Sum  uint64
-	Leaf uint32
-}
-
 var hashSeed = maphash.MakeSeed()
 
 // Hash returns the stack's hash in one version of an address space.
-func (s Stack) Hash(version uint64) Hash {
+func (s Stack) Hash(version uint64) uint64 {
 	const golden = 0x9e3779b97f4a7c15
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&s.addrs[0])), 8*len(s.addrs)) // any word is 8 valid bytes
-	return Hash{maphash.Bytes(hashSeed, bytes) + (version<<16+uint64(s.kernel))*golden, uint32(s.addrs[0])}
+	return maphash.Bytes(hashSeed, bytes) + (version<<16+uint64(s.kernel))*golden
 }
