@@ -22,6 +22,7 @@ user() { name=$1; limits=$2; shift 2; note $name su nobody -c "$limits; exec ../
 const guestScript = guestFunctions + `
 sysctl -qw kernel.perf_cpu_time_max_percent=0 kernel.perf_event_paranoid=2
 rec split -e cycles:sa=100003 ../puppet split=30
+rec hot -e cycles:sa=2000 ../puppet split=30
 events=cycles:sa=200003; for i in 1 2 3 4 5 6 7 8 9 10; do events=$events,r8:sa=1000000007:name=copy$i; done
 rec multiplexed -e $events ../puppet split=200
 rec passes --passes -e $events ../puppet split=10
@@ -53,6 +54,7 @@ rec cgroup --cgroup /box -e page-faults:sa=1 \
 
 sysctl -qw kernel.perf_cpu_time_max_percent=25 kernel.perf_event_max_sample_rate=1000
 rec throttled -e cycles:sa=20011 ../puppet split=20
+rec advised -e $(grep -o 'cycles:sa=[0-9]*' throttled.err | head -n 1) ../puppet split=20
 `
 
 const twoCPUScript = guestFunctions + `
@@ -94,6 +96,7 @@ func TestRecordInTheGuest(t *testing.T) {
 			guest.Run(t, guestScript)
 			g := guestResults(filepath.Join(guest.Dir, "out"))
 			t.Run("counters", g.testCounters)
+			t.Run("throttling", g.testThrottling)
 			t.Run("privilege", g.testPrivilege)
 			t.Run("machine", g.testMachine)
 		})
@@ -126,10 +129,6 @@ func (g guestResults) testCounters(t *testing.T) {
 	near(t, "passes", len(r.Runs), 2, 0)
 	near(t, "the scale of a thread that often sleeps", g.recording(t, "switching").event(t, "cycles").Scale, 1, 0)
 
-	r = g.recording(t, "throttled")
-	if e := r.event(t, "cycles"); e.Throttled == 0 || e.CountKind != "lower_bound" || !r.found("throttled") {
-		t.Errorf("throttling is not reported:\n%s", r.summary)
-	}
 	r = g.recording(t, "tracepoint")
 	near(t, "system calls", r.sum(t, "syscalls:sys_enter_getppid", under("syscall")), 5000, 0)
 }

@@ -69,6 +69,9 @@ func (r *recording) describe(e *event.Event) Event {
 	if out.Lost > out.LostOutsideRing {
 		out.RingLimit = r.Status.RingLimit
 	}
+	if e.Only != 0 || e.LatencyAbove != 0 {
+		out.StreamSamples = samples
+	}
 	out.Mechanism = mechanismOf(first, out.Precise, r.run)
 	if samples > 0 && (out.Precise > 0 || first.Ops != record.OpNone) {
 		out.ExactShare = new(float64(exact) / float64(samples))

@@ -91,6 +91,8 @@ type Event struct {
 	Samples    uint64  `json:"samples"`
 	Scale      float64 `json:"scale"`
 	Attributed uint64  `json:"attributed"` // Σ period × Scale
+	// StreamSamples is how many samples it was picked from, where one stream such as IBS feeds several events.
+	StreamSamples uint64 `json:"stream_samples,omitempty"`
 
 	Counted   *uint64   `json:"counted"` // nil where no count exists
 	CountKind CountKind `json:"count_kind,omitempty"`

@@ -54,6 +54,7 @@ func (t *Total) count() Count {
 		Kind: t.Kind, Mechanism: t.Mechanism, Estimate: t.Estimate, Scale: max(t.MaxScale, 1),
 		Counted: t.Counted != nil || t.NeverRan, Precise: !t.Skids,
 		Lost: t.Lost, Throttled: t.Throttled, Unattributed: t.Unattributed,
+		LostOutsideRing: t.LostOutsideRing, RingLimit: t.RingLimit, Throttling: t.Throttling, StreamSamples: t.StreamSamples,
 	}
 	if t.SAV != nil {
 		s.SAV = *t.SAV

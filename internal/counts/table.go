@@ -73,6 +73,10 @@ type Sampling struct {
 	Precise         bool // nearly all samples have the address that caused the event
 	Lost, Throttled uint64
 	Unattributed    profile.Unattributed
+	// These are as in profile.Event.
+	LostOutsideRing, StreamSamples uint64
+	RingLimit                      int
+	Throttling                     profile.Throttling
 	// Leftovers is how many times the count can have stayed below the SAV:
 	// once for each thread on each CPU. It is 0 when unknown.
 	Leftovers int

@@ -87,7 +87,7 @@ func (t *Total) Add(e profile.Event) {
 	if e.SAV != nil {
 		t.MaxWeight = max(t.MaxWeight, float64(*e.SAV)*max(e.Scale, 1))
 	}
-	t.LowerBound = t.LowerBound || e.CountKind == profile.LowerBound || e.Throttled > 0
+	t.LowerBound = t.LowerBound || e.CountKind == profile.LowerBound || e.Throttled > 0 && !e.Throttling.Twin
 	t.Skids = t.Skids || e.Precise == 0 || e.ExactShare != nil && *e.ExactShare < preciseShare
 }
 
@@ -133,11 +133,30 @@ func sumEvents(a, b profile.Event) profile.Event {
 	sum.Running += b.Running
 	sum.Wanted += b.Wanted
 	sum.Lost += b.Lost
+	sum.LostOutsideRing += b.LostOutsideRing
+	sum.RingLimit = cmp.Or(a.RingLimit, b.RingLimit)
+	sum.StreamSamples += b.StreamSamples
 	sum.Throttled += b.Throttled
+	sum.Throttling = sumThrottling(a, b)
+	sum.Unattributed.Throttled += b.Unattributed.Throttled
+	sum.Unattributed.SkippedTicks += b.Unattributed.SkippedTicks
 	sum.Unattributed.BelowSAV += b.Unattributed.BelowSAV
 	sum.Unattributed.Lost += b.Unattributed.Lost
 	sum.Unattributed.KernelTime += b.Unattributed.KernelTime
 	return sum
+}
+
+// sumThrottling keeps the worse of what cannot be added, as advice must suit both runs.
+func sumThrottling(a, b profile.Event) profile.Throttling {
+	x, y := a.Throttling, b.Throttling
+	if a.Throttled == 0 || b.Throttled == 0 {
+		return cmp.Or(x, y)
+	}
+	return profile.Throttling{
+		Stopped: x.Stopped + y.Stopped, Restored: x.Restored + y.Restored, Twin: x.Twin && y.Twin,
+		Share: max(x.Share, y.Share), Rate: max(x.Rate, y.Rate),
+		MaxSampleRate: min(cmp.Or(x.MaxSampleRate, y.MaxSampleRate), cmp.Or(y.MaxSampleRate, x.MaxSampleRate)),
+	}
 }
 
 func sumCounts(a, b *uint64) *uint64 {

@@ -29,7 +29,7 @@ type audit struct {
 var Rules = []rule.Rule{
 	rule.ExactCount, rule.Scale, rule.Subset, rule.Identity, rule.Implausible, rule.FewSamples, rule.Resonance,
 	rule.Multiplexed, rule.NeverRan, rule.AlwaysZero, rule.Lost, rule.Throttled, rule.Skid, rule.Overlap,
-	rule.TopdownGap, rule.SummedRatio, rule.Unchecked,
+	rule.TopdownGap, rule.SummedRatio, rule.Unchecked, rule.SkippedTicks,
 }
 
 // Check applies every rule to a table whose events have been identified for

@@ -14,19 +14,42 @@ import (
 const (
 	wantedSamples = 10_000
 	// easyRate is a number of samples per second and CPU that no kernel throttles by default.
-	easyRate     = 10_000
-	opsPerSecond = 3e9
+	easyRate = 10_000
+	// capMargin keeps advice that many times below the kernel's cap, since some code is faster than the mean.
+	capMargin = 4
+	// usualOpsPerSecond stands in where a profile does not tell IBS's rate.
+	usualOpsPerSecond = 3e9
+	shortestIBSPeriod = 256
 )
+
+// eventsPerSecond returns how fast an event's SAV is used up, or 0 if the kernel does not throttle it.
+func (a *audit) eventsPerSecond(c counts.Count) float64 {
+	s, seconds := c.Sampling, cmp.Or(a.table.CPUTime, a.table.Elapsed)
+	var mean float64
+	switch {
+	case c.Unit == counts.Nanoseconds:
+		mean = 1e9
+	case usesIBS(c) && seconds > 0 && s.StreamSamples > 0: // its period counts all ops, not only those of this event
+		mean = float64(s.StreamSamples+s.Lost) * s.Weight() / seconds
+	case usesIBS(c) && !s.Counted:
+		mean = usualOpsPerSecond
+	case c.Hardware && seconds > 0:
+		mean = c.Value / seconds
+	}
+	return max(mean, s.Throttling.Rate)
+}
+
+// safeRate returns how many samples a second the kernel that recorded an event would not throttle.
+func (a *audit) safeRate(c counts.Count) float64 {
+	limit := cmp.Or(c.Sampling.Throttling.MaxSampleRate, a.machine.MaxSampleRate, capMargin*easyRate)
+	return min(easyRate, float64(limit)/capMargin)
+}
 
 // feasible returns a prime SAV near sav that the CPU takes and the kernel does not throttle.
 func (a *audit) feasible(c counts.Count, sav float64) uint64 {
-	switch seconds := cmp.Or(a.table.CPUTime, a.table.Elapsed); {
-	case usesIBS(c): // its period counts all ops, not only those of this event
-		sav = max(sav, opsPerSecond/easyRate)
-	case c.Unit == counts.Nanoseconds:
-		sav = max(sav, 1e9/easyRate)
-	case c.Hardware && seconds > 0:
-		sav = max(sav, c.Value/seconds/easyRate)
+	sav = max(sav, a.eventsPerSecond(c)/a.safeRate(c))
+	if usesIBS(c) {
+		sav = max(sav, shortestIBSPeriod)
 	}
 	if sav < 2 && !c.Hardware {
 		return 1
@@ -80,13 +103,15 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 			continue
 		}
 		text := spec(c)
-		switch sav := cmp.Or(savs[c.Name], c.Sampling.SAV); {
+		sav := cmp.Or(savs[c.Name], c.Sampling.SAV)
+		switch {
 		case usesIBS(c):
 			if ops != math.MaxUint64 {
 				sav = ops
 			}
 			const step = 16
-			if text += ":p"; sav > 0 {
+			text += ":p"
+			if sav > 0 {
 				text += fmt.Sprintf(":ops=%d", sav/step*step)
 			}
 		case sav > 0:

@@ -22,8 +22,9 @@ func (a *audit) exactCount(c counts.Count) {
 	if s.SAV == 0 {
 		slack = 1.25
 	}
-	estimate := estimated(s)
-	switch reachable := reachable(c); {
+	a.skippedTicks(c)
+	estimate, reachable := estimated(s), reachable(c)
+	switch {
 	case s.Throttled == 0 && estimate.exceeds(figure{value: c.Value * slack}):
 		a.add(rule.ExactCount, profile.Error, about,
 			"The samples of %s stand for %s events, but only %s were counted. Trust the count, and take the samples as shares. To count it alone: %s",
@@ -39,9 +40,14 @@ func (a *audit) exactCount(c counts.Count) {
 			"The samples of %s explain %s of its count, and the rest is too much to have stayed below the SAV: interrupts were missed. Trust the count. To sample it alone: %s",
 			c.Name, text.PercentInProse(estimate.value/c.Value), a.next("record", "-e", a.sampledSpecs(about, nil)))
 	default:
+		advice := "A smaller SAV would be throttled, so trust the count."
+		sav := a.feasible(c, min(reachable/wantedSamples, s.Weight()/10)/s.Scale)
+		if float64(sav) < s.Weight()/s.Scale {
+			advice = "Sample more often: " + a.resample(c, sav)
+		}
 		a.add(rule.ExactCount, profile.Warning, about,
-			"The samples of %s explain %s of its count. The rest stayed below the SAV in some thread or on some CPU, so short-lived threads are under-reported. Sample more often: %s",
-			c.Name, text.PercentInProse(estimate.value/c.Value), a.resample(c, a.feasible(c, min(reachable/wantedSamples, s.Weight()/10)/s.Scale)))
+			"%s of the count of %s stayed below the SAV in some thread or on some CPU, so short-lived threads are under-reported. %s",
+			text.PercentInProse((reachable-estimate.value)/c.Value), c.Name, advice)
 	}
 }
 
@@ -62,30 +68,8 @@ func (a *audit) intoKernel(c counts.Count) string {
 
 // reachable returns the part of a count that a smaller SAV would bring samples for.
 func reachable(c counts.Count) float64 {
-	return max(c.Value-float64(c.Sampling.Unattributed.Lost)-float64(c.Sampling.Unattributed.KernelTime), 0)
-}
-
-func (a *audit) throttled(c counts.Count) {
-	if n := c.Sampling.Throttled; n > 0 {
-		a.add(rule.Throttled, profile.Warning, []counts.Count{c},
-			"The kernel throttled %s %s for sampling too fast. That stops the counter too, so the count is a lower bound and busy phases are under-reported. Use a larger SAV: %s",
-			c.Name, text.Plural(n, "time"), a.slower(c))
-	}
-}
-
-func (a *audit) lost(c counts.Count) {
-	s := c.Sampling
-	if s.Lost == 0 {
-		return
-	}
-	share := float64(s.Lost) / (float64(s.Lost) + float64(s.Estimate.Samples))
-	severity := profile.Warning
-	if share < 0.01 {
-		severity = profile.Note
-	}
-	a.add(rule.Lost, severity, []counts.Count{c},
-		"%s lost %s (%s), so the busiest code is under-reported. Use a larger --ring-size, or a larger SAV: %s",
-		c.Name, text.Plural(s.Lost, "sample"), text.PercentInProse(share), a.slower(c))
+	u := c.Sampling.Unattributed
+	return max(c.Value-float64(u.Lost+u.KernelTime+u.SkippedTicks+u.Throttled), 0)
 }
 
 // hiddenScale names the factor that another tool multiplied its samples by.

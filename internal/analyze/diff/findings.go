@@ -172,12 +172,14 @@ func (c *Comparison) judgeEvents() {
 		applies  func(*event) bool
 	}{
 		{profile.Warning, rule.Throttled, "The kernel throttled %s, so its count is too low by an unknown amount. Record both again with a larger sa=.",
-			(*event).throttled},
+			func(e *event) bool { return e.throttled() && e.lowerBound() }},
+		{profile.Warning, rule.Throttled, "The kernel throttled %s. Its count is whole, but its lines are less sure. Record both again with a larger sa=.",
+			func(e *event) bool { return e.throttled() && !e.lowerBound() }},
 		{profile.Warning, rule.LowerBound, "Part of the work went uncounted in %s, so its figures are too low by an unknown amount.",
 			func(e *event) bool { return e.lowerBound() && !e.throttled() }},
 		{profile.Warning, rule.Unattributed, "Much of %s is unattributed (lost, or below the SAV). Any line may own that part, so only a larger change than it is marked. Record with a smaller sa= or a larger --ring-size.",
 			func(e *event) bool {
-				return !e.base.Derived && slices.ContainsFunc([]*series{e.base, e.next}, func(s *series) bool { return s.blank.slack > notableSlack*s.total.sum.Value })
+				return !e.base.Derived && !e.throttled() && slices.ContainsFunc([]*series{e.base, e.next}, func(s *series) bool { return s.blank.slack > notableSlack*s.total.sum.Value })
 			}},
 		{profile.Note, rule.OneRun, "With one run a side, the spread between runs is unknown for %s, so no change is marked. Record both with -r 5 to measure it.",
 			func(e *event) bool { return !e.total.known() && e.noise != unknownNoise }},

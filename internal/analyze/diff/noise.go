@@ -37,6 +37,7 @@ func accumulate(sum *stats.Estimate, e stats.Estimate) {
 	sum.Value += e.Value
 	sum.Samples += e.Samples
 	sum.Variance += e.Variance
+	sum.Restored += e.Restored
 }
 
 func (a amount) mean() float64 { return a.sum.Value / float64(a.runs) }

@@ -57,7 +57,7 @@ func (s *side) series() []*series {
 func (s *series) add(r *repeat, column int) {
 	e := &r.events[column]
 	s.blank.runs++
-	s.blank.slack += e.Unplaced()
+	s.blank.slack += e.Unplaced() + e.Attributed.Restored // what was given back may be another line's
 	if e.Kind == tally.Sampled {
 		s.blank.weight = max(s.blank.weight, e.Weight)
 	}

@@ -148,7 +148,7 @@ func describe(c counts.Count, t *counts.Table) Event {
 	s := c.Sampling
 	if s != nil && c.Measured && s.Kind != profile.KindSimulated {
 		e.Samples, e.SAV, e.Scale = &s.Estimate.Samples, s.SAV, s.Scale
-		if !s.Counted && s.Weight() > 0 && s.Kind != profile.KindComplete {
+		if !s.Counted && s.Weight() > 0 && s.Kind != profile.KindComplete && !c.LowerBound {
 			low, high := s.Estimate.Bounds(s.Weight())
 			e.Low, e.High = new(math.Round(low)), new(math.Round(high))
 		}

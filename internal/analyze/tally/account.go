@@ -43,6 +43,7 @@ func (a *Account) complete(e *Event) {
 		a.Unattributed = e.Causes
 	}
 	all := e.Attributed
+	all.Value -= all.Restored
 	if e.Kind == Sampled && all.Samples > a.Samples && all.Value > float64(a.Attributed) {
 		a.Add(profile.Event{Scale: 1, Samples: all.Samples - a.Samples, Attributed: uint64(all.Value) - a.Attributed})
 	}

@@ -115,6 +115,10 @@ func (e *Event) addUnattributed(s *pprof.Sample) {
 		e.Causes.Lost += uint64(value)
 	case schema.KernelTime:
 		e.Causes.KernelTime += uint64(value)
+	case schema.Throttled:
+		e.Causes.Throttled += uint64(value)
+	case schema.SkippedTicks:
+		e.Causes.SkippedTicks += uint64(value)
 	}
 }
 
@@ -122,7 +126,7 @@ func (e *Event) addUnattributed(s *pprof.Sample) {
 func (e *Event) describe(recorded counts.Total) {
 	e.Recorded, e.Weight, e.Exact = recorded, recorded.MaxWeight, recorded.Exact()
 	if e.Attributed.Samples > 0 {
-		e.Weight = max(e.Weight, e.Attributed.Value/float64(e.Attributed.Samples))
+		e.Weight = max(e.Weight, (e.Attributed.Value-e.Attributed.Restored)/float64(e.Attributed.Samples))
 	}
 	switch {
 	case recorded.NeverRan:
@@ -158,6 +162,9 @@ func (e *Event) AddTo(sum *stats.Estimate, s *pprof.Sample) {
 	value := s.Value[e.column]
 	switch {
 	case value == 0:
+	case e.Kind == Sampled && s.Value[e.samplesColumn] == 0 && s.Label[schema.LabelRestored] != nil:
+		sum.Value += float64(value)
+		sum.Restored += float64(value)
 	case e.Kind == Sampled:
 		sum.Add(float64(value), uint64(max(s.Value[e.samplesColumn], 0)))
 	case e.Kind == Complete: // its samples have no variance
@@ -174,12 +181,14 @@ func (e *Event) Unplaced() float64 { return e.Unattributed - float64(e.Causes.Ke
 
 // Bounds returns the 95% interval of a part of the event. What is unplaced is
 // not spread at random, so the upper end allows for all of it to belong to this
-// part. Both ends are the value itself unless the event is Sampled.
+// part. Both ends are the value itself unless the event is Sampled. The upper
+// end is infinite where throttling hid an unknown number of events.
 func (e *Event) Bounds(part stats.Estimate) (low, high float64) {
 	if e.Kind != Sampled {
 		return part.Value, part.Value
 	}
 	low, high = part.Bounds(e.Weight)
+	low, high = e.allowForThrottling(part, low, high)
 	high += e.Unplaced() - e.OutsideWindow
 	inRows := e.Attributed.Value + e.Unplaced()
 	if part.Samples == 0 && (e.Weight == 0 || e.Exact && high > inRows) {

@@ -12,6 +12,8 @@ type Estimate struct {
 	Value    float64 // Σ weight
 	Samples  uint64
 	Variance float64 // Σ weight²
+	// Restored is the part of Value that no sample stands for: throttling hid it, and it was given back.
+	Restored float64
 }
 
 // Add adds samples of equal weight that together stand for value events.
@@ -26,10 +28,11 @@ func (e *Estimate) Add(value float64, samples uint64) {
 // Bounds returns the 95% interval, treating samples as Poisson arrivals: Fay
 // and Feuer's gamma interval, which for equal weights is Garwood's exact one.
 // weight is what one more sample would stand for, so that no samples at all
-// still give an upper bound.
+// still give an upper bound. The interval is of the samples alone, without Restored.
 func (e Estimate) Bounds(weight float64) (low, high float64) {
-	return gammaQuantile(e.Value, e.Variance, 0.025),
-		gammaQuantile(e.Value+weight, e.Variance+weight*weight, 0.975)
+	sampled := e.Value - e.Restored
+	return gammaQuantile(sampled, e.Variance, 0.025),
+		gammaQuantile(sampled+weight, e.Variance+weight*weight, 0.975)
 }
 
 // gammaQuantile returns a quantile of the gamma distribution with that mean and variance.

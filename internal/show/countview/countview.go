@@ -87,7 +87,7 @@ func formatCount(c counts.Count) string {
 	switch {
 	case !c.Measured:
 		return notMeasured
-	case s != nil && !s.Counted && s.Estimate.Samples == 0 && s.Weight() > 0:
+	case s != nil && !s.Counted && s.Estimate.Samples == 0 && s.Weight() > 0 && !c.LowerBound:
 		_, high := s.Estimate.Bounds(s.Weight())
 		return "fewer than " + text.Count(high)
 	case c.LowerBound:

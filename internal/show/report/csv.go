@@ -68,7 +68,7 @@ func (v *Value) cells() []string {
 		return []string{csvNumber(&v.Estimate), "", csvNumber(v.Low), csvNumber(v.High)}
 	}
 	cells := []string{csvNumber(&v.Estimate), strconv.FormatUint(*v.Samples, 10), csvNumber(v.Low), csvNumber(v.High)}
-	if v.Estimate == 0 && *v.High > 0 {
+	if v.Estimate == 0 && (v.High == nil || *v.High > 0) {
 		cells[0] = ""
 	}
 	return cells

@@ -26,11 +26,13 @@ type Data struct {
 // A Value is one event's figure. An event that was not measured has none.
 type Value struct {
 	Estimate float64 `json:"estimate"`
-	// These are nil where the profile has no sample counts.
+	// These are nil where the profile has no sample counts, and High where throttling hid an unknown number of events.
 	Samples *uint64  `json:"samples"`
 	Low     *float64 `json:"low"`
 	High    *float64 `json:"high"`
 	Few     bool     `json:"few_samples,omitempty"`
+	// Restored is the part of Estimate that throttling hid, and was given back.
+	Restored float64 `json:"restored,omitempty"`
 }
 
 // A Row is one function, line or address.
@@ -157,5 +159,9 @@ func newValue(e *tally.Event, part stats.Estimate) *Value {
 		return &Value{Estimate: part.Value, Low: &part.Value, High: &part.Value}
 	}
 	low, high := e.Bounds(part)
-	return &Value{part.Value, &part.Samples, new(math.Floor(low)), new(math.Ceil(high)), e.Few(part)}
+	v := &Value{Estimate: part.Value, Samples: &part.Samples, Low: new(math.Floor(low)), Few: e.Few(part), Restored: part.Restored}
+	if !math.IsInf(high, 1) {
+		v.High = new(math.Ceil(high))
+	}
+	return v
 }

@@ -89,17 +89,17 @@ func accountLines(a tally.Account) []accountLine {
 	if a.Samples == 0 && a.CountKind == profile.Exact && a.Counted != nil && *a.Counted == 0 {
 		l.Estimate = "0"
 	}
-	if len(a.BySAV) == 1 {
-		return []accountLine{l}
-	}
-	l.SAV, l.Scale = "", ""
 	lines := []accountLine{l}
 	for _, part := range a.BySAV {
-		if !part.NeverRan {
+		if len(a.BySAV) > 1 && !part.NeverRan {
+			lines[0].SAV, lines[0].Scale = "", ""
 			l := accountLine{Name: "  of which"}
 			l.multiply(part)
 			lines = append(lines, l)
 		}
+	}
+	if a.Throttling.Restored > 0 {
+		lines = append(lines, accountLine{Name: "  + throttled", Estimate: restoredMark + text.Count(a.Throttling.Restored)})
 	}
 	return lines
 }
@@ -127,22 +127,26 @@ func meanPeriod(period float64) string {
 
 // gapOf says how much of the count no sample explains, and why.
 func gapOf(a tally.Account) string {
-	if a.Attributed > *a.Counted {
-		return "none: the estimate is " + text.Count(a.Attributed-*a.Counted) + " higher"
+	inRows := a.Attributed + a.Throttling.Restored
+	if inRows > *a.Counted {
+		return "none: the estimate is " + text.Count(inRows-*a.Counted) + " higher"
 	}
-	if a.Attributed == *a.Counted {
+	if inRows == *a.Counted {
 		return "none"
 	}
 	var causes []string
 	for _, cause := range []struct {
 		name  string
 		count uint64
-	}{{schema.Lost, a.Unattributed.Lost}, {schema.KernelTime, a.Unattributed.KernelTime}, {schema.BelowSAV, a.Unattributed.BelowSAV}} {
+	}{
+		{schema.Lost, a.Unattributed.Lost}, {schema.Throttled, a.Unattributed.Throttled}, {schema.KernelTime, a.Unattributed.KernelTime},
+		{schema.SkippedTicks, a.Unattributed.SkippedTicks}, {schema.BelowSAV, a.Unattributed.BelowSAV},
+	} {
 		if cause.count > 0 {
 			causes = append(causes, text.Count(cause.count)+" "+strings.Trim(cause.name, "[]"))
 		}
 	}
-	gap := *a.Counted - a.Attributed
+	gap := *a.Counted - inRows
 	if len(causes) == 0 {
 		causes = []string{text.Count(gap)}
 	}

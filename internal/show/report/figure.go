@@ -12,6 +12,8 @@ import (
 const (
 	notMeasured = "not measured"
 	fewMark     = "*"
+	// restoredMark stands before an estimate that holds events which throttling hid.
+	restoredMark = "~"
 )
 
 // A figure is one part of one event, in words. Text and page share it.
@@ -31,17 +33,30 @@ func describe(e *tally.Event, part stats.Estimate) figure {
 		return figure{estimate: "-"}
 	case e.Kind != tally.Sampled:
 		return figure{estimate: text.Amount(part.Value, e.Unit)}
+	case math.IsInf(high, 1) && part.Samples == 0:
+		return figure{estimate: "unknown", samples: "0"}
 	case part.Samples == 0 && e.Unit == schema.Nanoseconds:
 		return figure{estimate: "less than " + text.Brief(high, e.Unit, math.Ceil), samples: "0"}
 	case part.Samples == 0:
 		return figure{estimate: "fewer than " + text.Brief(high, e.Unit, math.Ceil), samples: "0"}
 	}
+	upperEnd := " or more"
+	if !math.IsInf(high, 1) {
+		upperEnd = "–" + text.Brief(high, e.Unit, math.Ceil)
+	}
 	return figure{
-		estimate: text.Amount(part.Value, e.Unit),
-		interval: text.Brief(low, e.Unit, math.Floor) + "–" + text.Brief(high, e.Unit, math.Ceil),
+		estimate: markOf(part) + text.Amount(part.Value, e.Unit),
+		interval: text.Brief(low, e.Unit, math.Floor) + upperEnd,
 		samples:  text.Count(part.Samples),
 		few:      e.Few(part),
 	}
+}
+
+func markOf(part stats.Estimate) string {
+	if part.Restored > noticeable*part.Value {
+		return restoredMark
+	}
+	return ""
 }
 
 // compact is describe for narrow columns: "60.0k" and "±9%", with the longer
@@ -52,11 +67,16 @@ func compact(e *tally.Event, part stats.Estimate) figure {
 	switch {
 	case e.Kind != tally.Sampled:
 		return f
+	case math.IsInf(high, 1) && part.Samples == 0:
+		return figure{estimate: "?"}
+	case math.IsInf(high, 1):
+		f.estimate, f.interval = text.Brief(part.Value, e.Unit, math.Round), "or more"
+		return f
 	case part.Samples == 0:
 		return figure{estimate: "<" + text.Brief(high, e.Unit, math.Ceil)}
 	}
 	down, up := math.Ceil(100*ratio(part.Value-low, part.Value)), math.Ceil(100*ratio(high-part.Value, part.Value))
-	f.estimate, f.interval = text.Brief(part.Value, e.Unit, math.Round), "±"+text.Count(max(down, up))+"%"
+	f.estimate, f.interval = markOf(part)+text.Brief(part.Value, e.Unit, math.Round), "±"+text.Count(max(down, up))+"%"
 	if up > 1.5*down && up > down+2 {
 		f.interval = text.Digits(low, e.Unit, 2, math.Floor) + "–" + text.Digits(high, e.Unit, 2, math.Ceil)
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,7 +97,11 @@ func (r *Report) shares(values []stats.Estimate) string {
 func blankLegend(events []tally.Event) string {
 	var bounds []string
 	for i := range events {
-		if e := &events[i]; e.Kind == tally.Sampled {
+		e := &events[i]
+		_, high := e.Bounds(stats.Estimate{})
+		if math.IsInf(high, 1) {
+			bounds = append(bounds, "an unknown amount of "+e.Name)
+		} else if e.Kind == tally.Sampled {
 			bounds = append(bounds, describe(e, stats.Estimate{}).estimate+" "+e.Name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -254,6 +255,9 @@ func unattributedRemark(events []tally.Event) string {
 	}
 	if inKernel != nil {
 		sentences = append(sentences, "Kernel time, which is in no row: "+strings.Join(inKernel, ", ")+".")
+	}
+	if slices.ContainsFunc(events, func(e tally.Event) bool { return e.Attributed.Restored > 0 }) {
+		sentences = append(sentences, restoredMark+" includes events that throttling hid, so its interval is wider.")
 	}
 	return strings.Join(sentences, " ")
 }
