@@ -105,12 +105,12 @@ func TestScriptedThrottling(t *testing.T) {
 		if values["chase"].Restored < 350e6 {
 			t.Errorf("the hot line is not marked: %+v", values["chase"])
 		}
-		contains(t, r.summary, "+ throttled ~", "~ includes events that throttling hid")
+		contains(t, r.summary, "+ throttled ~", "marked ~")
 		adviceEndsIt(t, r, capped(), "L1_MISS")
 	})
 
 	t.Run("two hot lines of unlike speed", func(t *testing.T) {
-		for cost, tolerance := range map[time.Duration]float64{0: 0.01, 20 * time.Microsecond: 0.2} {
+		for _, cost := range []time.Duration{0, 20 * time.Microsecond} {
 			m := capped()
 			m.SampleCost = cost
 			m.Program.Steps = []fakekernel.Step{
@@ -118,7 +118,7 @@ func TestScriptedThrottling(t *testing.T) {
 				{IP: call, Times: 25e6, Served: fakekernel.L2, Latency: 9},
 			}
 			values := lineValues(t, m.record(t, "L1_MISS:sa=2000"), "L1_MISS")
-			near(t, "the faster line's share", values["chase"].Estimate/125e6, 0.8, tolerance)
+			near(t, "the faster line's share", values["chase"].Estimate/125e6, 0.8, 0.03)
 			holdsTruth(t, values, map[string]float64{"chase": 100e6, "call": 25e6})
 		}
 	})
@@ -156,7 +156,7 @@ func TestScriptedLatencyIsTheOneThatTheThresholdAppliesTo(t *testing.T) {
 	r := m.record(t, "LOAD_LATENCY_GT_64,LOAD_LATENCY_GT_32:sa=100")
 	near(t, "loads over 64 cycles", r.sum(t, "LOAD_LATENCY_GT_64", everywhere), 10_000, 0)
 	near(t, "their cycles", r.sum(t, "LOAD_LATENCY_GT_64.cycles", everywhere), 70*10_000, 0)
-	contains(t, r.summary, "instruction latency")
+	contains(t, r.summary, "whole instruction")
 	if attrs := m.Accepted(0); attrs[len(attrs)-1].Sample_type&unix.PERF_SAMPLE_WEIGHT_STRUCT == 0 {
 		t.Errorf("opened %+v", attrs)
 	}

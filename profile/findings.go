@@ -50,22 +50,27 @@ func (r *recording) droppedPrograms() []string {
 }
 
 // latencyFindings say which latency is shown, where an Intel core gives two.
-func (r *recording) latencyFindings() (findings []Finding) {
-	message := "%s shows each load's instruction latency, which its threshold applies to. " +
+func (r *recording) latencyFindings() []Finding {
+	message := "%s: each latency is that of the whole instruction, which the threshold applies to. " +
 		"That includes waiting for earlier stores, and compares with the one latency of older cores."
 	if r.run.Source == Imported {
-		message = "%s shows each load's cache latency, as perf's weight does. " +
-			"Its threshold applies to the longer instruction latency, so a load may show less than that."
+		message = "%s: each latency is that of the cache access, as perf's weight is. " +
+			"The threshold applies to the longer instruction latency, so a load may show less than that."
 	}
+	var names []string
 	for i, e := range r.plan.Events {
 		twoLatencies := slices.ContainsFunc(e.Attrs, func(attr int) bool { return r.Attrs[attr].TwoLatencies })
 		if e.Latency && twoLatencies && r.run.Events[i].Mechanism == ByPEBS {
-			findings = append(findings, Finding{
-				Rule: rule.LoadLatency.ID(), Severity: Note, Events: []string{e.Name}, Subject: "kind", Message: fmt.Sprintf(message, e.Name),
-			})
+			names = append(names, e.Name)
 		}
 	}
-	return findings
+	if names == nil {
+		return nil
+	}
+	return []Finding{{
+		Rule: rule.LoadLatency.ID(), Severity: Note, Events: names, Subject: "kind",
+		Message: fmt.Sprintf(message, strings.Join(names, ", ")),
+	}}
 }
 
 func (r *recording) stackFindings() []Finding {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/collect/sums"
 	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // Throttling says how the kernel's stops affected an event. The kernel stops a
@@ -41,7 +42,7 @@ func (r *recording) throttling(e *event.Event, sum sums.EventSum) (out Throttlin
 		if out.MaxSampleRate == 0 {
 			out.MaxSampleRate = int(attr.Throttling.ObservedCap())
 		}
-		out.Rate = max(out.Rate, rateInStops(&r.plan.Attrs[i], attr, out.MaxSampleRate))
+		out.Rate = max(out.Rate, rateInStops(e, &r.plan.Attrs[i], attr, out.MaxSampleRate))
 	}
 	if threads == 0 {
 		return Throttling{}
@@ -55,7 +56,7 @@ func (r *recording) throttling(e *event.Event, sum sums.EventSum) (out Throttlin
 }
 
 // rateInStops returns the events a second of the code that was throttled.
-func rateInStops(attr *event.Attr, sum *sums.AttrSum, maxSampleRate int) float64 {
+func rateInStops(e *event.Event, attr *event.Attr, sum *sums.AttrSum, maxSampleRate int) float64 {
 	t := &sum.Throttling
 	switch {
 	case attr.Clock:
@@ -66,7 +67,10 @@ func rateInStops(attr *event.Attr, sum *sums.AttrSum, maxSampleRate int) float64
 	// The time from one sample to the next includes the cost of the sample, which
 	// hides how fast the code is. The kernel sets its cap to keep that cost under
 	// a quarter of the time (kernel.perf_cpu_time_max_percent), which bounds it.
-	const fastest = 1e10
+	fastest := 5e9 // one in each cycle
+	if e.Latency && attr.Ops == record.OpMemory && attr.Config1 > 0 {
+		fastest /= float64(attr.Config1) // one load is tracked at a time, for longer than the threshold
+	}
 	if t.SampledRate() == 0 || maxSampleRate == 0 {
 		return fastest
 	}

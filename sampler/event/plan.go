@@ -68,6 +68,8 @@ type Attr struct {
 	Auxiliary bool // it only leads a group, and is never sampled
 	// Twin asks for a second counter that takes no samples, and so goes on while the kernel throttles the first.
 	Twin bool
+	// Steady is set with Twin for an event that all code causes at the same rate, such as cycles.
+	Steady bool
 
 	// When counting: a count times Scale, unless that is 0, is in the event's
 	// unit. A SystemWide attr counts for no process: open it once on each of CPUs.

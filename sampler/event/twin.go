@@ -19,7 +19,18 @@ func (p *planner) addTwins(sources []source) {
 		twin.Precise = 0
 		with := append(slices.Clone(taken), twin)
 		if !slices.ContainsFunc(p.crowded(with), func(other source) bool { return other.PMU == s.PMU }) {
-			s.Twin, taken = true, with
+			s.Twin, s.Steady, taken = true, s.countsCycles(), with
 		}
 	}
+}
+
+// countsCycles reports whether s counts core cycles, reference cycles or pipeline slots.
+func (s source) countsCycles() bool {
+	code := s.core.code(s)
+	g, _ := findGeneric("cycles")
+	if cycles, ok := s.core.generic(g); ok && code == s.core.code(cycles) {
+		return true
+	}
+	const coreFixed, referenceFixed, slotsFixed, reference, slots = 0x200, 0x300, 0x400, 0x13c, 0x1a4
+	return s.core.FixedCounters && slices.Contains([]uint64{coreFixed, referenceFixed, slotsFixed, reference, slots}, code)
 }

@@ -46,8 +46,9 @@ func (a *audit) exactCount(c counts.Count) {
 			advice = "Sample more often: " + a.resample(c, sav)
 		}
 		a.add(rule.ExactCount, profile.Warning, about,
-			"%s of the count of %s stayed below the SAV in some thread or on some CPU, so short-lived threads are under-reported. %s",
-			text.PercentInProse((reachable-estimate.value)/c.Value), c.Name, advice)
+			"The samples of %s explain %s of its count, and %s stayed below the SAV in some thread or on some CPU, "+
+				"so short-lived threads are under-reported. %s",
+			c.Name, text.PercentInProse(estimate.value/c.Value), text.PercentInProse((reachable-estimate.value)/c.Value), advice)
 	}
 }
 
@@ -104,7 +105,7 @@ func (a *audit) hiddenScale() {
 // resonance looks for SAVs that share a factor with the length of a short loop.
 func (a *audit) resonance() {
 	about := a.where(func(c counts.Count) bool {
-		return sampled(c) && c.Hardware && hasSmallFactor(c.Sampling.SAV) && !usesIBS(c)
+		return sampled(c) && c.Hardware && c.Sampling.Throttled == 0 && hasSmallFactor(c.Sampling.SAV) && !usesIBS(c)
 	})
 	if len(about) == 0 {
 		return

@@ -38,6 +38,8 @@ type Event struct {
 	Summary
 
 	column, samplesColumn int
+	// throttledLatencies says that it sums the latencies of an event that was throttled.
+	throttledLatencies bool
 }
 
 // A Summary is what a whole profile says of an event.
@@ -100,7 +102,11 @@ func Events(p *profile.Profile) []Event {
 	}
 	totals := counts.Totals(p.Runs)
 	for i := range events {
-		events[i].describe(counts.TotalOf(totals, events[i].Name))
+		e := &events[i]
+		e.describe(counts.TotalOf(totals, e.Name))
+		if loads, ok := strings.CutSuffix(e.Name, schema.LatencySuffix); ok && e.Recorded.Runs == 0 {
+			e.throttledLatencies = counts.TotalOf(totals, loads).Throttled > 0
+		}
 	}
 	return events
 }

@@ -7,8 +7,7 @@ import (
 )
 
 const (
-	// restoredOdds is how much faster or slower one part's code may be than the
-	// rest of the throttled code. Hidden events are shared out by time.
+	// restoredOdds is the factor by which a part's share of the restored events may be off, against that of the rest.
 	restoredOdds = 4
 	// negligibleHidden is the share of an event up to which unknown hidden events still leave an upper end.
 	negligibleHidden = 0.01
@@ -17,6 +16,9 @@ const (
 // allowForThrottling turns the interval of a part's samples into that of the
 // part, with the events that passed while the kernel had stopped the counter.
 func (e *Event) allowForThrottling(part stats.Estimate, low, high float64) (float64, float64) {
+	if e.throttledLatencies {
+		return low, math.Inf(1)
+	}
 	throttling := e.Recorded.Throttling
 	if e.Recorded.Throttled > 0 && !throttling.Twin {
 		most := throttling.Rate * float64(throttling.Stopped) / 1e9

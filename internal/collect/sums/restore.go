@@ -20,15 +20,14 @@ type Throttling struct {
 	// twin tells. Restored of them were given back to rows. Assemble sets both.
 	Hidden, Restored uint64
 
-	byRow map[int32]stopShare
-	// leastEvents is the sum of stopShare.leastEvents, over the timedStops nanoseconds that have one.
-	leastEvents, timedStops float64
+	byRow  map[int32]stopTally
+	placed stopTally // the stops that samples led to
 	// Of stops that came one tick after another:
 	samplesBetweenStops, timeBetweenStops uint64
 }
 
 // SampledRate returns the events a second that were seen just before the stops, or 0.
-func (t *Throttling) SampledRate() float64 { return 1e9 * t.leastEvents / max(t.timedStops, 1) }
+func (t *Throttling) SampledRate() float64 { return 1e9 * t.placed.events / max(t.placed.timed, 1) }
 
 // ObservedCap returns the samples a second that the kernel let through while it throttled, or 0.
 func (t *Throttling) ObservedCap() float64 {
@@ -74,32 +73,36 @@ func (a *AttrSum) hidden(attr *event.Attr) uint64 {
 }
 
 // restore gives the events that throttling hid back to the stacks that were
-// sampled just before each stop, in rows of their own. Each stop first gets what
-// its code did at the least, and the rest is shared by length. That is exact
-// both if samples cost nothing, and if all code has the same rate, as with cycles.
+// sampled just before each stop, in rows of their own.
 func (s *Sums) restore() {
 	for i := range s.Attrs {
-		sum := &s.Attrs[i]
+		attr, sum := &s.plan.Attrs[i], &s.Attrs[i]
 		if !sum.UsesTwin() {
 			continue
 		}
 		t := &sum.Throttling
-		t.Hidden = sum.hidden(&s.plan.Attrs[i])
-		least := min(t.leastEvents, float64(t.Hidden))
-		ofLeast, perNanosecond := least/max(t.leastEvents, 1), (float64(t.Hidden)-least)/float64(max(t.Stopped, 1))
+		t.Hidden = sum.hidden(attr)
+		rows := slices.Sorted(maps.Keys(t.byRow))
+		stops := make([]stopTally, len(rows))
+		for n, row := range rows {
+			stops[n] = t.byRow[row]
+		}
+		placed := float64(t.Hidden) * t.placed.nanoseconds / float64(max(t.Stopped, 1))
 		var rounder rounder
-		for _, index := range slices.Sorted(maps.Keys(t.byRow)) {
-			share := t.byRow[index]
-			events := min(rounder.round(share.leastEvents*ofLeast+share.nanoseconds*perNanosecond), t.Hidden-t.Restored)
-			if events == 0 {
-				continue
-			}
-			sampled := s.rows.rows[index]
-			labels := s.labels.sets.values[sampled.labels]
-			labels.restored = true
-			restored := s.rows.find(sampled.stack, s.labels.index(&labels))
-			s.rows.rows[restored].period += events
+		for n, share := range shareOut(placed, stops, attr.Clock || attr.Steady) {
+			events := min(rounder.round(share), t.Hidden-t.Restored)
+			s.addRestored(s.rows.rows[rows[n]], events)
 			t.Restored += events
 		}
 	}
+}
+
+func (s *Sums) addRestored(sampled sampleRow, events uint64) {
+	if events == 0 {
+		return
+	}
+	labels := s.labels.sets.values[sampled.labels]
+	labels.restored = true
+	row := s.rows.find(sampled.stack, s.labels.index(&labels))
+	s.rows.rows[row].period += events
 }

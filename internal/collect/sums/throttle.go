@@ -52,12 +52,20 @@ type burst struct {
 	awaitLast bool // the sample that caused lastStop is still to come
 }
 
-// A stopShare is a row's part of the stops that its samples led to.
-type stopShare struct {
+// A stopTally adds up stops, or one row's shares of them.
+type stopTally struct {
 	nanoseconds float64
-	// leastEvents assumes that the code went on at the rate seen before the stop.
-	// Without the cost of the samples, it can only have been faster.
-	leastEvents float64
+	// events is what the code would have done in timed of those nanoseconds, at
+	// the rate of the samples before each stop. One sample alone gives no rate.
+	events, timed float64
+}
+
+func (t *stopTally) add(nanoseconds, eventsPerNanosecond float64) {
+	t.nanoseconds += nanoseconds
+	if eventsPerNanosecond > 0 {
+		t.timed += nanoseconds
+		t.events += nanoseconds * eventsPerNanosecond
+	}
 }
 
 func (c *Collector) addThrottle(r *record.Throttle) {
@@ -147,16 +155,16 @@ func (c *Collector) endStop(key streamKey, now uint64) {
 	var eventsPerNanosecond float64
 	if last.time > first.time {
 		eventsPerNanosecond = float64(last.period) * float64(len(s.before)-1) / float64(last.time-first.time)
-		sum.timedStops += float64(length)
-		sum.leastEvents += float64(length) * eventsPerNanosecond
 	}
+	sum.placed.add(float64(length), eventsPerNanosecond)
 	if sum.byRow == nil {
-		sum.byRow = map[int32]stopShare{}
+		sum.byRow = map[int32]stopTally{}
 	}
 	each := float64(length) / float64(len(s.before))
 	for _, sample := range s.before {
 		share := sum.byRow[sample.row]
-		sum.byRow[sample.row] = stopShare{share.nanoseconds + each, share.leastEvents + each*eventsPerNanosecond}
+		share.add(each, eventsPerNanosecond)
+		sum.byRow[sample.row] = share
 	}
 }
 
