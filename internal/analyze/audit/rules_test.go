@@ -176,7 +176,9 @@ func TestAdviceKeepsTheOtherEvents(t *testing.T) {
 	expect(t, check("", few("page-faults"), few("minor-faults")), "warning few-samples, warning few-samples", "-e page-faults:sa=1009,minor-faults:sa=1009 ./app")
 
 	// 300,000 ops are a sample every 100 µs at three ops a nanosecond.
-	ibs := with(account("DTLB_MISS", 4_000_000, 5, 0), func(e *profile.Event) { e.Counted, e.Hardware, e.Precise = nil, true, 2 })
+	ibs := with(account("DTLB_MISS", 4_000_000, 5, 0), func(e *profile.Event) {
+		e.Counted, e.Hardware, e.Precise, e.Mechanism = nil, true, 2, profile.ByIBS
+	})
 	expect(t, check("amdzen4", ibs), "warning few-samples", "-e DTLB_MISS:p:ops=300000 ./app")
 }
 
