@@ -20,6 +20,9 @@ import (
 // parent's events, and nothing says which. So if one appears, we start again
 // with the process held still.
 func (s *Session) attach(pid int) error {
+	if err := s.locateVariables(pid); err != nil {
+		return err
+	}
 	first := len(s.descriptors)
 	threads, err := s.openThreads(pid)
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	bitBuildID = 1 << 34 // perf_event_attr.build_id
+	bitBuildID      = 1 << 34 // perf_event_attr.build_id
+	bitRemoveOnExec = 1 << 36 // perf_event_attr.remove_on_exec, of Linux 5.13
 	// sampleID is the struct sample_id that every record carries.
 	sampleID = unix.PERF_SAMPLE_IDENTIFIER | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME
 )
@@ -64,7 +65,7 @@ func (f features) trackerAttr(cfg *Config) unix.PerfEventAttr {
 	if f.buildID {
 		attr.Bits |= bitBuildID
 	}
-	if cfg.wantsData() {
+	if cfg.wantsData() || cfg.watchesAddress() {
 		attr.Bits |= unix.PerfBitMmapData
 	}
 	return attr
@@ -86,6 +87,18 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	}
 	if a.ExcludeGuest {
 		attr.Bits |= unix.PerfBitExcludeGuest
+	}
+	if a.ExcludeGuest {
+		attr.Bits |= unix.PerfBitExcludeGuest
+	}
+	if a.ExcludeHost {
+		attr.Bits |= unix.PerfBitExcludeHost
+	}
+	if a.ExcludeIdle {
+		attr.Bits |= unix.PerfBitExcludeIdle
+	}
+	if a.Variable != "" && f.lostCount { // after an exec, its address is something else's
+		attr.Bits |= bitRemoveOnExec
 	}
 	attr.Bits |= uint64(a.Precise) * unix.PerfBitPreciseIPBit1
 	if a.Auxiliary && cfg.sampling() {

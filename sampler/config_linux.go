@@ -59,6 +59,11 @@ type Config struct {
 	PerCPU bool
 	// Track makes Session.Read yield the target's forks, execs, mappings and exits when only counting.
 	Track bool
+
+	// FindSymbol returns where a variable, or with code a function, lies in a
+	// process. A watchpoint such as mem:counter:w needs it. A Command is held at
+	// its first instruction meanwhile, before it has loaded any library.
+	FindSymbol func(pid int, name string, code bool) (address, size uint64, err error)
 }
 
 // cpuWide reports whether the events belong to CPUs instead of threads.

@@ -25,7 +25,7 @@ func (s *Session) launch() error {
 		if err := s.openTrackers(inherited); err != nil {
 			return err
 		}
-		if s.cfg.Pausable && !s.cfg.Paused {
+		if s.cfg.Pausable && !s.cfg.Paused || s.cfg.watchesVariable() {
 			return s.launchHeld()
 		}
 		inherited.onExec = !s.cfg.Paused
@@ -45,19 +45,24 @@ func (s *Session) launch() error {
 
 // launchHeld holds the program at its first instruction, and opens the events
 // there. Events that start at exec would also restart, while paused, in each
-// child that execs.
+// child that execs. And only there is the address of a variable known.
 func (s *Session) launchHeld() error {
 	cmd := s.cfg.Command
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Ptrace = true
-	if err := process.Start(cmd); errors.Is(err, unix.EPERM) {
-		return errors.New("cannot hold the program at its first instruction, as ptrace is denied or another tracer has it; add --paused, and resume it")
-	} else if err != nil {
+	const denied = "cannot hold the program at its first instruction, as ptrace is denied or another tracer has it"
+	err := process.Start(cmd)
+	switch {
+	case errors.Is(err, unix.EPERM) && s.cfg.watchesVariable():
+		return errors.New(denied + "; to watch a variable, attach with -p")
+	case errors.Is(err, unix.EPERM):
+		return errors.New(denied + "; add --paused, and resume it")
+	case err != nil:
 		return err
 	}
-	err := s.resumeHeld(cmd.Process.Pid)
+	err = s.resumeHeld(cmd.Process.Pid)
 	if err != nil {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
@@ -69,10 +74,16 @@ func (s *Session) resumeHeld(pid int) error {
 	if _, err := unix.Wait4(pid, nil, unix.WALL, nil); err != nil {
 		return fmt.Errorf("waiting for the program to start: %w", err)
 	}
+	if err := s.locateVariables(pid); err != nil {
+		return err
+	}
 	if err := s.openMeasured(site{pid: pid, inherit: true}); err != nil {
 		return err
 	}
 	s.began = time.Now()
+	if s.cfg.Paused {
+		return unix.PtraceDetach(pid)
+	}
 	return errors.Join(s.Resume(), unix.PtraceDetach(pid))
 }
 

@@ -51,6 +51,9 @@ func Start(ctx context.Context, cfg Config) (*Session, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
+	if err := cfg.checkVariables(); err != nil {
+		return nil, err
+	}
 	s := &Session{
 		cfg:     cfg,
 		plan:    *cfg.Plan,

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/analyze/result"
+	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/internal/show/countview"
 )
 
@@ -45,6 +46,9 @@ The exit status is 1 when a finding is an error.`,
 				return err
 			}
 			view := countview.View{Result: input.Analyse(m, chosen)}
+			if err := metric.CheckEvents(chosen, view.Table); err != nil {
+				return err
+			}
 			if err := writeResult(cmd.OutOrStdout(), view, asJSON); err != nil || !view.Failed() {
 				return err
 			}

@@ -62,6 +62,9 @@ func (c *counter) endPeriod(p *period) error {
 		var tables []*counts.Table
 		for _, readings := range p.readings {
 			t := c.tables.table(readings, c.elapsed)
+			if readings.CPU == nil {
+				fillUsage(t, p.usage)
+			}
 			for i := range t.Counts {
 				t.Counts[i].LowerBound = t.Counts[i].LowerBound || p.incomplete
 			}

@@ -39,6 +39,7 @@ type liveRun struct {
 	sum      func(record.Record) // the sink's
 	samples  uint64
 	tree     *processTree
+	unmapped unmapped
 	trackErr error    // why the tree gets no records
 	command  []string // the program's, or that of the first attached process
 
@@ -65,6 +66,7 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 	cfg := l.Sampler
 	cfg.Machine, cfg.Plan = l.Machine, plan
 	cfg.Paused, cfg.Pausable = cfg.Paused || l.Delay > 0, l.control != nil
+	cfg.FindSymbol = symbolFinder{proc, l.attaches()}.find
 	cmd, err := l.newCommand()
 	if err != nil {
 		return err
@@ -90,6 +92,9 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 	}
 	l.gate = newGate(l.session, !cfg.Paused)
 	l.tree = newProcessTree(proc)
+	if !l.wholeCPUs() && l.trackErr == nil {
+		l.unmapped = newUnmapped(plan, proc, cfg.PIDs)
+	}
 	l.sum = l.to.begin(l.session.Plan())
 	l.periodStart = l.session.Began().Add(l.Delay)
 	if l.Duration > 0 {
@@ -103,7 +108,9 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 func (l *liveRun) open(ctx context.Context, cfg sampler.Config) (err error) {
 	cfg.Track = l.Counting && !l.wholeCPUs()
 	l.session, err = sampler.Start(ctx, cfg)
-	if _, triedProgram := errors.AsType[*process.StartError](err); err == nil || triedProgram || !cfg.Track {
+	_, triedProgram := errors.AsType[*process.StartError](err)
+	triedProgram = triedProgram || cfg.Command != nil && cfg.Command.Process != nil
+	if err == nil || triedProgram || !cfg.Track {
 		return err
 	}
 	cfg.Track, l.trackErr = false, err
@@ -116,6 +123,7 @@ func (l *liveRun) add(r record.Record) {
 		l.samples++
 	} else if !l.wholeCPUs() {
 		l.tree.apply(r)
+		l.unmapped.apply(r)
 	}
 	if l.sum != nil {
 		l.sum(r)
@@ -241,9 +249,11 @@ func (l *liveRun) describe() (*period, error) {
 
 func (l *liveRun) readCounters(cpuTime time.Duration) ([]account.Readings, error) {
 	all, err := l.session.Counts()
+	l.unmapped.voidAll(all)
 	readings := []account.Readings{{Attrs: all, CPUTime: cpuTime}}
 	for _, cpu := range l.shownCPUs() {
 		attrs, countErr := l.session.CountsOn(cpu)
+		l.unmapped.voidAll(attrs)
 		cpuTime, timeErr := l.session.CPUTime(cpu)
 		readings = append(readings, account.Readings{Attrs: attrs, CPU: &cpu, CPUTime: cpuTime})
 		err = errors.Join(err, countErr, timeErr)
@@ -267,11 +277,13 @@ func (l *liveRun) conclude() (*period, error) {
 	switch {
 	case launched && ended:
 		p.End = endOf(l.program.State())
+		p.usage = l.program.State()
 	case launched:
 		p.End = &profile.End{Cause: profile.EndedByDuration}
 		p.Findings = append(p.Findings, profile.Finding{Rule: rule.Duration.ID(), Severity: profile.Note, Message: fmt.Sprintf(
 			"The program still ran after %v of measuring, and was then sent SIGTERM.", l.Duration)})
 	}
+	p.Findings = append(p.Findings, l.unmapped.findings()...)
 	left := l.tree.survivors()
 	if ended && len(left) > 0 {
 		p.incomplete = true

@@ -6,6 +6,7 @@ package run
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/hwprof/hwprof/internal/collect/account"
@@ -40,6 +41,7 @@ type period struct {
 	// readings is for a plan that only counts. It has the totals since the run
 	// began: on all CPUs, then on each one that is shown by itself.
 	readings []account.Readings
+	usage    *os.ProcessState // of a program that has ended
 }
 
 // runOnce takes one run from a source to a sink. It returns nil if the sink has nothing of it.

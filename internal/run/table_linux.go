@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -54,8 +55,28 @@ func (m tableMaker) table(r account.Readings, elapsed time.Duration) *counts.Tab
 		if counted.Share < 1 {
 			c.Share = counted.Share
 		}
+		switch c.Event {
+		case "duration_time":
+			c.Measured, c.Value = true, float64(elapsed)
+		case "user_time", "system_time": // known only once the program has ended
+			c.Measured = false
+		}
 	}
 	return t
+}
+
+// fillUsage gives perf's user_time and system_time their values, from a program that has ended or nil.
+func fillUsage(t *counts.Table, usage *os.ProcessState) {
+	for i := range t.Counts {
+		c := &t.Counts[i]
+		switch {
+		case usage == nil:
+		case c.Event == "user_time":
+			c.Measured, c.Value = true, float64(usage.UserTime())
+		case c.Event == "system_time":
+			c.Measured, c.Value = true, float64(usage.SystemTime())
+		}
+	}
 }
 
 // joinPasses puts the tables of passes side by side, as one run. A pass that was not made leaves its events as they are.

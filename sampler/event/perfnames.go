@@ -17,8 +17,8 @@ import (
 
 // usualName returns our spelling of a name that perf spells in several ways, and any other name as it is.
 func usualName(name string) string {
-	if _, ok := findGeneric(name); ok {
-		return name
+	if slices.Contains(toolEvents, strings.ToLower(name)) {
+		return "tool/" + strings.ToLower(name) + "/"
 	}
 	if cache := cacheEventName(name); cache != "" {
 		return cache
@@ -38,6 +38,22 @@ func usualName(name string) string {
 	return name
 }
 
+// toolEvents are times that perf stat takes by itself, and lists under the PMU "tool".
+var toolEvents = []string{"duration_time", "user_time", "system_time"}
+
+// toolEvent plans an event that counts nothing. Whoever runs the program fills in the time.
+func toolEvent(name string, use purpose) (target, error) {
+	const softwareDummy = 9
+	switch {
+	case !slices.Contains(toolEvents, name):
+		return target{}, fmt.Errorf("the events of tool are %s", strings.Join(toolEvents, ", "))
+	case use == sampling:
+		return target{}, errors.New("this is a time of the whole run, which every profile has; sample cpu-clock, or use hwprof stat")
+	}
+	attr := Attr{Event: name, PMU: "software", Type: typeSoftware, Config: softwareDummy}
+	return target{name: name, about: "a time of the whole run", sources: []source{{Attr: attr, unit: "nanoseconds"}}}, nil
+}
+
 // cacheSpellings lists perf's words for each cache, operation and result; ours is first.
 var cacheSpellings = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^(?:(L1-dcache|l1-d|l1d|L1-data)|(L1-icache|l1-i|l1i|L1-instruction)|(LLC)|` +
@@ -49,6 +65,9 @@ var cacheSpellings = sync.OnceValue(func() *regexp.Regexp {
 // cacheEventName turns l1d-read-miss into L1-dcache-load-misses. It returns "" for any other name.
 // perf's "L2" is left out: it counts the last level, whichever that is.
 func cacheEventName(name string) string {
+	if _, isOurs := findGeneric(name); isOurs || !strings.Contains(name, "-") {
+		return ""
+	}
 	match := cacheSpellings().FindStringSubmatch(name)
 	if match == nil {
 		return ""
@@ -69,13 +88,13 @@ func nameInSlashes(head string, terms []string) string {
 	switch {
 	case len(terms) == 0 && isEvidentlyEvent(head): // page-faults/period=100/
 		return head
-	case len(terms) != 1 || pmu != "software" && pmu != "tool":
+	case len(terms) != 1 || pmu != "software":
 		return ""
 	case !strings.Contains(terms[0], "="):
 		return terms[0]
 	}
 	config, err := strconv.ParseUint(strings.TrimPrefix(terms[0], "config="), 0, 64)
-	if err != nil || pmu != "software" {
+	if err != nil {
 		return ""
 	}
 	return GenericName(typeSoftware, config)
@@ -85,7 +104,7 @@ func nameInSlashes(head string, terms []string) string {
 func isEvidentlyEvent(name string) bool {
 	_, isGeneric := findGeneric(usualName(name))
 	_, isRaw := parseRaw(name)
-	return isGeneric || isRaw || aliasFor(name) != nil || strings.Contains(name, ":")
+	return isGeneric || isRaw || slices.Contains(toolEvents, name) || aliasFor(name) != nil || strings.Contains(name, ":")
 }
 
 // eventWithTerms resolves EVENT/TERMS/, which has an event in the place of the PMU.
@@ -119,6 +138,19 @@ func (m *Machine) cutCPUTerm(terms []string) (rest []string, cpus []int, err err
 		cpus = append(cpus, parseRanges(value)...)
 	}
 	return rest, cpus, nil
+}
+
+// withMaxPrecision turns perf's P into p where the event can be sampled so.
+func (p *planner) withMaxPrecision(spec Spec) Spec {
+	if !spec.MaxPrecise || spec.Precise > 0 {
+		return spec
+	}
+	precise, trial := spec, planner{Machine: p.Machine, use: p.use}
+	precise.Precise = 1
+	if trial.add(precise) != nil {
+		return spec
+	}
+	return precise
 }
 
 // limitTo counts the target on those of its CPUs that are among cpus.

@@ -42,6 +42,9 @@ type Attr struct {
 
 	Config, Config1, Config2 uint64
 	BreakpointType           uint32
+	// Variable is what a watchpoint watches, where the spec gives a name. Until
+	// its address is known, Config1 is an offset into it, and a Config2 of 0 means all of it.
+	Variable string
 
 	// When sampling, one of these is set.
 	Period, Freq uint64
@@ -54,6 +57,8 @@ type Attr struct {
 	// FilterLater the PMU refuses exclude bits, and other samples are dropped
 	// after the fact.
 	User, Kernel, FilterLater bool
+	// These are set by perf's modifiers H, G and I.
+	ExcludeGuest, ExcludeHost, ExcludeIdle bool
 
 	ExcludeGuest bool // the PMU cannot count in virtual machines that it hosts, and must be told not to
 

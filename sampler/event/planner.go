@@ -64,7 +64,7 @@ func (p *planner) plan(specs []Spec) (*Plan, error) {
 		if len(errs) == mostErrors {
 			return nil, errors.Join(append(errs, fmt.Errorf("%s not checked; correct those above first", text.Plural(len(specs)-i, "more event")))...)
 		}
-		err := p.add(spec)
+		err := p.add(p.withMaxPrecision(spec))
 		switch {
 		case errors.Is(err, ErrNoCounters):
 			needCounters = append(needCounters, spec.Name)

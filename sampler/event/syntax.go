@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -168,7 +169,7 @@ func cutTerms(head, rest string) (name string, modifiers []string, err error) {
 			if hasValue && !strings.Contains(key, ":") {
 				words = []string{strings.Join(words, ":")}
 			}
-			terms, modifiers = append(terms, usualName(words[0])), append(modifiers, words[1:]...)
+			terms, modifiers = append(terms, cmp.Or(cacheEventName(words[0]), words[0])), append(modifiers, words[1:]...)
 		}
 	}
 	rest = strings.TrimSpace(rest[len(list)+1:])

@@ -75,6 +75,9 @@ func (p *pmu) source() source {
 func (m *Machine) pmuForm(name string, use purpose) (target, error) {
 	head, list, _ := strings.Cut(strings.TrimSuffix(name, "/"), "/")
 	pmuName := strings.ToLower(head)
+	if pmuName == "tool" {
+		return toolEvent(strings.ToLower(list), use)
+	}
 	t := target{name: strings.ToLower(name)}
 	terms, cpus, err := m.cutCPUTerm(strings.FieldsFunc(list, func(r rune) bool { return r == ',' }))
 	if err != nil {

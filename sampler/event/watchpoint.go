@@ -1,9 +1,12 @@
 package event
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // The bits of perf_event_attr.bp_type.
@@ -13,14 +16,30 @@ const (
 	watchExecute
 )
 
-// watchpoint resolves mem:ADDRESS[/LENGTH][:ACCESS].
+// watchedPlace matches PLACE[+OFFSET][/LENGTH][:ACCESS].
+var watchedPlace = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(.*?)(?:\+(\d\w*))?(?:/(\d\w*))?(?::([rwxRWX]+))?$`)
+})
+
+// watchpoint resolves mem:PLACE[+OFFSET][/LENGTH][:ACCESS], where PLACE is an address or a variable.
 func (m *Machine) watchpoint(name string) (target, error) {
-	name = strings.ToLower(name)
-	place, access, _ := strings.Cut(strings.TrimPrefix(name, "mem:"), ":")
-	addressText, lengthText, hasLength := strings.Cut(place, "/")
-	address, err := parseNumber(addressText)
+	errForm := errors.New("a watchpoint is mem:VARIABLE:ACCESS or mem:0xADDRESS/LENGTH:ACCESS, such as mem:counter:w")
+	parts := watchedPlace().FindStringSubmatch(name[len("mem:"):])
+	if parts == nil || parts[1] == "" {
+		return target{}, errForm
+	}
+	variable, lengthText, access := parts[1], parts[3], strings.ToLower(parts[4])
+	name = "mem:" + strings.TrimSuffix(parts[0], parts[4]) + access
+	address, err := parseNumber(cmp.Or(parts[2], "0"))
 	if err != nil {
-		return target{}, errors.New("a watchpoint is mem:0xADDRESS/LENGTH:ACCESS, such as mem:0x404028/8:w; nm shows a variable's address")
+		return target{}, errForm
+	}
+	if strings.ContainsAny(variable[:1], digits+"-") {
+		start, err := parseNumber(variable)
+		if err != nil {
+			return target{}, errForm
+		}
+		name, variable, address = strings.ToLower(name), "", start+address
 	}
 	var kind uint32
 	for bit, letter := range "rwx" {
@@ -36,7 +55,7 @@ func (m *Machine) watchpoint(name string) (target, error) {
 		length = 8
 	}
 	usual := length
-	if hasLength {
+	if lengthText != "" {
 		length, _ = parseNumber(lengthText)
 	}
 	switch {
@@ -48,9 +67,15 @@ func (m *Machine) watchpoint(name string) (target, error) {
 		return target{}, errors.New("a watchpoint on code has no length; leave it out")
 	case kind == watchRead && m.Arch == "amd64":
 		return target{}, errors.New("x86 cannot watch reads alone; use rw, and subtract a second watchpoint with w")
-	case kind != watchExecute && address%length != 0:
+	case kind != watchExecute && variable == "" && address%length != 0:
 		return target{}, fmt.Errorf("the address is not a multiple of the length %d; watch %#x, or fewer bytes", length, address-address%length)
 	}
-	attr := Attr{Event: name, PMU: "breakpoint", Type: typeBreakpoint, Config1: address, Config2: length, BreakpointType: kind}
-	return target{name: name, about: "accesses to one address, caught by a debug register", sources: []source{{Attr: attr, sav: trapSAV}}}, nil
+	if variable != "" && lengthText == "" && kind != watchExecute {
+		length = 0
+	}
+	attr := Attr{
+		Event: name, PMU: "breakpoint", Type: typeBreakpoint, Config1: address, Config2: length, BreakpointType: kind, Variable: variable,
+	}
+	about := "accesses to one address, caught by a debug register"
+	return target{name: name, about: about, sources: []source{{Attr: attr, sav: trapSAV}}}, nil
 }

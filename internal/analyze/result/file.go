@@ -61,11 +61,14 @@ func read(f *os.File) (*Input, error) {
 		return nil, foreign.ErrTooLarge
 	}
 	table, err := foreign.Read(content)
-	in := &Input{table: table}
-	if err == nil && slices.ContainsFunc(table.Counts, func(c counts.Count) bool { return counts.NeedsSMT(c.Name) }) {
+	if err != nil {
+		return nil, err
+	}
+	in := &Input{CPU: table.CPU, table: table}
+	if slices.ContainsFunc(table.Counts, func(c counts.Count) bool { return counts.NeedsSMT(c.Name) }) {
 		in.SMT = new(true)
 	}
-	return in, err
+	return in, nil
 }
 
 // sized finds the size of f before any of it is parsed. A pipe tells it only by being read.

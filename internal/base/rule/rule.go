@@ -44,6 +44,7 @@ const (
 	Period       Rule = "period"
 	Precision    Rule = "precision"
 	RingSize     Rule = "ring-size"
+	Watchpoint   Rule = "watchpoint"
 	StandIn      Rule = "stand-in"
 )
 

@@ -61,6 +61,7 @@ func (d *definition) key() libraryKey { return libraryKey{d.core, strings.ToLowe
 
 func (l *library) prepare(d *definition) (Metric, error) {
 	m := d.Metric
+	m.machine = l.machine
 	var err error
 	m.program, err = formula.Compile(d.expr, func(name string) *formula.Expr { return l.resolve(name, d) })
 	if err != nil {

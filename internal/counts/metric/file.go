@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 const maxFileSize = 4 << 20
@@ -92,7 +93,7 @@ func (e fileEntry) definition() (*definition, error) {
 		return nil, fmt.Errorf("metric %s: %w", name, err)
 	}
 	d.groups = strings.FieldsFunc(e.MetricGroup, func(r rune) bool { return r == ';' || r == ' ' })
-	if e.Unit == "cpu_core" || e.Unit == "cpu_atom" {
+	if strings.HasPrefix(e.Unit, "cpu_") && eventname.IsCorePMU(e.Unit) {
 		d.core = e.Unit
 	}
 	return d, nil

@@ -104,7 +104,8 @@ func Locate(t *counts.Table, inputs []Input) (columns []int, kind Kind) {
 	for _, k := range kinds {
 		these, score := make([]int, len(inputs)), 0
 		for i, in := range inputs {
-			if these[i] = in.find(candidates, k); these[i] >= 0 {
+			these[i] = in.find(candidates, k)
+			if these[i] >= 0 {
 				score++
 			}
 		}

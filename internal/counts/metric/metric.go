@@ -12,6 +12,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/formula"
+	"github.com/hwprof/hwprof/sampler/event"
 )
 
 // Percent is the unit of a share. Its value is a fraction of 1, and is printed as a percentage.
@@ -27,6 +28,9 @@ type Metric struct {
 	scale   float64
 	program *formula.Program
 	inputs  []Input
+	machine *event.Machine // nil when unknown
+	// ofManyInFile is set for a metric of a vendor's file.
+	ofManyInFile bool
 }
 
 // A Value is the result of a metric.
@@ -68,12 +72,28 @@ func (m Metric) Bind(t *counts.Table) Binding {
 	for _, input := range m.inputs {
 		value := math.NaN()
 		// The time of a simulation says nothing about the program.
-		if clock := clocks[strings.ToLower(input.Name)]; clock != nil && clock(t) > 0 && !kind.Simulated {
+		clock := clocks[strings.ToLower(input.Name)]
+		if clock != nil && clock(t) > 0 && !kind.Simulated {
 			value = clock(t)
+		}
+		if strings.EqualFold(input.Name, "#target_cpu") {
+			value = targetIsCPUs(t)
 		}
 		b.fixed = append(b.fixed, value)
 	}
 	return b
+}
+
+// targetIsCPUs answers perf's #target_cpu, by which its formulas choose cpu-clock
+// or task-clock. Where a table has only one of them, that is the one to choose.
+func targetIsCPUs(t *counts.Table) float64 {
+	has := func(clock string) bool {
+		return slices.ContainsFunc(t.Counts, func(c counts.Count) bool { return c.Event == clock })
+	}
+	if has("cpu-clock") && (t.WholeCPUs || !has("task-clock")) {
+		return 1
+	}
+	return 0
 }
 
 // Total evaluates the metric on the table's own counts.
@@ -83,7 +103,8 @@ func (b Binding) Total() Value {
 		row[i] = c.Value
 	}
 	v := Value{Of: b.of}
-	if v.Value, v.Measured = b.Row(row); !v.Measured {
+	v.Value, v.Measured = b.Row(row)
+	if !v.Measured {
 		v.Missing = b.metric.program.Missing(b.gather(row, nil))
 	}
 	return v

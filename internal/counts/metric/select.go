@@ -33,6 +33,9 @@ func Select(m *event.Machine, choice Choice) ([]Metric, error) {
 		if err != nil {
 			return nil, err
 		}
+		for _, d := range inFile {
+			d.ofManyInFile = len(inFile) > mostInOwnFile
+		}
 		known = append(known, inFile...)
 		if len(choice.Names) == 0 {
 			chosen = append(chosen, inFile...)
@@ -116,7 +119,8 @@ func (l *library) checkDashes(m Metric) error {
 		return l.byName[libraryKey{name: strings.ToLower(name)}] != nil || has(l.machine, name)
 	}
 	for _, name := range m.Events() {
-		if dashes := strings.Count(name, "-"); dashes == 0 || dashes > 8 || exists(name) {
+		dashes := strings.Count(name, "-")
+		if dashes == 0 || dashes > 8 || exists(name) {
 			continue
 		}
 		for i, r := range name {

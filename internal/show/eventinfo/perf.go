@@ -61,9 +61,18 @@ func perfEvent(a event.Attr) string {
 	if a.ExcludeGuest {
 		modifiers += "H"
 	}
+	for i, excluded := range []bool{a.ExcludeHost, a.ExcludeGuest, a.ExcludeIdle} {
+		if excluded {
+			modifiers += "GHI"[i : i+1]
+		}
+	}
 	if a.BreakpointType != 0 {
 		access := []string{1: "r", "w", "rw", "x"}[a.BreakpointType]
-		return strings.TrimSuffix(fmt.Sprintf("mem:%#x/%d:%s:%s", a.Config1, a.Config2, access, modifiers), ":")
+		place := fmt.Sprintf("%#x/%d", a.Config1, a.Config2)
+		if a.Variable != "" { // perf takes no names
+			place = "ADDRESS"
+		}
+		return strings.TrimSuffix("mem:"+place+":"+access+":"+modifiers, ":")
 	}
 	const lastNamedType = 3 // hardware, software, tracepoint and cache events go by name
 	name, terms := a.PMU, []string{fmt.Sprintf("config=%#x", a.Config)}

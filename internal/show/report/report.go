@@ -93,6 +93,9 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	}
 	r.totals = r.sum(r.samples)
 	r.limitClocks()
+	if err := metric.CheckEvents(opts.Metrics, r.countTable()); err != nil {
+		return nil, err
+	}
 	r.metrics = r.newMetricSet()
 	return r, nil
 }

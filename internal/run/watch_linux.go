@@ -1,0 +1,140 @@
+package run
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/procfs"
+	"github.com/hwprof/hwprof/internal/object/symfile"
+	"github.com/hwprof/hwprof/internal/object/symtab"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// A symbolFinder looks up the variables of watchpoints in running processes.
+type symbolFinder struct {
+	proc procfs.FS
+	// attached is set where the process has loaded its libraries. One that we launch is held before that.
+	attached bool
+}
+
+// find is sampler.Config.FindSymbol. NAME#2 picks the second of several that have one name.
+func (f symbolFinder) find(pid int, written string, code bool) (address, size uint64, err error) {
+	name, ordinal, _ := strings.Cut(written, "#")
+	program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)) // without it, all files count as libraries
+	found := f.named(pid, name, code, func(path string) bool { return path == program })
+	if len(found) == 0 && f.attached {
+		found = f.named(pid, name, code, func(path string) bool { return path != program })
+	}
+	kind := "global or static variable"
+	if code {
+		kind = "function"
+	}
+	n, _ := strconv.Atoi(ordinal)
+	switch {
+	case len(found) == 0 && f.attached:
+		return 0, 0, fmt.Errorf("process %d has no %s of that name in its symbols; nm -C lists them. "+
+			"A thread-local one cannot be watched, and a stripped file needs its debug file", pid, kind)
+	case len(found) == 0:
+		return 0, 0, fmt.Errorf("%s has no %s of that name in its symbols; nm -C lists them. For one in a library, or in a "+
+			"program that this one starts, attach with -p. A thread-local one cannot be watched, and a stripped file needs its debug file",
+			text.Safe(program), kind)
+	case len(found) == 1 && ordinal == "":
+		n = 1
+	case n < 1 || n > len(found):
+		var choices []string
+		for i, s := range found[:min(len(found), 10)] {
+			choices = append(choices, fmt.Sprintf("%s#%d (%s, %d bytes)", name, i+1, text.Safe(s.Name), s.Size))
+		}
+		return 0, 0, fmt.Errorf("%d symbols have that name; choose, in the order of nm -n, %s", len(found), strings.Join(choices, " or "))
+	}
+	return found[n-1].Addr, found[n-1].Size, nil
+}
+
+// named returns the symbols of a name in some of the files of a process, at their addresses there.
+func (f symbolFinder) named(pid int, name string, code bool, wanted func(path string) bool) (found []symtab.Symbol) {
+	symbolizer := symfile.New(symfile.Options{Live: true})
+	defer symbolizer.Close()
+	seen := map[string]bool{}
+	f.proc.Describe(pid, false, func(r record.Record) {
+		m, ok := r.(*record.Mmap)
+		if !ok || !strings.HasPrefix(m.Path, "/") || seen[m.Path] || !wanted(m.Path) {
+			return
+		}
+		seen[m.Path] = true
+		mapping := symfile.Mapping{PID: pid, Path: m.Path, Inode: m.Inode, Start: m.Start, Len: m.Len, Offset: m.Offset}
+		file := symbolizer.Open(mapping)
+		for _, s := range file.Named(name, code) {
+			s.Addr += m.Start - file.Address(mapping, m.Start)
+			found = append(found, s)
+		}
+	})
+	return found
+}
+
+// unmapped holds the watchpoints whose address no mapping has covered so far,
+// by their index in the plan. A count of 0 from one of them is no measurement.
+type unmapped map[int]event.Attr
+
+func newUnmapped(plan *event.Plan, proc procfs.FS, attached []int) unmapped {
+	u := unmapped{}
+	for i, a := range plan.Attrs {
+		inKernel := a.Config1>>63 != 0
+		if a.BreakpointType != 0 && a.Variable == "" && !inKernel {
+			u[i] = a
+		}
+	}
+	for _, pid := range attached {
+		if len(u) > 0 {
+			proc.Describe(pid, true, u.apply)
+		}
+	}
+	return u
+}
+
+func (u unmapped) apply(r record.Record) {
+	switch r := r.(type) {
+	case *record.Mmap:
+		for i, a := range u {
+			if a.Config1-r.Start < r.Len {
+				delete(u, i)
+			}
+		}
+	case *record.Count:
+		u.void(r)
+	}
+}
+
+// void makes the count of an unmapped watchpoint one that never ran.
+func (u unmapped) void(c *record.Count) {
+	if c.Value > 0 {
+		delete(u, c.Attr)
+	}
+	if _, ok := u[c.Attr]; ok {
+		c.Running = 0
+	}
+}
+
+func (u unmapped) voidAll(counts []record.Count) {
+	for i := range counts {
+		u.void(&counts[i])
+	}
+}
+
+func (u unmapped) findings() (findings []profile.Finding) {
+	for _, i := range slices.Sorted(maps.Keys(u)) {
+		findings = append(findings, profile.Finding{
+			Rule: rule.Watchpoint.ID(), Severity: profile.Warning, Events: []string{u[i].Name},
+			Message: fmt.Sprintf("%s is not measured: nothing was ever mapped at %#x. Most programs are loaded at a random "+
+				"address, and not at the one that nm gives. Watch the variable by its name, as in mem:counter:w.", u[i].Name, u[i].Config1),
+		})
+	}
+	return findings
+}
