@@ -200,3 +200,23 @@ func TestCheckRefusesAHugeTableUnread(t *testing.T) {
 	near(t, "status", out.status, 2, 0)
 	contains(t, out.stderr, "64 MiB")
 }
+
+func TestAClampedNodeNamesItsEventsAndTheirErrata(t *testing.T) {
+	table := readText(t, testenv.Shared(t, "cases/inputs/erratum-not-named/table.txt"))
+	result, _ := checkText(t, table, "--cpu", "haswellx", "--smt", "off")
+	checkFindings(t, result, "error subset, note topdown-gap, note topdown-gap",
+		"l2_bound came to -", "is shown as 0", "It rests on", "CYCLE_ACTIVITY.STALLS_L2_PENDING (400.0 M)", "HSM63")
+}
+
+func TestAMistypedEventInAMetricIsAnErrorInEveryCommand(t *testing.T) {
+	dir := t.TempDir()
+	putFile(t, dir+"/table.txt", []byte("page-faults 1000\n"))
+	const metric = "--metric=R=minor-faults/page_faultz"
+	profile := record(t, "-e", "page-faults,minor-faults", "true").path
+	for _, args := range [][]string{{"check", "--cpu", "haswellx", metric, "table.txt"}, {"report", metric, profile}, {"stat", metric, "true"}} {
+		got := finish(t, command(t, dir, args...))
+		if got.status == 0 || !strings.Contains(got.stderr, "page_faultz") {
+			t.Errorf("%v exits with %d: %s", args, got.status, got.stderr)
+		}
+	}
+}

@@ -88,9 +88,6 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	if a.ExcludeGuest {
 		attr.Bits |= unix.PerfBitExcludeGuest
 	}
-	if a.ExcludeGuest {
-		attr.Bits |= unix.PerfBitExcludeGuest
-	}
 	if a.ExcludeHost {
 		attr.Bits |= unix.PerfBitExcludeHost
 	}

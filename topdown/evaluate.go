@@ -1,6 +1,7 @@
 package topdown
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -121,19 +122,35 @@ const tolerance = 0.05
 // note says what is odd about a place.
 func (r *reading) note(i int) string {
 	p := r.shape[i]
-	whole, sum, complete := r.claims(i, r.raw)
 	switch {
 	case r.formulas[i] == nil:
 		return ""
 	case !r.measured[i] && len(r.missing(i)) == 0 && (i == 0 || r.measured[p.parent]):
 		return fmt.Sprintf("%s cannot be worked out, since an event that it divides by counted 0.", p.title)
-	case !r.measured[i] || len(p.children) == 0:
+	case !r.measured[i]:
 		return ""
+	case len(p.children) == 0:
+		return r.adjustment(i)
+	}
+	return cmp.Or(r.adjustment(i), r.gaps[p.term])
+}
+
+// adjustment says how a place departs from what the formulas gave, or is "".
+func (r *reading) adjustment(i int) string {
+	if r.formulas[i] == nil || !r.measured[i] {
+		return ""
+	}
+	p := r.shape[i]
+	unclamped := r.formulas[i].eval(r.counts)
+	whole, sum, complete := r.claims(i, r.raw)
+	switch {
+	case unclamped < -tolerance:
+		return fmt.Sprintf("%s came to %.0f%% of all %s, and is shown as 0: its events disagree.", prefix+p.key, 100*unclamped, r.unit())
 	case sum > whole+tolerance || i == 0 && complete && sum > 0 && sum < whole-tolerance:
 		return fmt.Sprintf("The parts of %s came to %.0f%% of all %s instead of %.0f%%, and were scaled to fit: their events overlap or disagree.",
 			prefix+p.key, 100*sum, r.unit(), 100*whole)
 	}
-	return r.gaps[p.term]
+	return ""
 }
 
 // tree joins the readings of the core types. Those that saw no work are left
@@ -170,6 +187,7 @@ func describe(i int, p place, readings []*reading) *Node {
 	var formulas, notes []string
 	for _, r := range readings {
 		n.Measured = n.Measured || r.measured[i]
+		n.Adjusted = n.Adjusted || r.adjustment(i) != ""
 		if r.formulas[i] != nil {
 			n.Events = appendNew(n.Events, r.specs(r.formulas[i].Needs())...)
 			n.Missing = appendNew(n.Missing, r.missing(i)...)

@@ -29,7 +29,11 @@ type Node struct {
 	Formula string // as a share of the root, then a line for each term in it
 	About   string
 	Advice  string // what usually helps
-	Note    string // why its children leave a gap or had to be scaled, if there is more to say than Missing does
+	Note    string // why its children leave a gap, or what was adjusted, if there is more to say than Missing does
+
+	// Adjusted is set where the events disagree: the formula gave clearly less
+	// than 0, or the children had to be scaled to fit. Note says which.
+	Adjusted bool
 
 	// Unattributed marks the last child of a measured node: what the others leave.
 	Unattributed bool

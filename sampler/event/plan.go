@@ -57,10 +57,9 @@ type Attr struct {
 	// FilterLater the PMU refuses exclude bits, and other samples are dropped
 	// after the fact.
 	User, Kernel, FilterLater bool
-	// These are set by perf's modifiers H, G and I.
+	// These are set by perf's modifiers H, G and I. A PMU that cannot count in
+	// the virtual machines that it hosts, as Apple's, always needs ExcludeGuest.
 	ExcludeGuest, ExcludeHost, ExcludeIdle bool
-
-	ExcludeGuest bool // the PMU cannot count in virtual machines that it hosts, and must be told not to
 
 	IBS      bool   // it uses one of AMD's PMUs ibs_op and ibs_fetch
 	Hardware bool   // it takes a hardware counter, so it may be multiplexed

@@ -15,7 +15,8 @@ const clockFloor = 10_000
 // setScope decides whether user space, the kernel or both are measured.
 func (p *planner) setScope(s *source, spec Spec) error {
 	s.User, s.Kernel = spec.User || !spec.Kernel, spec.Kernel
-	s.ExcludeGuest, s.ExcludeHost, s.ExcludeIdle = spec.Host && !spec.Guest, spec.Guest && !spec.Host, spec.NonIdle
+	s.ExcludeGuest = s.ExcludeGuest || spec.Host && !spec.Guest
+	s.ExcludeHost, s.ExcludeIdle = spec.Guest && !spec.Host, spec.NonIdle
 	given := spec.User || spec.Kernel
 	// Of the other PMUs, few can tell the two apart, and the rest refuse exclude bits.
 	blind := s.core == nil && s.Type > typeBreakpoint && !s.IBS

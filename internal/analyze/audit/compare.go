@@ -142,12 +142,12 @@ func (s scope) identities() {
 }
 
 // errata returns a sentence on the CPU's known faults in these events, if any.
-func (s scope) errata(about []counts.Count) string {
+func (a *audit) errata(about []counts.Count) string {
 	var ids []string
 	for _, c := range about {
 		ids = append(ids, c.Errata...)
 	}
-	if s.machine.CPU == "" && s.table.Origin != counts.Recorded && s.table.Origin != counts.Stat {
+	if a.machine.CPU == "" && a.table.Origin != counts.Recorded && a.table.Origin != counts.Stat {
 		return " Add --cpu to see whether that CPU has errata for them."
 	}
 	if len(ids) == 0 {

@@ -75,13 +75,55 @@ func (a *audit) topdownGaps() {
 	}
 	for n := range root.All() {
 		if n.Note != "" && (n.Measured || n.Level == 1) {
-			a.findings = append(a.findings, profile.Finding{Rule: rule.TopdownGap.ID(), Severity: profile.Note, Events: append([]string{}, n.Events...), Message: n.Note})
+			a.findings = append(a.findings, profile.Finding{
+				Rule: rule.TopdownGap.ID(), Severity: profile.Note, Events: append([]string{}, n.Events...), Message: n.Note + a.suspects(root, n),
+			})
 		}
 		// Retiring slots are the useful ones, so nobody needs them split unless they are most.
 		if n.Measured && n.Share >= notable && (n.Key() != "retiring" || n.Share > 0.5) {
 			a.topdownGap(n, model.Unit)
 		}
 	}
+}
+
+// suspects returns sentences on the events behind a node that was adjusted, and on their errata.
+func (a *audit) suspects(root, n *topdown.Node) string {
+	if !n.Adjusted {
+		return ""
+	}
+	// Those that the parent needs too only bring the parts to its scale.
+	events, common := n.Events, parentOf(root, n).Events
+	if n.Share > 0 { // it was not clamped, so its children were scaled
+		events, common = nil, n.Events
+		for _, child := range n.Children {
+			events = append(events, child.Events...)
+		}
+	}
+	var inputs []counts.Count
+	for _, c := range a.table.Counts {
+		isIt := func(name string) bool { return slices.Contains(keys(c), key(name)) }
+		if c.Measured && slices.ContainsFunc(events, isIt) && !slices.ContainsFunc(common, isIt) {
+			inputs = append(inputs, c)
+		}
+	}
+	if len(inputs) == 0 {
+		return ""
+	}
+	var figures []string
+	for _, c := range inputs {
+		figures = append(figures, fmt.Sprintf("%s (%s)", c.Name, text.About(c.Value)))
+	}
+	return fmt.Sprintf(" It rests on %s.%s", strings.Join(figures, ", "), a.errata(inputs))
+}
+
+// parentOf returns the parent of a node, or the root for itself.
+func parentOf(root, n *topdown.Node) *topdown.Node {
+	for other := range root.All() {
+		if slices.Contains(other.Children, n) {
+			return other
+		}
+	}
+	return root
 }
 
 // topdownRoot says why there is no tree, where all that a category lacks is a part of the count of slots.

@@ -58,9 +58,6 @@ func perfEvent(a event.Attr) string {
 	default:
 		modifiers = "k" + modifiers
 	}
-	if a.ExcludeGuest {
-		modifiers += "H"
-	}
 	for i, excluded := range []bool{a.ExcludeHost, a.ExcludeGuest, a.ExcludeIdle} {
 		if excluded {
 			modifiers += "GHI"[i : i+1]
