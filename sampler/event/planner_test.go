@@ -126,7 +126,7 @@ func TestRefusals(t *testing.T) {
 		"cpu//":                            "between the slashes",
 		"cpo/event=1/":                     "did you mean cpu",
 		"energy-pkg":                       "hwprof stat",
-		"mem:x":                            "mem:0xADDRESS",
+		"mem:0xq":                          "mem:0xADDRESS",
 		"mem:0x1001/8":                     "watch 0x1000",
 		"mem:0x1000/3":                     "1, 2, 4 or 8",
 		"mem:0x1000:r":                     "use rw",
