@@ -3,7 +3,6 @@ package run
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ type symbolFinder struct {
 // find is sampler.Config.FindSymbol. NAME#2 picks the second of several that have one name.
 func (f symbolFinder) find(pid int, written string, code bool) (address, size uint64, err error) {
 	name, ordinal, _ := strings.Cut(written, "#")
-	program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)) // without it, all files count as libraries
+	program := f.proc.Executable(pid) // without it, all files count as libraries
 	found := f.named(pid, name, code, func(path string) bool { return path == program })
 	if len(found) == 0 && f.attached {
 		found = f.named(pid, name, code, func(path string) bool { return path != program })

@@ -42,7 +42,8 @@ func TestForkCopiesAndExecClears(t *testing.T) {
 		return &record.Mmap{PID: pid, TID: pid, Executable: true, Start: 0x1000, Len: 0x1000, Path: path}
 	}
 	for _, r := range []record.Record{
-		&record.Comm{PID: 1, TID: 1, Name: "parent", Exec: true}, code(1, "/first"),
+		&record.Comm{PID: 1, TID: 1, Name: "parent", Exec: true},
+		&record.Mmap{PID: 1, TID: 1, Executable: true, Start: 0x8000, Len: 0x1000, Path: "/program"}, code(1, "/first"),
 		&record.Fork{PID: 2, TID: 2, ParentPID: 1, ParentTID: 1},
 		&record.Fork{PID: 3, TID: 3, ParentPID: 1, ParentTID: 1},
 		code(1, "/second"), &record.Comm{PID: 3, TID: 3, Name: "other", Exec: true}, &record.Exit{PID: 1, TID: 1},

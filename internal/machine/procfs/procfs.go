@@ -83,6 +83,12 @@ func (p FS) Command(pid int) []string {
 	return nil
 }
 
+// Executable returns the path of a process's program, or "".
+func (p FS) Executable(pid int) string {
+	program, _ := fs.ReadLink(p.FS, path.Join(strconv.Itoa(pid), "exe"))
+	return program
+}
+
 // Describe yields the names of a process's threads and its mappings: code, and
 // with data set all others too.
 func (p FS) Describe(pid int, data bool, yield func(record.Record)) {
