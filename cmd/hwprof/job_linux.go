@@ -8,6 +8,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/internal/run"
+	"github.com/hwprof/hwprof/internal/show/eventinfo"
 	"github.com/hwprof/hwprof/sampler"
 )
 
@@ -58,7 +59,8 @@ func (f *jobFlags) resolve(cmd *cobra.Command, program []string, counting bool) 
 func (f *jobFlags) dryRun(cmd *cobra.Command, callGraph string) error {
 	job := f.job
 	if job.Simulator != nil {
-		return writeResult(cmd.OutOrStdout(), job.Simulator.Describe(text.MaskSecrets(job.Command)), f.events.asJSON)
+		description := job.Simulator.Describe(text.MaskSecrets(job.Command))
+		return writeResult(cmd.OutOrStdout(), eventinfo.Simulation(description), f.events.asJSON)
 	}
 	if job.Counting && job.IsEmpty() {
 		job.Events = run.DefaultCounted(job.Machine)

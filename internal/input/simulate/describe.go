@@ -1,13 +1,7 @@
 package simulate
 
 import (
-	"bufio"
-	"fmt"
-	"io"
 	"os/exec"
-	"text/tabwriter"
-
-	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // A Description says what a run would do, for --dry-run.
@@ -38,22 +32,4 @@ func (s *Simulator) Describe(command []string) Description {
 		d.Notes = append(d.Notes, note.Message)
 	}
 	return d
-}
-
-// Write prints the description for a terminal.
-func (d Description) Write(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, e := range d.Events {
-		fmt.Fprintf(table, "%s\t%s's %s\n", text.Safe(e.Name), e.PMU, e.Event)
-	}
-	_ = table.Flush() // out keeps the error
-	if d.Caches != "" {
-		fmt.Fprintf(out, "\nCaches: %s\n", d.Caches)
-	}
-	fmt.Fprintf(out, "\n%s\n\n", text.Command(d.Valgrind...))
-	for _, note := range d.Notes {
-		fmt.Fprintf(out, "note: %s\n", note)
-	}
-	return out.Flush()
 }

@@ -112,41 +112,39 @@ func (e *Event) plan(m *event.Machine, spec event.Spec) (*event.Plan, error) {
 
 // Write prints the explanation as text.
 func (x Explanation) Write(w io.Writer) error {
-	t := newTable(w)
-	fmt.Fprintf(t, "CPU: %s\n", cpuTitle(x.CPU, x.CPUName))
+	s := newSheet(w)
+	s.printf("CPU: %s\n", cpuTitle(x.CPU, x.CPUName))
 	for _, e := range x.Events {
-		e.write(t)
+		e.write(s)
 	}
 	for _, f := range x.Formulas {
-		f.write(t)
+		f.write(s)
 	}
-	return t.Flush()
+	return s.flush()
 }
 
-func (e Event) write(w io.Writer) {
-	fmt.Fprintf(w, "\n%s\n", text.Safe(strings.TrimSuffix(e.Name+": "+e.About, ": ")))
+func (e Event) write(s *sheet) {
+	s.printf("\n%s\n", text.Safe(strings.TrimSuffix(e.Name+": "+e.About, ": ")))
 	if e.Event != e.Name {
-		row(w, "event", e.Event)
+		s.row("event", e.Event)
 	}
-	row(w, "also", strings.Join(e.Aliases, ", "))
-	row(w, "errata", strings.Join(e.Errata, ", "))
-	row(w, "not here", e.Unavailable)
+	s.row("also", strings.Join(e.Aliases, ", "))
+	s.row("errata", strings.Join(e.Errata, ", "))
+	s.row("not here", e.Unavailable)
 	if e.CountOnly {
-		row(w, "use", "hwprof stat; it cannot be sampled")
+		s.row("use", "hwprof stat; it cannot be sampled")
 	}
 	for _, a := range e.Attrs {
 		if a.Auxiliary {
-			row(w, "leader", a.Event)
+			s.row("leader", a.Event)
 		}
-		a.writeRows(w)
+		a.writeRows(s)
 		if len(a.Feeds) > 1 {
-			row(w, "yields", strings.Join(a.Feeds[1:], ", "))
+			s.row("yields", strings.Join(a.Feeds[1:], ", "))
 		}
 	}
 	for _, n := range e.Notes {
-		row(w, "note", n.Message)
+		s.row("note", n.Message)
 	}
-	if e.Perf != "" {
-		fmt.Fprintf(w, "  with perf\t%s\n", e.Perf)
-	}
+	s.row("with perf", e.Perf)
 }

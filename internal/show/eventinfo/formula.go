@@ -3,7 +3,6 @@ package eventinfo
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -103,19 +102,19 @@ func formulaEntries(m *event.Machine, metrics []metric.Metric) []Entry {
 	return entries
 }
 
-func (f Formula) write(w io.Writer) {
-	fmt.Fprintf(w, "\n%s\n", text.Safe(strings.TrimSuffix(f.Name+": "+f.About, ": ")))
+func (f Formula) write(s *sheet) {
+	s.printf("\n%s\n", text.Safe(strings.TrimSuffix(f.Name+": "+f.About, ": ")))
 	label := "formula"
 	for line := range strings.SplitSeq(f.Formula, "\n") {
-		row(w, label, strings.TrimSpace(line))
+		s.row(label, strings.TrimSpace(line))
 		label = ""
 	}
-	row(w, "unit", f.Unit)
-	row(w, "events", strings.Join(f.Events, ", "))
-	row(w, "parts", strings.Join(f.Parts, ", "))
-	row(w, "advice", f.Advice)
+	s.row("unit", f.Unit)
+	s.row("events", strings.Join(f.Events, ", "))
+	s.row("parts", strings.Join(f.Parts, ", "))
+	s.row("advice", f.Advice)
 	for _, note := range f.Notes {
-		row(w, "note", note)
+		s.row("note", note)
 	}
-	row(w, "measure", f.Command)
+	s.row("measure", f.Command)
 }

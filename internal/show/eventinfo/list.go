@@ -2,7 +2,6 @@ package eventinfo
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -76,34 +75,34 @@ func Search(m *event.Machine, words []string) List {
 // Write prints the list as text. Without a search, the kinds that run into
 // hundreds of names are only counted.
 func (l List) Write(w io.Writer) error {
-	t := newTable(w)
-	fmt.Fprintf(t, "CPU: %s\n", cpuTitle(l.CPU, l.CPUName))
+	s := newSheet(w)
+	s.printf("CPU: %s\n", cpuTitle(l.CPU, l.CPUName))
 	if !l.Counters {
-		fmt.Fprintln(t, "This machine has no hardware counters.")
+		s.printf("This machine has no hardware counters.\n")
 	}
 	for _, kind := range kinds {
 		entries := slices.DeleteFunc(slices.Clone(l.Events), func(e Entry) bool { return e.Kind != kind[0] })
 		switch {
 		case len(entries) == 0:
 		case !l.searched && kind[0] != "alias" && kind[0] != "software":
-			fmt.Fprintf(t, "\n%s: %s; see hwprof list %s\n", kind[1], text.Plural(len(entries), "name"), kind[0])
+			s.printf("\n%s: %s; see hwprof list %s\n", kind[1], text.Plural(len(entries), "name"), kind[0])
 		default:
-			fmt.Fprintf(t, "\n%s:\n", kind[1])
+			s.printf("\n%s:\n", kind[1])
 			for _, e := range entries {
-				fmt.Fprintf(t, "  %s\t%s\n", text.Safe(e.Name), text.Safe(e.remarks()))
+				s.rows.Add(e.Name, e.remarks())
 			}
 		}
 	}
 	switch {
 	case len(l.nearest) > 0:
-		fmt.Fprintf(t, "\nNo event matches. Did you mean %s?\n", text.Safe(strings.Join(l.nearest, " or ")))
+		s.printf("\nNo event matches. Did you mean %s?\n", text.Safe(strings.Join(l.nearest, " or ")))
 	case len(l.Events) == 0:
-		fmt.Fprintln(t, "\nNo event matches.")
+		s.printf("\nNo event matches.\n")
 	case !l.searched:
-		fmt.Fprintln(t, "\nAlso: raw codes (r08d1, cpu/event=0xd1,umask=0x08/) and watchpoints (mem:0xADDR/8:w).")
-		fmt.Fprintln(t, "hwprof list WORD searches all names, and hwprof explain NAME tells more.")
+		s.printf("\nAlso: raw codes (r08d1, cpu/event=0xd1,umask=0x08/) and watchpoints (mem:0xADDR/8:w).\n")
+		s.printf("hwprof list WORD searches all names, and hwprof explain NAME tells more.\n")
 	}
-	return t.Flush()
+	return s.flush()
 }
 
 func (e Entry) remarks() string {
@@ -175,11 +174,13 @@ func ListCPUs() CPUs {
 
 // Write prints the models as text.
 func (c CPUs) Write(w io.Writer) error {
-	t := newTable(w)
+	s := newSheet(w)
+	s.rows = textColumns(3)
+	s.rows.NoIndent = true
 	for _, cpu := range c.CPUs {
-		fmt.Fprintf(t, "%s\t%s\t%s\n", cpu.Name, cpu.ID, cpu.Design)
+		s.rows.Add(cpu.Name, cpu.ID, cpu.Design)
 	}
-	return t.Flush()
+	return s.flush()
 }
 
 // CPUNames returns the names of the models.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -98,8 +97,8 @@ func DescribePlan(m *event.Machine, plan *event.Plan, callGraph string) Plan {
 
 // Write prints the plan as text.
 func (p Plan) Write(w io.Writer) error {
-	t := newTable(w)
-	fmt.Fprintf(t, "CPU: %s\n", cpuTitle(p.CPU, p.CPUName))
+	s := newSheet(w)
+	s.printf("CPU: %s\n", cpuTitle(p.CPU, p.CPUName))
 	for _, a := range p.Events {
 		title := strings.Join(a.Feeds, ", ")
 		switch {
@@ -108,28 +107,19 @@ func (p Plan) Write(w io.Writer) error {
 		case title != a.Event:
 			title += " = " + a.Event
 		}
-		fmt.Fprintf(t, "\n%s\n", text.Safe(title))
-		a.writeRows(t)
+		s.printf("\n%s\n", text.Safe(title))
+		a.writeRows(s)
 	}
-	p.writeEnd(t)
-	return t.Flush()
+	p.writeEnd(s)
+	return s.flush()
 }
 
-func (p Plan) writeEnd(w io.Writer) {
-	fmt.Fprintln(w)
+func (p Plan) writeEnd(s *sheet) {
+	s.printf("\n")
 	for _, n := range p.Notes {
-		fmt.Fprintf(w, "note: %s\n", text.Safe(n.Message))
+		s.printf("note: %s\n", text.Safe(n.Message))
 	}
-	fmt.Fprintf(w, "with perf: %s\n", p.Perf)
-}
-
-func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
-
-// row prints one labelled line, unless it has no value.
-func row(w io.Writer, label, value string) {
-	if value != "" {
-		fmt.Fprintf(w, "  %s\t%s\n", label, text.Safe(value))
-	}
+	s.printf("with perf: %s\n", p.Perf)
 }
 
 func cpuTitle(id, name string) string {
@@ -139,7 +129,7 @@ func cpuTitle(id, name string) string {
 	return name + " (" + id + ")"
 }
 
-func (a Attr) writeRows(w io.Writer) {
+func (a Attr) writeRows(s *sheet) {
 	fields := fmt.Sprintf("type=%d config=%s", a.Type, a.Config)
 	add := func(set bool, format string, args ...any) {
 		if set {
@@ -155,21 +145,21 @@ func (a Attr) writeRows(w io.Writer) {
 	add(a.ExcludeUser, "exclude_user=1")
 	add(a.ExcludeKernel, "exclude_kernel=1")
 	add(a.ExcludeGuest, "exclude_guest=1")
-	row(w, "pmu", a.PMU)
-	row(w, "attr", fields)
+	s.row("pmu", a.PMU)
+	s.row("attr", fields)
 	if a.Register != "" {
-		row(w, "register", a.Register+" = "+a.EventSelect)
+		s.row("register", a.Register+" = "+a.EventSelect)
 	}
-	row(w, "counters", numbers(a.Counters))
-	row(w, "cpus", numbers(a.CPUs))
+	s.row("counters", numbers(a.Counters))
+	s.row("cpus", numbers(a.CPUs))
 	if a.MinPrecise < a.Precise {
-		row(w, "precision", fmt.Sprintf("steps down as far as %d if the kernel refuses %d", a.MinPrecise, a.Precise))
+		s.row("precision", fmt.Sprintf("steps down as far as %d if the kernel refuses %d", a.MinPrecise, a.Precise))
 	}
 	if a.Memory {
-		row(w, "samples", "hold the address of the data")
+		s.row("samples", "hold the address of the data")
 	}
 	if a.FilterLater {
-		row(w, "scope", "the PMU cannot exclude a privilege level, so hwprof drops those samples")
+		s.row("scope", "the PMU cannot exclude a privilege level, so hwprof drops those samples")
 	}
 }
 
