@@ -50,7 +50,7 @@ run a side cannot tell a change from noise.`,
 	flags.StringArrayVar(&f.base, "base", nil, "a `PROFILE` of the base build; may be repeated")
 	flags.StringArrayVar(&f.next, "new", nil, "a `PROFILE` of the new build; may be repeated")
 	flags.StringVar((*string)(&f.opts.By), "by", "", "one row for each `line|function` (default: both; lines in JSON)")
-	flags.StringSliceVarP(&f.opts.Events, "event", "e", nil, "show only these `EVENT`s")
+	flags.FuncP("event", "e", "show only these `EVENT`s", eventList(&f.opts.Events))
 	flags.FuncP("rows", "n", "show `N` rows of each table, or all (default: up to 20; all in JSON)", rowLimit(&f.opts.Limit))
 	flags.Func("focus", "keep the stacks with a function or file that matches `REGEX`", func(pattern string) (err error) {
 		f.opts.Focus, err = regexp.Compile(pattern)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/internal/show/report"
 )
 
@@ -37,7 +38,7 @@ from Go's runtime/pprof work too.`,
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&f.opts.By), "by", string(tally.ByLine), "one row for each `line|function|address`")
 	flags.BoolVar(&f.opts.Cumulative, "cum", false, "include in each row all that it calls")
-	flags.StringSliceVarP(&f.opts.Events, "event", "e", nil, "show these `EVENT`s, ordered by the first")
+	flags.FuncP("event", "e", "show these `EVENT`s, ordered by the first", eventList(&f.opts.Events))
 	flags.FuncP("rows", "n", "show `N` rows, or all (default: 20; 5 functions with --source; all in JSON and CSV)", rowLimit(&f.opts.Limit))
 	flags.Func("time", "only the span `FROM:TO` of a --timeline recording, such as 1s:2.5s", func(span string) error {
 		window, err := report.ParseWindow(span)
@@ -58,6 +59,15 @@ from Go's runtime/pprof work too.`,
 	cmd.MarkFlagsMutuallyExclusive("csv", "source")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function", "address"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
+}
+
+// eventList gathers the names of each -e, which it splits as record does: a comma in cpu/event=0xd1,umask=8/ stays.
+func eventList(names *[]string) func(string) error {
+	return func(list string) error {
+		items, err := eventname.SplitList(list)
+		*names = append(*names, items...)
+		return err
+	}
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {

@@ -66,7 +66,7 @@ func (m *Machine) Parse(lists ...string) ([]Spec, error) {
 // parseLists returns the specs whose name was readable, beside the errors.
 func parseLists(lists []string) (specs []Spec, errs []error) {
 	for _, list := range lists {
-		items, err := split(list)
+		items, err := eventname.SplitList(list)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%.80s: %w", list, err))
 		} else if len(items) == 0 {
@@ -231,7 +231,7 @@ func (s Spec) String() string {
 	}
 	switch {
 	case s.Label == "":
-	case !strings.Contains(s.Label, "'") && (strings.ContainsAny(s.Label, ",:{}") || s.Label != strings.TrimFunc(s.Label, isBlank)):
+	case !strings.Contains(s.Label, "'") && (strings.ContainsAny(s.Label, ",:{}") || s.Label != strings.TrimFunc(s.Label, eventname.IsBlank)):
 		text += ":name='" + s.Label + "'"
 	default:
 		text += ":name=" + s.Label

@@ -11,94 +11,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 const digits = "0123456789"
-
-// split cuts a list at commas and line ends, but not inside pmu/…/, quotes or a
-// number such as sa=1,000. The members of a group, {a,b}:u, become a:u and b:u.
-func split(list string) ([]string, error) {
-	var items []string
-	groupStart := -1 // an index into items
-	for rest := list; rest != ""; {
-		end := itemLength(rest)
-		item, delimiter := strings.TrimFunc(rest[:end], isBlank), rest[end:min(end+1, len(rest))]
-		rest = rest[end+len(delimiter):]
-		if item != "" && delimiter != "{" { // what stands before a brace is the group's name
-			items = append(items, item)
-		}
-		switch {
-		case delimiter == "{" && groupStart < 0:
-			groupStart = len(items)
-		case delimiter == "}" && groupStart >= 0:
-			end = itemLength(rest)
-			modifiers := strings.TrimFunc(rest[:end], isBlank)
-			if modifiers != "" && modifiers[0] != ':' {
-				return nil, errors.New("a comma or a colon must follow the braces of a group, as in {cycles,instructions}:u")
-			}
-			for i := groupStart; i < len(items); i++ {
-				items[i] += modifiers
-			}
-			groupStart, rest = -1, rest[end:]
-		case delimiter == "{" || delimiter == "}":
-			return nil, errUnpairedBraces
-		}
-	}
-	if groupStart >= 0 {
-		return nil, errUnpairedBraces
-	}
-	return items, nil
-}
-
-var errUnpairedBraces = errors.New("the braces do not pair up; leave them out, since hwprof forms groups by itself")
-
-// itemLength returns the length of the spec that list starts with.
-func itemLength(list string) int {
-	inTerms, inModifiers, hasValue := false, false, false
-	for i := 0; i < len(list); i++ {
-		switch list[i] {
-		case '\n':
-			return i
-		case '{', '}':
-			if !inTerms {
-				return i
-			}
-		case ',':
-			if !inTerms && (!inModifiers || !groupsDigits(list, i)) {
-				return i
-			}
-		case '/':
-			// After a colon, a slash may also be in a label or before a watchpoint's length.
-			inTerms = !inTerms && (!inModifiers || !hasValue && startsTermList(list[i+1:]))
-			inModifiers = inModifiers || !inTerms
-		case ':':
-			inModifiers = inModifiers || !inTerms
-		case '=':
-			hasValue = true
-			i += eventname.QuotedLength(list[i:])
-		}
-	}
-	return len(list)
-}
-
-// startsTermList reports whether text starts with a term that says how to sample, or with name=.
-func startsTermList(text string) bool {
-	key := text[:max(strings.IndexAny(text, "=,/"), 0)]
-	return key == "name" || eventname.Steers(key)
-}
-
-func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
-
-// groupsDigits reports whether the comma at i stands inside a number. No event
-// is named by digits alone.
-func groupsDigits(list string, i int) bool {
-	after := list[i+1:]
-	rest := strings.TrimLeft(after, digits)
-	return strings.ContainsAny(list[i-1:i], digits) && rest != after && (rest == "" || strings.ContainsAny(rest[:1], ",: \t\r\n"))
-}
 
 // cutName separates an event's name from its modifiers.
 func cutName(item string) (name string, modifiers []string, err error) {
@@ -127,7 +44,7 @@ func cutName(item string) (name string, modifiers []string, err error) {
 		return "", nil, errors.New("the event's name is missing; write NAME:MODIFIER, such as cpu-clock:sa=1000000")
 	case strings.Contains(name, "="):
 		return "", nil, errors.New("a modifier follows its event after a colon, such as page-faults:sa=100")
-	case strings.ContainsFunc(name, isBlank):
+	case strings.ContainsFunc(name, eventname.IsBlank):
 		return "", nil, errors.New("an event's name has no spaces; separate events with commas, and modifiers with colons")
 	}
 	return usualName(name), parts[n:], nil
@@ -157,7 +74,7 @@ func cutTerms(head, rest string) (name string, modifiers []string, err error) {
 	var terms []string
 	for _, term := range eventname.Split(list, ',') {
 		key, value, hasValue := strings.Cut(term, "=")
-		key = strings.ToLower(strings.TrimFunc(key, isBlank))
+		key = strings.ToLower(strings.TrimFunc(key, eventname.IsBlank))
 		switch {
 		case key == "name":
 			modifiers = append(modifiers, "name="+value)
@@ -165,7 +82,7 @@ func cutTerms(head, rest string) (name string, modifiers []string, err error) {
 			modifiers = append(modifiers, term)
 		case key != "":
 			// perf prints cpu_core/cycles:u/, with the modifiers inside.
-			words := strings.Split(strings.Join(strings.FieldsFunc(term, isBlank), ""), ":")
+			words := strings.Split(strings.Join(strings.FieldsFunc(term, eventname.IsBlank), ""), ":")
 			if hasValue && !strings.Contains(key, ":") {
 				words = []string{strings.Join(words, ":")}
 			}

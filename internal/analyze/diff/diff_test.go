@@ -218,7 +218,7 @@ func TestRefusals(t *testing.T) {
 		"or neither":           {misses(100, 5), misses(1, 500).with(func(f fixture) { f.run().Source = profile.Simulated }), diff.Options{}},
 		"has it in bytes":      {misses(100, 5), misses(100, 5).with(func(f fixture) { f.Pprof.SampleType[0].Unit = "bytes" }), diff.Options{}},
 		"new.pb.gz is empty":   {foreign(5), foreign(), diff.Options{}},
-		"a difference already": {foreign(5, -5), foreign(5), diff.Options{}},
+		"is the difference of": {foreign(5, -5), foreign(5), diff.Options{}},
 		"they share L1_MISS":   {misses(100, 5), misses(100, 5), diff.Options{Events: []string{"LOADS"}}},
 	} {
 		if _, err := tryCompare(c.base, c.next, c.opts); err == nil || !strings.Contains(err.Error(), want) {

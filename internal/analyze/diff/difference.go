@@ -29,7 +29,7 @@ func (c *Comparison) Difference() *profile.Profile {
 	for _, e := range c.shown {
 		out.SampleType = append(out.SampleType, &pprof.ValueType{Type: e.name, Unit: e.unit})
 	}
-	out.Comments = []string{text.Safe(fmt.Sprintf("hwprof diff: %s less %s", strings.Join(c.sides[1].paths, ", "), strings.Join(c.sides[0].paths, ", ")))}
+	out.Comments = []string{text.Safe(tally.DifferenceComment + fmt.Sprintf("%s less %s", strings.Join(c.sides[1].paths, ", "), strings.Join(c.sides[0].paths, ", ")))}
 	for _, f := range finding.WithoutArguments(c.Findings, c.runs()) {
 		out.Comments = append(out.Comments, text.Safe(fmt.Sprintf("%s (%s): %s", f.Severity, f.Rule, f.Message)))
 	}

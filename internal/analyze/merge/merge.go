@@ -119,7 +119,7 @@ func RefuseDifference(name string, p *profile.Profile) error {
 	if !tally.IsDifference(p) {
 		return nil
 	}
-	return fmt.Errorf("%s holds negative values, so it is a difference already, not a recording; name recordings, or see it with hwprof view", name)
+	return fmt.Errorf("%s is the difference of two profiles, not a recording; name recordings, or see it with hwprof view", name)
 }
 
 func (m *merger) add(name string, p *profile.Profile) error {

@@ -91,6 +91,9 @@ func readProfile(r io.Reader) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	if tally.IsDifference(p) {
+		return nil, errors.New("it is the difference of two profiles, which holds no counts; check each of the two")
+	}
 	if len(p.Runs) == 0 {
 		return nil, errors.New("it is a profile of another tool, which holds no counts to check; use hwprof record or hwprof import")
 	}
@@ -105,6 +108,6 @@ func (in *Input) Analyse(m *event.Machine, chosen []metric.Metric) *Result {
 		return Of(in.table, m, chosen, nil)
 	}
 	// What was noted while recording cannot be worked out again.
-	notes := slices.DeleteFunc(finding.OfRuns(in.runs), finding.From(audit.Rules...))
+	notes := slices.DeleteFunc(finding.OfProfile(in.runs), finding.From(audit.Rules...))
 	return Of(counts.FromRuns(in.runs, m), m, chosen, notes)
 }

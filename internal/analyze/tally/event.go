@@ -13,6 +13,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/topdown"
 )
 
 // Kind says what can be known about an event's figures.
@@ -75,7 +76,7 @@ func Events(p *profile.Profile) []Event {
 			continue
 		}
 		e := Event{Name: t.Type, Unit: t.Unit, Summary: Summary{Kind: Sampled}, column: column, samplesColumn: samplesColumn}
-		e.Derived = strings.HasPrefix(e.Name, schema.Topdown+".")
+		e.Derived = topdown.IsDerived(e.Name) // the format keeps these names for them
 		if e.Derived || samplesColumn < 0 {
 			e.Kind = Plain
 		}
@@ -146,8 +147,15 @@ func (e *Event) describe(recorded counts.Total) {
 	}
 }
 
+// DifferenceComment starts the first comment of what diff -o writes.
+const DifferenceComment = "hwprof diff: "
+
 // IsDifference reports whether p is one profile less another, as diff -o and pprof's -diff_base write.
 func IsDifference(p *profile.Profile) bool {
+	// Where the base has nothing in focus, no value is negative.
+	if len(p.Pprof.Comments) > 0 && strings.HasPrefix(p.Pprof.Comments[0], DifferenceComment) {
+		return true
+	}
 	return slices.ContainsFunc(p.Pprof.Sample, func(s *pprof.Sample) bool { return len(s.Value) > 0 && slices.Min(s.Value) < 0 })
 }
 

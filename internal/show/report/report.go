@@ -73,7 +73,7 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	}
 	r := &Report{opts: opts, profile: p, samples: p.Pprof.Sample, events: tally.Events(p)}
 	r.accounts = tally.Accounts(p, r.events)
-	r.findings = finding.OfRuns(p.Runs)
+	r.findings = finding.OfProfile(p.Runs)
 
 	if opts.Window != nil {
 		var err error

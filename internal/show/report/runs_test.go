@@ -153,3 +153,29 @@ func TestAddressesHaveNoSourceOrPage(t *testing.T) {
 		t.Error("--html ignored --by address")
 	}
 }
+
+func TestAFailedProgramIsTold(t *testing.T) {
+	ended := func(end profile.End) *fixture {
+		f := faults()
+		f.run().End = &end
+		return f
+	}
+	well, crash := profile.End{Cause: profile.EndedByExit}, profile.End{Cause: profile.EndedBySignal, Status: 139, Signal: 11}
+	for want, p := range map[string]*profile.Profile{
+		"warning (interrupted): The program was killed by signal 11": ended(crash).Profile,
+		"note (interrupted): The program was killed by signal 2,":    ended(profile.End{Cause: profile.EndedBySignal, Status: 130, Signal: 2}).Profile,
+		"note (exit-status): The program exited with status 3":       ended(profile.End{Cause: profile.EndedByExit, Status: 3}).Profile,
+		"In 1 of 2 runs the program was killed":                      merged(t, ended(well), ended(crash)),
+	} {
+		says(t, asText(t, p, Options{}), want)
+	}
+	lacks(t, asText(t, ended(well).Profile, Options{}), "The program")
+	lacks(t, asText(t, ended(profile.End{Cause: profile.EndedByDuration}).Profile, Options{}), "The program")
+}
+
+func TestANameAloneMakesNoLatency(t *testing.T) {
+	f := newFixture(sampled("loop", 100), sampled("loop.cycles", 100))
+	f.add("loop", 40, f.at("f", 1))
+	f.add("loop.cycles", 40, f.at("f", 1))
+	lacks(t, asText(t, f.Profile, Options{}), "latency", "loop.mean")
+}
