@@ -80,6 +80,9 @@ func (w *weight) add(other weight) {
 // A Frame is a line of a build.
 type Frame struct{ line *line }
 
+// WithoutLine returns the frame that stands for all of its function.
+func (f Frame) WithoutLine() Frame { return f.line.of.at(0) }
+
 // Add adds the code in p. It returns what gives the frames at each of p's
 // locations, innermost first. A nil location has one frame, which is unknown.
 func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
@@ -96,13 +99,16 @@ func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
 	locations := memo.New(len(p.Pprof.Location), func(l *pprof.Location) *counted {
 		c := &counted{}
 		for _, named := range l.Line {
+			if _, stripped := schema.StrippedObject(named.Function.Name); stripped {
+				break
+			}
 			f := functions.Get(named.Function, named.Function.ID)
 			if l.Mapping != nil && f.buildID == "" {
 				f.buildID = l.Mapping.BuildID
 			}
 			c.frames = append(c.frames, f.at(named.Line))
 		}
-		if len(l.Line) == 0 {
+		if len(c.frames) == 0 {
 			c.frames = []Frame{b.nameless(l.Mapping, p.Pprof).at(0)}
 		}
 		all = append(all, c)

@@ -89,6 +89,7 @@ func (c *Comparison) compare() error {
 		c.Verdicts = append(c.Verdicts, v)
 	}
 
+	c.levelBlame()
 	align.Match(base.build, next.build)
 	for _, by := range []tally.Grain{tally.ByFunction, tally.ByLine} {
 		if c.Options.By == "" || c.Options.By == by {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
@@ -43,6 +44,7 @@ func (c *Comparison) Difference() *profile.Profile {
 func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string, scale func(*event) float64) {
 	first := len(code.out.Sample)
 	sums := map[string]*pprof.Sample{}
+	withoutLines := slices.ContainsFunc(c.shown, func(e *event) bool { return e.withoutLines })
 	var key []byte
 	var stack []*pprof.Location
 	for _, r := range s.repeats {
@@ -59,8 +61,12 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 		})
 		for _, sample := range r.samples {
 			key, stack = key[:0], stack[:0]
-			for _, l := range sample.Location {
-				for _, location := range aligned.Get(l, l.ID) {
+			for depth, l := range sample.Location {
+				locations := aligned.Get(l, l.ID)
+				if depth == 0 && withoutLines {
+					locations = []*pprof.Location{code.location(outermost(r.frames(l)).WithoutLine().Place())}
+				}
+				for _, location := range locations {
 					key, stack = binary.AppendUvarint(key, location.ID), append(stack, location)
 				}
 			}

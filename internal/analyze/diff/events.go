@@ -15,6 +15,8 @@ type event struct {
 	base, next *series
 	// noise is that of its rows.
 	noise noise
+	// withoutLines is set where the runs charge it to different instructions.
+	withoutLines bool
 	// A top-down category has the root of its tree, and the inputs that its noise follows from.
 	root   *event
 	inputs []input

@@ -36,6 +36,8 @@ type repeat struct {
 	// threaded is set where the program is known to have had several threads.
 	threaded bool
 	lines    []repeatLine
+	// outermost has inlined code on the lines that call it, for where lines cannot be compared.
+	outermost []repeatLine
 
 	// The stacks are kept only for a pprof difference.
 	samples   []*pprof.Sample
@@ -88,6 +90,7 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 			s.focused = s.focused || len(samples) > 0
 		}
 		r.lines = linesOf(tally.Sum(samples, r.events, tally.ByLine, false), frames)
+		r.outermost = outermostLines(samples, r.events, frames)
 		if opts.KeepStacks {
 			r.samples, r.locations, r.frames = samples, len(p.Pprof.Location), frames
 		}

@@ -42,7 +42,7 @@ func Findings(p *profile.Profile) []profile.Finding {
 }
 
 // ours tells the findings that a merge adds.
-var ours = finding.From(rule.PartialEvent, rule.DifferentEvent)
+var ours = finding.From(rule.PartialEvent, rule.DifferentEvent, rule.DifferentBlame)
 
 // standIn accounts for another tool's profile. Without it, the counts of the
 // other runs would pass for those of the whole sum.
@@ -71,7 +71,7 @@ func addRuns(p *profile.Profile, standIns []profile.Run) {
 		}
 		measured = append(measured, names)
 	}
-	findings := append(DifferentEvents(runs), partialEvents(measured)...)
+	findings := slices.Concat(DifferentEvents(runs), mixedBlame(runs), partialEvents(measured))
 	if len(p.Runs) > 0 {
 		runs[0].Findings = append(runs[0].Findings, findings...)
 		recorded := slices.Concat(measured[:len(p.Runs)]...)

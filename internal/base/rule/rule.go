@@ -99,6 +99,7 @@ const (
 
 // Of merges and comparisons.
 const (
+	DifferentBlame    Rule = "different-blame"
 	DifferentCaches   Rule = "different-caches"
 	DifferentCommand  Rule = "different-command"
 	DifferentCPU      Rule = "different-cpu"

@@ -74,6 +74,15 @@ type SourceLine struct {
 	File   string            `json:"file,omitempty"` // set if not the function's own
 	Text   string            `json:"text"`
 	Values map[string]*Value `json:"values,omitempty"`
+	// Instructions are those that hold much of a hot line.
+	Instructions []SourceInstruction `json:"instructions,omitempty"`
+}
+
+// A SourceInstruction is one that a line waited for.
+type SourceInstruction struct {
+	Text   string            `json:"text"`
+	Does   string            `json:"does,omitempty"`
+	Values map[string]*Value `json:"values"`
 }
 
 // Data returns the report for scripts. It has all rows unless a limit was set.
@@ -104,7 +113,11 @@ func (r *Report) Data() Data {
 	for _, l := range r.hotListings() {
 		listed := Listing{Function: l.function.Function, File: l.function.File, Problem: l.problem, Lines: []SourceLine{}}
 		for _, line := range l.lines {
-			listed.Lines = append(listed.Lines, SourceLine{line.number, line.file, line.text, r.values(line.values)})
+			var waited []SourceInstruction
+			for _, w := range line.waited {
+				waited = append(waited, SourceInstruction{w.Text, w.Does, r.values(w.values)})
+			}
+			listed.Lines = append(listed.Lines, SourceLine{line.number, line.file, line.text, r.values(line.values), waited})
 		}
 		d.Source = append(d.Source, listed)
 	}

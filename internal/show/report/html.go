@@ -40,7 +40,7 @@ type pageView struct {
 	Spreads     []spreadLine
 	Columns     []columnView // of every listing
 	Listings    []listingView
-	Legend      struct{ Few, Unattributed, Listings, Imbalance string }
+	Legend      struct{ Few, Unattributed, Listings, Unmoved, Imbalance string }
 	ViewCommand string
 }
 

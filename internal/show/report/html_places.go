@@ -75,6 +75,7 @@ type lineView struct {
 	ID, Text string
 	Number   int64
 	AfterGap bool
+	Waited   []string
 	Cells    []cellView
 }
 
@@ -178,6 +179,7 @@ func (r *Report) metricViews(metrics metricSet, parts []stats.Estimate) (cells [
 // addListings returns the id of each function and line that it put on the page.
 func (r *Report) addListings(v *pageView, listings []listing, where locator) map[tally.Place]string {
 	metrics := r.metrics.ofPlaces()
+	v.Legend.Unmoved = r.unmovedRemark()
 	for i, e := range r.events[:r.shown] {
 		v.Columns = append(v.Columns, columnView{e.Name, i >= r.leading, e.Kind == tally.Sampled})
 	}
@@ -224,6 +226,9 @@ func (r *Report) addListings(v *pageView, listings []listing, where locator) map
 					listed.Cells[i].Heat = ratio(part.Value, hottest[i])
 				}
 				copy(listed.Cells[r.shown:], r.metricViews(metrics, line.values))
+			}
+			for _, w := range line.waited {
+				listed.Waited = append(listed.Waited, w.under(line.text))
 			}
 			for i, c := range v.Columns {
 				listed.Cells[i].Aside = c.Aside

@@ -38,6 +38,7 @@ type listedLine struct {
 	text     string
 	values   []stats.Estimate // nil without samples
 	afterGap bool
+	waited   []waitedFor
 }
 
 // listings reads the source of functions. lines are the rows by line, hottest first.
@@ -52,6 +53,7 @@ func (r *Report) listings(functions, lines []tally.Row) []listing {
 		}
 	}
 	files := source.NewReader(r.profile, r.opts.SourceMap)
+	waited := r.waitedRows()
 	listings := make([]listing, len(functions))
 	for i, function := range functions {
 		if function.File == "" {
@@ -71,6 +73,7 @@ func (r *Report) listings(functions, lines []tally.Row) []listing {
 		}
 		listings[i] = newListing(function, own, files.Read(function.File))
 		listings[i].lines = append(listings[i].lines, elsewhere...)
+		r.addWaited(&listings[i], waited)
 	}
 	return listings
 }

@@ -30,6 +30,9 @@ func (r *Report) writeSource(w io.Writer) {
 	}
 	fmt.Fprintln(w)
 	text.Paragraph(w, "  ", blankLegend(r.events[:r.leading]))
+	if remark := r.unmovedRemark(); remark != "" {
+		text.Paragraph(w, "  ", remark)
+	}
 	if !r.opts.Cumulative && slices.ContainsFunc(listings, func(l listing) bool { return l.function.InlinedIn != "" }) {
 		text.Paragraph(w, "  ", "Inlined code is listed on its own; --cum adds it to the line that calls it.")
 	}
@@ -77,6 +80,9 @@ func (r *Report) writeListing(w io.Writer, l listing) (few bool) {
 			add(nil, "…", "")
 		}
 		add(line.values, strconv.FormatInt(line.number, 10), line.text)
+		for _, w := range line.waited {
+			add(nil, "", w.under(line.text))
+		}
 	}
 	g.Write(w)
 	return few

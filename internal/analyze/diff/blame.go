@@ -1,0 +1,72 @@
+package diff
+
+import (
+	"slices"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/merge"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/profile"
+)
+
+// outermost returns the frame in the function whose machine code holds a
+// location. No kind of blame takes a sample out of that function.
+func outermost(frames []align.Frame) align.Frame { return frames[len(frames)-1] }
+
+// outermostLines sums samples by the outermost frame of their leaves.
+func outermostLines(samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) (sums []repeatLine) {
+	index := map[align.Frame]int{}
+	for _, s := range samples {
+		if len(s.Location) == 0 || tally.IsUnattributed(s) {
+			continue
+		}
+		frame := outermost(frames(s.Location[0]))
+		n, ok := index[frame]
+		if !ok {
+			n, index[frame] = len(sums), len(sums)
+			sums = append(sums, repeatLine{frame: frame, values: make([]stats.Estimate, len(events))})
+		}
+		for i := range events {
+			events[i].AddTo(&sums[n].values[i], s)
+		}
+	}
+	return sums
+}
+
+// levelBlame gives up the lines of the events that the runs charge to different
+// instructions, and puts whole functions in their place.
+func (c *Comparison) levelBlame() {
+	names := merge.DifferentBlame(c.runs())
+	if len(names) == 0 {
+		return
+	}
+	for _, e := range c.events {
+		e.withoutLines = e.base.Derived || slices.Contains(names, e.name)
+	}
+	for _, s := range c.sides {
+		for k := range s.repeats {
+			r := &s.repeats[k]
+			for column, e := range r.events {
+				givenUp := r.outermost
+				if e.Derived || slices.Contains(names, e.Name) {
+					givenUp = r.lines
+				}
+				for _, line := range givenUp {
+					line.values[column] = stats.Estimate{}
+				}
+			}
+			for _, line := range r.outermost {
+				whole := line.frame.WithoutLine()
+				r.lines = append(r.lines, repeatLine{frame: whole, home: whole, values: line.values})
+			}
+		}
+	}
+	c.say(profile.Warning, rule.DifferentBlame, names,
+		"The profiles charge %s to different instructions, so only whole functions are compared, each with the code inlined into it. "+
+			"To compare lines, record both with the same hwprof and the same --blame.", text.FirstFew(names))
+}
