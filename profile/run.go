@@ -35,6 +35,8 @@ type Run struct {
 	// when unknown.
 	Elapsed int64 `json:"elapsed_ns,omitempty"`
 	CPUTime int64 `json:"cpu_time_ns,omitempty"`
+	// Budget is nil where the threads were not followed: in imports, simulations and runs on whole CPUs.
+	Budget *Budget `json:"budget,omitempty"`
 
 	// Threads and CPUs are how many the target was seen to use, or 0 when
 	// unknown. Each thread may leave up to one SAV unsampled on each CPU.

@@ -59,6 +59,8 @@ type Config struct {
 	PerCPU bool
 	// Track makes Session.Read yield the target's forks, execs, mappings and exits when only counting.
 	Track bool
+	// Observer may be nil.
+	Observer Observer
 
 	// FindSymbol returns where a variable, or with code a function, lies in a
 	// process. A watchpoint such as mem:counter:w needs it. A Command is held at

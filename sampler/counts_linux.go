@@ -20,6 +20,10 @@ const anyCPU = -1
 func (s *Session) readAll() ([]descriptorReading, error) {
 	readings := make([]descriptorReading, len(s.descriptors))
 	for i, d := range s.descriptors {
+		if isSwitchReporter(d) {
+			readings[i].descriptor = d
+			continue
+		}
 		var buf [32]byte
 		if _, err := s.kernel.Read(d.fd, buf[:]); err != nil {
 			return nil, fmt.Errorf("cannot read a count: %w", err)

@@ -43,6 +43,9 @@ func lostTracking(readings []descriptorReading) (records uint64) {
 
 // deliverLost passes on a PERF_RECORD_LOST or PERF_RECORD_LOST_SAMPLES.
 func (s *Session) deliverLost(r *record.Lost, yield func(record.Record)) {
+	if r.Attr == s.switchLayout() {
+		r.Attr = 0 // it shares the ring of the samples
+	}
 	switch {
 	case r.Attr < 0 || r.Attr >= len(s.plan.Attrs):
 		s.losses.trackingAnnounced += r.Records

@@ -30,7 +30,7 @@ const (
 
 type descriptor struct {
 	fd, cpu int
-	attr    int  // index into the plan, tracker or reference
+	attr    int  // index into the plan, tracker, reference or switchReporter
 	twin    bool // it is that attr's second counter
 }
 
@@ -98,6 +98,7 @@ func (s *Session) openTrackers(at site) error {
 			return err
 		}
 	}
+	s.openSwitchReporters(at)
 	return nil
 }
 
@@ -212,7 +213,9 @@ func (s *Session) redirect(fd, layout int, to *mergeInput) error {
 // closeFrom closes the descriptors from an index on.
 func (s *Session) closeFrom(first int) {
 	for _, d := range s.descriptors[first:] {
-		_ = s.kernel.Close(d.fd)
+		if !s.isClosed(d) {
+			_ = s.kernel.Close(d.fd)
+		}
 	}
 	s.descriptors = s.descriptors[:first]
 }

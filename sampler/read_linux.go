@@ -122,6 +122,11 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 				s.reread[r.PID] = true
 				s.proc.Describe(int(r.PID), s.cfg.wantsData(), yield)
 			}
+		case *record.Switch:
+			if r.Attr == s.switchLayout() {
+				s.deliverSwitch(r)
+				return
+			}
 		case *record.Mmap:
 			r.Date = time.Now().Add(time.Duration(r.Time - monotonicNow()))
 		case *record.Throttle:

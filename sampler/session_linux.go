@@ -40,6 +40,8 @@ type Session struct {
 	existing []record.Record // what ran before us, until the first Read
 	reread   map[int32]bool  // processes read from /proc since tracking records were last lost
 	losses   losses
+	// switchesEnded says that the switch reporters are closed.
+	switchesEnded bool
 	// What the last Flush found.
 	flushed      []record.Count
 	flushedTimes cpuTimes
@@ -112,7 +114,8 @@ func (s *Session) start() error {
 // join starts events on work that is already running.
 func (s *Session) join() error {
 	since := monotonicNow()
-	if err := s.twice(func() error { return s.control(unix.PERF_EVENT_IOC_ENABLE, isTracker) }); err != nil {
+	tracks := func(d descriptor) bool { return isTracker(d) || isSwitchReporter(d) && !s.switchesEnded }
+	if err := s.twice(func() error { return s.control(unix.PERF_EVENT_IOC_ENABLE, tracks) }); err != nil {
 		return err
 	}
 	if s.cfg.sampling() {
@@ -131,19 +134,20 @@ func (s *Session) join() error {
 	return nil
 }
 
-// layouts has one entry per attr of the plan, then the tracker's.
+// layouts has one entry per attr of the plan, then the tracker's and the switch reporter's.
 func (s *Session) layouts() (layouts []record.Layout) {
 	for i := range s.plan.Attrs {
 		attr := s.features.eventAttr(&s.cfg, &s.plan.Attrs[i])
 		layouts = append(layouts, layoutOf(&attr))
 	}
-	attr := s.features.trackerAttr(&s.cfg)
-	return append(layouts, layoutOf(&attr))
+	tracking, switching := s.features.trackerAttr(&s.cfg), s.features.switchAttr()
+	return append(layouts, layoutOf(&tracking), layoutOf(&switching))
 }
 
 func (s *Session) awaitEnd() {
 	switch {
 	case s.cfg.Command != nil:
+		s.showExit(s.cfg.Command.Process.Pid)
 		_ = s.cfg.Command.Wait() // the caller reads ProcessState
 	case len(s.pidfds) > 0:
 		for _, pidfd := range s.pidfds {

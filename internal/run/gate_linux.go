@@ -12,13 +12,14 @@ import (
 type gate struct {
 	mu      sync.Mutex
 	session *sampler.Session // nil once closed
-	since   time.Time        // zero while paused
+	budget  *budgetKeeper
+	since   time.Time // zero while paused
 	total   time.Duration
 	err     error
 }
 
-func newGate(session *sampler.Session, on bool) *gate {
-	g := &gate{session: session}
+func newGate(session *sampler.Session, budget *budgetKeeper, on bool) *gate {
+	g := &gate{session: session, budget: budget}
 	if on {
 		g.since = session.Began()
 	}
@@ -36,11 +37,13 @@ func (g *gate) flip(on bool) {
 	switch {
 	case g.session == nil || on != g.since.IsZero():
 	case on:
+		g.budget.measure(true)
 		g.since = time.Now()
 		g.err = cmp.Or(g.err, g.session.Resume())
 	default:
 		g.err = cmp.Or(g.err, g.session.Pause())
 		g.total, g.since = g.total+time.Since(g.since), time.Time{}
+		g.budget.measure(false)
 	}
 }
 

@@ -35,6 +35,7 @@ type liveRun struct {
 	*runner
 	session  *sampler.Session
 	gate     *gate
+	budget   *budgetKeeper
 	to       sink
 	sum      func(record.Record) // the sink's
 	samples  uint64
@@ -76,9 +77,14 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 	} else {
 		l.command, cfg.Command = l.Command, cmd
 	}
+	if !l.Counting && !l.wholeCPUs() {
+		l.budget = newBudgetKeeper(proc)
+		cfg.Observer = l.budget
+	}
 	if err := l.open(ctx, cfg); err != nil {
 		return err
 	}
+	l.budget.begin(l.session, cfg)
 	switch {
 	case cmd == nil:
 		l.relay.TakeInterrupt()
@@ -90,7 +96,7 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 	default:
 		l.program = l.relay.Adopt(cmd, l.session.Done())
 	}
-	l.gate = newGate(l.session, !cfg.Paused)
+	l.gate = newGate(l.session, l.budget, !cfg.Paused)
 	l.tree = newProcessTree(proc)
 	if !l.wholeCPUs() && l.trackErr == nil {
 		l.unmapped = newUnmapped(plan, proc, cfg.PIDs)
@@ -125,6 +131,7 @@ func (l *liveRun) add(r record.Record) {
 		l.tree.apply(r)
 		l.unmapped.apply(r)
 	}
+	l.budget.add(r)
 	if l.sum != nil {
 		l.sum(r)
 	}
@@ -192,7 +199,7 @@ func (l *liveRun) readUntil(ctx context.Context, stop, ended <-chan struct{}) er
 	}()
 	for last := false; !last; {
 		last = ctx.Err() != nil // a Read after the end has every record before it
-		step, endStep := context.WithTimeout(ctx, min(l.line.wait(), l.untilNextPeriod()))
+		step, endStep := context.WithTimeout(ctx, min(l.line.wait(), l.untilNextPeriod(), l.budget.untilPoll()))
 		err := l.session.Read(step, l.add)
 		endStep()
 		if err != nil {
@@ -203,6 +210,7 @@ func (l *liveRun) readUntil(ctx context.Context, stop, ended <-chan struct{}) er
 				return err
 			}
 		}
+		l.budget.poll()
 		l.line.show(l.samples, l.gate.isOn())
 	}
 	return nil
@@ -218,6 +226,7 @@ func (l *liveRun) untilNextPeriod() time.Duration {
 
 func (l *liveRun) nextPeriod() error {
 	l.line.clear()
+	l.budget.prepareCut()
 	if err := l.session.Flush(l.add); err != nil {
 		return err
 	}
@@ -237,6 +246,7 @@ func (l *liveRun) describe() (*period, error) {
 	p.Command = l.command
 	_, p.Target = l.describeTarget()
 	p.Elapsed, p.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
+	p.Budget = l.budget.cut(cpuTime - l.cpuTime)
 	l.elapsed, l.cpuTime = elapsed, cpuTime
 	var err error
 	if l.Counting {

@@ -1,0 +1,151 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// keptThreads bounds the threads that a Sheet lists, since a build may start millions.
+const keptThreads = 64
+
+// A Sheet is the account of one period.
+type Sheet struct {
+	Total       Times
+	ThreadCount int
+	// Threads has those that lived longest, in the order of their ids.
+	Threads []ThreadTimes
+}
+
+// ThreadTimes is the account of one thread.
+type ThreadTimes struct {
+	ThreadID
+	Name string
+	Times
+}
+
+// Times divides Lifetime into four parts, in nanoseconds.
+type Times struct {
+	Lifetime, OnCPU, CPUWait, Blocked, Unknown int64
+	// Kernel is a part of OnCPU, where HasKernel is set.
+	Kernel    int64
+	HasKernel bool
+}
+
+// A period sums the threads between two cuts.
+type period struct {
+	sheet       Sheet
+	spent       spent
+	paused      bool // measuring was off before some part of it
+	status      record.Status
+	clockPeriod int64
+}
+
+// Cut returns the period that ends at a time, up to which all records have been
+// added. cpuTime is how long the target ran in it, by its perf events.
+func (l *Ledger) Cut(time uint64, cpuTime time.Duration) Sheet {
+	l.Advance(time)
+	for _, t := range l.threads {
+		if l.measuring {
+			t.measureUntil(time)
+		}
+		l.period.add(t, &l.opts)
+		t.measured = spent{}
+	}
+	p := l.period
+	l.period = period{paused: !l.measuring}
+
+	sheet, total := p.sheet, &p.sheet.Total
+	// The events have counted the CPU time that is hidden in the unknown part.
+	hidden := min(max(int64(cpuTime)-total.OnCPU, 0), total.Unknown)
+	total.OnCPU, total.Unknown = total.OnCPU+hidden, total.Unknown-hidden
+	p.spent.onCPU = total.OnCPU
+	total.divideCPU(p.bestModes(&l.opts))
+	sheet.Total, sheet.Threads = *total, longestLived(sheet.Threads)
+	if sheet.ThreadCount == 1 {
+		sheet.Threads[0].Times = sheet.Total
+	}
+	slices.SortFunc(sheet.Threads, func(a, b ThreadTimes) int { return cmp.Compare(a.TID, b.TID) })
+	return sheet
+}
+
+func (p *period) add(t *thread, opts *Options) {
+	s := t.measured
+	if s.life <= 0 {
+		return
+	}
+	// The sources differ by a little, so each part takes no more than is left.
+	left := s.life
+	take := func(part int64) int64 {
+		taken := min(max(part, 0), left)
+		left -= taken
+		return taken
+	}
+	times := Times{Lifetime: s.life, OnCPU: take(s.onCPU), CPUWait: take(s.cpuWait), Unknown: take(s.unknown)}
+	times.Blocked = left
+	times.divideCPU(p.modesOf(s, opts))
+
+	p.spent.add(s, 1)
+	total := &p.sheet.Total
+	total.Lifetime += times.Lifetime
+	total.OnCPU += times.OnCPU
+	total.CPUWait += times.CPUWait
+	total.Blocked += times.Blocked
+	total.Unknown += times.Unknown
+	p.sheet.ThreadCount++
+	p.sheet.Threads = append(p.sheet.Threads, ThreadTimes{t.ThreadID, t.name, times})
+	if len(p.sheet.Threads) >= 2*keptThreads {
+		p.sheet.Threads = longestLived(p.sheet.Threads)
+	}
+}
+
+func longestLived(threads []ThreadTimes) []ThreadTimes {
+	slices.SortFunc(threads, func(a, b ThreadTimes) int {
+		return cmp.Or(cmp.Compare(b.Lifetime, a.Lifetime), cmp.Compare(b.OnCPU, a.OnCPU), cmp.Compare(a.TID, b.TID))
+	})
+	return threads[:min(len(threads), keptThreads)]
+}
+
+// divideCPU divides OnCPU in the ratio of m, unless that is empty.
+func (t *Times) divideCPU(m modes) {
+	m = modes{max(m.user, 0), max(m.kernel, 0)}
+	t.HasKernel = m.sum() > 0 || t.OnCPU == 0 && t.Unknown == 0
+	t.Kernel = int64(float64(t.OnCPU) * (float64(m.kernel) / float64(max(m.sum(), 1))))
+}
+
+// bestModes returns the ratio of user to kernel time for the whole period.
+// getrusage(2) has it, unless it covers other time than ours: a pause, or not
+// the children that nobody has waited for.
+func (p *period) bestModes(opts *Options) modes {
+	const startAndExit = int64(2 * time.Millisecond) // of the program, which no event sees
+	usage := modes{int64(p.status.UserTime), int64(p.status.SystemTime)}
+	onCPU := p.spent.onCPU
+	covers := usage.sum() >= onCPU*4/5 && usage.sum() <= onCPU*3/2+startAndExit
+	if p.status.TimesKnown && !p.paused && covers {
+		return usage
+	}
+	return p.modesOf(p.spent, opts)
+}
+
+// modesOf returns the best measure of the ratio of user to kernel time, or nothing if all are too coarse.
+func (p *period) modesOf(s spent, opts *Options) modes {
+	const (
+		enoughCharged = int64(200 * time.Millisecond) // /proc gives hundredths of a second
+		enoughPeriods = 8
+	)
+	chargedCovers := s.charged.sum() > 0 && s.charged.sum() >= s.onCPU*4/5
+	switch {
+	case chargedCovers && s.charged.sum() >= enoughCharged:
+		return s.charged
+	case opts.ClockSeesKernel && s.sampled.sum() > 0:
+		return s.sampled
+	case !opts.ClockSeesKernel && p.clockPeriod > 0 && s.onCPU >= enoughPeriods*p.clockPeriod:
+		user := s.sampled.user + p.clockPeriod/2 // on average, so much is left over after the last sample
+		return modes{user, s.onCPU - user}
+	case chargedCovers:
+		return s.charged
+	}
+	return modes{}
+}

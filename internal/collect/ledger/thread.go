@@ -1,0 +1,136 @@
+package ledger
+
+import (
+	"github.com/hwprof/hwprof/internal/machine/procfs"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// A state is what a thread is doing, as far as the records tell.
+type state uint8
+
+const (
+	unseen   state = iota // no switch record tells
+	running               // on a CPU
+	runnable              // new or preempted
+	asleep                // or woken, and waiting for a CPU
+	ended
+)
+
+// A thread is the account of one thread.
+type thread struct {
+	ThreadID
+	name  string
+	state state
+	since uint64 // when total was last brought up to date
+	stale bool   // it has switched since /proc was last read
+
+	total    spent // since we first saw it
+	counted  spent // the part of total that is in measured, or was left out of it
+	measured spent // in this period
+	// base is what the kernel's counters held before we first saw it.
+	base    spent
+	hasBase bool
+}
+
+// spent is an amount of a thread's life. What the parts leave over, it was blocked.
+type spent struct {
+	life, onCPU, cpuWait, unknown int64
+	// Two measures of how onCPU divides: by the scheduler's ticks, and by the clock's samples.
+	charged, sampled modes
+}
+
+type modes struct{ user, kernel int64 }
+
+func (m modes) sum() int64 { return m.user + m.kernel }
+
+// add adds other, or with a sign of -1 takes it away.
+func (s *spent) add(other spent, sign int64) {
+	s.life += sign * other.life
+	s.onCPU += sign * other.onCPU
+	s.cpuWait += sign * other.cpuWait
+	s.unknown += sign * other.unknown
+	s.charged = modes{s.charged.user + sign*other.charged.user, s.charged.kernel + sign*other.charged.kernel}
+	s.sampled = modes{s.sampled.user + sign*other.sampled.user, s.sampled.kernel + sign*other.sampled.kernel}
+}
+
+func chargedIn(reading procfs.ThreadTimes) modes {
+	return modes{int64(reading.User), int64(reading.System)}
+}
+
+// totalAt returns the total, with the present state lasting until a time.
+func (t *thread) totalAt(time uint64) spent {
+	total := t.total
+	if t.state == ended || time <= t.since {
+		return total
+	}
+	passed := int64(time - t.since)
+	total.life += passed
+	switch t.state {
+	case running:
+		total.onCPU += passed
+	case runnable:
+		total.cpuWait += passed
+	case unseen:
+		total.unknown += passed
+	}
+	return total
+}
+
+func (t *thread) enter(next state, time uint64) {
+	if t.state != ended {
+		t.total = t.totalAt(time)
+		t.state, t.since = next, max(time, t.since)
+	}
+}
+
+func (t *thread) end(time uint64)       { t.enter(ended, time) }
+func (t *thread) loseSight(time uint64) { t.enter(unseen, time) }
+
+func (t *thread) switched(r *record.Switch) {
+	if r.Out != (t.state == running) { // a record is missing
+		t.loseSight(t.since)
+	}
+	t.stale = true
+	switch {
+	case !r.Out:
+		t.enter(running, r.Time)
+	case r.Preempted:
+		t.enter(runnable, r.Time)
+	default:
+		t.enter(asleep, r.Time)
+	}
+}
+
+// correct sets the total right by a reading. following says that switch records come.
+func (t *thread) correct(time uint64, reading procfs.ThreadTimes, following bool) {
+	if !reading.Known {
+		return
+	}
+	now := chargedIn(reading)
+	t.total.charged = modes{now.user - t.base.charged.user, now.kernel - t.base.charged.kernel}
+	if t.state == runnable {
+		return // run_delay lacks some or all of a wait that is not over
+	}
+	t.enter(t.state, time)
+	if !t.hasBase && t.total.unknown == 0 {
+		t.base.onCPU, t.base.cpuWait = int64(reading.OnCPU)-t.total.onCPU, int64(reading.RunDelay)-t.total.cpuWait
+	}
+	t.hasBase = true
+	t.total.cpuWait = int64(reading.RunDelay) - t.base.cpuWait
+	if t.total.unknown > 0 { // otherwise the records are better: the kernel's sum lags by up to a tick
+		t.total.onCPU, t.total.unknown = int64(reading.OnCPU)-t.base.onCPU, 0
+	}
+	if t.state == unseen && following && !reading.Runnable {
+		t.state = asleep
+	}
+}
+
+// measureUntil adds to the period what has passed since the last call, or since skipUntil.
+func (t *thread) measureUntil(time uint64) {
+	t.measured.add(t.counted, -1)
+	t.counted = t.totalAt(time)
+	t.measured.add(t.counted, 1)
+}
+
+// skipUntil leaves out of the period what has passed since measureUntil.
+func (t *thread) skipUntil(time uint64) { t.counted = t.totalAt(time) }

@@ -1,0 +1,200 @@
+package run
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hwprof/hwprof/internal/collect/ledger"
+	"github.com/hwprof/hwprof/internal/machine/procfs"
+	"github.com/hwprof/hwprof/profile"
+	"github.com/hwprof/hwprof/sampler"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// A budgetKeeper feeds a run's ledger, and keeps what that costs small. It is
+// the session's Observer. A nil one, for a run without a budget, does nothing.
+type budgetKeeper struct {
+	proc procfs.FS
+
+	mu        sync.Mutex // the gate and the program's end come from other goroutines
+	ledger    *ledger.Ledger
+	allowance ledger.Allowance
+	following bool // switch records come
+	began     time.Time
+	nextPoll  time.Time
+}
+
+// newBudgetKeeper returns a keeper that is held until begin, so that a program that ends at once waits for its ledger.
+func newBudgetKeeper(proc procfs.FS) *budgetKeeper {
+	k := &budgetKeeper{proc: proc}
+	k.mu.Lock()
+	return k
+}
+
+// begin follows the start of a session with this configuration.
+func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
+	if k == nil {
+		return
+	}
+	defer k.mu.Unlock()
+	attrs := session.Plan().Attrs
+	opts := ledger.Options{
+		Switches: session.ObservesSwitches(), Paused: cfg.Paused,
+		Clock: slices.IndexFunc(attrs, func(a event.Attr) bool { return a.Clock && a.User }),
+	}
+	if opts.Clock >= 0 {
+		opts.ClockSeesKernel = attrs[opts.Clock].Kernel
+	}
+	if cfg.Command != nil {
+		opts.Program = int32(cfg.Command.Process.Pid)
+	}
+	k.ledger, k.following, k.began = ledger.New(opts), opts.Switches, session.Began()
+	for _, id := range cfg.PIDs {
+		pid := k.proc.Status(id).PID
+		for _, tid := range k.proc.Threads(pid) {
+			thread := ledger.ThreadID{PID: int32(pid), TID: int32(tid)}
+			when, reading := k.readThread(thread)
+			k.ledger.Adopt(thread, when, reading)
+		}
+	}
+	k.schedulePoll(0)
+}
+
+// recordTime reads the clock of the records.
+func recordTime() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // cannot fail for this clock
+	return uint64(now.Nano())
+}
+
+func (k *budgetKeeper) add(r record.Record) {
+	if k == nil {
+		return
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.allowance.Earn(r)
+	k.ledger.Add(r)
+}
+
+// Switched takes switch records for as long as they cost the target next to nothing.
+func (k *budgetKeeper) Switched(r *record.Switch) (more bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.ledger.Add(r)
+	if !k.allowance.Spend(r) {
+		k.ledger.EndSwitches(r.Time)
+		k.following, k.nextPoll = false, time.Now()
+	}
+	return k.following
+}
+
+// Exited takes the last reading of the program's main thread.
+func (k *budgetKeeper) Exited(pid int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.read(ledger.ThreadID{PID: int32(pid), TID: int32(pid)})
+}
+
+func (k *budgetKeeper) read(ids ...ledger.ThreadID) {
+	for _, id := range ids {
+		when, reading := k.readThread(id)
+		k.ledger.Correct(id, when, reading)
+	}
+}
+
+// readThread tries again if we lost the CPU while reading, since the reading is then not of a known time.
+func (k *budgetKeeper) readThread(id ledger.ThreadID) (when uint64, reading procfs.ThreadTimes) {
+	const tries, slow = 3, uint64(time.Millisecond)
+	for range tries {
+		when, reading = recordTime(), k.proc.ThreadTimes(int(id.PID), int(id.TID))
+		if recordTime()-when < slow {
+			break
+		}
+	}
+	return when, reading
+}
+
+func (k *budgetKeeper) untilPoll() time.Duration {
+	if k == nil {
+		return never
+	}
+	return time.Until(k.nextPoll)
+}
+
+// poll reads /proc if that is due. The rings have just been read.
+func (k *budgetKeeper) poll() {
+	if k.untilPoll() > 0 {
+		return
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	const longestInRing = 2 * time.Second
+	k.ledger.Advance(recordTime() - uint64(longestInRing)) // a target that is idle has no records to do it
+	threads := k.ledger.Threads(false)
+	k.read(threads...)
+	k.schedulePoll(len(threads))
+}
+
+// schedulePoll spaces the readings by the age of the run, so that the part of
+// a thread's life after its last one is small, and they are few.
+func (k *budgetKeeper) schedulePoll(threads int) {
+	const perThread = 2 * time.Millisecond // a hundred times what a reading takes
+	age := time.Since(k.began)
+	pause := min(max(age/100, 10*time.Millisecond), 250*time.Millisecond)
+	if k.following { // the readings then add only the delay after each wake-up
+		pause = min(max(age/50, 20*time.Millisecond), time.Second)
+	}
+	k.nextPoll = time.Now().Add(max(pause, time.Duration(threads)*perThread))
+}
+
+// measure notes that measuring has resumed or paused.
+func (k *budgetKeeper) measure(on bool) {
+	if k == nil {
+		return
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.read(k.ledger.Threads(true)...)
+	k.ledger.Measure(on, recordTime())
+}
+
+// prepareCut takes the readings that end a period. The rings must be read between it and cut.
+func (k *budgetKeeper) prepareCut() {
+	if k == nil {
+		return
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.read(k.ledger.Threads(true)...)
+}
+
+// cut returns the budget since the last cut, in which the events counted cpuTime, or nil if no thread was seen.
+func (k *budgetKeeper) cut(cpuTime time.Duration) *profile.Budget {
+	if k == nil {
+		return nil
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	sheet := k.ledger.Cut(recordTime(), cpuTime)
+	if sheet.ThreadCount == 0 {
+		return nil
+	}
+	budget := &profile.Budget{Times: storedTimes(sheet.Total), ThreadCount: sheet.ThreadCount}
+	for _, t := range sheet.Threads {
+		budget.Threads = append(budget.Threads, profile.ThreadTimes{PID: int(t.PID), TID: int(t.TID), Name: t.Name, Times: storedTimes(t.Times)})
+	}
+	return budget
+}
+
+func storedTimes(t ledger.Times) profile.Times {
+	stored := profile.Times{Lifetime: t.Lifetime, OnCPU: t.OnCPU, CPUWait: t.CPUWait, Blocked: t.Blocked, Unknown: t.Unknown}
+	if t.HasKernel {
+		stored.User, stored.Kernel = new(t.OnCPU-t.Kernel), new(t.Kernel)
+	}
+	return stored
+}
