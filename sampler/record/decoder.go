@@ -20,6 +20,7 @@ const (
 	recordFork          = 7
 	recordSample        = 9
 	recordMmap2         = 10
+	recordAux           = 11
 	recordLostSamples   = 13
 	recordSwitch        = 14
 	recordSwitchCPUWide = 15
@@ -162,6 +163,13 @@ func (d *Decoder) decodeOther(kind uint32, misc uint16, raw []byte) (Record, err
 		if kind == recordFork {
 			decoded = &Fork{Time: time, PID: pid, TID: tid, ParentPID: parentPID, ParentTID: parentTID}
 		}
+	case recordAux:
+		c.skip(2) // where the data lies
+		flags := c.u64()
+		if flags&(auxTruncated|auxCollision) == 0 && !c.short() {
+			return nil, nil
+		}
+		decoded = &TraceLoss{Attr: attr, Time: time, Truncated: flags&auxTruncated != 0, Collision: flags&auxCollision != 0}
 	case recordLost:
 		decoded = &Lost{Attr: d.attrOf(c.u64()), Records: c.u64(), Time: time}
 	case recordLostSamples:

@@ -77,7 +77,7 @@ func (p fieldOffset) read(raw []byte) uint64 {
 }
 
 // fieldOffsets are where one kind of record keeps the fields that are read out of order.
-type fieldOffsets struct{ id, time, tid fieldOffset }
+type fieldOffsets struct{ id, time, tid, cpu fieldOffset }
 
 // An indexedLayout is a Layout with its offsets worked out, for samples and for other records.
 type indexedLayout struct {
@@ -104,6 +104,9 @@ func indexLayout(l Layout) indexedLayout {
 	s.trailerSize = int(size(sampleTID | fromTime))
 	if l.SampleType&sampleTID != 0 {
 		s.other.tid = fieldOffset(-s.trailerSize)
+	}
+	if l.SampleType&sampleCPU != 0 {
+		s.other.cpu = -size(sampleCPU | sampleIdentifier)
 	}
 	if !l.SampleIDAll {
 		s.other, s.trailerSize = fieldOffsets{}, 0

@@ -9,7 +9,11 @@ const (
 	OpMemory                   // Addr, Latency and DataSource, as PEBS gives them
 	OpIBS                      // Raw holds AMD's IBS op registers
 	OpIBSFetch                 // Raw holds AMD's IBS fetch registers
+	OpSPE                      // Addr, Latency, DataSource and Outcome, as read from a record of Arm's SPE
 )
+
+// HasData reports whether samples of this format carry data addresses.
+func (f OpFormat) HasData() bool { return f == OpMemory || f == OpIBS || f == OpSPE }
 
 // Outcome is a set of things that happened to one operation.
 type Outcome uint32
@@ -43,7 +47,8 @@ type Operation struct {
 	// "LFB" (it joined a pending miss), "L2", "L3", "L4", "peer cache", "DRAM",
 	// "PMEM", "CXL", "IO", "uncached", "beyond L3", or "HITM" (another core's
 	// modified line). Another node's are "remote cache", "remote DRAM",
-	// "remote PMEM", "remote CXL" and "remote HITM".
+	// "remote PMEM", "remote CXL" and "remote HITM", or just "remote" where
+	// the hardware tells no more.
 	Source string
 }
 
@@ -58,6 +63,8 @@ func (s *Sample) Operation(format OpFormat) (op Operation, ok bool) {
 		return s.ibsOperation()
 	case OpIBSFetch:
 		return s.ibsFetch()
+	case OpSPE:
+		return s.speOperation(), true
 	}
 	return Operation{IP: s.IP}, true
 }

@@ -60,6 +60,8 @@ type Sample struct {
 	// Golden Cove on time a load twice: its cache access, and the whole instruction.
 	// A live session gives the second as Latency too.
 	InstructionLatency uint64
+	// Outcome is set for OpSPE, whose records come outside the kernel's samples and are decoded by their source.
+	Outcome Outcome
 
 	Readings []Reading // counters read with the sample, the leader's first
 }

@@ -7,6 +7,9 @@ import (
 	"math/bits"
 )
 
+// regsABI64 is PERF_SAMPLE_REGS_ABI_64. A higher value may bring more fields, which would displace the rest.
+const regsABI64 = 2
+
 // decodeSample fills d.sample, reading fields in the order of the kernel's perf_output_sample.
 func (d *Decoder) decodeSample(misc uint16, raw []byte) error {
 	attr := 0
@@ -46,6 +49,9 @@ func (d *Decoder) decodeSample(misc uint16, raw []byte) error {
 		s.decodeBranches(&c, layout.BranchSampleType)
 	}
 	abi := c.u64If(fields&sampleRegsUser != 0) // 0 for a kernel thread, which has no user registers
+	if abi > regsABI64 {
+		return fmt.Errorf("a sample has registers of the kind %#x, which is newer than hwprof", abi)
+	}
 	if abi != 0 {
 		s.RegsMask = layout.RegsUser
 		s.Regs = c.words(s.Regs, uint64(bits.OnesCount64(layout.RegsUser)))

@@ -32,20 +32,23 @@ const (
 
 // Of the events that were planned and opened.
 const (
-	Attach       Rule = "attach"
-	CoreType     Rule = "core-type"
-	Counters     Rule = "counters"
-	DefaultEvent Rule = "default-event"
-	IBS          Rule = "ibs"
-	IBSFiltered  Rule = "ibs-filtered"
-	LoadLatency  Rule = "load-latency"
-	NotPrecise   Rule = "not-precise"
-	Offcore      Rule = "offcore"
-	Period       Rule = "period"
-	Precision    Rule = "precision"
-	RingSize     Rule = "ring-size"
-	Watchpoint   Rule = "watchpoint"
-	StandIn      Rule = "stand-in"
+	Attach        Rule = "attach"
+	CoreType      Rule = "core-type"
+	Counters      Rule = "counters"
+	DefaultEvent  Rule = "default-event"
+	IBS           Rule = "ibs"
+	IBSFiltered   Rule = "ibs-filtered"
+	LoadLatency   Rule = "load-latency"
+	NotPrecise    Rule = "not-precise"
+	Offcore       Rule = "offcore"
+	Period        Rule = "period"
+	Precision     Rule = "precision"
+	RingSize      Rule = "ring-size"
+	Watchpoint    Rule = "watchpoint"
+	SPE           Rule = "spe"
+	SPECollisions Rule = "spe-collisions"
+	SPETruncated  Rule = "spe-truncated"
+	StandIn       Rule = "stand-in"
 )
 
 // Of the program's run.
@@ -80,6 +83,12 @@ const (
 	IBSErratum       Rule = "ibs-erratum"
 	IBSUndecoded     Rule = "ibs-undecoded"
 	MaybeMultiplexed Rule = "maybe-multiplexed"
+	DeferredCallers  Rule = "deferred-callers"
+	NoPeriod         Rule = "no-period"
+	SPEFiltered      Rule = "spe-filtered"
+	SPEInjected      Rule = "spe-injected"
+	SPEUntimed       Rule = "spe-untimed"
+	UnknownRecords   Rule = "unknown-records"
 	TraceSkipped     Rule = "trace-skipped"
 )
 

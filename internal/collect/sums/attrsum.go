@@ -13,6 +13,8 @@ type AttrSum struct {
 	Throttling Throttling
 	// TwoLatencies says that the hardware gave an instruction latency beside that of the cache.
 	TwoLatencies bool
+	// Truncations and Collisions count the PERF_RECORD_AUX that had those flags.
+	Truncations, Collisions uint64
 	// Count is what its counter read, or nil if the source has no counts.
 	Count *record.Count
 
@@ -34,6 +36,15 @@ func (a *AttrSum) addLost(r *record.Lost) {
 		a.lostInHardware += r.Records
 	} else {
 		a.lost += r.Records
+	}
+}
+
+func (a *AttrSum) addTraceLoss(l *record.TraceLoss) {
+	if l.Truncated {
+		a.Truncations++
+	}
+	if l.Collision {
+		a.Collisions++
 	}
 }
 

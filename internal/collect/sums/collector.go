@@ -92,6 +92,10 @@ func (c *Collector) Add(r record.Record) {
 		}
 	case *record.Lost:
 		c.addLost(r)
+	case *record.TraceLoss:
+		if c.feedsEvents(r.Attr) {
+			c.sums.Attrs[r.Attr].addTraceLoss(r)
+		}
 	case *record.Throttle:
 		c.addThrottle(r)
 	case *record.Status:

@@ -30,6 +30,7 @@ const (
 	bitFreq          = 1 << 10
 	preciseShift     = 15
 	bitSampleIDAll   = 1 << 18
+	bitUseClockID    = 1 << 25
 )
 
 // Bits of sample_type, branch_sample_type and read_format.
@@ -52,6 +53,7 @@ type attr struct {
 	record.Layout
 	kind                     uint32
 	config, config1, config2 uint64
+	laterConfigs             uint64 // config3 and config4, or-ed together
 	rate                     uint64 // a period or a frequency
 	flags                    uint64
 	breakpoint               uint32
@@ -59,6 +61,10 @@ type attr struct {
 
 	ids  []uint64
 	name string // perf's; empty when unknown
+
+	// The planner sets these for the attrs whose samples perf made up.
+	injected *injection
+	offCPU   bool
 }
 
 // parseAttr reads an attr of any size: the fields that it lacks are 0.
@@ -72,13 +78,27 @@ func parseAttr(raw []byte) *attr {
 	a.BranchSampleType, a.RegsUser, a.stackSize = f.u64(), f.u64(), f.u32()
 	f.u32() // clock
 	a.RegsIntr = f.u64()
+	f.bytes(3 * 8) // aux_watermark to sig_data
+	a.laterConfigs = f.u64() | f.u64()
 
 	a.SampleIDAll = a.has(bitSampleIDAll)
-	a.Period = 1 // what perf gives a sample of unknown weight
-	if !a.has(bitFreq) {
+	switch {
+	case !a.has(bitFreq):
 		a.Period = a.rate
+	case a.isClock(): // the kernel turns its frequency into a fixed period: perf_swevent_init_hrtimer
+		a.Period = max(1e9/max(a.rate, 1), 1)
+	default:
+		a.Period = 1
 	}
 	return a
+}
+
+// isClock reports whether the attr is cpu-clock or task-clock.
+func (a *attr) isClock() bool { return a.kind == pmuSoftware && a.config <= 1 }
+
+// lacksPeriods reports whether the period varied and was not recorded, as with perf record --no-period.
+func (a *attr) lacksPeriods() bool {
+	return a.has(bitFreq) && a.SampleType&(samplePeriod|sampleRead) == 0 && !a.isClock()
 }
 
 func (a *attr) has(flag uint64) bool { return a.flags&flag != 0 }

@@ -24,6 +24,12 @@ type emitter struct {
 
 	totals map[counter]uint64 // the last reading of each counter
 
+	spe         *speMerger // nil without an SPE trace
+	truncations uint64     // of AUX buffers
+	deferred    deferredChains
+	// keepExited holds back the exits of threads, for samples that come after all other records.
+	keepExited bool
+
 	samples     uint64
 	weight      uint64 // Σ period, times the latency where there is one
 	first, last uint64 // times of samples
@@ -46,11 +52,16 @@ type counter struct {
 }
 
 func (e *emitter) take(raw []byte) {
+	if e.spe != nil {
+		e.spe.before(raw, e.decoder)
+	}
 	decoded, err := e.decoder.Decode(raw)
 	switch r := decoded.(type) {
 	case nil:
 		if err != nil {
 			e.skip(err)
+		} else if recordType(raw) == typeCallchainDeferred {
+			e.deferred.join(e.decoder.Origin(raw).TID, &fields{rest: raw[recordHeaderSize:]})
 		}
 		return
 	case *record.Sample:
@@ -65,6 +76,13 @@ func (e *emitter) take(raw []byte) {
 		if r.Exec && e.firstExec == "" {
 			e.firstExec = r.Name
 		}
+	case *record.Exit:
+		e.deferred.abandon(r.TID)
+		if e.keepExited {
+			return
+		}
+	case *record.TraceLoss:
+		e.traceLoss(r)
 	case *record.Lost:
 		e.lost(r)
 		return
@@ -88,7 +106,26 @@ func (e *emitter) addSample(s *record.Sample) {
 		return
 	}
 	e.samples, e.weight = e.samples+1, e.weight+weight
+	if isDeferred(s) {
+		e.deferred.hold(s)
+		return
+	}
 	e.add(s)
+}
+
+// tracedSample takes a sample of the SPE trace.
+func (e *emitter) tracedSample(s *record.Sample) {
+	e.noteTime(s.Time)
+	e.addSample(s)
+}
+
+func (e *emitter) traceLoss(l *record.TraceLoss) {
+	if l.Truncated {
+		e.truncations++
+	}
+	if e.spe != nil { // the first SPE attr stands for all
+		l.Attr = e.spe.attr
+	}
 }
 
 func (e *emitter) lost(l *record.Lost) {
@@ -105,8 +142,9 @@ func (e *emitter) lost(l *record.Lost) {
 	}
 }
 
-// finish reports what full rings dropped, unless that has been counted.
+// finish passes on the samples that still wait, and what full rings dropped, unless that has been counted.
 func (e *emitter) finish() {
+	e.deferred.abandonAll()
 	for attr, records := range e.ringLost {
 		if records > 0 && !e.lossCounted {
 			e.add(&record.Lost{Attr: attr, Time: e.last, Records: records})
@@ -114,12 +152,28 @@ func (e *emitter) finish() {
 	}
 }
 
-func (e *emitter) sample(s *record.Sample) {
-	if e.first == 0 || s.Time != 0 && s.Time < e.first {
-		e.first = s.Time
+func (e *emitter) noteTime(time uint64) {
+	if e.first == 0 || time != 0 && time < e.first {
+		e.first = time
 	}
-	e.last = max(e.last, s.Time)
+	e.last = max(e.last, time)
+}
+
+func (e *emitter) sample(s *record.Sample) {
+	if s.Time >= offCPUTime { // no time at all
+		s.Time = e.last
+	}
+	e.noteTime(s.Time)
 	a := e.attrs[s.Attr]
+	switch {
+	case a.injected != nil:
+		a.injected.complete(s)
+	case a.offCPU && a.SampleType&sampleRaw != 0:
+		if err := unpackOffCPU(s); err != nil {
+			e.skip(err)
+			return
+		}
+	}
 	if !a.hasCallStackLBR() { // recent branches are not callers
 		s.Branches = s.Branches[:0]
 	}

@@ -161,7 +161,7 @@ func (r *reader) readFile(file *io.SectionReader) error {
 	case err != nil:
 		return err
 	case headerSize == pipeHeaderSize:
-		return r.tolerate(r.readRecords(io.NewSectionReader(file, pipeHeaderSize, file.Size())))
+		return r.tolerate(r.readRecords(io.NewSectionReader(file, pipeHeaderSize, file.Size()-pipeHeaderSize)))
 	case headerSize == oldHeaderSize:
 		clear(start[oldHeaderSize:])
 	case n < fileHeaderSize:

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"regexp"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -42,7 +43,7 @@ func (p *planner) addIBSEvents(i int, a *attr, n name) {
 		planned.Ops, decoded = record.OpIBSFetch, ibsFetchEvents
 		if hasErratum1238, _ := regexp.MatchString(`^AuthenticAMD-25-.(-|$)`, p.features.cpu); hasErratum1238 {
 			decoded = decoded[:1]
-			p.note("ibs-erratum", "ICACHE_MISS is not measured: this CPU's IBS reports instruction cache misses wrongly (erratum 1238)", planned.Name)
+			p.note(rule.IBSErratum, "ICACHE_MISS is not measured: this CPU's IBS reports instruction cache misses wrongly (erratum 1238)", planned.Name)
 		}
 	case raw:
 		planned.Ops, decoded = record.OpIBS, append(append(decoded, ibsMemoryEvents...), ibsBranchEvents...)
@@ -52,11 +53,11 @@ func (p *planner) addIBSEvents(i int, a *attr, n name) {
 			decoded = decoded[1:]
 		}
 	default:
-		p.note("ibs-undecoded", planned.Name+" was recorded without its registers, so no cache or branch event can be read from it; add --raw-samples to perf record", planned.Name)
+		p.note(rule.IBSUndecoded, planned.Name+" was recorded without its registers, so no cache or branch event can be read from it; add --raw-samples to perf record", planned.Name)
 		return
 	}
 	if fetch && a.config&ibsFetchL3MissOnly != 0 || !fetch && a.config&ibsOpL3MissOnly != 0 {
-		p.note("ibs-filtered", planned.Name+" was recorded with l3missonly, which hides all other operations and how many there were, "+
+		p.note(rule.IBSFiltered, planned.Name+" was recorded with l3missonly, which hides all other operations and how many there were, "+
 			"so no event is counted from it; its sources and latencies hold", planned.Name)
 		return
 	}
@@ -69,10 +70,10 @@ func (p *planner) addIBSEvents(i int, a *attr, n name) {
 		}))
 	}
 	if !fetch && decoded[0].name == loadLatency {
-		p.note("load-latency", names[0]+" times only the loads that miss L1, so it does not compare with Intel's", names[0])
+		p.note(rule.LoadLatency, names[0]+" times only the loads that miss L1, so it does not compare with Intel's", names[0])
 	}
 	if !fetch && a.config&ibsCountsOps == 0 {
-		p.note("ibs-cycles", planned.Name+" tagged an op every so many cycles, so the events read from it are weighed in cycles and are not counts; "+
+		p.note(rule.IBSCycles, planned.Name+" tagged an op every so many cycles, so the events read from it are weighed in cycles and are not counts; "+
 			"record ibs_op/cnt_ctl=1/ for counts", names...)
 	}
 }

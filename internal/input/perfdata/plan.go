@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/input/spe"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -27,6 +29,9 @@ type planner struct {
 	hybrid    map[string]int      // events that other core types may join, by name
 	coreTypes map[string][]string // on which each name was recorded
 	uses      map[string]int      // of each name
+
+	firstSPE  *attr
+	speHidden []string // the events that SPE's filters leave incomplete
 }
 
 func newPlan(attrs []*attr, f *features, machine *event.Machine) (*event.Plan, error) {
@@ -34,14 +39,29 @@ func newPlan(attrs []*attr, f *features, machine *event.Machine) (*event.Plan, e
 	p := planner{features: f, machine: machine, hybrid: map[string]int{}, coreTypes: map[string][]string{}, uses: map[string]int{"samples": 1}}
 	groupReads := slices.ContainsFunc(attrs, func(a *attr) bool { return a.SampleType&sampleRead != 0 && a.rate != 0 })
 	for _, a := range attrs {
-		if planned, _ := p.describe(a); planned.CoreType != "" {
+		planned, _ := p.describe(a)
+		if planned.CoreType != "" {
 			p.coreTypes[planned.Name] = append(p.coreTypes[planned.Name], planned.CoreType)
 		}
+		if p.firstSPE == nil && spe.IsPMU(planned.PMU) {
+			p.firstSPE = a
+		}
 	}
+	injected := slices.ContainsFunc(attrs, func(a *attr) bool { return p.injectedFrom(a) != nil })
 	var traces []string
 	for i, a := range attrs {
 		planned, n := p.describe(a)
+		a.offCPU = f.isOffCPU(a)
 		switch {
+		case spe.IsPMU(planned.PMU):
+			// Units of several types of core share the trace, and nothing says which wrote what.
+			planned.Auxiliary = injected || a != p.firstSPE
+			if a.rate != p.firstSPE.rate || a.speFilter() != p.firstSPE.speFilter() {
+				return nil, errors.New("its SPE events differ in period or filters; record them alike, or one at a time")
+			}
+		case a.offCPU:
+			planned.Period, planned.Freq = 0, 0 // each sample weighs its own time
+		case p.injectedFrom(a) != nil:
 		case isTrace(planned.PMU):
 			traces = append(traces, planned.PMU)
 			planned.Auxiliary = true
@@ -59,17 +79,25 @@ func newPlan(attrs []*attr, f *features, machine *event.Machine) (*event.Plan, e
 		if len(p.plan.Events) == 0 {
 			return nil, errors.New("it holds only " + advice)
 		}
-		p.note("trace-skipped", "the recording also holds "+advice)
+		p.note(rule.TraceSkipped, "the recording also holds "+advice)
 	}
 	if len(p.plan.Events) == 0 {
 		return nil, errors.New("it has no sampled event; record with perf record, and give the output of perf stat to hwprof check")
+	}
+	if injected {
+		p.note(rule.SPEInjected, "perf inject keeps only the kinds of SPE record that --itrace named, counts operations on wrong paths too, "+
+			"and drops the signs of full buffers and collisions; hwprof import reads the recording as perf record wrote it")
+	}
+	if p.speHidden != nil {
+		p.note(rule.SPEFiltered, "SPE was recorded with filters that drop some or all of "+strings.Join(p.speHidden, ", ")+
+			", so these are not measured; record arm_spe// without filters for them")
 	}
 	p.noteMultiplexing(attrs)
 	return &p.plan, nil
 }
 
 func isTrace(pmu string) bool {
-	return slices.ContainsFunc([]string{"intel_pt", "intel_bts", "cs_etm", "arm_spe", "hisi_ptt"},
+	return slices.ContainsFunc([]string{"intel_pt", "intel_bts", "cs_etm", "hisi_ptt"},
 		func(trace string) bool { return strings.HasPrefix(pmu, trace) })
 }
 
@@ -102,7 +130,7 @@ func (p *planner) describe(a *attr) (event.Attr, name) {
 		Precise: a.precise(), MinPrecise: a.precise(),
 		User: !a.has(bitExcludeUser), Kernel: !a.has(bitExcludeKernel),
 		Hardware: a.kind != pmuSoftware && a.kind != pmuTracepoint && a.kind != pmuBreakpoint && !strings.HasSuffix(pmu, "probe"),
-		Clock:    a.kind == pmuSoftware && a.config <= 1,
+		Clock:    a.isClock(),
 		CoreType: coreType(pmu),
 	}
 	switch {
@@ -138,13 +166,25 @@ func (p *planner) isIntel() bool { return strings.HasPrefix(p.features.cpu, "Gen
 
 func (p *planner) addEvents(i int, a *attr, n name) {
 	planned := &p.plan.Attrs[i]
-	if strings.HasPrefix(planned.PMU, "ibs_") {
+	switch from := p.injectedFrom(a); {
+	case strings.HasPrefix(planned.PMU, "ibs_"):
 		p.addIBSEvents(i, a, n)
+		return
+	case spe.IsPMU(planned.PMU):
+		p.addSPEEvents(i, a, n)
+		return
+	case from != nil:
+		p.addInjectedEvents(i, a, from)
 		return
 	}
 	e := event.Event{Name: n.String(), Event: planned.Event, Unit: "count"}
-	if planned.Clock {
+	switch {
+	case planned.Clock, a.offCPU:
 		e.Unit = "nanoseconds"
+	case a.lacksPeriods():
+		e.Unit = "samples"
+		p.note(rule.NoPeriod, e.Name+" was recorded at a frequency and without periods, so its values are numbers of samples, not of events; "+
+			"leave --no-period out of perf record", e.Name)
 	}
 	// A file that has lost its description does not name its CPU.
 	maybeIntel := p.isIntel() || p.features.cpu == ""
@@ -162,7 +202,7 @@ func (p *planner) addEvents(i int, a *attr, n name) {
 		p.hybrid[e.Name] = len(p.plan.Events) - 1
 	}
 	if e.Latency {
-		p.note("load-latency", fmt.Sprintf("%s counts the loads that the CPU chose to track and that took over %d cycles, not all loads; its means and shares hold",
+		p.note(rule.LoadLatency, fmt.Sprintf("%s counts the loads that the CPU chose to track and that took over %d cycles, not all loads; its means and shares hold",
 			planned.Name, a.config1&0xffff), planned.Name)
 	}
 }
@@ -201,8 +241,8 @@ func (p *planner) add(i int, e event.Event) string {
 	return e.Name
 }
 
-func (p *planner) note(rule, message string, events ...string) {
-	p.plan.Notes = append(p.plan.Notes, event.Note{Rule: rule, Events: events, Message: message})
+func (p *planner) note(about rule.Rule, message string, events ...string) {
+	p.plan.Notes = append(p.plan.Notes, event.Note{Rule: about.ID(), Events: events, Message: message})
 }
 
 func (p *planner) noteMultiplexing(attrs []*attr) {
@@ -211,14 +251,14 @@ func (p *planner) noteMultiplexing(attrs []*attr) {
 	for i, a := range p.plan.Attrs {
 		// Cycles and instructions have counters of their own on Intel.
 		fixed := p.isIntel() && a.Type == pmuHardware && uint32(a.Config) <= 1
-		if a.Hardware && !a.Auxiliary && !fixed && attrs[i].SampleType&sampleRead == 0 {
+		if a.Hardware && !a.Auxiliary && a.Ops != record.OpSPE && !fixed && attrs[i].SampleType&sampleRead == 0 {
 			if byPMU[a.PMU] = append(byPMU[a.PMU], a.Name); len(byPMU[a.PMU]) > max(len(crowded), fewestCounters) {
 				crowded = byPMU[a.PMU]
 			}
 		}
 	}
 	if crowded != nil {
-		p.note("maybe-multiplexed", fmt.Sprintf("%d events may have had to share counters, and perf.data does not say for how long each ran, so the estimates "+
+		p.note(rule.MaybeMultiplexed, fmt.Sprintf("%d events may have had to share counters, and perf.data does not say for how long each ran, so the estimates "+
 			"are not scaled and may be low; hwprof record measures the scale", len(crowded)), crowded...)
 	}
 }

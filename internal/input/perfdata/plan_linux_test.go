@@ -109,7 +109,7 @@ func TestNothingToImport(t *testing.T) {
 		"perf inject --itrace": sampling(8, 0, 1, 0),
 		"hwprof check":         sampling(unix.PERF_TYPE_HARDWARE, 0, 0, 0),
 	} {
-		p := fakekernel.PerfData{Attrs: []unix.PerfEventAttr{attr}, PMUs: map[uint32]string{8: "arm_spe_0"}}
+		p := fakekernel.PerfData{Attrs: []unix.PerfEventAttr{attr}, PMUs: map[uint32]string{8: "cs_etm"}}
 		if _, err := readBytes(p.File()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want advice to use %s", err, want)
 		}

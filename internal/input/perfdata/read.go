@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
@@ -49,6 +51,7 @@ type reader struct {
 	queue    sorter
 	rounds   rounds
 	lastTime uint64
+	trace    auxTrace
 
 	findMachine MachineFinder
 	receiver    Receiver
@@ -56,11 +59,22 @@ type reader struct {
 	sorted *handoff
 	out    *emitter
 
-	damage []string // why part of the recording is missing
+	damage       []string          // why part of the recording is missing
+	unknownTypes map[uint32]uint64 // how many records had each
+	warnings     []event.Note
+}
+
+func (r *reader) warn(about rule.Rule, message string) {
+	r.warnings = append(r.warnings, event.Note{Rule: about.ID(), Message: message})
+}
+
+// hasTimes reports whether all of the kernel's records carry a time.
+func (r *reader) hasTimes() bool {
+	return r.attrs[0].has(bitSampleIDAll) && r.attrs[0].SampleType&sampleTime != 0
 }
 
 func newReader(findMachine MachineFinder, receiver Receiver) *reader {
-	r := &reader{findMachine: findMachine, receiver: receiver}
+	r := &reader{findMachine: findMachine, receiver: receiver, unknownTypes: map[uint32]uint64{}}
 	r.queue = sorter{budget: sortBudget, emit: r.emit}
 	return r
 }
@@ -91,7 +105,7 @@ func (r *reader) enqueue(raw []byte) error {
 	}
 	// Where mappings carry no time, only the order of the file relates them to samples.
 	var time uint64
-	if first := r.attrs[0]; first.has(bitSampleIDAll) && first.SampleType&sampleTime != 0 {
+	if r.hasTimes() {
 		if time = r.decoder.Time(raw); time == 0 && recordType(raw) == typeSample {
 			time = r.lastTime
 		}
@@ -124,6 +138,7 @@ func (r *reader) close() {
 	if r.out != nil {
 		r.sorted.close()
 	}
+	r.trace.close()
 }
 
 // begin waits for the first record to leave the queue, because a pipe names
@@ -143,7 +158,10 @@ func (r *reader) begin() error {
 	r.out = &emitter{
 		decoder: newDecoder(r.attrs), add: add, attrs: r.attrs, plan: plan, features: f,
 		totals: map[counter]uint64{}, ringLost: make([]uint64, len(r.attrs)),
+		deferred:   deferredChains{add: add, waiting: map[int32][]*record.Sample{}},
+		keepExited: slices.ContainsFunc(r.attrs, func(a *attr) bool { return a.offCPU }),
 	}
+	r.mergeSPE()
 	r.sorted = newHandoff(r.out.take)
 	return nil
 }
@@ -152,27 +170,44 @@ func (r *reader) finish() (*Summary, error) {
 	if err := r.queue.release(endOfTime); err != nil {
 		return nil, err
 	}
-	if r.settle(); r.out != nil && r.out.skipped > 0 {
-		r.damage = append(r.damage, fmt.Sprintf("%s could not be decoded (the first: %v)", text.Plural(r.out.skipped, "record"), r.out.skipReason))
-	}
-	if len(r.damage) > 0 && (r.out == nil || r.out.samples == 0) {
-		return nil, fmt.Errorf("%s, and no sample is readable; copy or record it again", r.damage[0])
-	}
 	if r.out == nil {
+		if len(r.damage) > 0 && len(r.trace.pieces) == 0 {
+			return nil, r.unreadable()
+		}
 		if err := r.begin(); err != nil {
 			return nil, err
 		}
 	}
+	r.settle()
+	if err := r.finishSPE(); err != nil {
+		return nil, err
+	}
+	if r.out.skipped > 0 {
+		r.damage = append(r.damage, fmt.Sprintf("%s could not be decoded (the first: %v)", text.Plural(r.out.skipped, "record"), r.out.skipReason))
+	}
+	if len(r.damage) > 0 && r.out.samples == 0 {
+		return nil, r.unreadable()
+	}
 	r.out.finish()
+	r.warnOfUnknown()
+	if unjoined := r.out.deferred.unjoined; unjoined > 0 {
+		r.warn(rule.DeferredCallers, fmt.Sprintf("the user call chains of %s never came, as when a thread exits or records are lost, "+
+			"so those stacks end in [truncated]. perf record --call-graph fp takes each chain at once", text.Plural(unjoined, "sample")))
+	}
 
 	summary := &Summary{
-		Command: program(r.features.command, r.out.firstExec),
-		Start:   r.features.wallTime(r.out.first),
-		Elapsed: time.Duration(min(r.out.last-r.out.first, 1<<63-1)),
+		Command:  program(r.features.command, r.out.firstExec),
+		Start:    r.features.wallTime(r.out.first),
+		Elapsed:  time.Duration(min(r.out.last-r.out.first, 1<<63-1)),
+		Warnings: r.warnings,
 	}
 	for _, damage := range r.damage {
-		summary.Warnings = append(summary.Warnings, event.Note{Rule: "damaged-input",
+		summary.Warnings = append(summary.Warnings, event.Note{Rule: rule.DamagedInput.ID(),
 			Message: "the recording is incomplete: " + damage + ". The profile holds what was readable; copy or record it again for the rest"})
 	}
 	return summary, nil
+}
+
+func (r *reader) unreadable() error {
+	return fmt.Errorf("%s, and no sample is readable; copy or record it again", r.damage[0])
 }

@@ -40,11 +40,15 @@ func faults(samples int) *fakekernel.PerfData {
 	return p
 }
 
+func sectionOf(content []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content)))
+}
+
 func readBytes(content []byte) (*tally, error) {
 	got := &tally{}
 	r := newReader(machineOf, got.receive)
 	defer r.close()
-	err := r.readFile(io.NewSectionReader(bytes.NewReader(content), 0, int64(len(content))))
+	err := r.readFile(sectionOf(content))
 	if err == nil {
 		got.Summary, err = r.finish()
 	}
@@ -99,7 +103,7 @@ func TestEveryFormGivesEverySampleInOrder(t *testing.T) {
 				}
 				start := len(p.Records)
 				p.Add(0, rings[cpu]...)
-				p.Records = append(p.Records, fakekernel.Buffer{1, 2, 3}.Record(200, 0)...) // of a perf yet to come
+				p.Records = append(p.Records, fakekernel.Buffer{1, 2, 3}.Record(82, 0)...) // FINISHED_INIT, of no use to us
 				samples, rings[cpu] = samples+uint64(len(rings[cpu])), nil
 				if compress {
 					p.Records = append(p.Records[:start:start], c.pack(p.Records[start:], rapid.IntRange(1, 99).Draw(t, "piece"), padded)...)
@@ -243,6 +247,10 @@ func FuzzRead(f *testing.F) {
 	p.Records = new(compressor).pack(p.Records, 40, true)
 	f.Add(p.Pipe())
 	f.Add(ibsRecording(unix.PERF_SAMPLE_RAW|unix.PERF_SAMPLE_READ, 0).File())
+	p = fakekernel.NewSPEData(1024)
+	p.Add(1, &fakekernel.SwitchIn{OnCPU: fakekernel.OnCPU{Time: 1, PID: 7, TID: 7}})
+	p.AddTrace(0, 7, speLoads(2, 3))
+	f.Add(p.File())
 	f.Fuzz(func(t *testing.T, content []byte) {
 		if got, err := readBytes(content); err == nil && (len(got.Plan.Events) == 0 || got.Elapsed < 0) {
 			t.Fatalf("got %+v", got)

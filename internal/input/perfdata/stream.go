@@ -10,17 +10,20 @@ import (
 
 // Record types. Those from typeAttr on are perf's, not the kernel's.
 const (
-	typeSample      = 9
-	typeAttr        = 64
-	typeEventType   = 65
-	typeTracingData = 66
-	typeBuildID     = 67
-	typeRound       = 68
-	typeAuxTrace    = 71
-	typeEventUpdate = 78
-	typeFeature     = 80
-	typeCompressed  = 81
-	typeCompressed2 = 83
+	typeSample            = 9
+	typeCallchainDeferred = 22
+	typeAttr              = 64
+	typeEventType         = 65
+	typeTracingData       = 66
+	typeBuildID           = 67
+	typeRound             = 68
+	typeAuxTraceInfo      = 70
+	typeAuxTrace          = 71
+	typeEventUpdate       = 78
+	typeTimeConv          = 79
+	typeFeature           = 80
+	typeCompressed        = 81
+	typeCompressed2       = 83
 )
 
 const (
@@ -39,10 +42,14 @@ func recordSize(raw []byte) int { return int(le.Uint16(raw[6:])) }
 // A framer splits a stream into records.
 type framer struct {
 	in    *bufio.Reader
-	ahead []byte // the end of in's buffer, which has not been handed out
+	ahead []byte            // the end of in's buffer, which has not been handed out
+	file  *io.SectionReader // what in reads, if that can be read again
 }
 
-func newFramer(in io.Reader) *framer { return &framer{in: bufio.NewReaderSize(in, streamBufferSize)} }
+func newFramer(in io.Reader) *framer {
+	file, _ := in.(*io.SectionReader)
+	return &framer{in: bufio.NewReaderSize(in, streamBufferSize), file: file}
+}
 
 // next returns a record that is valid until the next call, or io.EOF.
 func (f *framer) next() ([]byte, error) {
@@ -74,10 +81,34 @@ func (f *framer) fill(n int) error {
 }
 
 func (f *framer) skip(n uint64) error {
+	_, err := f.copyTo(io.Discard, int64(min(n, 1<<63-1)))
+	return err
+}
+
+// copyTo writes out the next bytes, which are no records.
+func (f *framer) copyTo(to io.Writer, size int64) (int64, error) {
 	_ = f.fill(0)
-	_, err := io.CopyN(io.Discard, f.in, int64(min(n, 1<<63-1)))
+	n, err := io.CopyN(to, f.in, size)
 	f.ahead, _ = f.in.Peek(f.in.Buffered())
-	return cutIfEOF(err, true)
+	return n, cutIfEOF(err, true)
+}
+
+// leaveInFile passes over the next bytes, and returns where they lie.
+func (f *framer) leaveInFile(size int64) (*io.SectionReader, error) {
+	position, _ := f.file.Seek(0, io.SeekCurrent) // a section cannot fail to seek within itself
+	start := position - int64(len(f.ahead))
+	if size <= int64(len(f.ahead)) {
+		f.ahead = f.ahead[size:]
+		return io.NewSectionReader(f.file, start, size), nil
+	}
+	present := min(size, f.file.Size()-start)
+	_, _ = f.file.Seek(start+present, io.SeekStart)
+	f.in.Reset(f.file)
+	f.ahead = nil
+	if present < size {
+		return io.NewSectionReader(f.file, start, present), errRecordCut
+	}
+	return io.NewSectionReader(f.file, start, size), nil
 }
 
 func cutIfEOF(err error, inRecord bool) error {
@@ -165,20 +196,31 @@ func (c *compressedBytes) end() error {
 	return c.err
 }
 
-// handle acts on one record that is not compressed, and skips unknown types.
+// handle acts on one record that is not compressed.
 func (r *reader) handle(raw []byte, from *framer) error {
 	kind := recordType(raw)
-	if kind < typeAttr {
+	switch {
+	case !isKnownType(kind):
+		r.unknownTypes[kind]++
+		return nil
+	case kind < typeAttr:
 		return r.enqueue(raw)
 	}
 	body := &fields{rest: raw[recordHeaderSize:]}
 	switch kind {
 	case typeRound:
+		if r.trace.present {
+			return nil
+		}
 		return r.queue.release(r.rounds.finish())
 	case typeTracingData: // these two are followed by bytes that their size leaves out
 		return from.skip(body.u32())
 	case typeAuxTrace:
-		return from.skip(body.u64())
+		return r.trace.readPiece(body, from)
+	case typeAuxTraceInfo:
+		r.trace.readInfo(body)
+	case typeTimeConv:
+		r.trace.readClock(body)
 	case typeAttr:
 		return r.readAttrRecord(body)
 	case typeBuildID:

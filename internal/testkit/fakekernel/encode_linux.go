@@ -79,6 +79,12 @@ func Encode(attr *unix.PerfEventAttr, id uint64, r record.Record) []byte {
 		return trailer(b.U64(pair(r.PID, r.ParentPID), pair(r.TID, r.ParentTID), r.Time), r.PID, r.TID, r.Time).Record(unix.PERF_RECORD_FORK, 0)
 	case *record.Exit:
 		return trailer(b.U64(pair(r.PID, 1), pair(r.TID, 1), r.Time), r.PID, r.TID, r.Time).Record(unix.PERF_RECORD_EXIT, 0)
+	case *TraceStart:
+		return r.encode(attr, id, b.U64(pair(r.PID, r.TID)), unix.PERF_RECORD_ITRACE_START)
+	case *SwitchIn:
+		return r.encode(attr, id, b, unix.PERF_RECORD_SWITCH)
+	case *AuxData:
+		return r.encode(attr, id, b.U64(r.Offset, r.Size, r.Flags), unix.PERF_RECORD_AUX)
 	case *record.Lost:
 		if r.Samples {
 			return trailer(b.U64(r.Records), 0, 0, r.Time).Record(unix.PERF_RECORD_LOST_SAMPLES, 0)

@@ -1,6 +1,7 @@
 package fakekernel
 
 import (
+	"cmp"
 	"encoding/binary"
 	"maps"
 	"slices"
@@ -15,6 +16,7 @@ import (
 type PerfData struct {
 	Attrs    []unix.PerfEventAttr // attr i has the id i+1
 	Names    []string
+	Arch     string            // as uname has it; empty for x86_64
 	CPU      string            // as perf writes it, such as "AuthenticAMD,25,17,1"
 	PMUs     map[uint32]string // by type
 	BuildIDs map[string][]byte // by the path of a program
@@ -59,7 +61,7 @@ func (p *PerfData) features() map[uint64]Buffer {
 		pmus = pmus.U32(kind).counted(name)
 	}
 	return map[uint64]Buffer{
-		2: buildIDs, 6: Buffer{}.counted("x86_64"), 9: Buffer{}.counted(p.CPU), 12: names, 16: pmus,
+		2: buildIDs, 6: Buffer{}.counted(cmp.Or(p.Arch, "x86_64")), 9: Buffer{}.counted(p.CPU), 12: names, 16: pmus,
 		99: Buffer{}.U64(filler), // of a perf yet to come
 	}
 }
