@@ -86,7 +86,7 @@ func (r *recording) hasCount(e *event.Event) bool {
 			return false
 		}
 	}
-	return e.Only == 0 && e.LatencyAbove == 0
+	return e.Only == 0 && e.LatencyAbove == 0 && r.plan.Attrs[e.Attrs[0]].Ops != record.OpSPE // SPE counts nothing
 }
 
 func (r *recording) count(e *event.Event) account.Count {

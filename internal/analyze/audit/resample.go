@@ -20,6 +20,7 @@ const (
 	// usualOpsPerSecond stands in where a profile does not tell IBS's rate.
 	usualOpsPerSecond = 3e9
 	shortestIBSPeriod = 256
+	shortestSPEPeriod = 4096 // the most that a design may ask for
 )
 
 // eventsPerSecond returns how fast an event's SAV is used up, or 0 if the kernel does not throttle it.
@@ -29,9 +30,9 @@ func (a *audit) eventsPerSecond(c counts.Count) float64 {
 	switch {
 	case c.Unit == counts.Nanoseconds:
 		mean = 1e9
-	case usesIBS(c) && seconds > 0 && s.StreamSamples > 0: // its period counts all ops, not only those of this event
+	case samplesOps(c) && seconds > 0 && s.StreamSamples > 0: // its period counts all ops, not only those of this event
 		mean = float64(s.StreamSamples+s.Lost) * s.Weight() / seconds
-	case usesIBS(c) && !s.Counted:
+	case samplesOps(c) && !s.Counted:
 		mean = usualOpsPerSecond
 	case c.Hardware && seconds > 0:
 		mean = c.Value / seconds
@@ -48,8 +49,11 @@ func (a *audit) safeRate(c counts.Count) float64 {
 // feasible returns a prime SAV near sav that the CPU takes and the kernel does not throttle.
 func (a *audit) feasible(c counts.Count, sav float64) uint64 {
 	sav = max(sav, a.eventsPerSecond(c)/a.safeRate(c))
-	if usesIBS(c) {
+	if samplesOps(c) {
 		sav = max(sav, shortestIBSPeriod)
+		if c.Sampling.Mechanism == profile.BySPE {
+			sav = max(sav, shortestSPEPeriod)
+		}
 	}
 	if sav < 2 && !c.Hardware {
 		return 1
@@ -89,10 +93,10 @@ func (a *audit) resampleAll(about []counts.Count, savs map[string]uint64) string
 
 // sampledSpecs asks for events at the given SAVs, or else at those that they had.
 func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) string {
-	// One IBS stream feeds all its events, so they share a period.
+	// One IBS or SPE stream feeds all its events, so they share a period.
 	ops := uint64(math.MaxUint64)
 	for _, c := range about {
-		if sav, changed := savs[c.Name]; changed && usesIBS(c) {
+		if sav, changed := savs[c.Name]; changed && samplesOps(c) {
 			ops = min(ops, sav)
 		}
 	}
@@ -105,7 +109,7 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 		text := spec(c)
 		sav := cmp.Or(savs[c.Name], c.Sampling.SAV)
 		switch {
-		case usesIBS(c):
+		case samplesOps(c):
 			if ops != math.MaxUint64 {
 				sav = ops
 			}
@@ -122,7 +126,10 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 	return strings.Join(list, ",")
 }
 
-func usesIBS(c counts.Count) bool { return c.Sampling != nil && c.Sampling.Mechanism == profile.ByIBS }
+// samplesOps reports whether an event is picked out of a sample of all operations, whose period is ops=.
+func samplesOps(c counts.Count) bool {
+	return c.Sampling != nil && (c.Sampling.Mechanism == profile.ByIBS || c.Sampling.Mechanism == profile.BySPE)
+}
 
 // slower returns the command that takes a quarter of the samples, or fewer.
 func (a *audit) slower(c counts.Count) string {

@@ -105,7 +105,7 @@ func (a *audit) hiddenScale() {
 // resonance looks for SAVs that share a factor with the length of a short loop.
 func (a *audit) resonance() {
 	about := a.where(func(c counts.Count) bool {
-		return sampled(c) && c.Hardware && c.Sampling.Throttled == 0 && hasSmallFactor(c.Sampling.SAV) && !usesIBS(c)
+		return sampled(c) && c.Hardware && c.Sampling.Throttled == 0 && hasSmallFactor(c.Sampling.SAV) && !samplesOps(c)
 	})
 	if len(about) == 0 {
 		return
@@ -130,7 +130,7 @@ func hasSmallFactor(sav uint64) bool {
 func (a *audit) skid() {
 	about := a.where(func(c counts.Count) bool {
 		return a.table.Origin == counts.Recorded && sampled(c) && c.Hardware && c.Sampling.Estimate.Samples > 0 &&
-			!c.Sampling.Precise && !usesIBS(c)
+			!c.Sampling.Precise && !samplesOps(c)
 	})
 	if len(about) > 0 {
 		a.add(rule.Skid, profile.Note, about,
