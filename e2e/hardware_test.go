@@ -3,7 +3,11 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	pprofile "github.com/google/pprof/profile"
@@ -16,17 +20,65 @@ import (
 // chaseSteps is 16 loads for each store that links a node, since some CPUs count stores as misses too.
 const chaseSteps = "67108864"
 
-// recordChase samples chase.c on the real counters. It skips with hwprof's own
-// reason where the CPU, the hypervisor or the user's rights do not allow the events.
-func recordChase(t *testing.T, events string) recording {
+// sysfsHas reports whether any PMU has a file, given as a pattern below the PMUs' folder.
+func sysfsHas(pattern string) bool {
+	found, _ := filepath.Glob("/sys/bus/event_source/devices/" + pattern)
+	return len(found) > 0
+}
+
+// sysfsSays reports whether such a file starts with one of the values.
+func sysfsSays(pattern string, values ...string) bool {
+	found, _ := filepath.Glob("/sys/bus/event_source/devices/" + pattern)
+	return slices.ContainsFunc(found, func(path string) bool {
+		content, _ := os.ReadFile(path)
+		return slices.ContainsFunc(values, func(value string) bool { return strings.HasPrefix(string(content), value) })
+	})
+}
+
+// The needs below are decided from sysfs and procfs alone. What hwprof says of the machine is what is being tested.
+
+// needL1Misses skips where the kernel has no way to count L1 misses.
+func needL1Misses(t *testing.T) {
 	t.Helper()
 	testenv.PMU(t)
-	if probe := finish(t, command(t, t.TempDir(), "record", "-e", events, "true")); probe.status == 125 {
-		t.Skip(probe.stderr)
+	switch {
+	case sysfsSays("cpu/caps/pmu_name", "generic_arch"):
+		t.Skip("the kernel is older than this CPU")
+	case sysfsHas("armv*") && !sysfsHas("armv*/events/l1d_cache_refill"):
+		t.Skip("this core does not implement L1D_CACHE_REFILL")
 	}
-	r := record(t, "-e", events, testenv.Build(t, "chase.c"), chaseSteps)
+}
+
+// needPrecise skips without PEBS at level 2, or IBS that this user may open on a process.
+func needPrecise(t *testing.T) {
+	t.Helper()
+	needL1Misses(t)
+	if !sysfsHas("ibs_op") {
+		if !sysfsSays("cpu*/caps/max_precise", "2", "3") {
+			t.Skip("this machine has neither PEBS at level 2 nor IBS")
+		}
+		return
+	}
+	var major, minor, paranoid int
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	setting, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid")
+	if _, err := fmt.Sscanf(string(setting)+string(release), "%d\n%d.%d", &paranoid, &major, &minor); err != nil {
+		t.Fatal(err)
+	}
+	switch {
+	case major*100+minor < 602:
+		t.Skip("before Linux 6.2, IBS cannot follow a process")
+	case !sysfsHas("ibs_op/format/swfilt") && paranoid > 1 && os.Geteuid() != 0:
+		t.Skip("before Linux 6.14, IBS needs root or perf_event_paranoid=1")
+	}
+}
+
+// recordChase samples chase.c on the real counters. A refusal fails the test.
+func recordChase(t *testing.T, args ...string) recording {
+	t.Helper()
+	r := record(t, append(args, testenv.Build(t, "chase.c"), chaseSteps)...)
 	for _, e := range r.Runs[0].Events {
-		if e.NeverRan {
+		if e.NeverRan && inVirtualMachine(t) {
 			t.Skipf("%s got no counter:\n%s", e.Name, r.summary)
 		}
 		if e.Samples == 0 && inVirtualMachine(t) {
@@ -56,7 +108,8 @@ func mostlyOnTheLoad(t *testing.T, r recording, name string) {
 }
 
 func TestHardwareMisses(t *testing.T) {
-	r := recordChase(t, "L1_MISS:sa=2003")
+	needL1Misses(t)
+	r := recordChase(t, "-e", "L1_MISS:sa=2003")
 	mostlyOnTheLoad(t, r, "L1_MISS")
 	// Every step misses. Some CPUs count the page walk's misses too.
 	if e := r.event(t, "L1_MISS"); e.CountKind == profile.Exact && *e.Counted < 60_000_000 {
@@ -65,7 +118,11 @@ func TestHardwareMisses(t *testing.T) {
 }
 
 func TestHardwarePreciseMisses(t *testing.T) {
-	r := recordChase(t, "L1_MISS:pp")
+	needPrecise(t)
+	if sysfsSays("cpu/caps/pmu_name", "nehalem", "westmere", "sandybridge") {
+		t.Skip("this CPU has no precise event for L1 misses")
+	}
+	r := recordChase(t, "-e", "L1_MISS:pp")
 	mostlyOnTheLoad(t, r, "L1_MISS")
 	if share := r.event(t, "L1_MISS").ExactShare; share == nil || *share < 0.9 {
 		t.Errorf("too few addresses were exact: %+v", r.event(t, "L1_MISS"))
@@ -73,7 +130,11 @@ func TestHardwarePreciseMisses(t *testing.T) {
 }
 
 func TestHardwareLoadLatency(t *testing.T) {
-	r := recordChase(t, "LOAD_LATENCY")
+	needPrecise(t)
+	if !sysfsHas("ibs_op") && !sysfsHas("cpu*/events/mem-loads") {
+		t.Skip("this CPU has no load latency event")
+	}
+	r := recordChase(t, "-e", "LOAD_LATENCY")
 	mostlyOnTheLoad(t, r, "LOAD_LATENCY.cycles")
 	onLoad := at(t, "chase.c", "chase")
 	loads := r.sum(t, "LOAD_LATENCY", onLoad)
@@ -86,5 +147,17 @@ func TestHardwareLoadLatency(t *testing.T) {
 	}
 	if n := r.sum(t, "LOAD_LATENCY", fromAfar); n*10 < loads*8 {
 		t.Errorf("only %d of %d loads read the nodes from beyond L2", n, loads)
+	}
+}
+
+func TestHardwareTopdown(t *testing.T) {
+	testenv.PMU(t)
+	if !sysfsHas("cpu*/events/topdown-*") && !sysfsHas("ibs_op/caps/zen4_ibs_extensions") && !sysfsHas("armv*/events/stall_slot_backend") {
+		t.Skip("sysfs shows no slot events")
+	}
+	r := record(t, "--topdown", testenv.Build(t, "chase.c"), chaseSteps)
+	waiting, all := r.sum(t, "topdown.backend_bound", everywhere), r.sum(t, "topdown.slots", everywhere)
+	if waiting*2 <= all {
+		t.Errorf("the chase waits for the back end in %d of %d slots, want over half:\n%s", waiting, all, r.summary)
 	}
 }

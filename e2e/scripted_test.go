@@ -121,16 +121,29 @@ func scripted(cpu fakekernel.CPU, tree fstest.MapFS, program fakekernel.Program)
 // try records through everything that hwprof record uses, but for the system calls.
 func (m scriptedMachine) try(t *testing.T, events string) (recording, error) {
 	t.Helper()
+	return m.tryRequest(t, run.Request{Events: []string{events}})
+}
+
+// describe is event.Host for the scripted machine.
+func (m scriptedMachine) describe(t *testing.T) *event.Machine {
+	t.Helper()
 	machine, err := event.Describe(m.tree)
 	if err != nil {
 		t.Fatal(err)
 	}
+	machine.Probe(perfsys.With(t.Context(), m.Kernel))
+	return machine
+}
+
+func (m scriptedMachine) tryRequest(t *testing.T, request run.Request) (recording, error) {
+	t.Helper()
+	request.Machine = m.describe(t)
 	defer signal.Reset() // Record keeps the signals that would end a test
 	path := filepath.Join(t.TempDir(), "scripted.pb.gz")
 	var summary strings.Builder
-	_, err = run.Record(perfsys.With(t.Context(), m.Kernel), run.RecordOptions{
+	_, err := run.Record(perfsys.With(t.Context(), m.Kernel), run.RecordOptions{
 		Job: run.Job{
-			Request: run.Request{Machine: machine, Events: []string{events}},
+			Request: request,
 			Sampler: sampler.Config{CallGraph: m.callGraph}, Command: []string{"true"}, Repeat: 1,
 		},
 		ProfileOptions: run.ProfileOptions{Output: run.Output{Path: strings.ReplaceAll(path, "%", "%%")}},

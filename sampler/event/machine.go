@@ -28,12 +28,13 @@ type Machine struct {
 	Paranoid      int // kernel.perf_event_paranoid
 	MaxSampleRate int // kernel.perf_event_max_sample_rate
 
-	root    fs.FS   // nil for a machine that ForCPU described
-	release string  // the kernel's, such as "6.12.0"
-	prober  *prober // nil unless Probe was called
-	model   catalog.CPU
-	cores   []*core
-	devices []device // the PMUs other than those of the cores
+	root       fs.FS   // nil for a machine that ForCPU described
+	release    string  // the kernel's, such as "6.12.0"
+	prober     *prober // nil unless Probe was called
+	model      catalog.CPU
+	cores      []*core
+	devices    []device        // the PMUs other than those of the cores
+	userEvents []catalog.Event // kept only for adoptPMUs
 	// smallCoreTables has the events of a hybrid model's types of core other than the big one.
 	smallCoreTables func() []*catalog.Table
 	names           func() []string // what List has, for suggestions

@@ -45,7 +45,9 @@ func (m *Machine) LoadEvents(path string) error {
 	if len(events) == 0 {
 		return fmt.Errorf("reading events from %s: %w", path, catalog.ErrNoEvents)
 	}
-	m.adoptPMUs(events)
+	if m.root == nil && m.Name == "" {
+		events = m.adoptPMUs(events)
+	}
 	m.forgetNames()
 	taken := false
 	for _, c := range m.cores {
@@ -110,24 +112,23 @@ func (m *Machine) assignPMU(events []catalog.Event, fileName string) {
 	}
 }
 
-// adoptPMUs makes a described CPU that the catalog lacks a hybrid one, if its events are for several types of core.
-func (m *Machine) adoptPMUs(events []catalog.Event) {
+// adoptPMUs makes a described CPU that the catalog lacks a hybrid one, once the user's files have events
+// for several types of core. It returns the events that its cores have yet to be given.
+func (m *Machine) adoptPMUs(events []catalog.Event) []catalog.Event {
+	m.userEvents = append(m.userEvents, events...)
 	var names []string
 	for _, name := range []string{catalog.BigCores, catalog.SmallCores, catalog.LowPowerCores} {
-		if slices.ContainsFunc(events, func(e catalog.Event) bool { return e.PMU == name }) {
+		if slices.ContainsFunc(m.userEvents, func(e catalog.Event) bool { return e.PMU == name }) {
 			names = append(names, name)
 		}
 	}
-	if m.root != nil || m.Name != "" || len(m.cores) > 1 || len(names) < 2 {
-		return
+	if len(names) <= len(m.cores) {
+		return events
 	}
-	earlier := m.cores[0].table().Events()
 	m.cores = nil
 	m.describePMUs(names...)
 	m.finishCores()
-	for _, c := range m.cores {
-		c.addEvents(earlier)
-	}
+	return m.userEvents
 }
 
 // eventsFor returns those of a user's events that belong to a core, with their precision filled in.
