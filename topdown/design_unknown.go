@@ -119,7 +119,10 @@ func guessIntelDesigns(measured []Count) []design {
 // machine keeps it, as the ratio of its slots to its cycles. Otherwise the slots stay unmeasured.
 func guessArmDesign(measured []Count) design {
 	value := func(name string) float64 {
-		i := slices.IndexFunc(measured, func(c Count) bool { return strings.EqualFold(c.Name, name) })
+		spellings := append(synonyms(name), name)
+		i := slices.IndexFunc(measured, func(c Count) bool {
+			return slices.ContainsFunc(spellings, func(spelling string) bool { return strings.EqualFold(c.Name, spelling) })
+		})
 		if i < 0 {
 			return math.NaN()
 		}

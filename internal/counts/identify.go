@@ -27,7 +27,7 @@ func (t *Table) Identify(m *event.Machine) {
 		case strings.HasSuffix(c.Name, schema.SimulatedSuffix):
 			c.Event, c.Spec = c.Name, strings.TrimSuffix(c.Name, schema.SimulatedSuffix)
 		case c.Event != "":
-			c.identifyOurs(m)
+			c.identifyOurs(m, wholeCPU)
 		default:
 			if err := c.identifyPrinted(m, wholeCPU); err != nil && unknown < mostHints {
 				c.Hint = spellingHint(err)
@@ -61,7 +61,11 @@ func (t *Table) pmuOfAllCores(m *event.Machine) string {
 }
 
 // identifyOurs goes by what the event was resolved to when it was opened, since its name may be a label.
-func (c *Count) identifyOurs(m *event.Machine) {
+func (c *Count) identifyOurs(m *event.Machine, wholeCPU string) {
+	coreType := eventname.Parse(c.Name).CoreType()
+	if coreType != wholeCPU {
+		c.Scope.CoreType = cmp.Or(c.Scope.CoreType, coreType)
+	}
 	id, err := m.Identify(c.Name)
 	isEvent := func(name string) bool { return strings.EqualFold(name, c.Event) }
 	if err != nil {
