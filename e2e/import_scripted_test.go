@@ -13,6 +13,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 	perfrecord "github.com/hwprof/hwprof/sampler/record"
 )
@@ -44,6 +45,16 @@ func writePerfData(t *testing.T, data fakekernel.PerfData, program fakekernel.Pr
 	dir = t.TempDir()
 	putFile(t, filepath.Join(dir, "perf.data"), data.File())
 	return dir
+}
+
+// The figures are those that perf report -D prints for the sample.
+func TestImportARealIBSSample(t *testing.T) {
+	r := imported(t, t.TempDir(), testenv.Shared(t, "corpus/wrapped/genoa-ibs.data"))
+	byTextLabel(t, r, "ibs_op", "source", map[string]int64{"DRAM": 1_000_000})
+	sample := r.Pprof.Sample[0]
+	if !slices.Equal(sample.NumLabel["latency"], []int64{476}) || sample.Location[0].Address != 0xffff_ffff_8114_3526 {
+		t.Errorf("got %v at %#x", sample.NumLabel, sample.Location[0].Address)
+	}
 }
 
 func TestImportScripted(t *testing.T) {

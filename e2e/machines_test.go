@@ -240,7 +240,6 @@ func TestScriptedTopdownIsReportedElsewhere(t *testing.T) {
 			text := strings.Join(strings.Fields(hwprof(t, "", "report", "--topdown", r.path).stdout), " ")
 			matches(t, text, c.words)
 			matches(t, text, `(99\.\d|100\.0)% [^%]*Back-end bound|Back-end bound[^%]* (99\.\d|100\.0)%`)
-			t.Log(text)
 		})
 	}
 }

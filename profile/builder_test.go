@@ -62,6 +62,7 @@ func TestAccounts(t *testing.T) {
 		"throttled":       {count: record.Count{Value: 1000}, throttled: true, total: 1000, kind: LowerBound},
 		"a user's clock":  {attr: event.Attr{Clock: true}, count: record.Count{Value: 5000}, total: 5000, kind: Exact, gap: Unattributed{BelowSAV: 100, KernelTime: 3900}},
 		"a clock for all": {attr: event.Attr{Clock: true, Kernel: true}, count: record.Count{Value: 1070}, total: 1070, kind: Exact, gap: Unattributed{BelowSAV: 70}},
+		"a late timer":    {attr: event.Attr{Clock: true, Kernel: true}, count: record.Count{Value: 1700}, total: 1700, kind: Exact, gap: Unattributed{BelowSAV: 100, SkippedTicks: 600}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.attr.Period = 100
@@ -78,6 +79,20 @@ func TestAccounts(t *testing.T) {
 				t.Errorf("total %d, %s, %+v; want %d, %s, %+v", total(p), e.CountKind, e.Unattributed, c.total, c.kind, c.gap)
 			}
 		})
+	}
+}
+
+func TestKernelTimeIsNoMoreThanTheSchedulerCharged(t *testing.T) {
+	const ms = 1_000_000
+	b := oneEvent(event.Attr{Clock: true, Period: ms})
+	for range 1000 {
+		b.Add(sampleAt(0, ms))
+	}
+	b.Add(&record.Status{TimesKnown: true, UserTime: 1094 * ms, SystemTime: 7 * ms})
+	b.Add(&record.Count{Value: 1101 * ms})
+	want := Unattributed{BelowSAV: ms, KernelTime: 7 * ms, SkippedTicks: 93 * ms}
+	if got := b.Finish(Run{}).Runs[0].Events[0].Unattributed; got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

@@ -145,6 +145,19 @@ func TestRulesOnRecordings(t *testing.T) {
 			e.Samples, e.Attributed, e.Lost, e.Unattributed.Lost = 2500, 5_007_500, 2500, 5_007_500
 		}),
 			"warning lost", []string{"2,500 samples (50%)", "--ring-size", "L1_MISS:sa=8017 "}},
+		{"lost in rings that locked memory cut", with(misses, func(e *profile.Event) {
+			e.Samples, e.Attributed, e.Lost, e.Unattributed.Lost, e.RingLimit = 2500, 5_007_500, 2500, 5_007_500, 256<<10
+		}),
+			"warning lost", []string{"locked memory cut the rings to 256K", "ulimit -l"}},
+		{"a fast clock, lost beside an empty ring", with(clock, func(e *profile.Event) {
+			e.SAV, e.Samples, e.Attributed, e.Lost, e.LostOutsideRing = new(uint64(10_000)), 15_000, 1.5e8, 80_000, 80_000
+			e.Unattributed = profile.Unattributed{Lost: 8e8, SkippedTicks: 5e7}
+		}),
+			"warning lost", []string{"while the ring had room", "larger SAV", "cpu-clock:sa=100003 "}},
+		{"a late timer", with(clock, func(e *profile.Event) {
+			e.Samples, e.Attributed, e.Unattributed = 700, 7e8, profile.Unattributed{SkippedTicks: 3e8}
+		}),
+			"note skipped-ticks", []string{"30% of cpu-clock is [skipped ticks]"}},
 		{"throttled", with(misses, func(e *profile.Event) { e.Throttled = 3 }), "warning throttled", []string{"3 times", "lower bound", "sa=8017 "}},
 		{"multiplexed", with(misses, func(e *profile.Event) { e.Scale = 2 }), "note multiplexed", []string{"50% of the time"}},
 		{"never ran", with(misses, func(e *profile.Event) { e.NeverRan, e.Samples, e.Counted = true, 0, nil }), "warning never-ran", []string{"not 0"}},
