@@ -1,0 +1,28 @@
+package record
+
+// A Sleeper is a blocked thread as /proc showed it. The thread has been off the
+// CPU since its last Switch, or since the last Overflow or Pause ended.
+type Sleeper struct {
+	// Sample has the thread's pc, sp and stack. The other registers are not known,
+	// and are 0. It has no registers at all where we may not read the thread.
+	Sample Sample
+	// ForPeer says that the thread waits for another to wake it: on a condition,
+	// a semaphore, a join or a child's end, but not on a lock.
+	ForPeer bool
+	// Timed says that such a wait has a time limit.
+	Timed bool
+}
+
+// An Overflow says that a ring was full, so that Switch records between Time and
+// Until may be missing. It comes before any later record, which Lost does not.
+type Overflow struct{ Time, Until uint64 }
+
+// A Pause says that a session with WAIT stopped its events, or resumed them.
+type Pause struct {
+	Time    uint64
+	Resumed bool
+}
+
+func (*Sleeper) isRecord()  {}
+func (*Overflow) isRecord() {}
+func (*Pause) isRecord()    {}
