@@ -38,6 +38,10 @@ func (b *Builder) assemble(summed *sums.Sums, run Run) *Profile {
 
 	r := recording{Sums: summed, plan: b.plan, cpuWide: b.opts.CPUWide, run: &run}
 	for i, sum := range assembly.Events {
+		if b.plan.Attrs[b.plan.Events[i].Attrs[0]].Wait { // its unattributed time has rows already, with each thread's labels
+			run.Events = append(run.Events, r.accountWaits(&b.plan.Events[i], sum))
+			continue
+		}
 		e := r.account(&b.plan.Events[i], sum)
 		assembly.AddUnattributed(i, schema.BelowSAV, e.Unattributed.BelowSAV)
 		assembly.AddUnattributed(i, schema.Lost, e.Unattributed.Lost)
@@ -47,7 +51,7 @@ func (b *Builder) assemble(summed *sums.Sums, run Run) *Profile {
 		run.Events = append(run.Events, e)
 	}
 	run.Findings = slices.Concat(r.planFindings(), r.latencyFindings(), r.coreTypeFindings(), run.Findings,
-		r.stackFindings(), r.trackingFindings(), r.traceFindings(), findingsOf(assembly.SymbolNotices()))
+		r.waitFindings(), r.stackFindings(), r.trackingFindings(), r.traceFindings(), findingsOf(assembly.SymbolNotices()))
 	run.classify()
 
 	p := &Profile{Pprof: assembly.Pprof, Runs: []Run{run}}

@@ -31,6 +31,7 @@ const (
 	BySPE        Mechanism = "spe"     // Arm's statistical profiling extension
 	ByClock      Mechanism = "clock"   // cpu-clock or task-clock
 	BySoftware   Mechanism = "software"
+	BySwitch     Mechanism = "switch" // the kernel's switch records, which give WAIT
 	ByTracepoint Mechanism = "tracepoint"
 	ByWatchpoint Mechanism = "watchpoint"
 	BySimulator  Mechanism = "simulator"
@@ -58,6 +59,8 @@ func mechanismOf(attr *event.Attr, precise int, run *Run) Mechanism {
 	switch {
 	case run.Source == Simulated:
 		return BySimulator
+	case attr.Wait:
+		return BySwitch
 	case attr.Clock:
 		return ByClock
 	case attr.Ops == record.OpIBS, attr.Ops == record.OpIBSFetch, strings.HasPrefix(attr.PMU, "ibs_"):
@@ -125,6 +128,8 @@ func kindOf(e *Event, run *Run) EventKind {
 	switch {
 	case e.Mechanism == BySimulator:
 		return KindSimulated
+	case e.Mechanism == BySwitch:
+		return KindComplete
 	case e.SAV == nil || *e.SAV != 1 || e.Lost > 0 || e.Throttled > 0 || e.NeverRan:
 		return KindSampled
 	case e.Counted != nil && e.CountKind == Exact && *e.Counted == e.Samples:
@@ -143,7 +148,7 @@ func kindOf(e *Event, run *Run) EventKind {
 
 func blameOf(e *Event) Blame {
 	switch e.Mechanism {
-	case BySimulator, BySoftware, ByTracepoint, ByIBS, BySPE:
+	case BySimulator, BySoftware, BySwitch, ByTracepoint, ByIBS, BySPE:
 		return BlameExact
 	case ByPEBS:
 		// With precise_ip 1, the address is that of the next instruction.

@@ -124,7 +124,11 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	if a.CountsFaults() {
 		attr.Sample_type |= unix.PERF_SAMPLE_ADDR // tells a fault on the code from one on its data
 	}
-	askForStacks(&attr, cfg, a)
+	if a.Wait {
+		askForWaits(&attr, cfg, a)
+	} else {
+		askForStacks(&attr, cfg, a)
+	}
 	return attr
 }
 

@@ -71,6 +71,9 @@ func (s *Session) mapRingsOf(size int) error {
 		if err != nil {
 			return err
 		}
+		if s.cfg.waits() {
+			samples.largestRecord = s.cfg.largestSample()
+		}
 		s.rings[cpu] = cpuRings{samples, tracking}
 	}
 	return nil

@@ -132,7 +132,7 @@ func (c *Config) validate() error {
 			return fmt.Errorf("CPU %d is offline or does not exist; the online CPUs are %v", cpu, c.Machine.CPUs)
 		}
 	}
-	return nil
+	return c.checkWait()
 }
 
 // stackSize is the number of bytes of user stack that each sample copies.
@@ -147,9 +147,9 @@ func (c *Config) stackSize() int {
 }
 
 // largestSample bounds the size of a sample: its stack copy, a full call chain, and the other fields.
-func (c *Config) largestSample() int { return c.stackSize() + 2<<10 }
+func (c *Config) largestSample() int { return max(c.stackSize(), c.waitStackSize()) + 2<<10 }
 
 // smallestRing holds a few samples.
 func (c *Config) smallestRing() int {
-	return max(os.Getpagesize(), 1<<bits.Len(uint(2*c.stackSize())))
+	return max(os.Getpagesize(), 1<<bits.Len(uint(2*max(c.stackSize(), c.waitStackSize()))))
 }

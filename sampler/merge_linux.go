@@ -68,6 +68,11 @@ func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
 		if in.tail < in.mark {
 			beforeMarks -= uint64(len(in.next))
 		}
+		if len(in.overflows) > 0 {
+			if passed := in.passOverflows(in.next, m.decoder); passed != nil {
+				yield(passed, in.cpu)
+			}
+		}
 		in.advance(len(in.next))
 		switch {
 		case err != nil:

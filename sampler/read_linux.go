@@ -36,7 +36,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 	drain := func() error { return errors.Join(s.checkTrackingRings(deliver, yield), s.merger.drain(deliver)) }
 	fds, wait := all, idleWait
 	for ctx.Err() == nil {
-		if err := s.kernel.Poll(fds, wait); err != nil {
+		if err := s.kernel.Poll(fds, s.watch.limit(wait)); err != nil {
 			return err
 		}
 		if fds[0].Revents != 0 {
@@ -46,7 +46,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		if s.trackingPending() {
 			fds, wait = wakeAndSamples, trackingRest
 		}
-		if err := drain(); err != nil {
+		if err := errors.Join(drain(), s.watch.lookIfDue(drain, yield)); err != nil {
 			return err
 		}
 	}
@@ -67,6 +67,7 @@ func (s *Session) trackingPending() bool {
 // record.Count of what it has counted since the last Flush. A session that
 // samples yields a record.Status before the counts.
 func (s *Session) Flush(yield func(record.Record)) error {
+	now := monotonicNow()
 	s.merger.markAll() // before the counts, so that they hold every sample yielded
 	readings, err := s.readAll()
 	if err != nil {
@@ -77,7 +78,8 @@ func (s *Session) Flush(yield func(record.Record)) error {
 	}
 	s.reportLostTracking(lostTracking(readings), yield)
 	if s.cfg.sampling() {
-		yield(s.status())
+		s.watch.yieldPauses(now, yield)
+		yield(s.status(now))
 	}
 	totals, pending := s.sum(readings, anyCPU), s.merger.pendingSamples(len(s.plan.Attrs))
 	counts := make([]record.Count, len(totals))
@@ -107,11 +109,15 @@ func countSince(c, before record.Count) record.Count {
 // the function that completes each record of the rings and yields it.
 func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) {
 	for _, r := range s.existing {
+		s.watch.observe(r, yield)
 		yield(r)
 	}
 	s.existing = nil
 	tick := timerTick()
 	return func(r record.Record, cpu int) {
+		if s.watch != nil {
+			s.watch.observe(r, yield)
+		}
 		switch r := r.(type) {
 		case *record.Sample:
 			r.CPU = int32(cpu)

@@ -23,6 +23,10 @@ type ring struct {
 	writtenTail uint64 // what the kernel has been told
 	peak        uint64 // the most bytes that loadHead has found in use
 	joined      []byte // holds a record that wraps around
+
+	// Where largestRecord is set, overflows lists those that lie ahead of the tail.
+	largestRecord int
+	overflows     []overflow
 }
 
 const headerSize = 8 // of struct perf_event_header
@@ -44,8 +48,12 @@ func (r *ring) loadHead() {
 // writeTail gives what has been read back to the kernel. The atomic store keeps
 // our reads of those records before the store, after which they may be overwritten.
 func (r *ring) writeTail() {
+	before := r.writtenTail
 	r.writtenTail = r.tail
 	atomic.StoreUint64(&r.meta.Data_tail, r.tail)
+	if r.largestRecord != 0 {
+		r.noteOverflow(before)
+	}
 }
 
 // empty reports whether all that loadHead found has been read.

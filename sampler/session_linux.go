@@ -30,7 +30,8 @@ type Session struct {
 	rings       map[int]cpuRings // by CPU
 	ringLimit   int              // the size to which the limit on locked memory cut the rings, or 0
 	merger      merger
-	wake        *os.File // an eventfd that interrupts a poll
+	wake        *os.File    // an eventfd that interrupts a poll
+	watch       *sleepWatch // nil without WAIT
 
 	pids   []int
 	pidfds []*os.File
@@ -85,6 +86,7 @@ func (s *Session) start() error {
 	if s.cfg.sampling() {
 		s.dropCrowdingTwins()
 	}
+	s.prepareWait()
 	if s.cfg.tracking() {
 		s.merger.decoder = record.NewDecoder(s.layouts())
 		if err := s.mapRings(); err != nil {
@@ -172,6 +174,7 @@ func (s *Session) Done() <-chan struct{} { return s.done }
 
 // Pause stops counting and sampling.
 func (s *Session) Pause() error {
+	s.watch.notePause(false)
 	// References stop first and start last, so one runs longer than an event only if that was multiplexed.
 	return s.twice(func() error {
 		return errors.Join(s.control(unix.PERF_EVENT_IOC_DISABLE, isReference), s.control(unix.PERF_EVENT_IOC_DISABLE, isEvent))
@@ -180,6 +183,7 @@ func (s *Session) Pause() error {
 
 // Resume starts counting and sampling.
 func (s *Session) Resume() error {
+	defer s.watch.notePause(true)
 	return s.twice(func() error {
 		return errors.Join(s.control(unix.PERF_EVENT_IOC_ENABLE, isEvent), s.control(unix.PERF_EVENT_IOC_ENABLE, isReference))
 	})

@@ -10,10 +10,10 @@ import (
 )
 
 // status describes the machine and the target since the last Flush.
-func (s *Session) status() *record.Status {
+func (s *Session) status(until uint64) *record.Status {
 	// The kernel lowers its cap by itself while samples are slow to take.
 	planned := s.cfg.Machine.MaxSampleRate
-	status := &record.Status{RingLimit: s.ringLimit, MaxSampleRate: min(planned, cmp.Or(s.proc.MaxSampleRate(), planned))}
+	status := &record.Status{Time: until, RingLimit: s.ringLimit, MaxSampleRate: min(planned, cmp.Or(s.proc.MaxSampleRate(), planned))}
 	now, before := s.targetTimes(), s.flushedTimes
 	s.flushedTimes = now
 	if now.known && before.known {

@@ -72,6 +72,7 @@ func (m *Machine) entries() []Entry {
 			add("LLC_MISS", "alias", "the same as L3_MISS", t)
 		}
 	}
+	add(waitName, "software", waitAbout, wait())
 	for _, g := range generics() {
 		if g.typ == typeSoftware {
 			add(g.name(), "software", g.about, target{sources: []source{g.software()}})

@@ -68,6 +68,11 @@ type Attr struct {
 	CoreType string // on a hybrid CPU, the name of a CoreType
 	Ops      record.OpFormat
 
+	// Wait is set for the attr of WAIT, which also asks for switch records. Kernel then
+	// only says whether its stacks have the kernel's frames. The sampler sets
+	// SwitchesOnly where it lacks the privilege to take a stack at each switch.
+	Wait, SwitchesOnly bool
+
 	Follows   bool // it joins the group of the attr before it
 	Auxiliary bool // it only leads a group, and is never sampled
 	// Twin asks for a second counter that takes no samples, and so goes on while the kernel throttles the first.

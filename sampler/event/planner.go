@@ -93,6 +93,11 @@ func (p *planner) add(spec Spec) error {
 	if t.sources[0].core != nil && !p.HasCounters() {
 		return ErrNoCounters
 	}
+	if t.sources[0].Wait {
+		if err := p.checkWait(spec); err != nil {
+			return err
+		}
+	}
 	e := Event{Name: cmp.Or(spec.Label, t.name+spec.meaning()), Unit: "count"}
 	if p.use == sampling {
 		if err := p.toIBS(&t, spec, &e); err != nil {

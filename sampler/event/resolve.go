@@ -99,6 +99,8 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 		return m.watchpoint(name)
 	case strings.HasSuffix(name, "/"):
 		return m.pmuForm(name, use)
+	case strings.EqualFold(name, waitName):
+		return wait(), nil
 	case isGeneric && g.typ == typeSoftware:
 		return target{name: g.name(), about: g.about, sources: []source{g.software()}}, nil
 	}

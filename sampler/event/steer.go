@@ -139,7 +139,7 @@ func (p *planner) defaultPeriod(s source) uint64 {
 	if s.Clock && p.MaxSampleRate > 0 && p.MaxSampleRate < 2000 { // the kernel lowers its cap on slow machines
 		return stats.NextPrime(2e9 / uint64(p.MaxSampleRate))
 	}
-	if s.IBS {
+	if s.IBS || s.Wait {
 		return s.sav
 	}
 	if step > 1 {

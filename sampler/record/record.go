@@ -141,6 +141,7 @@ type Throttle struct {
 
 // A Status holds what a live session knows beside its events, for the time that the next counts cover.
 type Status struct {
+	Time uint64 // the end of that time
 	// MaxSampleRate is kernel.perf_event_max_sample_rate at the end of that time.
 	MaxSampleRate int
 	// RingLimit is the size in bytes to which the limit on locked memory cut the rings, or 0.

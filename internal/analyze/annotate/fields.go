@@ -56,7 +56,7 @@ func Fields(p *profile.Profile, b Binaries) []profile.Finding {
 // whyUnnamed gives the reason why a sample's instruction is not to be asked for
 // its data. hasInstruction is false for a sample that no instruction caused.
 func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Reason, hasInstruction bool) {
-	if e == nil || len(s.Location) == 0 || e.Mechanism == profile.ByTracepoint || isUnattributed(s) {
+	if e == nil || len(s.Location) == 0 || e.Mechanism == profile.ByTracepoint || e.Mechanism == profile.BySwitch || isUnattributed(s) {
 		return "", false
 	}
 	leaf := b.Leaf(s)

@@ -102,7 +102,8 @@ func compareOffsets(a, b CodeOffset) int {
 func hotLeaves(p *profile.Profile, b Binaries) map[CodeOffset]*pprof.Location {
 	exact := map[string]bool{}
 	for _, e := range p.Runs[0].Events {
-		exact[e.Name] = e.Blame == profile.BlameExact && e.Mechanism != profile.ByPEBS && e.Mechanism != profile.ByTracepoint
+		inKernel := e.Mechanism == profile.ByTracepoint || e.Mechanism == profile.BySwitch
+		exact[e.Name] = e.Blame == profile.BlameExact && e.Mechanism != profile.ByPEBS && !inKernel
 	}
 	type eventLeaf struct {
 		event string

@@ -124,6 +124,10 @@ func (e *Event) addUnattributed(s *pprof.Sample) {
 		e.Causes.KernelTime += uint64(value)
 	case schema.Throttled:
 		e.Causes.Throttled += uint64(value)
+	case schema.NoStack:
+		e.Causes.NoStack += uint64(value)
+	case schema.IdleThreads:
+		e.Causes.IdleThreads += uint64(value)
 	case schema.SkippedTicks:
 		e.Causes.SkippedTicks += uint64(value)
 	}
@@ -161,7 +165,7 @@ func IsDifference(p *profile.Profile) bool {
 
 // IsUnattributed reports whether s holds the part of a count that no sample explains.
 func IsUnattributed(s *pprof.Sample) bool {
-	if n := len(s.Location); n == 0 || n > 2 {
+	if len(s.Location) == 0 {
 		return false
 	}
 	lines := s.Location[len(s.Location)-1].Line

@@ -73,6 +73,13 @@ const (
 	UnwindTable   Rule = "unwind-table"
 )
 
+// Of waits.
+const (
+	IdleThreads Rule = "idle-threads"
+	WaitStacks  Rule = "wait-stacks"
+	WaitsLost   Rule = "waits-lost"
+)
+
 // LeftOut names the lines of a table whose counts were not used.
 const LeftOut Rule = "left-out"
 

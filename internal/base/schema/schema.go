@@ -26,6 +26,13 @@ const (
 	LabelRun      = "run" // the run's id, in a recording of several runs
 )
 
+// LabelWait says why a thread was off the CPU. A wait whose start was not seen may lack it.
+const (
+	LabelWait     = "wait"
+	WaitBlocked   = "blocked"
+	WaitPreempted = "preempted"
+)
+
 // Labels that hold a number. Each has a unit, or pprof would drop a 0.
 const (
 	LabelPeriod  = "period"
@@ -39,12 +46,14 @@ const (
 
 // Frames that stand for no code. They have no mapping, file or line.
 const (
-	Unattributed   = "[unattributed]" // the root above the next five
+	Unattributed   = "[unattributed]" // the root above the next seven
 	BelowSAV       = "[below SAV]"
 	Lost           = "[lost]"
 	Throttled      = "[throttled]"
 	SkippedTicks   = "[skipped ticks]"
 	KernelTime     = "[kernel time]"
+	NoStack        = "[no stack]"        // of waits
+	IdleThreads    = "[idle threads]"    // of waits, which keep their frames between this leaf and that root
 	Truncated      = "[truncated]"       // the root of a stack that was cut short
 	MissingCallers = "[missing callers]" // inside a stack, where a frame-pointer chain skips some
 )

@@ -2,6 +2,7 @@ package sums
 
 import (
 	"math"
+	"slices"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -112,6 +113,9 @@ func (a *Assembly) addSamples() {
 			s.Value[column+1] = int64(account.Scale(row.cycles, scale))
 		}
 		a.Pprof.Sample[i] = s
+	}
+	if a.sums.Waits.IdleThreads > 0 { // their waits have moved to other rows
+		a.Pprof.Sample = slices.DeleteFunc(a.Pprof.Sample, func(s *pprof.Sample) bool { return slices.Max(s.Value) == 0 })
 	}
 }
 

@@ -26,7 +26,7 @@ func (a *Assembly) addCode() {
 	a.Pprof.Mapping = mappings
 	for _, l := range stacks.locations.values {
 		if l.marker != unwind.NoMarker {
-			a.locations = append(a.locations, a.marker(markerNames[l.marker]))
+			a.locations = append(a.locations, a.marker(cmp.Or(markerNames[l.marker], waitMarkerNames[l.marker])))
 			continue
 		}
 		location := a.addLocation()

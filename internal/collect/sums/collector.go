@@ -37,8 +37,9 @@ type Collector struct {
 	unwinder  unwind.Unwinder
 	contexts  contextCache
 	throttles throttleTracker
-	start     uint64   // the time of the first record, from which the time label counts
-	resolved  Resolved // reused for each sample
+	waits     *waitBook // nil without WAIT
+	start     uint64    // the time of the first record, from which the time label counts
+	resolved  Resolved  // reused for each sample
 	sums      *Sums
 }
 
@@ -48,6 +49,7 @@ type Sums struct {
 	// LostRecords counts the dropped records that belong to no known attr.
 	LostRecords uint64
 	Census      addrspace.Census
+	Waits       WaitSum
 	Status      record.Status // zero unless the source is live
 
 	plan       *event.Plan
@@ -71,6 +73,7 @@ func NewCollector(plan *event.Plan, opts Options) *Collector {
 			c.eventsOf[attr] = append(c.eventsOf[attr], int32(i))
 		}
 	}
+	c.waits = newWaitBook(c)
 	c.reset()
 	return c
 }
@@ -85,6 +88,9 @@ func (c *Collector) reset() {
 
 // Add takes the next record. Records come in time order.
 func (c *Collector) Add(r record.Record) {
+	if c.waits != nil && c.waits.take(r) {
+		return
+	}
 	switch r := r.(type) {
 	case *record.Sample:
 		if c.resolve(r, &c.resolved) {
@@ -143,6 +149,9 @@ func (c *Collector) Running() []int { return c.processes.Running() }
 // Finish returns the sums since the last Cut, at the end of a recording.
 func (c *Collector) Finish() *Sums {
 	c.endAllStops()
+	if c.waits != nil {
+		c.waits.close()
+	}
 	s := c.sums
 	s.rows.flush()
 	s.Census, s.unwinding = c.processes.TakeCensus(), c.unwinder.TakeReport()
@@ -167,6 +176,9 @@ func (c *Collector) Cut(cpus int) *Sums {
 	}
 	s.unused = c.processes.TakeUnused()
 	c.unwinder.Forget(s.unused)
+	if c.waits != nil {
+		c.waits.unwinder.Forget(s.unused)
+	}
 	return s
 }
 

@@ -54,7 +54,9 @@ func (c *Collector) contextOf(s *record.Sample) *sampleContext {
 
 func (c *Collector) newContext(s *record.Sample) sampleContext {
 	thread := c.processes.Thread(s.PID, s.TID)
-	c.processes.SawOn(thread, s.CPU)
+	if !c.plan.Attrs[s.Attr].Wait { // a wait is on no CPU
+		c.processes.SawOn(thread, s.CPU)
+	}
 	names := threadLabels{process: thread.Process.Name, thread: thread.Name}
 	if c.opts.PID {
 		names.pid = s.PID

@@ -1,6 +1,7 @@
 package sums
 
 import (
+	"github.com/hwprof/hwprof/internal/collect/waits"
 	"github.com/hwprof/hwprof/internal/object/binaries"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -14,6 +15,7 @@ type labelSet struct {
 	period, latency uint64
 	step            uint64 // of the timeline
 	restored        bool   // it holds events that throttling hid, and no samples
+	wait            waits.State
 	// These three are not stored. They keep samples apart for the passes that read Binaries.Leaf.
 	exact, inKernel bool
 	fault           binaries.Fault
@@ -24,7 +26,8 @@ type labelSet struct {
 func (l *labelSet) equal(o *labelSet) bool {
 	return l.event == o.event && l.attr == o.attr && l.thread == o.thread && l.cpu == o.cpu &&
 		l.source == o.source && l.data == o.data && l.period == o.period && l.latency == o.latency &&
-		l.step == o.step && l.restored == o.restored && l.exact == o.exact && l.inKernel == o.inKernel && l.fault == o.fault
+		l.step == o.step && l.restored == o.restored && l.wait == o.wait &&
+		l.exact == o.exact && l.inKernel == o.inKernel && l.fault == o.fault
 }
 
 type threadLabels struct {

@@ -49,9 +49,10 @@ func (a *Assembly) sampleLabels(set labelSet) pprofLabels {
 	l.text(schema.LabelCoreType, a.sums.plan.Attrs[set.attr].CoreType)
 	l.text(schema.LabelSource, table.strings.values[set.source])
 	l.text(schema.LabelData, table.strings.values[set.data])
+	l.text(schema.LabelWait, waitStateNames[set.wait])
 	if set.restored {
 		l.text(schema.LabelRestored, "throttled")
-	} else if !a.run.NoPeriod {
+	} else if !a.run.NoPeriod && !a.sums.plan.Attrs[set.attr].Wait {
 		l.number(schema.LabelPeriod, int64(set.period), "count") // pprof complains of a label with two units
 	}
 	if set.latency != 0 {

@@ -1,5 +1,10 @@
 package sums
 
+import (
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/unwind"
+)
+
 // sum adds a resolved sample to one row for each event that it counts for.
 func (c *Collector) sum(r *Resolved) {
 	s, ctx := r.Sample, r.context
@@ -19,17 +24,22 @@ func (c *Collector) sum(r *Resolved) {
 }
 
 func (c *Collector) addToRow(r *Resolved, labels int32) {
+	row := c.rowOf(r.Stack, r.Space, labels)
+	c.sums.rows.count(row, 1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
+	if c.throttles.threads != nil {
+		c.throttles.noteSample(r.Sample, row)
+	}
+}
+
+func (c *Collector) rowOf(stack unwind.Stack, space *addrspace.Space, labels int32) int32 {
 	rows := &c.sums.rows
-	slot := c.sums.stackCache.slot(r.Stack.Hash(r.Space.Version))
+	slot := c.sums.stackCache.slot(stack.Hash(space.Version))
 	switch {
 	case slot.row == 0:
-		slot.row = 1 + rows.find(c.sums.stacks.find(r.Stack, r.Space, &c.processes.Kernel), labels)
+		slot.row = 1 + rows.find(c.sums.stacks.find(stack, space, &c.processes.Kernel), labels)
 	case slot.labels != labels:
 		slot.row = 1 + rows.find(rows.rows[slot.row-1].stack, labels)
 	}
 	slot.labels = labels
-	rows.count(slot.row-1, 1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
-	if c.throttles.threads != nil {
-		c.throttles.noteSample(r.Sample, slot.row-1)
-	}
+	return slot.row - 1
 }

@@ -1,5 +1,7 @@
 package perfsys
 
+import "math/bits"
+
 // LeafStackSize is how many bytes of stack a frame-pointer recording copies
 // with each sample: enough to find the return address of a leaf that saves
 // every register and has a few locals.
@@ -26,4 +28,14 @@ func RegsMask(arch string, whole bool) uint64 {
 		return frame | rest
 	}
 	return frame
+}
+
+// RegsAt returns registers as a sample with all of RegsMask's holds them, where only pc and sp are known. The others are 0.
+func RegsAt(arch string, pc, sp uint64) (mask uint64, regs []uint64) {
+	mask = RegsMask(arch, true)
+	if mask == 0 {
+		return 0, nil
+	}
+	// On both architectures these two have the highest numbers.
+	return mask, append(make([]uint64, bits.OnesCount64(mask)-2), sp, pc)
 }

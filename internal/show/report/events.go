@@ -140,6 +140,7 @@ func gapOf(a tally.Account) string {
 		count uint64
 	}{
 		{schema.Lost, a.Unattributed.Lost}, {schema.Throttled, a.Unattributed.Throttled}, {schema.KernelTime, a.Unattributed.KernelTime},
+		{schema.NoStack, a.Unattributed.NoStack}, {schema.IdleThreads, a.Unattributed.IdleThreads},
 		{schema.SkippedTicks, a.Unattributed.SkippedTicks}, {schema.BelowSAV, a.Unattributed.BelowSAV},
 	} {
 		if cause.count > 0 {

@@ -1,0 +1,184 @@
+package sums
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/unwind"
+	"github.com/hwprof/hwprof/internal/collect/waits"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+// WaitSum is what the waits of WAIT add up to, beside those that have a stack. Times are nanoseconds.
+type WaitSum struct {
+	waits.Totals
+	// These are under [unattributed], by their leaf.
+	NoStack, Lost, Idle uint64
+	// Cut is the part with a stack that lacks callers.
+	Cut uint64
+}
+
+// Frames of waits that stand for no code. They follow unwind's own markers.
+const (
+	unattributedMarker unwind.Marker = math.MaxUint8 - iota
+	noStackMarker
+	lostMarker
+	idleMarker
+)
+
+var waitMarkerNames = map[unwind.Marker]string{
+	unattributedMarker: schema.Unattributed, noStackMarker: schema.NoStack, lostMarker: schema.Lost, idleMarker: schema.IdleThreads,
+}
+
+var waitStateNames = [...]string{waits.Blocked: schema.WaitBlocked, waits.Preempted: schema.WaitPreempted}
+
+// A waitBook passes the records of WAIT to a ledger, and makes rows of the waits that it finds.
+type waitBook struct {
+	*Collector
+	attr   int
+	ledger *waits.Ledger
+	// unwinder is apart from the other events', whose stack copies have another size and get other advice.
+	unwinder unwind.Unwinder
+}
+
+// newWaitBook returns nil for a plan without WAIT.
+func newWaitBook(c *Collector) *waitBook {
+	attr := c.plan.WaitAttr()
+	if attr < 0 {
+		return nil
+	}
+	b := &waitBook{Collector: c, attr: attr}
+	b.ledger = waits.NewLedger(b)
+	return b
+}
+
+// take sees each record before the collector does, and reports whether it was one of WAIT's samples.
+func (b *waitBook) take(r record.Record) bool {
+	switch r := r.(type) {
+	case *record.Sample:
+		if r.Attr == b.attr {
+			stack, space := b.stackOf(r)
+			b.ledger.AddSample(r, stack, space)
+			return true
+		}
+	case *record.Sleeper:
+		stack, space := b.stackOf(&r.Sample)
+		b.ledger.AddSleeper(r, stack, space)
+	case *record.Switch:
+		if r.Attr == b.attr {
+			b.ledger.Add(r)
+		}
+	default:
+		b.ledger.Add(r)
+	}
+	return false
+}
+
+// stackOf returns an empty stack for a sample that says nothing of the user's code.
+func (b *waitBook) stackOf(s *record.Sample) (unwind.Stack, *addrspace.Space) {
+	withKernel := b.plan.Attrs[b.attr].Kernel
+	if withKernel {
+		b.processes.AssumeKernel()
+	}
+	if s.IP == 0 {
+		return unwind.Stack{}, nil
+	}
+	space := b.contextOf(s).space
+	stack := b.unwinder.Unwind(s, s.IP, withKernel, space)
+	if !withKernel && stack.Frame(0).InKernel {
+		return unwind.Stack{}, nil
+	}
+	return stack, space
+}
+
+// Row is for the ledger.
+func (b *waitBook) Row(w *waits.Wait, at uint64) (row waits.Row, until uint64) {
+	s := b.sums
+	context := b.contextOf(&record.Sample{Attr: b.attr, PID: w.PID, TID: w.TID, CPU: w.CPU})
+	labels := labelSet{event: b.eventsOf[b.attr][0], attr: int32(b.attr), thread: context.thread, wait: w.State}
+	if b.opts.CPU {
+		labels.cpu = w.CPU
+	}
+	until = math.MaxUint64
+	if step := uint64(b.opts.Timeline); step > 0 {
+		b.noteStart(at)
+		labels.step = (at - min(at, b.start)) / step
+		until = b.start + (labels.step+1)*step
+	}
+	if w.Stack.Len() > 0 {
+		return waits.Row(b.rowOf(w.Stack, w.Space, s.labels.index(&labels))), until
+	}
+	cause := noStackMarker
+	if w.Lost {
+		cause = lostMarker
+	}
+	return waits.Row(s.rows.find(s.stacks.unattributed(cause, ""), s.labels.index(&labels))), until
+}
+
+// IdleRow is for the ledger. The row keeps its frames, between the leaf and the root that set it apart.
+func (b *waitBook) IdleRow(row waits.Row) waits.Row {
+	s := b.sums
+	busy := s.rows.rows[row]
+	frames := s.stacks.stacks.values[busy.stack]
+	if s.stacks.cause(busy.stack) != unwind.NoMarker {
+		frames = ""
+	}
+	return waits.Row(s.rows.find(s.stacks.unattributed(idleMarker, frames), busy.labels))
+}
+
+// Add is for the ledger.
+func (b *waitBook) Add(row waits.Row, amount waits.Amount) {
+	to := &b.sums.rows.rows[row]
+	to.samples += amount.Waits
+	to.period += amount.Nanoseconds
+}
+
+// close adds the waits that are still going on, and sums up.
+func (b *waitBook) close() {
+	s := b.sums
+	s.Waits.Totals = b.ledger.Close(s.Status.Time)
+	b.unwinder.TakeReport()
+	for i := range s.rows.rows {
+		row := &s.rows.rows[i]
+		if int(s.labels.sets.values[row.labels].attr) != b.attr {
+			continue
+		}
+		switch s.stacks.cause(row.stack) {
+		case noStackMarker:
+			s.Waits.NoStack += row.period
+		case lostMarker:
+			s.Waits.Lost += row.period
+		case idleMarker:
+			s.Waits.Idle += row.period
+		default:
+			if s.stacks.marker(row.stack, s.stacks.depth(row.stack)-1) == unwind.Truncated {
+				s.Waits.Cut += row.period
+			}
+			continue
+		}
+		row.samples = 0
+	}
+}
+
+// unattributed returns the number of the stack that has a cause as its leaf, then some packed frames, and [unattributed].
+func (t *stackTable) unattributed(cause unwind.Marker, frames string) int32 {
+	pack := func(packed []byte, marker unwind.Marker) []byte {
+		return binary.LittleEndian.AppendUint32(packed, uint32(t.locations.index(location{region: noRegion, marker: marker})))
+	}
+	t.packed = pack(append(pack(t.packed[:0], cause), frames...), unattributedMarker)
+	return t.stacks.index(string(t.packed))
+}
+
+// cause returns the leaf of a stack under [unattributed], and NoMarker for any other.
+func (t *stackTable) cause(stack int32) unwind.Marker {
+	if t.marker(stack, t.depth(stack)-1) != unattributedMarker {
+		return unwind.NoMarker
+	}
+	return t.marker(stack, 0)
+}
+
+func (t *stackTable) marker(stack int32, frame int) unwind.Marker {
+	return t.locations.values[t.frame(stack, frame)].marker
+}
