@@ -85,7 +85,10 @@ func (a *audit) where(match func(counts.Count) bool) (found []counts.Count) {
 	return found
 }
 
-func sampled(c counts.Count) bool { return c.Measured && c.Sampling != nil }
+// sampled is false of WAIT, which has no period to choose, and whose builder tells of its losses.
+func sampled(c counts.Count) bool {
+	return c.Measured && c.Sampling != nil && c.Sampling.Mechanism != profile.BySwitch
+}
 
 // next returns the hwprof command that repeats the table's work with other flags.
 func (a *audit) next(words ...string) string {

@@ -164,6 +164,11 @@ func (c *Comparison) compareLengths() {
 	}
 }
 
+// hasSlack reports whether so much is unattributed on either side that it blunts the test.
+func (e *event) hasSlack() bool {
+	return slices.ContainsFunc([]*series{e.base, e.next}, func(s *series) bool { return s.blank.slack > notableSlack*s.total.sum.Value })
+}
+
 func (c *Comparison) judgeEvents() {
 	for _, check := range []struct {
 		severity profile.Severity
@@ -179,8 +184,10 @@ func (c *Comparison) judgeEvents() {
 			func(e *event) bool { return e.lowerBound() && !e.throttled() }},
 		{profile.Warning, rule.Unattributed, "Much of %s is unattributed (lost, or below the SAV). Any line may own that part, so only a larger change than it is marked. Record with a smaller sa= or a larger --ring-size.",
 			func(e *event) bool {
-				return !e.base.Derived && !e.throttled() && slices.ContainsFunc([]*series{e.base, e.next}, func(s *series) bool { return s.blank.slack > notableSlack*s.total.sum.Value })
+				return !e.base.Derived && !e.throttled() && !e.base.IsWait() && e.hasSlack()
 			}},
+		{profile.Warning, rule.Unattributed, "Much of %s has no stack, and any line may own that part. Record both with sudo, which gives every wait its line.",
+			func(e *event) bool { return e.base.IsWait() && e.hasSlack() }},
 		{profile.Note, rule.OneRun, "With one run a side, the spread between runs is unknown for %s, so no change is marked. Record both with -r 5 to measure it.",
 			func(e *event) bool { return !e.total.known() && e.noise != unknownNoise }},
 		{profile.Note, rule.FewRuns, "So few runs say little of their spread, so only very large changes in %s are marked. Record five or more a side.",

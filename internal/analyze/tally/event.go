@@ -144,7 +144,7 @@ func (e *Event) describe(recorded counts.Total) {
 		e.Kind = NotMeasured
 	case recorded.Kind == profile.KindSimulated:
 		e.Kind = Simulated
-	case recorded.Kind == profile.KindComplete && e.Unattributed == 0, e.Exact && e.Total() == 0:
+	case e.IsWait(), recorded.Kind == profile.KindComplete && e.Unattributed == 0, e.Exact && e.Total() == 0:
 		e.Kind = Complete
 	case e.Kind == Sampled && e.Weight == 0 && !e.Exact && e.Unattributed == 0:
 		e.Kind = Plain // nothing says what a sample would have stood for
@@ -153,6 +153,10 @@ func (e *Event) describe(recorded counts.Total) {
 
 // DifferenceComment starts the first comment of what diff -o writes.
 const DifferenceComment = "hwprof diff: "
+
+// IsWait reports whether the event is WAIT. Each of its waits is timed, so a row has
+// no sampling error, though it may lack waits that have no stack.
+func (s *Summary) IsWait() bool { return s.Recorded.Mechanism == profile.BySwitch }
 
 // IsDifference reports whether p is one profile less another, as diff -o and pprof's -diff_base write.
 func IsDifference(p *profile.Profile) bool {
@@ -185,6 +189,9 @@ func (e *Event) AddTo(sum *stats.Estimate, s *pprof.Sample) {
 		sum.Restored += float64(value)
 	case e.Kind == Sampled:
 		sum.Add(float64(value), uint64(max(s.Value[e.samplesColumn], 0)))
+	case e.IsWait() && e.samplesColumn >= 0:
+		sum.Value += float64(value)
+		sum.Samples += uint64(max(s.Value[e.samplesColumn], 0))
 	case e.Kind == Complete: // its samples have no variance
 		sum.Value += float64(value)
 		sum.Samples += uint64(max(value, 0))
@@ -195,13 +202,19 @@ func (e *Event) AddTo(sum *stats.Estimate, s *pprof.Sample) {
 
 // Unplaced returns the unattributed count that may belong to any row. Kernel
 // time belongs to none: a row of a user-only clock estimates user time.
-func (e *Event) Unplaced() float64 { return e.Unattributed - float64(e.Causes.KernelTime) }
+// Nor does that of idle threads.
+func (e *Event) Unplaced() float64 {
+	return e.Unattributed - float64(e.Causes.KernelTime+e.Causes.IdleThreads)
+}
 
 // Bounds returns the 95% interval of a part of the event. What is unplaced is
 // not spread at random, so the upper end allows for all of it to belong to this
-// part. Both ends are the value itself unless the event is Sampled. The upper
+// part. Both ends are the value itself unless the event is Sampled or WAIT. The upper
 // end is infinite where throttling hid an unknown number of events.
 func (e *Event) Bounds(part stats.Estimate) (low, high float64) {
+	if e.IsWait() {
+		return part.Value, part.Value + e.Unplaced() - e.OutsideWindow
+	}
 	if e.Kind != Sampled {
 		return part.Value, part.Value
 	}

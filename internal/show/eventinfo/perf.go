@@ -25,6 +25,9 @@ func perfCommand(plan *event.Plan, callGraph string) string {
 	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops == record.OpIBS || a.Ops == record.OpIBSFetch }) {
 		words = append(words, "--raw-samples")
 	}
+	if plan.WaitAttr() >= 0 {
+		words = append(words, "--switch-events")
+	}
 	// perf's watchpoints take their rate from the command line.
 	if i := slices.IndexFunc(plan.Attrs, func(a event.Attr) bool { return a.BreakpointType != 0 }); i >= 0 {
 		if a := plan.Attrs[i]; a.Period != 0 {
@@ -50,6 +53,9 @@ func perfCommand(plan *event.Plan, callGraph string) string {
 }
 
 func perfEvent(a event.Attr) string {
+	if a.Wait {
+		return "context-switches/period=1/"
+	}
 	modifiers := strings.Repeat("p", a.Precise)
 	switch {
 	case a.FilterLater || a.User && a.Kernel:

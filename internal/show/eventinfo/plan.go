@@ -42,6 +42,7 @@ type Attr struct {
 	ExcludeUser    bool   `json:"exclude_user"`
 	ExcludeKernel  bool   `json:"exclude_kernel"`
 	ExcludeGuest   bool   `json:"exclude_guest,omitempty"`
+	ContextSwitch  bool   `json:"context_switch,omitempty"`
 
 	FilterLater bool   `json:"filtered_later,omitempty"`
 	Memory      bool   `json:"memory,omitempty"`
@@ -78,6 +79,9 @@ func DescribePlan(m *event.Machine, plan *event.Plan, callGraph string) Plan {
 			ExcludeGuest: a.ExcludeGuest, ibs: a.IBS,
 			FilterLater: a.FilterLater, Memory: a.Ops == record.OpMemory || a.Ops == record.OpIBS,
 			CoreType: a.CoreType, CPUs: a.CPUs, Counters: a.Counters, Follows: a.Follows, Auxiliary: a.Auxiliary,
+		}
+		if a.Wait { // it is sampled in the scheduler, whichever frames it keeps
+			attr.ContextSwitch, attr.ExcludeUser, attr.ExcludeKernel = true, false, false
 		}
 		for _, e := range plan.Events {
 			if slices.Contains(e.Attrs, i) {
@@ -142,6 +146,7 @@ func (a Attr) writeRows(s *sheet) {
 	add(a.Period != 0, "sample_period=%d", a.Period)
 	add(a.Freq != 0, "freq=1 sample_freq=%d", a.Freq)
 	add(a.Precise != 0, "precise_ip=%d", a.Precise)
+	add(a.ContextSwitch, "context_switch=1")
 	add(a.ExcludeUser, "exclude_user=1")
 	add(a.ExcludeKernel, "exclude_kernel=1")
 	add(a.ExcludeGuest, "exclude_guest=1")
@@ -154,6 +159,10 @@ func (a Attr) writeRows(s *sheet) {
 	s.row("cpus", numbers(a.CPUs))
 	if a.MinPrecise < a.Precise {
 		s.row("precision", fmt.Sprintf("steps down as far as %d if the kernel refuses %d", a.MinPrecise, a.Precise))
+	}
+	if a.ContextSwitch {
+		s.row("samples", "give the stack at each context switch; the switch records after them give the wait's length")
+		s.row("privilege", "without it, exclude_kernel=1: the totals stay exact, and long waits get their stacks from /proc")
 	}
 	if a.Memory {
 		s.row("samples", "hold the address of the data")

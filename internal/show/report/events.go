@@ -76,13 +76,16 @@ func accountLines(a tally.Account) []accountLine {
 		return []accountLine{l}
 	}
 	l.multiply(a.Event)
+	if a.Mechanism == profile.BySwitch { // waits are summed, not multiplied
+		l.SAV, l.Scale, l.Estimate = "", "", text.Count(a.Attributed)
+	}
 	l.Counted = "no count"
 	if a.Counted != nil {
 		l.Counted = text.Count(*a.Counted)
 		l.Kind = strings.ReplaceAll(string(a.CountKind), "_", " ")
 		l.Explained = ratio(float64(a.Attributed), float64(*a.Counted))
 		l.Unattributed = gapOf(a)
-		if a.Samples == 0 && *a.Counted > 0 {
+		if a.Samples == 0 && *a.Counted > 0 && a.Mechanism != profile.BySwitch {
 			l.Estimate = "never sampled"
 		}
 	}
@@ -167,6 +170,9 @@ func remarks(runs []profile.Run, accounts []tally.Account, events []tally.Event)
 				remark += " Caches: " + runs[i].Caches + "."
 			}
 			remarks = append(remarks, remark)
+		}
+		if a.Mechanism == profile.BySwitch {
+			remarks = append(remarks, a.Name+" adds up each thread's time off the CPU, so it can exceed the run's length. Its samples are waits.")
 		}
 		if a.Freq > 0 && a.SAV == nil {
 			rate := text.Count(a.Freq) + " Hz"

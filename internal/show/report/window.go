@@ -128,7 +128,7 @@ func (r *Report) limitClocks() {
 	}
 	for i := range r.events {
 		e := &r.events[i]
-		if e.Unit == schema.Nanoseconds {
+		if e.Unit == schema.Nanoseconds && !e.IsWait() {
 			e.OutsideWindow = max(e.Unplaced()-max(room-r.totals[i].Value, 0), 0)
 		}
 	}
