@@ -82,6 +82,18 @@ func TestAccounts(t *testing.T) {
 	}
 }
 
+// The kernel's own count of lost samples leaves out those that collided in the PEBS buffer.
+func TestSamplesLostInHardwareAddToTheKernelsCount(t *testing.T) {
+	b := oneEvent(event.Attr{Period: 100, Hardware: true})
+	b.Add(sampleAt(0, 100))
+	b.Add(&record.Lost{Records: 2, Samples: true, InHardware: true})
+	b.Add(&record.Count{Value: 642, Running: 1, Wanted: 1, Lost: 3, LostKnown: true})
+	e := b.Finish(Run{}).Runs[0].Events[0]
+	if e.Lost != 5 || e.LostOutsideRing != 2 || e.Unattributed != (Unattributed{Lost: 500, BelowSAV: 42}) {
+		t.Errorf("%+v", e)
+	}
+}
+
 func TestKernelTimeIsNoMoreThanTheSchedulerCharged(t *testing.T) {
 	const ms = 1_000_000
 	b := oneEvent(event.Attr{Clock: true, Period: ms})

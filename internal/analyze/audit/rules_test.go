@@ -193,6 +193,9 @@ func TestAdviceKeepsTheOtherEvents(t *testing.T) {
 		e.Counted, e.Hardware, e.Precise, e.Mechanism = nil, true, 2, profile.ByIBS
 	})
 	expect(t, check("amdzen4", ibs), "warning few-samples", "-e DTLB_MISS:p:ops=300000 ./app")
+	// Code that waits for memory runs 20 samples × 4,000,000 ops in those two seconds, which allows one in 4,000.
+	slow := with(ibs, func(e *profile.Event) { e.StreamSamples = 20 })
+	expect(t, check("amdzen4", slow), "warning few-samples", "-e DTLB_MISS:p:ops=4000 ./app")
 }
 
 func TestAdviceKeepsTopdown(t *testing.T) {
