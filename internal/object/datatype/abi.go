@@ -78,7 +78,13 @@ func (f *flow) goCallee(target uint64) callee {
 	c.keeps = 1<<f.abi.stackPointer | 1<<f.abi.framePointer | 1<<f.abi.goroutine
 	u, _ := f.units.at(target) // damage there costs only the results
 	function := u.functionAt(target)
-	if hasAnyPrefix(string(function.Text(dw.AttrName)), "runtime.gcWriteBarrier", "gcWriteBarrier") {
+	name := string(function.Text(dw.AttrName))
+	if name == "runtime.growslice" { // its result is of the type of its first argument, and no other is a pointer
+		c.keeps |= 1 << f.abi.goArguments[0]
+		f.goCallees[target] = c
+		return c
+	}
+	if hasAnyPrefix(name, "runtime.gcWriteBarrier", "gcWriteBarrier") {
 		// Stores of pointers go on after it with the same registers. It returns a buffer in r11 or x25.
 		c.keeps = insn.AllRegs &^ (1<<11 | 1<<25 | 1<<27 | 1<<insn.X30)
 	}

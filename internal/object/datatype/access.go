@@ -63,9 +63,8 @@ func (f *flow) access(s *state, in *insn.Inst) fields.Access {
 	if at.kind == frame {
 		p, _ := f.stackPieceAt(s, at, in.Addr)
 		// A variable that lives in registers is in the frame only to make room in them.
-		switch fromFrame := in.Mem.Base == f.abi.stackPointer || in.Mem.Base == f.abi.framePointer; {
-		case p == nil && fromFrame && at.stride == 0,
-			p != nil && (p.byPointer || p.isAddress || p.code != dwarf.Everywhere && p.end-p.start <= wordSize):
+		isSpilled := p != nil && (p.byPointer || p.isAddress || p.code != dwarf.Everywhere && p.end-p.start <= wordSize)
+		if isSpilled || p == nil && at.stride == 0 {
 			a.Unnamed = fields.StackSpill
 			return a
 		}

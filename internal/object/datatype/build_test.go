@@ -23,6 +23,8 @@ var (
 	gccO2   = build{"gcc", "sites.c", "-O2"}
 	clangO2 = build{"clang", "sites.c", "-O2"}
 	gxxO2   = build{"g++", "sites.cpp", "-O2"}
+	goBuild = build{"go", "sites", ""}
+	rustcO  = build{"rustc", "sites.rs", "-O"}
 )
 
 func (b build) String() string { return strings.TrimSpace(b.compiler + " " + b.flags) }

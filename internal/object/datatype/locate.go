@@ -131,6 +131,8 @@ func (o operand) fitsScalar() bool {
 		return false
 	case o.size == o.typ.size || o.typ.size > wordSize:
 		return true
+	case o.typ.language == fields.Go && o.size == 1 && o.offset == 0 && !o.overwrites:
+		return true // a check for nil
 	}
 	return o.typ.kind == integerType && !o.overwrites && (o.offset == 0 || o.size == 1)
 }

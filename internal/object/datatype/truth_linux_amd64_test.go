@@ -119,7 +119,7 @@ func TestNamesAgreeWithTheAddressesOfPageFaults(t *testing.T) {
 		gccO0, gccO2, {"gcc", "sites.c", "-O3 -gdwarf-4 -fno-pie -no-pie"},
 		{"clang", "sites.c", "-O0"}, clangO2, {"clang", "sites.c", "-O3 -gdwarf-4 -fno-pie -no-pie"},
 		{"g++", "sites.cpp", "-O0"}, gxxO2, {"clang++", "sites.cpp", "-O2"},
-		{"go", "sites", ""}, {"rustc", "sites.rs", "-O"},
+		goBuild, rustcO,
 	}
 	var total score
 	for _, b := range builds {
@@ -142,7 +142,7 @@ func TestNamesAgreeWithTheAddressesOfPageFaults(t *testing.T) {
 // architectures, so its names must be among those that are true of it on amd64.
 func TestNamesOnARM64AreTrueOfTheSameFunctions(t *testing.T) {
 	touched := map[string][]string{}
-	for _, b := range []build{gccO0, gccO2, {"go", "sites", ""}} {
+	for _, b := range []build{gccO0, gccO2, goBuild} {
 		addTouched(t, touched, b.once(t))
 	}
 	for _, b := range []build{
