@@ -1,0 +1,105 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/testkit/testenv"
+)
+
+// fieldsIn counts the samples of each access whose leaf is in a function, such as "load node.next".
+func fieldsIn(r recording, function string) (byAccess map[string]int64, total int64) {
+	byAccess, layouts := map[string]int64{}, fields.Read(r.Pprof)
+	for _, s := range r.Pprof.Sample {
+		lines := s.Location[0].Line
+		if len(lines) == 0 || !strings.HasSuffix(lines[len(lines)-1].Function.Name, function) {
+			continue
+		}
+		a, samples := layouts.Of(s), s.Value[len(s.Value)-1]
+		byAccess[string(a.Kind)+" "+a.Name()+string(a.Unnamed)] += samples
+		total += samples
+	}
+	return byAccess, total
+}
+
+func wantField(t *testing.T, r recording, function, access string, share float64) {
+	t.Helper()
+	byAccess, total := fieldsIn(r, function)
+	t.Logf("%s: %s has %d of %d samples", function, access, byAccess[access], total)
+	if total == 0 || float64(byAccess[access]) < share*float64(total) {
+		t.Errorf("%s has %v, want %.0f%% on %s", function, byAccess, 100*share, access)
+	}
+}
+
+func needStalledSamples(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("only on amd64 are inexact samples moved to the instruction that waited")
+	}
+}
+
+// The shares are those of the stalls, which differ between CPUs. A wrong field would have none.
+const mostSamples = 0.6
+
+func TestFieldsThatLoopsWaitFor(t *testing.T) {
+	needStalledSamples(t)
+	for source, loops := range map[string]map[string]string{
+		"waits.c":         {"chase": "load node.next", "scatter": "store slot.value", "probe": "load slot.key", "count": "atomic tally.misses"},
+		"waits.cc":        {"chase": "load shop::Linked.next", "probe": "load shop::Item.price.tax", "count": "atomic shop::Tally<long int>.misses"},
+		"gowaits/main.go": {"chase": "load main.item[int].next", "probe": "load main.item[int].price.tax", "count": "atomic main.meter.sent"},
+		"waits.rs":        {"chase": "load waits::Item.next", "probe": "load waits::Item.price.tax", "count": "atomic waits::Tally.misses"},
+	} {
+		t.Run(source, func(t *testing.T) {
+			t.Parallel()
+			r := record(t, testenv.BuildOnce(t, "fields/"+source))
+			for function, access := range loops {
+				wantField(t, r, function, access, mostSamples)
+			}
+			if source == "waits.c" {
+				matches(t, pprof(t, "-tags", r.path), `(?s)access: .*atomic.*data: .*totals.*field: .*node\.next`)
+				matches(t, pprof(t, "-top", "-tagfocus", "field=slot.key", r.path), `cum%\n[^\n]* probe\n`)
+				matches(t, pprof(t, "-top", "-tagleaf=field", r.path), `\n +[1-9][^\n]* tally\.misses\n`)
+			}
+		})
+	}
+}
+
+func TestFieldsOfExactEvents(t *testing.T) {
+	t.Parallel()
+	exe := testenv.Build(t, "fields/exact.c", "-no-pie")
+	r := record(t, "-e", "page-faults:sa=1,mem:totals:w:sa=1", exe)
+	for function, access := range map[string]string{"touch": "store page.stamp", "count": "store tally.misses"} {
+		if byAccess, _ := fieldsIn(r, function); byAccess[access] != 500 {
+			t.Errorf("%s has %v, want 500 on %s", function, byAccess, access)
+		}
+	}
+}
+
+func TestFieldsOfAnImport(t *testing.T) {
+	needStalledSamples(t)
+	testenv.Sampling(t)
+	t.Parallel()
+	dir := t.TempDir()
+	perf := exec.Command(testenv.Tool(t, "perf"), "record", "-o", "perf.data", "-N", "-e", "cpu-clock:u", testenv.BuildOnce(t, "fields/waits.c"))
+	perf.Dir = dir
+	testenv.Run(t, perf)
+	out := hwprof(t, dir, "import", "perf.data", "-o", "imported.pb.gz")
+	wantField(t, open(t, filepath.Join(dir, "imported.pb.gz"), out.stderr), "probe", "load slot.key", mostSamples)
+}
+
+func TestFieldsOfSimulatedMisses(t *testing.T) {
+	testenv.Tool(t, "valgrind")
+	t.Parallel()
+	r := record(t, "--simulate", "-e", "L1_MISS", testenv.Build(t, "fields/orders.cc"))
+	for _, l := range fields.Read(r.Pprof).All() {
+		if l.Name == "Order" && (l.Size != 256 || !l.Array) {
+			t.Errorf("Order is %+v, want an array of 256 bytes each", l)
+		}
+	}
+	wantField(t, r, "revenue", "load Order.price", 0.99)
+}
