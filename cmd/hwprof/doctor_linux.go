@@ -21,7 +21,8 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Say what this machine allows, and test whether its events count truly",
 		Long: `Doctor looks at the counters, the hypervisor or container, permissions and
-limits, and gives the effect of each with its fix. It changes nothing.
+limits, and gives the effect of each with its fix. It changes nothing. It samples
+a loop that waits in one load, to see where this machine puts the samples.
 
 With --validate it also runs built-in workloads whose counts are known, and says
 for each event whether this machine counts and samples it truly.
@@ -41,9 +42,12 @@ The exit status is 1 when no event can be opened, or when one gives a false figu
 			}
 			host := doctor.Host(m)
 			report := host.Examine()
+			worker := func() *exec.Cmd { return exec.Command("/proc/self/exe", "doctor", "--serve-workloads") }
+			if !report.Blocked() {
+				report.Checks = append(report.Checks, host.Placement(cmd.Context(), worker()))
+			}
 			if (validate || events != nil) && !report.Blocked() {
-				worker := exec.Command("/proc/self/exe", "doctor", "--serve-workloads")
-				if report.Trials, err = host.Validate(cmd.Context(), events, worker); err != nil {
+				if report.Trials, err = host.Validate(cmd.Context(), events, worker()); err != nil {
 					return err
 				}
 			}

@@ -6,10 +6,10 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/analyze/annotate"
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/collect/naming"
@@ -27,10 +27,13 @@ func Symbolize(ctx context.Context, in string, output Output, symbolDirs []strin
 	if err := target.Check(); err != nil {
 		return err
 	}
-	lacking := slices.DeleteFunc(slices.Clone(p.Pprof.Location), naming.HasLine)
-	before := len(p.Pprof.Location) - len(lacking)
-	warnings := fillNames(p.Pprof, symbolDirs, log)
-	source.AttachFingerprintsLater(p, lacking)
+	hadLine := map[*pprof.Location]bool{}
+	for _, location := range p.Pprof.Location {
+		hadLine[location] = naming.HasLine(location)
+	}
+	before := withLines(p.Pprof)
+	warnings := fillNames(p, symbolDirs, log)
+	source.AttachFingerprintsLater(p, slices.DeleteFunc(slices.Clone(p.Pprof.Location), func(l *pprof.Location) bool { return hadLine[l] }))
 	replaceFindings(p.Runs, warnings)
 	if err := Save(ctx, p, target); err != nil {
 		return err
@@ -53,20 +56,17 @@ func withLines(p *pprof.Profile) (n int) {
 }
 
 // fillNames names what it can, and returns the warnings that still hold.
-func fillNames(p *pprof.Profile, symbolDirs []string, log io.Writer) []string {
+func fillNames(stored *profile.Profile, symbolDirs []string, log io.Writer) []string {
 	symbolizer := symfile.New(symfile.Options{SymbolDirs: symbolDirs})
 	defer symbolizer.Close()
 	symbolizer.Attend(log)
-	files := map[*pprof.Mapping]*symfile.File{}
-	naming.Fill(p, func(m *pprof.Mapping) (*symfile.File, symfile.Mapping) {
-		mapping := symfile.Mapping{
-			Path: m.File, BuildID: m.BuildID, Start: m.Start, Len: m.Limit - m.Start, Offset: m.Offset,
-			Kernel: strings.HasPrefix(m.File, "[kernel") || m.Start >= 1<<63 && m.File != "[vsyscall]",
-			Time:   time.Unix(0, p.TimeNanos),
-		}
-		files[m] = symbolizer.Open(mapping)
-		return files[m], mapping
-	})
+	p, wasMissing := stored.Pprof, map[*pprof.Mapping]bool{}
+	for _, m := range p.Mapping {
+		wasMissing[m] = !m.HasFunctions
+	}
+	found := newFoundBinaries(p, symbolizer)
+	found.Name()
+	annotate.BlameLater(stored, found, func(m *pprof.Mapping) bool { return wasMissing[m] })
 
 	column := slices.IndexFunc(p.SampleType, func(t *pprof.ValueType) bool { return t.Type == "samples" })
 	lacking := naming.Leaves{}
@@ -79,7 +79,7 @@ func fillNames(p *pprof.Profile, symbolDirs []string, log io.Writer) []string {
 		total += n
 		// The kernel, the vDSO and generated code need only names.
 		complete := naming.HasLine(leaf) || len(leaf.Line) > 0 && leaf.Mapping != nil && !isOnDisk(leaf.Mapping)
-		file := files[leaf.Mapping]
+		file := found.files[leaf.Mapping]
 		if file != nil && !complete {
 			lacking.Add(file, leaf, n)
 		}

@@ -19,7 +19,7 @@ LOOP chase(long steps) {
   struct node *p = at;
   uint64_t sum = 0;
   while (steps--) {
-    p = p->next; // chase
+    p = p->next; // line:chase
     sum = sum * 3 + 1;
   }
   at = p;
@@ -30,7 +30,7 @@ LOOP chase(long steps) {
 LOOP walk(long steps) {
   struct node *p = at;
   while (steps-- > 0)
-    p = p->next; // walk
+    p = p->next; // line:walk
   at = p;
   return 0;
 }
@@ -39,7 +39,7 @@ LOOP walk(long steps) {
 LOOP find(struct node *p, uint64_t key) {
   do {
     p = p->next;
-  } while (p->key != key); // find
+  } while (p->key != key); // line:find
   return (uint64_t)p;
 }
 
@@ -50,7 +50,7 @@ LOOP nested(long steps) {
   while (steps--) {
     rounds = 2 + (sum >> 63);
     __asm__ volatile("" : "+r"(rounds));
-    p = ((volatile struct node *)p)->next; // nested
+    p = ((volatile struct node *)p)->next; // line:nested
     do {
       __asm__ volatile("" : "+r"(sum));
     } while (--rounds);
@@ -62,7 +62,7 @@ LOOP nested(long steps) {
 LOOP divide(long steps) {
   uint64_t x = steps;
   while (steps--) {
-    x = UINT64_MAX / x; // divide
+    x = UINT64_MAX / x; // line:divide
     x |= 3;
   }
   return x;
@@ -71,7 +71,7 @@ LOOP divide(long steps) {
 LOOP atomic(long steps) {
   uint64_t x = 1;
   while (steps--) {
-    __atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED); // atomic
+    __atomic_fetch_add(&counter, 1, __ATOMIC_RELAXED); // line:atomic
     x = x * 3 + 1;
   }
   return x;
@@ -80,7 +80,7 @@ LOOP atomic(long steps) {
 // Mispredicted branches, one of whose successors has another predecessor.
 LOOP guess(long steps) {
   for (long i = 0; i < steps; i++) {
-    if (bits[i]) // guess
+    if (bits[i]) // line:guess
       *(volatile uint64_t *)&ones = i;
   }
   return 0;
@@ -88,7 +88,7 @@ LOOP guess(long steps) {
 
 LOOP either(long steps) {
   for (long i = 0; i < steps; i++) {
-    if (bits[i]) // either
+    if (bits[i]) // line:either
       __asm__ volatile("# one");
     else
       *(volatile uint64_t *)&zeros = i;
@@ -100,15 +100,24 @@ LOOP either(long steps) {
 LOOP spin(long steps) {
   uint64_t sum = *(volatile uint64_t *)&counter;
   do {
-    __asm__ volatile("" : "+r"(sum)); // spin
-  } while (--steps);                  // spin
+    __asm__ volatile("" : "+r"(sum));
+  } while (--steps); // line:spin
   return sum;
+}
+
+// Nor does this one, which spends its time in three small functions.
+LOOP once(uint64_t x) { return x * 3 + 1; }
+LOOP twice(uint64_t x) { return (x * 5 + 1) ^ (x >> 7); }
+LOOP calls(long steps) {
+  uint64_t x = 1;
+  while (steps--) x = twice(twice(once(x)));
+  return x;
 }
 
 LOOP watch(long steps) {
   for (long i = 0; i < steps; i++) {
     if (bits[i] | 1)
-      *(volatile uint64_t *)&watched = i; // watch
+      *(volatile uint64_t *)&watched = i; // line:watch
     __asm__ volatile("");
   }
   return 0;
@@ -130,7 +139,8 @@ static uint64_t search(long steps) {
 int main(int argc, char **argv) {
   static const struct { const char *name; uint64_t (*run)(long); int needs_nodes; } loops[] = {
       {"chase", chase, 1}, {"walk", walk, 1}, {"find", search, 1}, {"nested", nested, 1}, {"divide", divide},
-      {"atomic", atomic},  {"guess", guess},  {"either", either},  {"spin", spin},        {"watch", watch}};
+      {"atomic", atomic},  {"guess", guess},  {"either", either},  {"spin", spin},        {"watch", watch},
+      {"calls", calls}};
   uint64_t x = 1;
   for (int i = 0; i < BITS; i++) bits[i] = (x = x * 6364136223846793005u + 1442695040888963407u) >> 63;
   for (size_t i = 0; argc == 3 && i < sizeof loops / sizeof *loops; i++) {

@@ -28,8 +28,11 @@ func Blame(p *profile.Profile, b Binaries) []profile.Finding {
 }
 
 // BlameLater is Blame for the files that were missing when a stored profile was
-// made. It leaves alone one that was asked to keep its addresses as sampled.
+// made. It leaves alone one that keeps its addresses as sampled.
 func BlameLater(p *profile.Profile, b Binaries, wasMissing func(*pprof.Mapping) bool) {
+	if len(p.Runs) == 0 {
+		return
+	}
 	for _, run := range p.Runs {
 		for _, e := range run.Events {
 			// Which samples of a precise event were exact is not stored.
@@ -46,6 +49,7 @@ func BlameLater(p *profile.Profile, b Binaries, wasMissing func(*pprof.Mapping) 
 			}
 		}
 	}
+	Instructions(p, b)
 }
 
 // isInexact reports whether some of an event's samples may name the instruction after their own.
@@ -147,6 +151,9 @@ func (pl *placement) gather(p *pprof.Profile, b Binaries, mayMove func(*pprof.Ma
 		names := s.Label[schema.LabelEvent]
 		if len(names) == 0 || pl.events[names[0]] == nil || len(s.Location) == 0 || len(s.Value) == 0 {
 			continue
+		}
+		if leaf := s.Location[0]; leaf.Mapping == nil && len(leaf.Line) > 0 {
+			continue // a frame like [kernel] is no instruction
 		}
 		event, location, how := pl.events[names[0]], s.Location[0], b.Leaf(s)
 		event.all += sampleCount(s)

@@ -69,10 +69,10 @@ func Instructions(p *profile.Profile, b Binaries) []profile.Finding {
 	codes := map[*symfile.File]*insn.Code{}
 	var f *insn.Function
 	var inFile *symfile.File
-	hot := hotLeaves(p, b)
+	hot, stored := hotLeaves(p, b), ReadInstructions(p.Pprof)
 	for _, offset := range slices.SortedFunc(maps.Keys(hot), compareOffsets) {
 		file, addr, ok := b.Code(hot[offset])
-		if !ok {
+		if _, has := stored[offset]; has || !ok {
 			continue
 		}
 		if codes[file] == nil {

@@ -147,11 +147,14 @@ func (f *Function) follower(i int) int {
 
 // arrivals counts the samples that a branch to instruction i may have caused at
 // once. Some cores take the interrupt before i, and some only once i has come.
-func (h histogram) arrivals(i int) uint64 {
-	if next := h.follower(i); next != Unknown {
-		return h.samples[i] + h.samples[next]
+// other is where the branch's other side starts.
+func (h histogram) arrivals(i, other int) uint64 {
+	next := h.follower(i)
+	// A miss in a side of one instruction would pass for a peak on both sides.
+	if next == Unknown || next == other && !h.Insts[i].staysInCache() {
+		return h.samples[i]
 	}
-	return h.samples[i]
+	return h.samples[i] + h.samples[next]
 }
 
 // blameMispredictions finds the branches with a peak at the start of both
@@ -166,7 +169,7 @@ func (h histogram) blameMispredictions(waited []int) {
 			continue
 		}
 		sides := [2]int{h.Blocks[block.Succs[0]].First, h.Blocks[block.Succs[1]].First}
-		quieter := min(h.arrivals(sides[0]), h.arrivals(sides[1]))
+		quieter := min(h.arrivals(sides[0], sides[1]), h.arrivals(sides[1], sides[0]))
 		if !h.standsOut(branch, quieter) {
 			continue
 		}
@@ -203,11 +206,15 @@ func (f *Function) refill(i int) (path []int) {
 	return path
 }
 
-// hidesBehindRefill is isQuick, but also lets through plain stores, which
-// retire without their cache line, and globals.
-func (i *Inst) hidesBehindRefill() bool {
+// staysInCache is isQuick, but also lets through globals, which a loop has just used.
+func (i *Inst) staysInCache() bool {
 	isGlobal := i.Mem.Base == NoReg && i.Mem.Index == NoReg
-	return i.isQuick() || i.traits&quick != 0 && (i.Mem.Use == Write || isGlobal)
+	return i.isQuick() || i.traits&quick != 0 && isGlobal
+}
+
+// hidesBehindRefill also lets through plain stores, which retire without their cache line.
+func (i *Inst) hidesBehindRefill() bool {
+	return i.staysInCache() || i.traits&quick != 0 && i.Mem.Use == Write
 }
 
 // mayOweToRefill reports whether the samples at i, blamed so far on an

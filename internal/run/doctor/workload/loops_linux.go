@@ -18,5 +18,8 @@ func guess(n int)
 // read it. Each round also has three loads that hit, from line.
 func chase(n int, start unsafe.Pointer, line *[8]uint64)
 
+// chaseLoop is the part of chase that starts with the load that misses. It takes its arguments in registers.
+func chaseLoop() //nolint:unused // chase jumps to it
+
 // poke writes n times, stride bytes apart.
 func poke(n int, start unsafe.Pointer, stride int)

@@ -45,6 +45,9 @@ TEXT ·chase(SB), NOSPLIT, $0-24
 	MOVQ n+0(FP), CX
 	MOVQ start+8(FP), DI
 	MOVQ line+16(FP), SI
+	JMP  ·chaseLoop(SB)
+
+TEXT ·chaseLoop(SB), NOSPLIT, $0-0
 loop:
 	MOVQ    (DI), R8
 	CLFLUSH (DI)

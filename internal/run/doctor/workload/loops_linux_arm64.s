@@ -45,6 +45,9 @@ TEXT ·chase(SB), NOSPLIT, $0-24
 	MOVD n+0(FP), R0
 	MOVD start+8(FP), R5
 	MOVD line+16(FP), R1
+	JMP  ·chaseLoop(SB)
+
+TEXT ·chaseLoop(SB), NOSPLIT, $0-0
 loop:
 	MOVD (R5), R6
 	DC   CIVAC, R5

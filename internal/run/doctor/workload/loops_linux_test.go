@@ -40,7 +40,7 @@ func TestLoopsDoWhatIsClaimed(t *testing.T) {
 		"chain Ir": 102, "chain Dr": 0,
 		"access Dr": 3, "access Dw": 2, "access Bc": 1, "access D1mr": 0,
 		"guess Bc": 2, "guess Bcm": 0.5,
-		"chase Dr": 4, "poke Dw": 1,
+		"chaseLoop Dr": 4, "poke Dw": 1,
 	} {
 		if count, ok := got[key]; !ok || math.Abs(count/rounds-want) > 0.01 {
 			t.Errorf("%s is %v a round, want %v", key, count/rounds, want)

@@ -128,8 +128,16 @@ func (w *Worker) Watched() uint64 { return uint64(w.last.Watched) }
 
 // InLoop reports whether an address in the worker lies in a workload's loop.
 func (w *Worker) InLoop(name Name, address uint64) bool {
-	return strings.HasSuffix(runtime.FuncForPC(uintptr(address)-w.last.Anchor+anchor()).Name(), "/workload."+name.loop())
+	return strings.HasSuffix(runtime.FuncForPC(w.own(address)).Name(), "/workload."+name.loop())
 }
+
+// PastLoad returns how many bytes an address in Chase's loop lies after the start of the load that misses.
+func (w *Worker) PastLoad(address uint64) uint64 {
+	return uint64(w.own(address) - runtime.FuncForPC(w.own(address)).Entry())
+}
+
+// own returns where this process has the code at an address in the worker.
+func (w *Worker) own(address uint64) uintptr { return uintptr(address) - w.last.Anchor + anchor() }
 
 // Close ends the process.
 func (w *Worker) Close() {

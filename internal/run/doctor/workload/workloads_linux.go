@@ -72,6 +72,8 @@ func (n Name) loop() string {
 		return "poke"
 	case Spin:
 		return "chain"
+	case Chase:
+		return "chaseLoop"
 	}
 	return string(n)
 }
