@@ -41,6 +41,7 @@ type waitBook struct {
 	ledger *waits.Ledger
 	// unwinder is apart from the other events', whose stack copies have another size and get other advice.
 	unwinder unwind.Unwinder
+	frames   unwind.FrameFinder
 }
 
 // newWaitBook returns nil for a plan without WAIT.
@@ -64,6 +65,7 @@ func (b *waitBook) take(r record.Record) bool {
 			return true
 		}
 	case *record.Sleeper:
+		b.frames.SetFP(&b.unwinder, &r.Sample, b.contextOf(&r.Sample).space)
 		stack, space := b.stackOf(&r.Sample)
 		b.ledger.AddSleeper(r, stack, space)
 	case *record.Switch:
