@@ -242,7 +242,7 @@ func TestBadInputIsRefusedBeforeTheProgramStarts(t *testing.T) {
 		{"--timeline 10us RUN", 125, []string{"milliseconds"}},
 		{"--ring-size 100K RUN", 125, []string{"power of two"}},
 		{"--labels core RUN", 125, []string{"pid, tid or cpu"}},
-		{"--call-graph frames RUN", 125, []string{"fp, dwarf, lbr or none"}},
+		{"--call-graph frames RUN", 125, []string{"auto, fp, dwarf, lbr or none"}},
 		{"--control notes RUN", 125, []string{"not a FIFO"}},
 		{"--control ctl --control-ack ./ctl RUN", 125, []string{"same FIFO"}},
 		{"--control ctl --paused --delay 1s RUN", 125, []string{"leave one out"}},

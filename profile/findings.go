@@ -77,7 +77,7 @@ func (r *recording) stackFindings() []Finding {
 	if r.run.Source == Simulated { // the simulator reports on its own call stacks
 		return nil
 	}
-	return findingsOf(r.StackNotices(r.run.Source == Imported))
+	return findingsOf(r.StackNotices(r.run.CallGraph, r.run.Source == Imported))
 }
 
 func findingsOf(notices []sums.Notice) (findings []Finding) {

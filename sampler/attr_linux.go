@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -138,25 +137,6 @@ func (f features) weight() uint64 {
 		return unix.PERF_SAMPLE_WEIGHT_STRUCT
 	}
 	return unix.PERF_SAMPLE_WEIGHT
-}
-
-func askForStacks(attr *unix.PerfEventAttr, cfg *Config, a *event.Attr) {
-	if cfg.CallGraph == NoCallGraph {
-		return
-	}
-	attr.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
-	if !a.Kernel {
-		attr.Bits |= unix.PerfBitExcludeCallchainKernel
-	}
-	if cfg.CallGraph == LBR {
-		attr.Sample_type |= unix.PERF_SAMPLE_BRANCH_STACK
-		attr.Branch_sample_type = unix.PERF_SAMPLE_BRANCH_USER | unix.PERF_SAMPLE_BRANCH_CALL_STACK |
-			unix.PERF_SAMPLE_BRANCH_NO_CYCLES | unix.PERF_SAMPLE_BRANCH_NO_FLAGS
-		return
-	}
-	attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
-	attr.Sample_regs_user = perfsys.RegsMask(cfg.Machine.Arch, cfg.CallGraph == DWARF)
-	attr.Sample_stack_user = uint32(cfg.stackSize())
 }
 
 func layoutOf(attr *unix.PerfEventAttr) record.Layout {

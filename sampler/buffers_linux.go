@@ -17,7 +17,7 @@ import (
 // the mapped file can still be opened.
 type cpuRings struct{ samples, tracking *mergeInput }
 
-const maxTrackingRing = 256 << 10
+const minTrackingRing, maxTrackingRing = 32 << 10, 256 << 10
 
 // preferredRingSize spreads a memory budget over the CPUs.
 func preferredRingSize(cfg *Config, cpus int) int {
@@ -25,13 +25,24 @@ func preferredRingSize(cfg *Config, cpus int) int {
 		return 128 << 10 // only the tracking ring is used, and it gets half of this
 	}
 	budget, least, most := 16<<20, 512<<10, 4<<20
-	if cfg.CallGraph == DWARF {
+	switch cfg.CallGraph {
+	case Auto:
+		budget, least, most = 32<<20, 2<<20, 8<<20
+	case DWARF:
 		budget, least, most = 64<<20, 2<<20, 16<<20
 	}
 	return min(max(1<<(bits.Len(uint(budget/cpus))-1), least), most)
 }
 
-// mapRings maps the largest rings that the limit on locked memory allows.
+// wakeAt is how full a sample ring gets before it wakes the reader. Stack copies fill one fast, so more stays in reserve.
+func (c *Config) wakeAt(ringSize int) int {
+	if c.unwinds() {
+		return ringSize / 8
+	}
+	return ringSize / 4
+}
+
+// mapRings maps the largest rings that the limit on locked memory allows, and puts their size in RingSize.
 func (s *Session) mapRings() error {
 	// The old limit returns before the program starts, since it would inherit ours.
 	var limit unix.Rlimit
@@ -41,7 +52,7 @@ func (s *Session) mapRings() error {
 	}
 	wanted := cmp.Or(s.cfg.RingSize, preferredRingSize(&s.cfg, len(s.trackedCPUs())))
 	for size := wanted; size >= s.cfg.smallestRing(); size /= 2 {
-		err := s.mapRingsOf(size)
+		err := s.mapRingsBeside(size)
 		if err == nil && size < wanted {
 			s.ringLimit = size
 		}
@@ -50,9 +61,9 @@ func (s *Session) mapRings() error {
 				"The limit on locked memory allows rings of %dK, not %dK. Raise it with ulimit -l.", size>>10, s.cfg.RingSize>>10)})
 		}
 		if !errors.Is(err, errLockedMemory) {
+			s.cfg.RingSize = size
 			return err
 		}
-		s.unmapRings()
 	}
 	return errLockedMemory
 }
@@ -60,14 +71,33 @@ func (s *Session) mapRings() error {
 var errLockedMemory = errors.New("the limit on locked memory leaves no room for the sample rings; " +
 	"raise it with ulimit -l or sysctl kernel.perf_event_mlock_kb, or end this user's other profilers")
 
-func (s *Session) mapRingsOf(size int) error {
+// mapRingsBeside maps sample rings of a size, and tracking rings beside them. The kernel grants
+// each user 516K a CPU, so with many CPUs a ring of 512K leaves little for the other.
+// Stack copies need it more than mappings do, which can be read again from /proc.
+func (s *Session) mapRingsBeside(size int) error {
+	tracking := min(max(size/2, 4*os.Getpagesize()), maxTrackingRing)
+	least := tracking
+	if s.cfg.unwinds() {
+		least = min(tracking, max(size/16, minTrackingRing, os.Getpagesize()))
+	}
+	for ; tracking >= least; tracking /= 2 {
+		err := s.mapRingsOf(size, tracking)
+		if !errors.Is(err, errLockedMemory) {
+			return err
+		}
+		s.unmapRings()
+	}
+	return errLockedMemory
+}
+
+func (s *Session) mapRingsOf(size, trackingSize int) error {
 	s.rings = map[int]cpuRings{}
 	for _, cpu := range s.trackedCPUs() {
-		tracking, err := s.mapRing(cpu, min(max(size/2, 4*os.Getpagesize()), maxTrackingRing), 1)
+		tracking, err := s.mapRing(cpu, trackingSize, 1)
 		if err != nil {
 			return err
 		}
-		samples, err := s.mapRing(cpu, size, size/4)
+		samples, err := s.mapRing(cpu, size, s.cfg.wakeAt(size))
 		if err != nil {
 			return err
 		}

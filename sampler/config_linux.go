@@ -1,7 +1,6 @@
 package sampler
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -9,7 +8,6 @@ import (
 	"os/exec"
 	"slices"
 
-	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -19,7 +17,11 @@ type CallGraph string
 
 // The ways to collect call stacks.
 const (
-	FramePointers CallGraph = "fp"    // the default
+	// Auto copies as much of the stack as the sample rate and the rings allow,
+	// and follows frame pointers beyond that. It is the default of hwprof record.
+	Auto CallGraph = "auto"
+
+	FramePointers CallGraph = "fp"    // what an empty CallGraph means
 	DWARF         CallGraph = "dwarf" // copies the stack, to be unwound by the profile builder
 	LBR           CallGraph = "lbr"   // Intel's last branch records
 	NoCallGraph   CallGraph = "none"
@@ -50,7 +52,7 @@ type Config struct {
 	CallingThread bool
 
 	CallGraph CallGraph
-	StackSize int // bytes of stack that DWARF copies; 0 for the default
+	StackSize int // bytes of stack that Auto and DWARF copy; 0 for the default
 	RingSize  int // bytes per CPU, a power of two; 0 for a size that suits
 	// Paused leaves the events off until Session.Resume. Pausable must be set
 	// to pause a Command that does not start paused and go on measuring it.
@@ -95,11 +97,7 @@ func (c *Config) wantsData() bool {
 	return false
 }
 
-const (
-	defaultStackSize = 16 << 10
-	maxStackSize     = 1<<16 - 8 // the kernel's limit
-	maxRingSize      = 1 << 30
-)
+const maxRingSize = 1 << 30
 
 func (c *Config) validate() error {
 	page := os.Getpagesize()
@@ -116,12 +114,12 @@ func (c *Config) validate() error {
 		return errors.New("-p cannot be combined with -a or --cgroup; use one of them")
 	case c.AllCPUs && len(c.CPUs) > 0:
 		return errors.New("-a and -C cannot be combined; use one of them")
-	case !slices.Contains([]CallGraph{"", FramePointers, DWARF, LBR, NoCallGraph}, c.CallGraph):
-		return fmt.Errorf("unknown call graph %q; use fp, dwarf, lbr or none", c.CallGraph)
+	case !slices.Contains([]CallGraph{"", Auto, FramePointers, DWARF, LBR, NoCallGraph}, c.CallGraph):
+		return fmt.Errorf("unknown call graph %q; use auto, fp, dwarf, lbr or none", c.CallGraph)
 	case c.StackSize < 0 || c.StackSize > 1<<16:
 		return fmt.Errorf("the kernel cannot copy %d bytes of stack; use a --stack-size up to 64K", c.StackSize)
-	case c.StackSize != 0 && c.CallGraph != DWARF:
-		return errors.New("--stack-size only applies to --call-graph dwarf; add that, or leave it out")
+	case c.StackSize != 0 && !c.unwinds():
+		return errors.New("--stack-size only applies to --call-graph auto and dwarf; use one of those, or leave it out")
 	case c.RingSize != 0 && (c.RingSize < page || c.RingSize > maxRingSize || c.RingSize&(c.RingSize-1) != 0):
 		return fmt.Errorf("a ring cannot have %d bytes; use a --ring-size that is a power of two from %dK to 1G", c.RingSize, page>>10)
 	case c.RingSize != 0 && c.RingSize < c.smallestRing():
@@ -135,19 +133,8 @@ func (c *Config) validate() error {
 	return c.checkWait()
 }
 
-// stackSize is the number of bytes of user stack that each sample copies.
-func (c *Config) stackSize() int {
-	switch c.CallGraph {
-	case DWARF:
-		return min((cmp.Or(c.StackSize, defaultStackSize)+7)&^7, maxStackSize)
-	case LBR, NoCallGraph:
-		return 0
-	}
-	return perfsys.LeafStackSize
-}
-
 // largestSample bounds the size of a sample: its stack copy, a full call chain, and the other fields.
-func (c *Config) largestSample() int { return max(c.stackSize(), c.waitStackSize()) + 2<<10 }
+func (c *Config) largestSample() int { return max(c.longestStackCopy(), c.waitStackSize()) + 2<<10 }
 
 // smallestRing holds a few samples.
 func (c *Config) smallestRing() int {

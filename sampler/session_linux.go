@@ -88,10 +88,10 @@ func (s *Session) start() error {
 	}
 	s.prepareWait()
 	if s.cfg.tracking() {
-		s.merger.decoder = record.NewDecoder(s.layouts())
 		if err := s.mapRings(); err != nil {
 			return err
 		}
+		s.merger.decoder = record.NewDecoder(s.layouts()) // what a sample holds depends on the size of the rings
 	}
 	if err := s.openSystemWide(); err != nil {
 		return err

@@ -49,7 +49,7 @@ func (c *Config) waitStackSize() int {
 	switch {
 	case !c.waits() || c.CallGraph == NoCallGraph:
 		return 0
-	case c.CallGraph == DWARF:
+	case c.CallGraph == DWARF, c.StackSize != 0:
 		return c.stackSize()
 	}
 	return waitStackSize

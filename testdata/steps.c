@@ -79,13 +79,19 @@ KEEP void walk(int whole) {
 	USE(0);
 }
 
-// gcc needs a third register for this frame on amd64, which no sample has in its first instructions.
+// gcc needs a third register for this frame on amd64.
 KEEP void realigns(int n) {
 	_Alignas(64) char aligned[64];
 	char *block = alloca(n * 16);
 	USE(aligned);
 	USE(block);
 	USE(frameless(n));
+	USE(block);
+}
+
+// With -fstack-clash-protection, a loop touches each page of this frame.
+KEEP void probes(void) {
+	char block[40000];
 	USE(block);
 }
 
@@ -96,6 +102,7 @@ int main(int argc, char **argv) {
 		copies(three);
 	walk(argc > 1);
 	realigns(three);
+	probes();
 	USE(argv);
 	return 0;
 }

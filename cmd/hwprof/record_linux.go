@@ -50,7 +50,7 @@ func (f *recordFlags) register(cmd *cobra.Command) {
 	f.jobFlags.register(cmd, &f.options.Job)
 	flags, o, config := cmd.Flags(), &f.options, &f.options.Sampler
 	addOutputFlags(cmd, &o.Output, defaultProfile, "write to `FILE`, in which %r is the rank, %h the host, %p our process id and %t the time")
-	flags.Func("call-graph", "collect call stacks by `fp|dwarf|lbr|none` (default fp)", func(s string) error {
+	flags.Func("call-graph", "collect call stacks by `auto|fp|dwarf|lbr|none` (default auto)", func(s string) error {
 		config.CallGraph = sampler.CallGraph(strings.ToLower(s))
 		return nil
 	})
@@ -63,10 +63,10 @@ func (f *recordFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&o.ControlAck, "control-ack", "", "write ack to `FIFO` once each of those has taken effect")
 	flags.BoolVar(&config.Paused, "paused", false, "start paused, until --control says resume")
 	flags.Func("ring-size", "`SIZE` of each CPU's sample buffer, such as 8M", sizeSetter(&config.RingSize))
-	flags.Func("stack-size", "`SIZE` of the stack that --call-graph dwarf reads, up to 64K (default 16K)", sizeSetter(&config.StackSize))
+	flags.Func("stack-size", "`SIZE` of the stack that each sample copies, up to 64K (default: up to 32K, as the rate allows)", sizeSetter(&config.StackSize))
 	addSymbolsFlag(cmd, &o.SymbolDirs)
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print no summary and no status line")
-	_ = cmd.RegisterFlagCompletionFunc("call-graph", cobra.FixedCompletions([]string{"fp", "dwarf", "lbr", "none"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("call-graph", cobra.FixedCompletions([]string{"auto", "fp", "dwarf", "lbr", "none"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (f *recordFlags) run(cmd *cobra.Command, args []string) error {
@@ -75,7 +75,7 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	o := f.options
 	if f.events.dryRun {
-		return f.dryRun(cmd, string(cmp.Or(o.Sampler.CallGraph, sampler.FramePointers)))
+		return f.dryRun(cmd, string(cmp.Or(o.Sampler.CallGraph, sampler.Auto)))
 	}
 	if f.events.asJSON {
 		return errors.New("record prints JSON only with --dry-run; for a recording, run hwprof report --json after it")

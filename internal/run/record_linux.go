@@ -44,7 +44,7 @@ func (o *RecordOptions) validate() error {
 	case simulated && (o.Labels.TID || o.Labels.CPU):
 		return errors.New("the simulator runs all threads on one core and does not keep them apart; " +
 			"use --labels pid, or leave out --simulate")
-	case simulated && o.Sampler.CallGraph != "" && o.Sampler.CallGraph != sampler.NoCallGraph:
+	case simulated && o.Sampler.CallGraph != sampler.Auto && o.Sampler.CallGraph != sampler.NoCallGraph:
 		return errors.New("the simulator follows calls by itself; leave out --call-graph, or make it none")
 	}
 	return errors.Join(o.Job.validate("--every"), o.ProfileOptions.validate())
@@ -61,6 +61,7 @@ type recorder struct {
 // Record records, saves and sums up. It returns the program's exit status:
 // that of its first run to fail, if any did.
 func Record(ctx context.Context, o RecordOptions) (status int, err error) {
+	o.Sampler.CallGraph = cmp.Or(o.Sampler.CallGraph, sampler.Auto)
 	if err := o.validate(); err != nil {
 		return 0, err
 	}

@@ -48,6 +48,8 @@ type Attr struct {
 
 	// When sampling, one of these is set.
 	Period, Freq uint64
+	// PeakRate estimates the samples a second on a CPU that does little but cause the event; 0 if unknown.
+	PeakRate uint64
 
 	// Precise is the precise_ip to ask for. The sampler may step down as far
 	// as MinPrecise.

@@ -230,6 +230,7 @@ func (p *planner) finish() *Plan {
 		if p.use == sampling && s.Period == 0 && s.Freq == 0 {
 			s.Period = p.defaultPeriod(s)
 		}
+		s.PeakRate = p.peakRate(s)
 		s.Event = cmp.Or(s.stream, s.Event)
 		s.Follows, position[i] = follows, len(sources)
 		sources = append(sources, s)

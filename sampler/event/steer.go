@@ -147,3 +147,32 @@ func (p *planner) defaultPeriod(s source) uint64 {
 	}
 	return stats.NextPrime(max(s.sav, least))
 }
+
+// peakRate estimates a source's most samples a second on one CPU.
+func (p *planner) peakRate(s source) uint64 {
+	const (
+		cyclesPerSecond = 4e9
+		// A default SAV is chosen to give up to about this many samples a second.
+		atDefaultSAV = 4000
+	)
+	isCycles := s.Type == typeHardware && uint32(s.Config) == 0 // a hybrid CPU has its PMU in the upper half
+	var rate uint64
+	switch {
+	case s.Freq != 0 && (s.Clock || isCycles):
+		rate = s.Freq
+	case s.Freq != 0: // the kernel adjusts the period only after a burst has begun
+		rate = 4 * s.Freq
+	case s.Period == 0:
+		return 0
+	case s.Clock:
+		rate = 1e9 / s.Period
+	case s.IBS, isCycles:
+		rate = cyclesPerSecond / s.Period
+	default:
+		rate = atDefaultSAV * s.sav / s.Period
+	}
+	if s.Hardware && p.MaxSampleRate > 0 { // the kernel throttles it there
+		rate = min(rate, uint64(p.MaxSampleRate))
+	}
+	return max(rate, 1)
+}

@@ -17,8 +17,8 @@ const (
 	mostDamageWarnings = 5
 )
 
-// StackNotices say why call stacks are incomplete. imported words the advice for perf record.
-func (s *Sums) StackNotices(imported bool) (notices []Notice) {
+// StackNotices say why call stacks are incomplete. The advice is worded for a value of --call-graph, and for perf record if imported.
+func (s *Sums) StackNotices(callGraph string, imported bool) (notices []Notice) {
 	report := &s.unwinding
 	share := func(stacks uint64) float64 { return float64(stacks) / float64(max(report.Stacks, 1)) }
 	for _, damage := range report.Damaged[:min(len(report.Damaged), mostDamageWarnings)] {
@@ -37,12 +37,26 @@ func (s *Sums) StackNotices(imported bool) (notices []Notice) {
 		notices = append(notices, notice)
 	}
 	if share(report.Frameless.Stacks) >= framelessShare {
-		notices = append(notices, warning("frame-pointers",
-			"About %.0f%% of the call stacks may lack callers: %s seems built without frame pointers. "+
-				"Record with --call-graph dwarf, or build with -fno-omit-frame-pointer.",
-			100*share(report.Frameless.Stacks), codeIn(report.Frameless.Paths)))
+		notices = append(notices, warning("frame-pointers", "About %.0f%% of the call stacks %s",
+			100*share(report.Frameless.Stacks), whyFrameless(report, callGraph, imported)))
 	}
 	return notices
+}
+
+func whyFrameless(report *unwind.Report, callGraph string, imported bool) string {
+	culprit := codeIn(report.Frameless.Paths) + " seems built without frame pointers"
+	marked := fmt.Sprintf("lack callers, where they show %s or %s: %s", schema.MissingCallers, schema.Truncated, culprit)
+	switch {
+	case imported:
+		return "may lack callers: " + culprit + ". Record with --call-graph dwarf, or build with -fno-omit-frame-pointer."
+	case callGraph == "auto":
+		return fmt.Sprintf("%s, and at this sample rate the rings had room for only %s bytes of each stack. "+
+			"Use a larger SAV or --ring-size, or build with -fno-omit-frame-pointer. --stack-size 32K copies more, and may lose samples.",
+			marked, text.Count(report.FramelessCopy))
+	case callGraph == "dwarf":
+		return marked + ". Record again with a larger --stack-size, up to 64K."
+	}
+	return marked + ". Record with --call-graph dwarf, or build with -fno-omit-frame-pointer."
 }
 
 func whyCut(cause unwind.Cause, report *unwind.Report, imported bool) string {

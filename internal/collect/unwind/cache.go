@@ -5,8 +5,13 @@ import (
 	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
-// cacheBits leaves room for the addresses that a large service is sampled at. Pages that stay unused cost nothing.
-const cacheBits = 15
+const (
+	// cacheBits leaves room for the addresses that a large service is sampled at. Pages that stay unused cost nothing.
+	cacheBits = 15
+	// linkingBits is for return addresses, which are fewer.
+	linkingBits = 13
+	golden      = 0x9e3779b97f4a7c15 // 2^64 ÷ the golden ratio, which spreads the bits of a key
+)
 
 // A site is what is known of one address in one version of an address space.
 type site struct {
@@ -15,6 +20,7 @@ type site struct {
 	rule          rule
 	// into is 1 + the distance from the start of the function, or 0 if that is unknown.
 	into uint32
+	root root // as a caller
 }
 
 // function returns where the site's function starts, or 0.
@@ -45,25 +51,22 @@ type siteCache struct {
 	byFile map[*symfile.File]*table
 	tables []*table
 
-	// recent has the two mappings that isCode found last, in recentVersion.
-	recent        [2]struct{ start, len uint64 }
-	recentVersion uint64
+	// linking has addresses for which linksChain is true, each XORed with salt,
+	// which stands for the version. It is small, to stay in the CPU's cache.
+	linking *[1 << linkingBits]uint64
+	salt    uint64
 }
 
 func (c *siteCache) enter(space *addrspace.Space) {
 	if c.sites == nil {
 		c.sites, c.byFile = new([1 << cacheBits]site), map[*symfile.File]*table{}
+		c.linking = new([1 << linkingBits]uint64)
 	}
-	c.space = space
-	if c.recentVersion != space.Version {
-		clear(c.recent[:])
-		c.recentVersion = space.Version
-	}
+	c.space, c.salt = space, space.Version*golden
 }
 
 // at returns the site of an address, which is valid until the next call.
 func (c *siteCache) at(addr uint64) *site {
-	const golden = 0x9e3779b97f4a7c15
 	version := c.space.Version
 	s := &c.sites[(addr+version<<20)*golden>>(64-cacheBits)]
 	if s.addr != addr || s.version != version {
@@ -81,6 +84,7 @@ func (c *siteCache) fill(s *site) {
 	var own, start uint64
 	s.table, own = c.translate(m, s.addr)
 	s.rule, start = s.table.rule(own)
+	s.root = s.table.root(own, &s.rule)
 	if start != 0 {
 		s.into = uint32(own-start) + 1
 	}
@@ -105,17 +109,23 @@ func (c *siteCache) translate(m *addrspace.Mapping, addr uint64) (*table, uint64
 	return t, start + addr - m.Origin.Start
 }
 
-// isRecent is a quick test that implies isCode.
-func (c *siteCache) isRecent(addr uint64) bool {
-	return addr-c.recent[0].start < c.recent[0].len || addr-c.recent[1].start < c.recent[1].len
+// linksChain reports whether the frame-pointer chain goes on from a caller
+// at this address to that one's own caller, as far as the tables tell.
+func (c *siteCache) linksChain(addr uint64) bool {
+	key := addr ^ c.salt
+	return c.linking[key*golden>>(64-linkingBits)] == key || c.findLinking(addr)
 }
 
-// isCode reports whether an address is in an executable mapping. It reads no file.
-func (c *siteCache) isCode(addr uint64) bool {
-	m := c.space.Code.Find(addr)
-	if m != nil && !c.isRecent(addr) {
-		c.recent[1] = c.recent[0]
-		c.recent[0].start, c.recent[0].len = m.Start, m.End-m.Start
+func (c *siteCache) findLinking(addr uint64) bool {
+	at := c.at(addr)
+	switch at.rule.kind {
+	case notCode, outermost, signal:
+		return false
 	}
-	return m != nil
+	if at.root == fiberStart || at.rule.flags&callback != 0 || at.skipsChain() {
+		return false
+	}
+	key := addr ^ c.salt
+	c.linking[key*golden>>(64-linkingBits)] = key
+	return true
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -80,11 +81,17 @@ func (row readelfRow) agrees(r rule, a *arch) (ok, exotic bool) {
 	cfa, ra := row.cells["CFA"], row.cells["ra"]
 	base := cfa[:max(strings.IndexAny(cfa, "+-"), 0)]
 	kind, known := map[string]ruleKind{sp: fromSP, fp: fromFP, "rbx": fromBX}[base]
+	scratch := slices.Index(strings.Fields("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15"), base)
+	if a.hasLinkRegister {
+		scratch, _ = strconv.Atoi(strings.TrimPrefix(base, "x"))
+	}
 	switch {
 	case ra == "u" && !a.hasLinkRegister:
 		return r.kind == outermost, false
 	case cfa == "exp" || r.kind == signal || r.kind == outermost && ra == "u":
 		return true, true
+	case !known && r.kind == fromOther:
+		return int(r.add) == scratch && fmt.Sprintf("%s%+d", base, r.offset) == cfa && r.ra == slot("ra") && r.ra <= 0, true
 	case !known || ra != "" && ra != "u" && slot("ra") == 0:
 		return r.kind == noTable, true
 	}

@@ -14,7 +14,7 @@ const maxToReturn = 256
 // frame or link register. The return address is then where the call left it. Assembly such as musl's memset is
 // so, and has no unwind table: a walk of the frame pointers alone would skip its caller.
 func (t *table) hasNoFrame(addr uint64) bool {
-	if t.endsCall(addr) {
+	if t.endsCall(addr) || t.arch.hasLinkRegister && addr%4 != 0 {
 		return false
 	}
 	next := nextFramelessAMD64
@@ -34,7 +34,12 @@ func (t *table) hasNoFrame(addr uint64) bool {
 // endsCall reports whether addr can be the last byte of a call, where callers are looked up. No instruction starts there.
 func (t *table) endsCall(addr uint64) bool {
 	if t.elf.Machine == elf.EM_AARCH64 {
-		return addr%4 != 0
+		code := t.elf.At(addr - 3)
+		if addr%4 != 3 || len(code) < 4 {
+			return false
+		}
+		word := binary.LittleEndian.Uint32(code)
+		return word&0xfc000000 == 0x94000000 || word&0xfeff0000 == 0xd63f0000 // bl; blr, also with authentication
 	}
 	const shortestCall, longestCall = 2, 7 // without prefixes
 	for length := shortestCall; length <= longestCall; length++ {

@@ -17,8 +17,11 @@ func (s *cfiState) reduce(a *arch) rule {
 	if r.kind == noTable || r.ra == 0 && (!a.hasLinkRegister || s.ra.how != unchanged) {
 		return rule{kind: noTable}
 	}
+	if r.kind == fromOther && r.ra > 0 { // longjmp and setcontext describe the context that they load
+		return rule{kind: noTable}
+	}
 	// gcc leaves this rule in force in the epilogue, after fp is restored.
-	if s.fp.how == atFP && r.kind == loadFP {
+	if s.fp.how == atFP && (r.kind == loadFP || r.kind == fromOther) {
 		r.flags |= realigned
 	}
 	return r
@@ -46,6 +49,8 @@ func (s *cfiState) cfaRule(a *arch) rule {
 		r.kind = fromFP
 	case s.cfaRegister == a.dwarf.bx:
 		r.kind = fromBX
+	case s.cfaRegister < uint64(len(a.general)): // while a function realigns or probes its stack
+		r.kind, r.add = fromOther, int16(s.cfaRegister)
 	}
 	return r
 }

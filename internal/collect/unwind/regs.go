@@ -18,6 +18,8 @@ type arch struct {
 	machine elf.Machine
 	// perf numbers registers as asm/perf_regs.h does, and dwarf as the psABI does.
 	perf, dwarf registerNumbers
+	// general has perf's number for each general register, by DWARF's.
+	general []uint64
 	// frameRegs is the mask of perf's sp, fp and lr.
 	frameRegs uint64
 	// hasLinkRegister is set where a call leaves its return address in a register.
@@ -43,6 +45,7 @@ var (
 		machine:     elf.EM_X86_64,
 		addressMask: 1<<64 - 1,
 		perf:        registerNumbers{pc: 8, sp: 7, fp: 6, lr: absent, bx: 1},
+		general:     []uint64{0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23},
 		frameRegs:   1<<7 | 1<<6,
 		dwarf:       registerNumbers{sp: 7, fp: 6, bx: 3},
 		sigreturn:   "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", // mov $15, %rax; syscall
@@ -50,9 +53,13 @@ var (
 		signal:      registerNumbers{pc: 168, sp: 160, fp: 120, bx: 128},
 	}
 	arm64 = arch{
-		machine:         elf.EM_AARCH64,
-		addressMask:     1<<48 - 1,
-		perf:            registerNumbers{pc: 32, sp: 31, fp: 29, lr: 30, bx: absent},
+		machine:     elf.EM_AARCH64,
+		addressMask: 1<<48 - 1,
+		perf:        registerNumbers{pc: 32, sp: 31, fp: 29, lr: 30, bx: absent},
+		general: []uint64{
+			0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
+			16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+		},
 		frameRegs:       1<<31 | 1<<29 | 1<<30,
 		dwarf:           registerNumbers{sp: 31, fp: 29, bx: absent},
 		hasLinkRegister: true,
@@ -82,4 +89,13 @@ func register(s *record.Sample, number uint64) uint64 {
 		return s.Regs[i]
 	}
 	return 0
+}
+
+// Register returns one of a sample's general user registers, by its DWARF number, if it was recorded.
+func Register(s *record.Sample, dwarfNumber int) (value uint64, ok bool) {
+	general := archOf(s).general
+	if uint(dwarfNumber) >= uint(len(general)) || !has(s, 1<<general[dwarfNumber]) {
+		return 0, false
+	}
+	return register(s, general[dwarfNumber]), true
 }

@@ -24,10 +24,12 @@ const (
 type Report struct {
 	Stacks uint64
 	Cut    [causes]uint64
-	// Frameless estimates the frame-pointer stacks that run through code
-	// without frame pointers. Undescribed counts those cut for NoTable.
+	// Frameless has the stacks that lack callers because, beyond the copy, they run through code
+	// without frame pointers; for perf's chains it is an estimate. Undescribed has those cut for NoTable.
 	Frameless, Undescribed Blame
-	Damaged                []Damage
+	// FramelessCopy is the size in bytes of the copies of the Frameless stacks.
+	FramelessCopy int
+	Damaged       []Damage
 }
 
 // A Blame is a number of stacks, and the files at fault, the worst first.
@@ -46,6 +48,12 @@ type tally struct {
 	stacks                 uint64
 	cut                    [causes]uint64
 	frameless, undescribed stacksByTable
+	framelessCopy          int
+}
+
+func (t *tally) addFrameless(culprit *table, copied int) {
+	t.frameless.add(culprit, 1)
+	t.framelessCopy = max(t.framelessCopy, copied)
 }
 
 type stacksByTable map[*table]uint64
@@ -74,7 +82,7 @@ func (s stacksByTable) blame(tables []*table) (b Blame) {
 func (u *Unwinder) TakeReport() Report {
 	tables := u.cache.tables
 	r := Report{Stacks: u.tally.stacks, Cut: u.tally.cut, Frameless: u.tally.frameless.blame(tables), Undescribed: u.tally.undescribed.blame(tables)}
-	r.Frameless.Stacks = min(r.Frameless.Stacks, r.Stacks)
+	r.Frameless.Stacks, r.FramelessCopy = min(r.Frameless.Stacks, r.Stacks), u.tally.framelessCopy
 	for _, t := range tables {
 		if t.err != nil {
 			r.Damaged = append(r.Damaged, Damage{t.path, t.err})
@@ -97,7 +105,7 @@ func (t *tally) checkWeight() uint64 {
 	return 0
 }
 
-// checkFramePointers looks for code that the frame-pointer chain cannot cross.
+// checkFramePointers looks for code that a chain recorded by perf cannot cross.
 func (u *Unwinder) checkFramePointers(stack []uint64, weight uint64) {
 	if t := u.framelessCaller(stack); t != nil {
 		u.tally.frameless.add(t, weight)
@@ -106,10 +114,6 @@ func (u *Unwinder) checkFramePointers(stack []uint64, weight uint64) {
 
 // framelessCaller returns the file of the outermost code that breaks a stack's chain, or nil.
 func (u *Unwinder) framelessCaller(stack []uint64) (culprit *table) {
-	// A leaf needs no frame record, unless its caller was out of reach.
-	if leaf := u.cache.at(stack[0]); len(stack) > 1 && stack[1] >= gap && leaf.skipsChain() {
-		culprit = leaf.table
-	}
 	// A chain that ends in the C library has reached the code that starts the program or the thread.
 	for len(stack) > 1 && u.cache.at(stack[len(stack)-1]).inLibc() {
 		stack = stack[:len(stack)-1]

@@ -27,6 +27,7 @@ const (
 	fromSP                    // CFA = sp + offset
 	fromFP                    // CFA = fp + offset
 	fromBX                    // CFA = bx + offset
+	fromOther                 // CFA = the register whose DWARF number is add, + offset
 	loadSP                    // CFA = *(sp + offset) + add
 	loadFP                    // CFA = *(fp + offset) + add
 	plt                       // CFA = sp + offset, and 8 more from byte add of a 16-byte stub on
@@ -59,7 +60,7 @@ func (r *rule) fpPointsAtFrameRecord(sp, fp uint64) bool {
 	case fromFP:
 		return r.ra != 0 && r.offset+r.ra == 8
 	}
-	return r.flags&realigned != 0
+	return r.kind == loadFP && r.flags&realigned != 0
 }
 
 // savesRecord reports whether fp is saved with the return address above it.

@@ -53,7 +53,6 @@ var hashSeed = maphash.MakeSeed()
 
 // Hash returns the stack's hash in one version of an address space.
 func (s Stack) Hash(version uint64) uint64 {
-	const golden = 0x9e3779b97f4a7c15
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&s.addrs[0])), 8*len(s.addrs)) // any word is 8 valid bytes
 	return maphash.Bytes(hashSeed, bytes) + (version<<16+uint64(s.kernel))*golden
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/machine/perfsys"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
@@ -95,7 +96,7 @@ func stepThrough(t *testing.T, exe string, framePointers bool) {
 func sameFrame(got, want uint64) bool { return want-got <= 1 }
 
 // checkSteps wants the true stack where complete is set. Otherwise frames may
-// be missing, though not the leaf's caller without a marker, and none may be wrong.
+// be missing, though not without a marker, and none may be wrong.
 func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 	// The calls that began before tracing did are taken from the first stack.
 	s, chain := p.sample(true)
@@ -104,10 +105,13 @@ func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 		t.Fatalf("the first stack is not whole: %s", names)
 	}
 	var u Unwinder
-	steps, failures := 0, 0
+	steps, failures, marked := 0, 0, uint64(0)
 	for running := true; running && failures < 4; running = p.step() {
 		steps++
 		s, chain := p.sample(whole)
+		if whole {
+			s.RegsMask, s.Regs = perfsys.GeneralRegsMask(runtime.GOARCH), p.general
+		}
 		got, want := u.appendUser(nil, s, chain, s.IP, p.space), append(p.stack(), first[2:]...)
 		var ok bool
 		switch {
@@ -116,7 +120,11 @@ func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 		case complete: // the chain ends in the C library, above main
 			ok = len(got) > len(p.stack()) && slices.EqualFunc(got, want[:min(len(got), len(want))], sameFrame)
 		default:
-			ok = len(got) > 1 && (got[1] >= gap || sameFrame(got[1], want[1])) && isPartOf(got, want)
+			ok = len(got) > 1 && (got[1] >= gap || sameFrame(got[1], want[1])) && marksEveryOmission(got, want) &&
+				(got[len(got)-1] == truncated || len(got) >= len(want)-2)
+		}
+		if isMarked(got) {
+			marked++
 		}
 		if !ok {
 			failures++
@@ -128,18 +136,24 @@ func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 	}
 	// On arm64 gcc keeps most frame records even when it need not.
 	report := u.TakeReport()
-	if len(report.Damaged) > 0 || complete && report.Frameless.Stacks > 0 || !complete && runtime.GOARCH == "amd64" && report.Frameless.Stacks < report.Stacks/2 {
+	if len(report.Damaged) > 0 || report.Frameless.Stacks != marked || complete && marked > 0 || !complete && runtime.GOARCH == "amd64" && marked == 0 {
 		t.Errorf("report: %+v", report)
 	}
 }
 
-func isPartOf(got, want []uint64) bool {
-	for _, addr := range got {
-		i := slices.IndexFunc(want, func(w uint64) bool { return sameFrame(addr, w) })
-		if i < 0 && addr < gap {
+// marksEveryOmission reports whether got has only frames of want, and a gap wherever it passes over some.
+func marksEveryOmission(got, want []uint64) bool {
+	for i, addr := range got {
+		if addr >= gap {
+			continue
+		}
+		skipped := slices.IndexFunc(want, func(w uint64) bool { return sameFrame(addr, w) })
+		if skipped < 0 || skipped > 0 && (i == 0 || got[i-1] != gap) {
 			return false
 		}
-		want = want[i+1:]
+		want = want[skipped+1:]
 	}
 	return true
 }
+
+func isMarked(stack []uint64) bool { return slices.Max(stack) >= gap }

@@ -105,10 +105,8 @@ func (t *table) search(addr uint64) (r rule, start uint64) {
 	if t.startsSigreturn(addr) || t.startsSigreturn(addr+1) || t.startsSigreturn(addr-t.arch.syscallAt) {
 		return rule{kind: signal}, 0
 	}
-	for kind := range sourceKinds {
-		if f := t.function(kind, addr); f.covers(addr) {
-			return f.at(addr), f.start
-		}
+	if f := t.covering(addr); f != nil {
+		return f.at(addr), f.start
 	}
 	// The dynamic linker's first instructions, and musl's, have no table.
 	const entryCode = 64
@@ -119,6 +117,16 @@ func (t *table) search(addr uint64) (r rule, start uint64) {
 		r = entryRule(t.arch)
 	}
 	return r, 0
+}
+
+// covering returns the function that holds an address, or nil.
+func (t *table) covering(addr uint64) *function {
+	for kind := range sourceKinds {
+		if f := t.function(kind, addr); f.covers(addr) {
+			return f
+		}
+	}
+	return nil
 }
 
 func (t *table) function(kind int, addr uint64) *function {

@@ -30,7 +30,8 @@ type tracee struct {
 	memory *os.File
 	space  *addrspace.Space
 	registers
-	calls []call // those in progress, oldest first
+	general []uint64 // in the order of perfsys.GeneralRegsMask
+	calls   []call   // those in progress, oldest first
 }
 
 // A call is over when the program is back at its pc and sp.
@@ -130,6 +131,13 @@ func (p *tracee) loadRegisters(pc uint64) {
 		transfer(unix.PTRACE_SETREGSET)
 	}
 	p.registers = registers{pc: words[at.pc], sp: words[at.sp], fp: words[at.fp], lr: words[at.lr], bx: words[at.bx]}
+	p.general = words[:33]
+	if runtime.GOARCH == "amd64" {
+		p.general = nil
+		for _, i := range []int{10, 5, 11, 12, 13, 14, 4, 19, 16, 9, 8, 7, 6, 3, 2, 1, 0} {
+			p.general = append(p.general, words[i])
+		}
+	}
 }
 
 // read returns as many of the bytes as there are.

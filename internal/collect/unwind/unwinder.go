@@ -15,8 +15,9 @@ type Unwinder struct {
 	tally  tally
 	guess  site
 	buffer []uint64 // reused for each stack
-	// longestCopy tells a copy that was too small from one that ended at an absent page.
-	longestCopy int
+	copies copySizes
+	// skipping is the file of the outermost function so far whose caller the chain passed over, or nil.
+	skipping *table
 }
 
 // appendUser adds a sample's user frames to stack, leaf first. A caller's address
@@ -27,29 +28,31 @@ func (u *Unwinder) appendUser(stack []uint64, s *record.Sample, chain []uint64, 
 	u.cache.enter(space)
 	leaf := len(stack)
 	a := archOf(s)
-	whole := s.RegsMask != a.frameRegs && has(s, a.frameRegs|1<<a.perf.pc)
 	switch {
 	case len(s.Branches) > 0:
 		stack = u.appendBranches(stack, s, chain, ip)
-	case whole && (len(s.Stack) > 0 || u.longestCopy > 0 || len(chain) < 2): // perf can record registers alone
+	case u.canUnwind(s, a, chain):
 		stack = u.appendUnwound(stack, s, a, chain)
-	case len(chain) == 0:
-		if ip != 0 {
-			stack = append(stack, ip)
-		}
-		return stack
+	case len(chain) > 0:
+		stack = u.appendImported(stack, s, a, chain)
+	case ip != 0:
+		return append(stack, ip)
 	default:
-		stack = u.appendChain(stack, s, a, chain)
-		weight := u.tally.checkWeight()
-		if weight > 0 && !whole {
-			u.checkFramePointers(stack[leaf:], weight)
-		}
+		return stack
 	}
 	u.tally.stacks++
 	if ip != 0 && stack[leaf] != ip {
 		stack = u.undoSkid(stack, leaf, ip)
 	}
 	return stack
+}
+
+// canUnwind reports whether a sample has the registers to start from.
+func (u *Unwinder) canUnwind(s *record.Sample, a *arch, chain []uint64) bool {
+	if !has(s, a.frameRegs|1<<a.perf.pc) {
+		return has(s, a.frameRegs) && len(chain) > 0
+	}
+	return len(s.Stack) > 0 || u.copies.longest(s) > 0 || len(chain) < 2 // perf can record registers alone
 }
 
 // Forget drops the tables of files that no later sample will be in.
@@ -70,8 +73,11 @@ func (u *Unwinder) Forget(files []*symfile.File) {
 // start puts the walker at the sampled instruction.
 func (u *Unwinder) start(s *record.Sample, a *arch, pc uint64, chain []uint64) *walker {
 	w := &u.walker
-	w.registers = registers{pc: pc, sp: register(s, a.perf.sp), fp: register(s, a.perf.fp), lr: register(s, a.perf.lr)}
-	w.arch, w.interrupted, w.spUnsure = a, true, false
+	w.registers = registers{
+		pc: pc, sp: register(s, a.perf.sp), fp: register(s, a.perf.fp), lr: register(s, a.perf.lr), bx: register(s, a.perf.bx),
+	}
+	w.arch, w.sample, w.interrupted, w.spUnsure = a, s, true, false
+	u.skipping = nil
 	w.base, w.memory, w.missed = w.sp, s.Stack, 0
 	w.chain, w.chainFP = chain[min(1, len(chain)):], w.fp
 	return w
@@ -112,5 +118,34 @@ func (u *Unwinder) isOutermost(addr uint64) bool {
 // cut ends a stack early.
 func (u *Unwinder) cut(stack []uint64, why Cause) []uint64 {
 	u.tally.cut[why]++
+	return append(stack, truncated)
+}
+
+// end marks a stack that a walk left unfinished, and tallies what the user could do about it.
+func (u *Unwinder) end(stack []uint64, s *record.Sample, a *arch, why Cause) []uint64 {
+	if why == none {
+		if u.skipping != nil {
+			u.tally.addFrameless(u.skipping, u.copies.longest(s))
+		}
+		return stack
+	}
+	last := u.cache.at(stack[len(stack)-1])
+	short, chainAlone := u.copies.areShort(s), !has(s, 1<<a.perf.pc)
+	switch {
+	case why == KernelLimit, chainAlone && endsAtKernelLimit(stack, s):
+		return u.cut(stack, KernelLimit)
+	case chainAlone && !last.rule.described() && last.rule.kind != signal:
+		return stack // frame pointers were asked for, and nothing says that they end early
+	case s.Mode == record.ModeKernel && (last.table == nil || len(s.Stack) == 0):
+		// During exec and exit, the user's registers are those of memory that is gone.
+	case last.table != nil && last.table.err != nil: // the damage is reported, and once is enough
+	case short && last.rule.described():
+		u.tally.addFrameless(last.table, u.copies.longest(s))
+	case why == NoTable:
+		u.tally.undescribed.add(last.table, 1)
+		return u.cut(stack, why)
+	default:
+		return u.cut(stack, why)
+	}
 	return append(stack, truncated)
 }

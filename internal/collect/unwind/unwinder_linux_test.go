@@ -112,8 +112,11 @@ func TestEveryCopySize(t *testing.T) {
 		if slices.Equal(got, whole) {
 			break
 		}
-		if last := len(got) - 1; got[last] != truncated || !slices.Equal(got[:last], whole[:last]) || u.TakeReport().Cut[StackSize] != 1 {
-			t.Fatalf("%d bytes give %s", size, describe(p.space, got))
+		// With no marker, only the C library's start-up code may be missing.
+		report := u.TakeReport()
+		tallied := report.Cut[StackSize] + report.Frameless.Stacks
+		if !marksEveryOmission(got, whole) || isMarked(got) != (tallied == 1) || !isMarked(got) && len(got) < len(whole)-2 {
+			t.Fatalf("%d bytes give %s, and %+v", size, describe(p.space, got), report)
 		}
 	}
 }
@@ -131,7 +134,7 @@ func TestEmptyCopy(t *testing.T) {
 	s.Stack = nil
 	got := u.appendUser(nil, s, chain, s.IP, p.space)
 	wantStack(t, p.space, got, "saves_registers returns_early walk main")
-	if cut := u.TakeReport().Cut; cut[StackSize] != 0 || (got[len(got)-1] == truncated) == u.isOutermost(got[len(got)-1]) {
+	if cut := u.TakeReport().Cut; cut != [causes]uint64{} || isMarked(got) {
 		t.Errorf("got %s, cut for %v", describe(p.space, got), cut)
 	}
 }
@@ -164,6 +167,27 @@ func TestRealignedFrame(t *testing.T) {
 		got := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space)
 		if wantStack(t, p.space, got, "frameless realigns main"); slices.Contains(got, truncated) {
 			t.Errorf("got %s", describe(p.space, got))
+		}
+	}
+}
+
+// In its first and last instructions, a function that realigns or probes its stack has the CFA in a scratch register.
+func TestEveryInstructionOfARealignedFrame(t *testing.T) {
+	exe := steps(t, "-fstack-clash-protection")
+	for _, function := range []string{"realigns", "probes"} {
+		p := trace(t, function, exe)
+		s, chain := p.sample(true)
+		want := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space)[2:]
+		for running := true; running; running = p.step() {
+			s, chain = p.sample(true)
+			s.RegsMask, s.Regs, s.Stack = perfsys.GeneralRegsMask(runtime.GOARCH), p.general, p.read(p.sp, 60<<10)
+			if got := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space); !slices.EqualFunc(got, append(p.stack(), want...), sameFrame) {
+				t.Fatalf("got %s", describe(p.space, got))
+			}
+			s, chain = p.sample(false)
+			if got := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space); !marksEveryOmission(got, append(p.stack(), want...)) {
+				t.Fatalf("with frame pointers alone, got %s", describe(p.space, got))
+			}
 		}
 	}
 }

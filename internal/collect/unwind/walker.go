@@ -1,6 +1,10 @@
 package unwind
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/hwprof/hwprof/sampler/record"
+)
 
 // registers are those of one frame.
 type registers struct{ pc, sp, fp, lr, bx uint64 }
@@ -10,6 +14,8 @@ type registers struct{ pc, sp, fp, lr, bx uint64 }
 type walker struct {
 	registers
 	arch *arch
+	// sample has the other registers. It is nil after the first step, since no table is read for those.
+	sample *record.Sample
 	// interrupted says that pc is the next instruction to run, not a return address.
 	interrupted bool
 	// spUnsure says that sp is only a lower bound, since no table described the last frame.
@@ -54,6 +60,12 @@ func (w *walker) cfa(r *rule) uint64 {
 		return plus(w.fp, r.offset)
 	case fromBX:
 		return plus(w.bx, r.offset)
+	case fromOther:
+		if w.sample == nil {
+			return 0
+		}
+		base, _ := Register(w.sample, int(r.add))
+		return plus(base, r.offset)
 	case loadSP:
 		return plus(w.load(plus(w.sp, r.offset)), int32(r.add))
 	}
@@ -61,6 +73,9 @@ func (w *walker) cfa(r *rule) uint64 {
 }
 
 func (w *walker) fpPointsAtFrameRecord(r *rule) bool {
+	if r.kind == fromOther && r.flags&realigned != 0 { // gcc's rule outlasts the record at both ends
+		return w.sp <= w.fp && w.fp < w.cfa(r)
+	}
 	return r.fpPointsAtFrameRecord(w.sp, w.fp) || w.spUnsure && r.savesRecord()
 }
 
@@ -83,6 +98,8 @@ func (w *walker) step(r *rule) bool {
 		at := &w.arch.signal
 		next = registers{pc: w.load(w.sp + at.pc), sp: w.load(w.sp + at.sp), fp: w.load(w.sp + at.fp), lr: w.load(w.sp + at.lr), bx: w.load(w.sp + at.bx)}
 		hasRecord = w.arch.hasLinkRegister // arm64's kernel adds a frame record of its own
+	case r.kind == fromOther && w.cfa(r) < w.sp: // the register is not known
+		return false
 	case r.described():
 		hasRecord = w.fpPointsAtFrameRecord(r)
 		next = w.restore(r, hasRecord)
@@ -100,7 +117,7 @@ func (w *walker) step(r *rule) bool {
 	}
 	// On arm64 a frame record may lie anywhere in its frame.
 	w.spUnsure = w.arch.hasLinkRegister && (r.kind == noTable || r.kind == switched || r.flags&sizeUnknown != 0)
-	w.registers, w.interrupted = next, r.kind == signal
+	w.registers, w.sample, w.interrupted = next, nil, r.kind == signal
 	return true
 }
 
@@ -120,7 +137,7 @@ func (w *walker) restore(r *rule, hasRecord bool) registers {
 		next.bx = w.load(slot)
 	}
 	switch slot := plus(cfa, r.fp); {
-	case r.flags&realigned != 0:
+	case r.flags&realigned != 0 && hasRecord:
 		next.fp = w.load(w.fp)
 	case r.fp == 0 || r.flags&goCode != 0 && !hasRecord && w.interrupted:
 	case r.flags&goCode != 0 && slot < w.base:

@@ -7,10 +7,10 @@ import "math/bits"
 // every register and has a few locals.
 const LeafStackSize = 128
 
-// The registers that unwinding follows, numbered as in asm/perf_regs.h.
+// Registers, numbered as in asm/perf_regs.h.
 const (
-	amd64BX, amd64BP, amd64SP, amd64IP = 1, 6, 7, 8
-	arm64FP, arm64LR, arm64SP, arm64PC = 29, 30, 31, 32
+	amd64BX, amd64BP, amd64SP, amd64IP, amd64R8, amd64R15 = 1, 6, 7, 8, 16, 23
+	arm64FP, arm64LR, arm64SP, arm64PC                    = 29, 30, 31, 32
 )
 
 // RegsMask returns the sample_regs_user for "amd64" or "arm64", and 0 for any
@@ -39,3 +39,16 @@ func RegsAt(arch string, pc, sp uint64) (mask uint64, regs []uint64) {
 	// On both architectures these two have the highest numbers.
 	return mask, append(make([]uint64, bits.OnesCount64(mask)-2), sp, pc)
 }
+
+// GeneralRegsMask is as RegsMask, for the pc and all general-purpose registers.
+func GeneralRegsMask(arch string) uint64 {
+	switch arch {
+	case "amd64":
+		return bitRange(0, amd64IP) | bitRange(amd64R8, amd64R15)
+	case "arm64":
+		return bitRange(0, arm64PC)
+	}
+	return 0
+}
+
+func bitRange(first, last int) uint64 { return 1<<(last+1) - 1<<first }

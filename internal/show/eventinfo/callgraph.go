@@ -15,8 +15,8 @@ const NoCallGraph = "none"
 func CheckCallGraph(m *event.Machine, plan *event.Plan, callGraph string) error {
 	isSoftware := func(a event.Attr) bool { return !a.Hardware }
 	switch {
-	case !slices.Contains([]string{"fp", "dwarf", "lbr", NoCallGraph}, callGraph):
-		return fmt.Errorf("unknown call graph %q; use fp, dwarf, lbr or none", callGraph)
+	case !slices.Contains([]string{"auto", "fp", "dwarf", "lbr", NoCallGraph}, callGraph):
+		return fmt.Errorf("unknown call graph %q; use auto, fp, dwarf, lbr or none", callGraph)
 	case callGraph == "lbr" && (m.Vendor != event.Intel || slices.ContainsFunc(plan.Attrs, isSoftware)):
 		return errors.New("LBR call stacks need a hardware event on an Intel CPU from Haswell on; use --call-graph fp or dwarf")
 	}

@@ -16,7 +16,11 @@ func perfCommand(plan *event.Plan, callGraph string) string {
 	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Period != 0 || a.Freq != 0 }) {
 		words[1] = "record"
 	}
-	if callGraph != NoCallGraph {
+	switch callGraph {
+	case NoCallGraph:
+	case "auto": // perf cannot choose, and this is the most that auto copies
+		words = append(words, "--call-graph", "dwarf,32768")
+	default:
 		words = append(words, "--call-graph", callGraph)
 	}
 	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops == record.OpMemory || a.Ops == record.OpIBS }) {
