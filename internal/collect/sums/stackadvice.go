@@ -67,7 +67,7 @@ func whyCut(cause unwind.Cause, report *unwind.Report, imported bool) string {
 		}
 		return "the stack copy was too small. Record again with a larger --stack-size, up to 64K."
 	case unwind.OtherStack:
-		return "their callers were on another stack, or on a page that the kernel could not copy. With -fno-omit-frame-pointer, --call-graph fp may reach them."
+		return "their callers were on another stack, or on a page that the kernel could not copy. Build with -fno-omit-frame-pointer to reach them."
 	case unwind.OtherArch:
 		return "only amd64 and arm64 code is unwound from tables. For a 32-bit program, build with -fno-omit-frame-pointer and use --call-graph fp."
 	case unwind.KernelLimit:

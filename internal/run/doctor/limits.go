@@ -8,8 +8,8 @@ import (
 )
 
 func (s System) lockedMemory() Check {
-	// In KiB for each CPU: a ring for mappings of 256, one for samples, and a control page for each.
-	const forUsualRings, forStackCopies = 256 + 512 + 8, 256 + 2048 + 8
+	// In KiB for each CPU: a ring for mappings, one for samples, and a control page for each.
+	const forUsualRings, forStackCopies = 32 + 512 + 8, 256 + 2048 + 8
 	c := Check{Name: "locked memory", Status: OK, Effect: "There is room for the sample rings."}
 	limit, known := s.hardLimit("Max locked memory")
 	grant, err := strconv.ParseInt(s.read("proc/sys/kernel/perf_event_mlock_kb"), 10, 32)
@@ -27,7 +27,7 @@ func (s System) lockedMemory() Check {
 	case perCPU >= forStackCopies:
 		return c
 	case perCPU >= forUsualRings:
-		c.Status, c.Effect = Note, "That is enough but for --call-graph dwarf, whose rings are shrunk and may lose samples."
+		c.Status, c.Effect = Note, "The rings are shrunk to fit, so less of each stack is copied, and deep stacks without frame pointers may be cut."
 	default:
 		c.Status, c.Effect = Limited, "The rings are shrunk to fit, so samples may be lost at high rates."
 	}
