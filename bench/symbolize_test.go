@@ -87,15 +87,14 @@ func BenchmarkSymbolizeAgreement(b *testing.B) {
 	}
 }
 
-// BenchmarkSymbolizeTenfold looks up the same 10,000 addresses in a library of
-// 20 units, and in one that has 180 more.
-func BenchmarkSymbolizeTenfold(b *testing.B) {
+// linkerOfCopies returns a function that links a library of some copies of one C++ unit.
+func linkerOfCopies(b *testing.B) func(units int) string {
 	dir := b.TempDir()
 	object := filepath.Join(dir, "unit.o")
 	testenv.Run(b, exec.Command(testenv.Tool(b, "g++"), "-std=c++17", "-O2", "-g", "-fPIC", "-c", "-o", object, testenv.Root("testdata", "symbols", "words.cc")))
 	// Without its groups and global names, the linker keeps every copy.
 	testenv.Run(b, exec.Command(testenv.Tool(b, "objcopy"), "-R", ".group", "--keep-global-symbol=none", object))
-	link := func(units int) string {
+	return func(units int) string {
 		exe := filepath.Join(dir, fmt.Sprint(units))
 		args := append([]string{"-shared", "--allow-multiple-definition", "-o", exe}, strings.Fields(strings.Repeat("unit.o ", units))...)
 		cmd := exec.Command(testenv.Tool(b, "ld.lld"), args...)
@@ -103,6 +102,12 @@ func BenchmarkSymbolizeTenfold(b *testing.B) {
 		testenv.Run(b, cmd)
 		return exe
 	}
+}
+
+// BenchmarkSymbolizeTenfold looks up the same 10,000 addresses in a library of
+// 20 units, and in one that has 180 more.
+func BenchmarkSymbolizeTenfold(b *testing.B) {
+	link := linkerOfCopies(b)
 	const units = 20
 	measureFirstUnits := func(exe string, count int) (cost, float64) {
 		addrs := symtest.Pick(symtest.Functions(b, exe)[:count], 10000)

@@ -50,7 +50,7 @@ func TestFieldsThatLoopsWaitFor(t *testing.T) {
 	needStalledSamples(t)
 	for source, loops := range map[string]map[string]string{
 		"waits.c":         {"chase": "load node.next", "scatter": "store slot.value", "probe": "load slot.key", "count": "atomic tally.misses"},
-		"waits.cc":        {"chase": "load shop::Linked.next", "probe": "load shop::Item.price.tax", "count": "atomic shop::Tally<long int>.misses"},
+		"waits.cc":        {"chase": "load shop::Linked.next", "probe": "load shop::Item.price.tax", "count": "atomic shop::Tally<long>.misses"},
 		"gowaits/main.go": {"chase": "load main.item[int].next", "probe": "load main.item[int].price.tax", "count": "atomic main.meter.sent"},
 		"waits.rs":        {"chase": "load waits::Item.next", "probe": "load waits::Item.price.tax", "count": "atomic waits::Tally.misses"},
 	} {

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	pprof "github.com/google/pprof/profile"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/fields"
@@ -63,6 +64,9 @@ func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Re
 	if e.Mechanism == profile.BySoftware && leaf.Kernel && leaf.Fault == binaries.UnknownFault {
 		return "", false // a context switch, or a wait
 	}
+	if s.Location[0].Mapping == nil {
+		return "", false // a frame such as [kernel]
+	}
 	_, addr, isCode := b.Code(s.Location[0])
 	switch {
 	case !isCode || leaf.Kernel && s.Location[0].Address < 1<<63:
@@ -95,6 +99,8 @@ func accessesAt(samples []*pprof.Sample, b Binaries) (map[*pprof.Location]*field
 	type leaves struct {
 		locations []*pprof.Location
 		addrs     []uint64
+		found     []fields.Access
+		damage    error
 	}
 	var files []*symfile.File
 	byFile := map[*symfile.File]*leaves{}
@@ -112,16 +118,25 @@ func accessesAt(samples []*pprof.Sample, b Binaries) (map[*pprof.Location]*field
 		in := byFile[file]
 		in.locations, in.addrs = append(in.locations, leaf), append(in.addrs, addr)
 	}
+	// One file's DWARF is inflated while another's is read.
+	var group errgroup.Group
+	group.SetLimit(2)
+	for file, in := range byFile {
+		group.Go(func() error {
+			in.found, in.damage = datatype.Accesses(file, in.addrs)
+			return nil
+		})
+	}
+	_ = group.Wait() // each file keeps its own error
 	var findings []profile.Finding
 	for _, file := range files {
 		in := byFile[file]
-		found, err := datatype.Accesses(file, in.addrs)
 		for i, location := range in.locations {
-			accesses[location] = &found[i]
+			accesses[location] = &in.found[i]
 		}
-		if err != nil {
+		if in.damage != nil {
 			path := in.locations[0].Mapping.File
-			f := finding.New(rule.Types, profile.Warning, nil, "%s lacks the names of some fields: %v; build or install it again.", path, err)
+			f := finding.New(rule.Types, profile.Warning, nil, "%s lacks the names of some fields: %v; build or install it again.", path, in.damage)
 			f.Subject = path
 			findings = append(findings, f)
 		}

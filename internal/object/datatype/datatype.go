@@ -52,6 +52,8 @@ type job struct {
 func nameAll(d symfile.DebugInfo, decode func(addr uint64) *insn.Function, addrs []uint64, found []fields.Access) error {
 	us, m := newUnits(d.DWARF), newImage(d)
 	jobs, err := divide(us, addrs)
+	// With the largest first, the workers end at about the same time.
+	slices.SortStableFunc(jobs, func(a, b job) int { return cmp.Compare(b.to-b.from, a.to-a.from) })
 	var next atomic.Int64
 	return cmp.Or(err, mapped.Each(min(len(jobs), runtime.GOMAXPROCS(0), maxWorkers), func(int) error {
 		f := newFlow(us, m)
@@ -60,7 +62,9 @@ func nameAll(d symfile.DebugInfo, decode func(addr uint64) *insn.Function, addrs
 			f.unit = j.unit
 			f.note(f.unit.outline().damage)
 			for from := j.from; from < j.to; {
-				from += f.nameFunction(decode(addrs[from]), addrs[from:j.to], found[from:j.to])
+				code := decode(addrs[from])
+				from += f.nameFunction(code, addrs[from:j.to], found[from:j.to])
+				code.Release()
 			}
 		}
 		return f.damage

@@ -28,7 +28,7 @@ func (f *flow) applyStatements(s *state, i int) {
 		if !cited.doubtful && stated.scope.has(in.Addr) {
 			rank = int16(1 + stated.scope.depth)
 		}
-		if f.isBetterThan(s, *have, stated.value, in.Addr) {
+		if cited.early && (have.kind != number || disputed.Has(stated.reg)) || f.isBetterThan(s, *have, stated.value, in.Addr) {
 			continue
 		}
 		view, agree := f.reconcile(*have, stated.value, displacementFrom(in, stated.reg))
@@ -281,6 +281,9 @@ func (f *flow) asPointer(s *state, at value, pc uint64) value {
 // in it. Variables share slots, so it returns nil if two of them claim it.
 func (f *flow) stackPieceAt(s *state, at value, pc uint64) (found *stackPiece, foundOffset int64) {
 	for _, index := range f.locals.stack {
+		if len(index.pieces) == 0 {
+			continue
+		}
 		base := value{kind: frame, anchor: atCFA}
 		if index.base != baseCFA {
 			base = s.read(index.base)

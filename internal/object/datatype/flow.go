@@ -64,8 +64,8 @@ func newFlow(us *units, m *image) *flow {
 func (f *flow) run(code *insn.Function, function dwarf.Entry, wanted []int) {
 	f.code, f.abi = code, abiOf(code.Arch)
 	f.body.known, f.body.fromJump, f.hasFramePointer = false, false, f.usesFramePointer()
-	f.reader.read(function, code)
 	f.orderBlocks(wanted)
+	f.reader.read(function, code, f.followedCode())
 	n := int(f.abi.registers)
 	f.values = slices.Grow(f.values[:0], n*(2*len(f.order)+1))
 	take := func() state {
@@ -140,6 +140,23 @@ func (f *flow) orderBlocks(wanted []int) {
 	for position, b := range f.order {
 		f.blocks[b].position = position
 	}
+}
+
+// followedCode returns the addresses of the blocks that matter, in ascending order.
+func (f *flow) followedCode() []dwarf.Range {
+	followed := f.reader.followed[:0]
+	for b, block := range f.code.Blocks {
+		if f.blocks[b].position < 0 {
+			continue
+		}
+		start, end := f.code.Insts[block.First].Addr, f.code.Insts[block.End-1].End()
+		if last := len(followed) - 1; last >= 0 && followed[last].End == start {
+			followed[last].End = end
+		} else {
+			followed = append(followed, dwarf.Range{Start: start, End: end})
+		}
+	}
+	return followed
 }
 
 // makePass works out each block whose predecessors have changed, and reports whether another pass is due.
@@ -234,7 +251,7 @@ func (f *flow) setUnknown(s *state, b int) {
 		*sp = newAnchor(f.code.Blocks[b].First)
 	}
 	// Assembly may use the register for something else, and has no variables to show it by.
-	if f.unit.language == fields.Go && (len(f.locals.statements) > 0 || len(f.locals.stack) > 0) {
+	if f.unit.language == fields.Go && f.locals.hasVariables {
 		s.regs[f.abi.goroutine] = f.goroutine()
 	}
 }

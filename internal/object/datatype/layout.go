@@ -81,7 +81,7 @@ func (r *typeReader) appendPaths(paths [][]step, t *dataType, outer []step) [][]
 
 func newField(path []step, language fields.Language) fields.Field {
 	last := path[len(path)-1]
-	name := spell(last.entry.Follow(dw.AttrType), language, 0)
+	name := asWritten(spell(last.entry.Follow(dw.AttrType), language, 0), language)
 	if len(name) > maxTypeName {
 		name = strings.ToValidUTF8(name[:maxTypeName], "") + "…"
 	}

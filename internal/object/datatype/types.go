@@ -253,7 +253,7 @@ func qualifiedName(e dwarf.Entry, language fields.Language) string {
 		return name
 	}
 	scopes := slices.DeleteFunc(scopesOf(e), func(scope string) bool { return scope == anonymousNamespace })
-	return strings.Join(append(scopes, name), "::")
+	return asWritten(strings.Join(append(scopes, name), "::"), language)
 }
 
 const anonymousNamespace = "(anonymous namespace)"

@@ -53,6 +53,8 @@ type citation struct {
 	// doubtful is set where the register was written after the statement began.
 	// Either the variable changed in place, or its location is stale.
 	doubtful bool
+	// early is set before the statement begins, where the register already has the same value.
+	early bool
 }
 
 // A stackPiece is a part of a variable in the frame.
@@ -73,11 +75,12 @@ type stackIndex struct {
 
 // locals is what DWARF says of one function's variables.
 type locals struct {
-	statements  []statement
-	citations   []citation
-	first, last []int32 // by instruction, 1 + the index of a citation, or 0
-	stack       []stackIndex
-	callees     map[uint64]dwarf.Entry // by return address
+	statements   []statement
+	citations    []citation
+	first, last  []int32 // by instruction, 1 + the index of a citation, or 0
+	stack        []stackIndex
+	callees      map[uint64]dwarf.Entry // by return address
+	hasVariables bool
 	// atEntry is set if the code starts where calls come in, unlike a .cold part.
 	atEntry bool
 }
@@ -87,6 +90,7 @@ type localsReader struct {
 	*typeReader
 	*locals
 	code      *insn.Function
+	followed  []dwarf.Range // the code that leads to a sample, in ascending order
 	reads     []insn.RegSet // by instruction
 	frameBase piece
 	locations []dwarf.Location
@@ -96,11 +100,15 @@ type localsReader struct {
 
 var errTooManyLocations = errors.New("its DWARF is damaged (a function's location lists are too long for its code)")
 
-// read finds the variables of a function, which may be the zero Entry.
-func (r *localsReader) read(function dwarf.Entry, code *insn.Function) {
+// read finds the variables that live in the followed code of a function, which may be the zero Entry.
+func (r *localsReader) read(function dwarf.Entry, code *insn.Function, followed []dwarf.Range) {
 	n := len(code.Insts)
+	r.followed = followed
+	for i := range r.stack {
+		r.stack[i].pieces = r.stack[i].pieces[:0]
+	}
 	*r.locals = locals{
-		statements: r.statements[:0], citations: r.citations[:0], callees: map[uint64]dwarf.Entry{},
+		statements: r.statements[:0], citations: r.citations[:0], stack: r.stack, callees: map[uint64]dwarf.Entry{},
 		first: zeroed(r.first, n), last: zeroed(r.last, n), atEntry: true,
 	}
 	if function.Tag() == 0 {
@@ -130,7 +138,7 @@ func (r *localsReader) read(function dwarf.Entry, code *insn.Function) {
 	}
 	if err != nil {
 		r.note(err)
-		r.read(dwarf.Entry{}, code)
+		r.read(dwarf.Entry{}, code, followed)
 		r.atEntry = false
 	}
 	for _, index := range r.stack {
@@ -177,6 +185,9 @@ func (r *localsReader) visit(e dwarf.Entry, outer *scope) *scope {
 		if e.HasCode() {
 			inner.ranges = e.AppendRanges(nil)
 			r.budget -= len(inner.ranges)
+			if !slices.ContainsFunc(inner.ranges, r.isFollowed) {
+				return nil
+			}
 		}
 		if e.Tag() == dw.TagInlinedSubroutine {
 			inner.inlined = e
@@ -184,6 +195,12 @@ func (r *localsReader) visit(e dwarf.Entry, outer *scope) *scope {
 		return inner
 	}
 	return nil
+}
+
+// isFollowed reports whether some code lies in, or right next to, the code that leads to a sample.
+func (r *localsReader) isFollowed(code dwarf.Range) bool {
+	i := sort.Search(len(r.followed), func(i int) bool { return r.followed[i].End >= code.Start })
+	return i < len(r.followed) && r.followed[i].Start <= code.End
 }
 
 func (r *localsReader) addVariable(e dwarf.Entry, s *scope) {
@@ -200,6 +217,8 @@ func (r *localsReader) addVariable(e dwarf.Entry, s *scope) {
 	r.locations, err = e.AppendLocations(r.locations[:0], dw.AttrLocation)
 	r.note(err)
 	r.budget -= len(r.locations)
+	r.hasVariables = r.hasVariables || len(r.locations) > 0
+	r.locations = slices.DeleteFunc(r.locations, func(l dwarf.Location) bool { return !r.isFollowed(l.Range) })
 	if len(r.locations) == 0 {
 		return
 	}
@@ -347,6 +366,9 @@ func (r *localsReader) cite(reg insn.Reg, code dwarf.Range) {
 		}
 		return
 	}
+	if r.unit.language == fields.Go {
+		r.citeEarly(reg, begin)
+	}
 	written := false
 	for i := begin; i < len(insts) && insts[i].Addr < code.End && r.budget > 0; i++ {
 		if i == begin || r.reads[i].Has(reg) {
@@ -354,6 +376,30 @@ func (r *localsReader) cite(reg insn.Reg, code dwarf.Range) {
 		}
 		written = written || insts[i].Writes.Has(reg)
 		r.budget--
+	}
+}
+
+// citeEarly cites the last statement where the straight code before it uses the
+// same value as an address. Go's location lists often begin some instructions
+// late. In the other languages those instructions may see the memory as another type.
+func (r *localsReader) citeEarly(reg insn.Reg, begin int) {
+	const maxDistance = 24
+	b := r.code.BlockOf(begin)
+	for i := begin - 1; i >= max(begin-maxDistance, 0); i-- {
+		if block := &r.code.Blocks[b]; i < block.First {
+			if block.Open || len(block.Preds) != 1 || block.Preds[0] != b-1 {
+				return
+			}
+			b--
+		}
+		in := &r.code.Insts[i]
+		if in.Writes.Has(reg) || in.Kind == insn.Call {
+			return
+		}
+		if in.Mem.Use != insn.NoMem && in.Mem.Base == reg {
+			r.addCitation(i, true)
+			r.citations[len(r.citations)-1].early = true
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sort"
+	"sync"
 )
 
 var le = binary.LittleEndian
@@ -65,15 +66,30 @@ func sweep(arch string, code []byte, start uint64) *Function {
 	if decode == nil || end <= start {
 		return nil
 	}
-	f := &Function{Arch: arch, Start: start, End: end, code: code, Insts: make([]Inst, 0, len(code)/4+4)}
+	f := &Function{Arch: arch, Start: start, End: end, code: code}
+	if released, ok := releasedInsts.Get().(*[]Inst); ok {
+		f.Insts = (*released)[:0]
+	}
+	f.Insts = slices.Grow(f.Insts, len(code)/4+4)
 	for at := 0; at < len(code) && !f.Garbled; {
-		f.Insts = slices.Grow(f.Insts, 1)[:len(f.Insts)+1]
+		f.Insts = append(f.Insts, Inst{})
 		inst := &f.Insts[len(f.Insts)-1]
 		decode(inst, code[at:], start+uint64(at))
 		at += int(inst.Len)
 		f.Garbled = inst.Kind == Invalid
 	}
 	return f
+}
+
+var releasedInsts sync.Pool
+
+// Release lets a later function use the memory of this one, which may be nil.
+// Instructions take 25 times the room of their code, and a profile has thousands of functions.
+func (f *Function) Release() {
+	if f != nil {
+		releasedInsts.Put(new(f.Insts))
+		f.Insts = nil
+	}
 }
 
 // Contains reports whether an address lies in the function, which may be nil.
