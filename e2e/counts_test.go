@@ -133,7 +133,10 @@ func TestMovingBetweenCPUsIsNotMultiplexing(t *testing.T) {
 }
 
 func TestSystemCallsShowAsKernelTime(t *testing.T) {
-	r := record(t, "-e", "cpu-clock", puppet(t), "zeros=8000")
+	r, _ := recordWithoutPrivilege(t, "-e", "cpu-clock", puppet(t), "zeros=8000")
+	if r.event(t, "cpu-clock").InKernel != nil {
+		t.Skip("perf_event_paranoid lets anyone sample the kernel here")
+	}
 	if kernel, total := r.sum(t, "cpu-clock", in("[kernel time]")), r.sum(t, "cpu-clock", everywhere); kernel < total*8/10 {
 		t.Errorf("%d of %d ns are kernel time", kernel, total)
 	}

@@ -9,6 +9,7 @@ import (
 
 	pprofile "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -45,9 +46,9 @@ func (r recording) sum(t *testing.T, sampleType string, match func(*pprofile.Sam
 
 func everywhere(*pprofile.Sample) bool { return true }
 
-// frames flattens a sample's stack, leaf first.
+// frames flattens a sample's stack, leaf first. Kernel time counts for the code that entered the kernel.
 func frames(s *pprofile.Sample) (lines []pprofile.Line) {
-	for _, location := range s.Location {
+	for _, location := range tally.ChargedStack(s) {
 		if len(location.Line) == 0 {
 			lines = append(lines, pprofile.Line{Function: &pprofile.Function{}})
 		}

@@ -19,6 +19,10 @@ func (r *recording) account(e *event.Event, sum sums.EventSum) Event {
 	}
 	out.Throttling = r.throttling(e, sum)
 
+	if r.plan.Attrs[e.Attrs[0]].KernelToCaller {
+		out.InKernel = &KernelPart{Samples: sum.KernelSamples, Attributed: sum.KernelAttributed}
+	}
+
 	count := r.count(e)
 	out.Running, out.Wanted, out.NeverRan = count.Running, count.Wanted, count.Quality == account.NotMeasured
 	if out.NeverRan || !r.hasCount(e) {

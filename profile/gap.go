@@ -30,7 +30,8 @@ func (r *recording) explainGap(e *event.Event, out *Event) (u Unattributed) {
 	switch {
 	case first.Clock:
 		u.BelowSAV = take(mostBelowSAV)
-		if !first.Kernel {
+		// Idle CPUs are not sampled for a caller, as they have none.
+		if !first.Kernel && (!first.KernelToCaller || r.cpuWide) {
 			u.KernelTime = take(r.mostKernelTime(gap, out))
 		}
 		// A timer that fires late gives one sample for all the periods that it missed (hrtimer_forward_now).

@@ -93,6 +93,8 @@ type Event struct {
 	Samples    uint64  `json:"samples"`
 	Scale      float64 `json:"scale"`
 	Attributed uint64  `json:"attributed"` // Σ period × Scale
+	// InKernel is set where kernel time was sampled and charged to its callers.
+	InKernel *KernelPart `json:"in_kernel,omitempty"`
 	// StreamSamples is how many samples it was picked from, where one stream such as IBS feeds several events.
 	StreamSamples uint64 `json:"stream_samples,omitempty"`
 
@@ -116,6 +118,12 @@ type Event struct {
 
 	// Unattributed splits Counted − Attributed − Throttling.Restored by cause, where that is positive.
 	Unattributed Unattributed `json:"unattributed,omitzero"`
+}
+
+// A KernelPart is what of an event's Samples and Attributed has the leaf [kernel].
+type KernelPart struct {
+	Samples    uint64 `json:"samples"`
+	Attributed uint64 `json:"attributed"`
 }
 
 // Unattributed is what a count holds beyond its samples.

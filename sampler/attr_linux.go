@@ -128,6 +128,9 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	} else {
 		askForStacks(&attr, cfg, a)
 	}
+	if a.KernelToCaller {
+		askForKernelCallers(&attr, cfg)
+	}
 	return attr
 }
 

@@ -121,6 +121,7 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 		switch r := r.(type) {
 		case *record.Sample:
 			r.CPU = int32(cpu)
+			s.hideKernelAddress(r)
 			if r.InstructionLatency != 0 { // the threshold applies to this one, and older cores give no other
 				r.Latency = r.InstructionLatency
 			}

@@ -85,6 +85,7 @@ func (s *Session) start() error {
 	s.wake = os.NewFile(uintptr(wake), "eventfd")
 	if s.cfg.sampling() {
 		s.dropCrowdingTwins()
+		s.dropForbiddenKernel()
 	}
 	s.prepareWait()
 	if s.cfg.tracking() {

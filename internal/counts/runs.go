@@ -10,7 +10,7 @@ import (
 
 // FromRuns sums the events of a profile's runs. m is the machine that they were recorded on.
 func FromRuns(runs []profile.Run, m *event.Machine) *Table {
-	t := &Table{Origin: Recorded}
+	t := &Table{Origin: Recorded, Budget: BudgetOf(runs)}
 	timed, leftovers := true, 0
 	for _, run := range runs {
 		timed = timed && run.CPUTime > 0

@@ -110,6 +110,8 @@ type Table struct {
 	Counts []Count
 	// Elapsed and CPUTime are in seconds, and 0 when unknown.
 	Elapsed, CPUTime float64
+	// Budget is nil unless the table is of a profile that has one.
+	Budget *Budget
 	// WholeCPUs is set where CPUTime includes the time that they were idle.
 	WholeCPUs bool
 

@@ -119,6 +119,10 @@ func sumEvents(a, b profile.Event) profile.Event {
 	}
 	sum.Samples += b.Samples
 	sum.Attributed += b.Attributed
+	sum.InKernel = nil
+	if x, y := a.InKernel, b.InKernel; x != nil && y != nil {
+		sum.InKernel = &profile.KernelPart{Samples: x.Samples + y.Samples, Attributed: x.Attributed + y.Attributed}
+	}
 	periods := Periods(a) + Periods(b)
 	if periods > 0 && a.Scale != b.Scale {
 		sum.Scale = float64(sum.Attributed) / periods

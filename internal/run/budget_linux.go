@@ -47,7 +47,7 @@ func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
 		Clock: slices.IndexFunc(attrs, func(a event.Attr) bool { return a.Clock && a.User }),
 	}
 	if opts.Clock >= 0 {
-		opts.ClockSeesKernel = attrs[opts.Clock].Kernel
+		opts.ClockSeesKernel = attrs[opts.Clock].Kernel || attrs[opts.Clock].KernelToCaller
 	}
 	if cfg.Command != nil {
 		opts.Program = int32(cfg.Command.Process.Pid)
@@ -72,7 +72,8 @@ func recordTime() uint64 {
 }
 
 func (k *budgetKeeper) add(r record.Record) {
-	if k == nil {
+	_, ofWait := r.(*record.Switch) // ours come through Switched
+	if k == nil || ofWait {
 		return
 	}
 	k.mu.Lock()

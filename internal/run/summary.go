@@ -30,6 +30,7 @@ func Summarize(w io.Writer, p *profile.Profile, path string) {
 	}
 	fmt.Fprintf(out, "hwprof: wrote %s\n\n", text.Safe(path))
 	for _, write := range []func(io.Writer) error{
+		func(w io.Writer) error { return report.WriteBudget(w, p) },
 		func(w io.Writer) error { return report.WriteEvents(w, p) },
 		func(w io.Writer) error { return report.WriteHotLines(w, p, hotLines) },
 		func(w io.Writer) error { return report.WriteFindings(w, findings) },

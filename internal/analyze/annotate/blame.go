@@ -156,6 +156,9 @@ func (pl *placement) gather(p *pprof.Profile, b Binaries, mayMove func(*pprof.Ma
 			continue // a frame like [kernel] is no instruction
 		}
 		event, location, how := pl.events[names[0]], s.Location[0], b.Leaf(s)
+		if how.Kernel && location.Mapping == nil { // [kernel], whose caller is right as it is
+			continue
+		}
 		event.all += sampleCount(s)
 		if how.Exact {
 			event.known += sampleCount(s)

@@ -29,13 +29,14 @@ type audit struct {
 var Rules = []rule.Rule{
 	rule.ExactCount, rule.Scale, rule.Subset, rule.Identity, rule.Implausible, rule.FewSamples, rule.Resonance,
 	rule.Multiplexed, rule.NeverRan, rule.AlwaysZero, rule.Lost, rule.Throttled, rule.Skid, rule.Overlap,
-	rule.TopdownGap, rule.SummedRatio, rule.Unchecked, rule.SkippedTicks,
+	rule.TopdownGap, rule.SummedRatio, rule.Unchecked, rule.MostlyWaiting, rule.SkippedTicks,
 }
 
 // Check applies every rule to a table whose events have been identified for
 // machine m. The gravest findings come first.
 func Check(t *counts.Table, m *event.Machine) []profile.Finding {
 	a := &audit{table: t, machine: m, findings: slices.Clone(t.Findings)}
+	a.mostlyWaiting()
 	a.checkCounts()
 	a.topdownGaps()
 	return finding.Ranked(a.findings)

@@ -24,7 +24,7 @@ func hasFewSamples(c counts.Count) bool {
 }
 
 func (a *audit) fewSamples() {
-	about := a.where(hasFewSamples)
+	about := a.where(func(c counts.Count) bool { return hasFewSamples(c) && !a.starvedByWaiting(c) })
 	var helped []counts.Count
 	savs, expected := map[string]uint64{}, map[string]float64{}
 	for _, c := range about {
@@ -50,7 +50,7 @@ func (a *audit) fewSamples() {
 	for _, c := range about {
 		var advice string
 		switch s, one := c.Sampling, []counts.Count{c}; {
-		case savs[c.Name] == 0 && inKernel(c):
+		case inKernel(c):
 			advice = a.intoKernel(c)
 		case savs[c.Name] == 0:
 			advice = tooShort

@@ -30,6 +30,7 @@ func (a *audit) exactCount(c counts.Count) {
 			"The samples of %s stand for %s events, but only %s were counted. Trust the count, and take the samples as shares. To count it alone: %s",
 			c.Name, text.About(estimate.value), text.About(c.Value), a.recount(about))
 	case s.Estimate.Samples < stats.FewSamples: // few-samples says where the rest is
+	case a.starvedByWaiting(c):
 	case s.Throttled > 0 || !hasGap(c, estimate):
 		if inKernel(c) {
 			a.add(rule.ExactCount, profile.Note, about, "%s of %s is [kernel time], which is counted but not sampled. %s",

@@ -25,7 +25,7 @@ func outermostLines(samples []*pprof.Sample, events []tally.Event, frames func(*
 		if len(s.Location) == 0 || tally.IsUnattributed(s) {
 			continue
 		}
-		frame := outermost(frames(s.Location[0]))
+		frame := outermost(frames(tally.ChargedStack(s)[0]))
 		n, ok := index[frame]
 		if !ok {
 			n, index[frame] = len(sums), len(sums)

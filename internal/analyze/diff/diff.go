@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
-	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -52,14 +51,18 @@ func Files(base, next []string, opts Options) (*Comparison, error) {
 	c := &Comparison{Options: opts, sides: [2]*side{newSide("base"), newSide("new")}}
 	var readers errgroup.Group
 	var errs [2]error // so that the base's comes first, whichever is quicker
-	for n, paths := range [2][]string{base, next} {
+	inputs := [2]reader{{paths: base}, {paths: next}}
+	for n := range inputs {
 		readers.Go(func() error {
-			errs[n] = merge.Each(paths, func(path string, p *profile.Profile) error { return c.sides[n].add(path, p, opts) })
+			errs[n] = inputs[n].each(func(path string, p *profile.Profile) error { return c.sides[n].add(path, p, opts) })
 			return errs[n]
 		})
 	}
 	if readers.Wait() != nil {
 		return nil, cmp.Or(errs[0], errs[1])
+	}
+	if err := c.levelKernel(&inputs); err != nil {
+		return nil, err
 	}
 	if err := c.compare(); err != nil {
 		return nil, err

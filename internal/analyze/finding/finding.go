@@ -43,6 +43,7 @@ func identityOf(f profile.Finding) identity {
 }
 
 // Ranked returns the findings without repeats, the gravest first. It is never nil.
+// Before them all comes mostly-waiting, which says that the rest is about a small part of the time.
 func Ranked(findings []profile.Finding) []profile.Finding {
 	type wording struct{ rule, message string }
 	ranked, said := []profile.Finding{}, map[wording]bool{}
@@ -54,6 +55,10 @@ func Ranked(findings []profile.Finding) []profile.Finding {
 	}
 	gravity := map[profile.Severity]int{profile.Error: 2, profile.Warning: 1}
 	slices.SortStableFunc(ranked, func(a, b profile.Finding) int { return cmp.Compare(gravity[b.Severity], gravity[a.Severity]) })
+	if i := slices.IndexFunc(ranked, From(rule.MostlyWaiting)); i > 0 {
+		waiting := ranked[i]
+		ranked = slices.Insert(slices.Delete(ranked, i, i+1), 0, waiting)
+	}
 	return ranked
 }
 

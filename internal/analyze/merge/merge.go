@@ -195,7 +195,7 @@ func (m *merger) finish() *profile.Profile {
 	merged := &profile.Profile{Pprof: m.out, Runs: m.ledger.Runs}
 	m.sources.Store(merged)
 	addRuns(merged, m.standIns)
-	return merged
+	return levelKernel(merged)
 }
 
 func moveLast[T any](list []T, i int) {

@@ -78,7 +78,7 @@ func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []R
 		if len(held) == 0 || IsUnattributed(s) {
 			continue
 		}
-		stack := s.Location
+		stack := ChargedStack(s)
 		if len(stack) == 0 {
 			stack = []*pprof.Location{nil}
 		}

@@ -54,6 +54,7 @@ const (
 	KernelTime     = "[kernel time]"
 	NoStack        = "[no stack]"        // of waits
 	IdleThreads    = "[idle threads]"    // of waits, which keep their frames between this leaf and that root
+	Kernel         = "[kernel]"          // the leaf of kernel time that is charged to the user's stack
 	Truncated      = "[truncated]"       // the root of a stack that was cut short
 	MissingCallers = "[missing callers]" // inside a stack, where a frame-pointer chain skips some
 )

@@ -140,6 +140,7 @@ func (l *Ledger) end(t *thread, time uint64) {
 
 // retire moves a thread that has ended to the period's sums.
 func (l *Ledger) retire(t *thread) {
+	t.total.unknown += t.doubt
 	if l.measuring {
 		t.measureUntil(t.since)
 	}

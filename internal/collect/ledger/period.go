@@ -119,10 +119,13 @@ func (t *Times) divideCPU(m modes) {
 // getrusage(2) has it, unless it covers other time than ours: a pause, or not
 // the children that nobody has waited for.
 func (p *period) bestModes(opts *Options) modes {
-	const startAndExit = int64(2 * time.Millisecond) // of the program, which no event sees
+	const (
+		startAndExit = int64(2 * time.Millisecond)  // of the program, which no event sees
+		longestTick  = int64(10 * time.Millisecond) // with no tick to go by, the kernel calls it all user time
+	)
 	usage := modes{int64(p.status.UserTime), int64(p.status.SystemTime)}
 	onCPU := p.spent.onCPU
-	covers := usage.sum() >= onCPU*4/5 && usage.sum() <= onCPU*3/2+startAndExit
+	covers := usage.sum() >= max(onCPU*4/5, longestTick) && usage.sum() <= onCPU*3/2+startAndExit
 	if p.status.TimesKnown && !p.paused && covers {
 		return usage
 	}

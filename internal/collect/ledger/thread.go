@@ -30,6 +30,10 @@ type thread struct {
 	// base is what the kernel's counters held before we first saw it.
 	base    spent
 	hasBase bool
+
+	// A sleep's end hides a wait for a CPU, until a reading tells how long it was.
+	// doubt is how long those since the last reading may have been, going by longestWait.
+	doubt, longestWait int64
 }
 
 // spent is an amount of a thread's life. What the parts leave over, it was blocked.
@@ -91,6 +95,13 @@ func (t *thread) switched(r *record.Switch) {
 		t.loseSight(t.since)
 	}
 	t.stale = true
+	passed := int64(r.Time - min(t.since, r.Time))
+	switch t.state {
+	case runnable:
+		t.longestWait = max(t.longestWait, passed)
+	case asleep:
+		t.doubt += min(passed, t.longestWait)
+	}
 	switch {
 	case !r.Out:
 		t.enter(running, r.Time)
@@ -115,7 +126,7 @@ func (t *thread) correct(time uint64, reading procfs.ThreadTimes, following bool
 	if !t.hasBase && t.total.unknown == 0 {
 		t.base.onCPU, t.base.cpuWait = int64(reading.OnCPU)-t.total.onCPU, int64(reading.RunDelay)-t.total.cpuWait
 	}
-	t.hasBase = true
+	t.hasBase, t.doubt = true, 0
 	t.total.cpuWait = int64(reading.RunDelay) - t.base.cpuWait
 	if t.total.unknown > 0 { // otherwise the records are better: the kernel's sum lags by up to a tick
 		t.total.onCPU, t.total.unknown = int64(reading.OnCPU)-t.base.onCPU, 0

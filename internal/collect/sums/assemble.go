@@ -30,6 +30,8 @@ type EventSum struct {
 	Samples uint64
 	// Period is the sum of their periods, and Attributed that sum scaled up for multiplexing.
 	Period, Attributed uint64
+	// KernelSamples and KernelAttributed are the parts that were taken in kernel mode.
+	KernelSamples, KernelAttributed uint64
 	// Restored is what throttling hid, and was given back to the stacks sampled just before.
 	Restored uint64
 }
@@ -102,6 +104,10 @@ func (a *Assembly) addSamples() {
 			sum.Samples += row.samples
 			sum.Period += row.period
 			sum.Attributed += value
+			if set.inKernel {
+				sum.KernelSamples += row.samples
+				sum.KernelAttributed += value
+			}
 		}
 
 		s := &a.samples[i]

@@ -10,7 +10,9 @@ import (
 	"github.com/hwprof/hwprof/internal/collect/unwind"
 )
 
-var markerNames = map[unwind.Marker]string{unwind.Truncated: schema.Truncated, unwind.Gap: schema.MissingCallers}
+var markerNames = map[unwind.Marker]string{
+	unwind.Truncated: schema.Truncated, unwind.Gap: schema.MissingCallers, unwind.Kernel: schema.Kernel,
+}
 
 // addCode makes the profile's mappings and locations, and names them.
 func (a *Assembly) addCode() {
@@ -76,11 +78,15 @@ func (a *Assembly) pprofStacks() func(stack int32) []*pprof.Location {
 	}
 }
 
-// leafSamples counts the samples taken at each of a.locations.
+// leafSamples counts the samples taken at each of a.locations. Those in [kernel] count for its caller.
 func (a *Assembly) leafSamples() []uint64 {
-	counts := make([]uint64, len(a.locations))
+	stacks, counts := &a.sums.stacks, make([]uint64, len(a.locations))
 	for _, row := range a.sums.rows.rows {
-		counts[a.sums.stacks.frame(row.stack, 0)] += row.samples
+		leaf := stacks.frame(row.stack, 0)
+		if stacks.locations.values[leaf].marker == unwind.Kernel && stacks.depth(row.stack) > 1 {
+			leaf = stacks.frame(row.stack, 1)
+		}
+		counts[leaf] += row.samples
 	}
 	return counts
 }

@@ -36,6 +36,7 @@ type Collector struct {
 	processes *addrspace.Table
 	unwinder  unwind.Unwinder
 	contexts  contextCache
+	execs     execs
 	throttles throttleTracker
 	waits     *waitBook // nil without WAIT
 	start     uint64    // the time of the first record, from which the time label counts
@@ -66,7 +67,7 @@ type Sums struct {
 func NewCollector(plan *event.Plan, opts Options) *Collector {
 	c := &Collector{
 		plan: plan, opts: opts, eventsOf: make([][]int32, len(plan.Attrs)),
-		processes: addrspace.NewTable(opts.Symbols),
+		processes: addrspace.NewTable(opts.Symbols), execs: execs{},
 	}
 	for i, e := range plan.Events {
 		for _, attr := range e.Attrs {
@@ -121,6 +122,7 @@ func (c *Collector) Add(r record.Record) {
 
 func (c *Collector) changeProcesses(r record.Record) {
 	c.processes.Apply(r)
+	c.execs.apply(r)
 	c.contexts.invalidate()
 }
 

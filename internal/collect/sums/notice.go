@@ -3,6 +3,7 @@ package sums
 import (
 	"fmt"
 
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/collect/naming"
 )
 
@@ -24,6 +25,9 @@ func (a *Assembly) SymbolNotices() (notices []Notice) {
 	for i, samples := range a.leafSamples() {
 		location := a.locations[i]
 		total += samples
+		if location == a.markers[schema.Kernel] {
+			continue
+		}
 		if location.Mapping == nil {
 			unmapped += samples
 		} else if samples > 0 {

@@ -39,13 +39,17 @@ func (c *Collector) resolve(s *record.Sample, r *Resolved) bool {
 		sum.TwoLatencies = sum.TwoLatencies || s.InstructionLatency != 0
 	}
 	sum.addSamples(s, 1+s.Repeats)
-	if s.Mode == record.ModeKernel {
+	if s.Mode == record.ModeKernel && !attr.KernelToCaller {
 		c.processes.AssumeKernel()
 	}
 	r.context = c.contextOf(s)
 	r.Space = r.context.space
 	if !r.context.plain && !c.anyEventWants(s.Attr, &r.Op) {
 		return false // most IBS samples end here, and unwinding is the costly part
+	}
+	if attr.KernelToCaller {
+		r.Stack = c.unwindToCaller(r)
+		return true
 	}
 	r.Stack = c.unwinder.Unwind(s, r.Op.IP, attr.Kernel, r.Space)
 	return true

@@ -7,15 +7,16 @@ import (
 
 // A Stack is a call stack, leaf first. It has at least one frame.
 type Stack struct {
-	addrs  []uint64 // with truncated and gap in place of the frames that are no code
+	addrs  []uint64 // with truncated, gap and kernelFrames in place of the frames that are no code
 	kernel int      // how many of the first are in the kernel
 }
 
-// While it is built and hashed, a stack is one word for each frame. These two
+// While it is built and hashed, a stack is one word for each frame. These
 // words lie among the kernel's call chain markers, so no code has them.
 const (
-	truncated = 1<<64 - 1
-	gap       = 1<<64 - 2
+	truncated    = 1<<64 - 1
+	gap          = 1<<64 - 2
+	kernelFrames = 1<<64 - 3
 )
 
 // A Marker says what a frame that is no code stands for.
@@ -26,6 +27,7 @@ const (
 	NoMarker  Marker = iota
 	Truncated        // the rest of a stack that was cut short
 	Gap              // callers that could not be found
+	Kernel           // all the kernel's frames, on the user's
 )
 
 // A Frame is an address in code, or a marker. A caller's address lies inside its call instruction.
@@ -45,6 +47,8 @@ func (s Stack) Frame(i int) Frame {
 		return Frame{Marker: Truncated}
 	case gap:
 		return Frame{Marker: Gap}
+	case kernelFrames:
+		return Frame{Marker: Kernel}
 	}
 	return Frame{Addr: s.addrs[i], InKernel: i < s.kernel}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -12,6 +13,9 @@ import (
 type Data struct {
 	Events   []profile.Event   `json:"events"`
 	Findings []profile.Finding `json:"findings"`
+	// Elapsed and Budget are nil where they were not measured.
+	Elapsed *int64         `json:"elapsed_ns"`
+	Budget  *counts.Budget `json:"budget"`
 	// Time is the span that the rest is of, if not the whole run.
 	Time    string              `json:"time,omitempty"`
 	Totals  map[string]*Value   `json:"totals"`
@@ -88,6 +92,7 @@ type SourceInstruction struct {
 // Data returns the report for scripts. It has all rows unless a limit was set.
 func (r *Report) Data() Data {
 	d := Data{Events: []profile.Event{}, Findings: r.findings, Totals: r.values(r.totals), Rows: r.dataRows(), Ranks: r.spreads()}
+	d.Elapsed, d.Budget = elapsedOf(r.profile.Runs), counts.BudgetOf(r.profile.Runs)
 	for _, a := range r.accounts {
 		d.Events = append(d.Events, a.Event)
 	}

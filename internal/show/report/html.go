@@ -27,6 +27,7 @@ var (
 // pageView is what report.html shows.
 type pageView struct {
 	Findings   []profile.Finding
+	Budget     budgetView
 	Accounts   []accountLine
 	Remarks    []string
 	Metrics    []metricView
@@ -73,6 +74,7 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	v := pageView{
 		Findings: finding.WithoutArguments(r.findings, r.profile.Runs),
 		Remarks:  remarks(r.profile.Runs, r.accounts, r.events), Cumulative: r.opts.Cumulative,
+		Budget:      r.budgetView(),
 		ViewCommand: clip(text.Command(append([]string{"hwprof", "view"}, paths...)...), 500),
 	}
 	v.Legend.Few, v.Legend.Unattributed = fewLegend, unattributedRemark(r.events[:r.leading])

@@ -29,6 +29,9 @@ func (r *Report) WriteText(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	title, about := r.heading(text.Command)
 	fmt.Fprintf(out, "%s\n\n", text.Safe(strings.TrimSuffix(title+": "+about, ": ")))
+	if lines := budgetLines(r.profile.Runs); lines != nil {
+		fmt.Fprintf(out, "%s\n\n", strings.Join(lines, "\n"))
+	}
 	writeAccounts(out, r.profile.Runs, r.accounts, r.events)
 	if len(r.findings) > 0 {
 		fmt.Fprintln(out)
@@ -51,6 +54,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		r.writeRows(out)
 		r.writeMemory(out)
 		r.writeRanks(out)
+		r.writeThreads(out)
 	}
 	return out.Flush()
 }
