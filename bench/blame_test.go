@@ -81,17 +81,20 @@ func (p stallingProgram) report(b *testing.B, exe string) {
 	}
 	b.ReportMetric(0, "ns/op")
 	for _, loop := range p.loops {
-		marked := int64(testenv.Line(b, p.source, loop))
-		var all, onLine float64
+		var all float64
+		byLine := map[int64]float64{}
 		for _, s := range samples {
 			if line, ok := lineIn(s, loop, filepath.Base(p.source)); ok {
 				all += float64(s.Value[0])
-				if line == marked {
-					onLine += float64(s.Value[0])
-				}
+				byLine[line] += float64(s.Value[0])
 			}
 		}
-		b.ReportMetric(100*onLine/all, "%"+loop)
+		// Clang gives line 0 to an instruction that it merged from two.
+		if byLine[0] > all/2 {
+			b.ReportMetric(100*byLine[0]/all, "%"+loop+"-on-line-0")
+			continue
+		}
+		b.ReportMetric(100*byLine[int64(testenv.Line(b, p.source, loop))]/all, "%"+loop)
 	}
 }
 
