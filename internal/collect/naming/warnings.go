@@ -30,10 +30,20 @@ type leafCount struct{ all, withoutLine uint64 }
 func (l Leaves) Add(file *symfile.File, leaf *pprof.Location, samples uint64) {
 	count := l[file]
 	count.all += samples
-	if isStub := len(leaf.Line) > 0 && strings.HasSuffix(leaf.Line[0].Function.Name, "@plt"); !HasLine(leaf) && !isStub {
+	if lacksDebugInfo(leaf) {
 		count.withoutLine += samples
 	}
 	l[file] = count
+}
+
+// lacksDebugInfo reports whether building with -g might give a location a line. It
+// would not for a stub, nor where the compiler named a file but chose no line.
+func lacksDebugInfo(location *pprof.Location) bool {
+	if len(location.Line) == 0 {
+		return true
+	}
+	function := location.Line[0].Function
+	return !HasLine(location) && function.Filename == "" && !strings.HasSuffix(function.Name, "@plt")
 }
 
 // Warnings say why hot files have no names or lines, the hottest first.
