@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -147,6 +148,23 @@ func TestScriptedThrottling(t *testing.T) {
 			near(t, e.Name+"'s scale", e.Scale, 1, 0)
 		}
 	})
+}
+
+func TestScriptedFloodOfStackCopiesIsForetold(t *testing.T) {
+	program := chaseScript(t)
+	program.Steps = []fakekernel.Step{{IP: program.Steps[1].IP, Times: 10_000, Served: fakekernel.L2, Latency: 14}}
+	for _, c := range []struct {
+		callGraph sampler.CallGraph
+		events    string
+		warns     bool
+	}{{sampler.DWARF, "L1_MISS:sa=2000", true}, {sampler.DWARF, "L1_MISS", false}, {sampler.Auto, "L1_MISS:sa=2000", false}} {
+		m := scripted(fakekernel.SapphireRapids(), fakemachine.SapphireRapids(), program)
+		m.callGraph = c.callGraph
+		summary := m.record(t, c.events).summary
+		if strings.HasPrefix(summary, "hwprof: in a hot loop, the stack copies of L1_MISS") != c.warns {
+			t.Errorf("%+v gave:\n%s", c, summary)
+		}
+	}
 }
 
 func TestScriptedLatencyIsTheOneThatTheThresholdAppliesTo(t *testing.T) {

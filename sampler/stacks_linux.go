@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	dwarfStackSize = 16 << 10
 	// autoStackSize holds nearly all stacks of interpreters, compilers and databases.
 	// Twice that would slow a Go program by over 1%, since there the kernel finds no end of the stack to stop at.
 	autoStackSize = 32 << 10
@@ -55,7 +54,7 @@ func (c *Config) registersFor(a *event.Attr) uint64 {
 func (c *Config) stackSize() int {
 	switch {
 	case c.CallGraph == DWARF, c.StackSize != 0:
-		return min((cmp.Or(c.StackSize, dwarfStackSize)+7)&^7, maxStackSize)
+		return min((cmp.Or(c.StackSize, perfsys.DWARFStackSize)+7)&^7, maxStackSize)
 	case c.CallGraph == LBR, c.CallGraph == NoCallGraph:
 		return 0
 	}

@@ -94,6 +94,7 @@ func (r *recorder) record(ctx context.Context, o RecordOptions) error {
 		}
 		defer r.control.close()
 	}
+	r.warnOfFlood(passes)
 	symbols := symfile.New(symfile.Options{SymbolDirs: o.SymbolDirs, Live: true})
 	defer symbols.Close()
 	symbols.Attend(r.log)

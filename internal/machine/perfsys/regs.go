@@ -7,6 +7,9 @@ import "math/bits"
 // every register and has a few locals.
 const LeafStackSize = 128
 
+// DWARFStackSize is how many bytes --call-graph dwarf copies, unless it is given a size.
+const DWARFStackSize = 16 << 10
+
 // Registers, numbered as in asm/perf_regs.h.
 const (
 	amd64BX, amd64BP, amd64SP, amd64IP, amd64R8, amd64R15 = 1, 6, 7, 8, 16, 23
