@@ -23,10 +23,10 @@ import (
 var refusals = map[string]string{
 	"no counters":       "no hardware counters|hardware counters, and this machine has none",
 	"no PEBS":           "needs PEBS, which this machine lacks",
+	"no SPE":            "this machine has no SPE",
 	"no IBS":            "this machine has no IBS",
 	"needs privilege":   "perf_event_paranoid is 2",
 	"kernel is too old": "is older than",
-	"no such counter":   "has no counter for this",
 	"events are hidden": "the hypervisor hides this event",
 	"no event table":    "the catalog lacks",
 	"no model":          "no top-down model",
@@ -45,7 +45,7 @@ func machineRows() []machineRow {
 		recent   = "exact | exact | exact | works"
 		amd      = "skids | skids, stand-in | exact | works"
 		guest    = "skids | skids | refused: no PEBS | works"
-		neoverse = "skids | skids, stand-in | refused: no such counter | works"
+		neoverse = "skids | skids, stand-in | refused: no SPE | works"
 	)
 	return []machineRow{
 		{"No counters", fakekernel.CPU{}, fakemachine.NoPMU(), "cpu-clock | refused: no counters | refused: no counters | refused: no counters"},
@@ -70,12 +70,12 @@ func machineRows() []machineRow {
 		{"Zen 4 on Linux 6.14", fakekernel.Zen4(true), fakemachine.Zen4(true), amd},
 		{"Zen 4 guest", fakekernel.Zen4Guest(), fakemachine.Zen4Guest(), "skids | skids, stand-in | refused: no IBS | works"},
 		{"Zen 6", fakekernel.Zen6(), fakemachine.Zen6(), amd},
-		{"Neoverse V2 with SPE", fakekernel.Neoverse(8), fakemachine.NeoverseWithSPE(), neoverse},
+		{"Neoverse V2 with SPE", fakekernel.NeoverseWithSPE(), fakemachine.NeoverseWithSPE(), "skids | skids, stand-in | exact | works"},
 		{"Neoverse V3", fakekernel.Neoverse(10), fakemachine.NeoverseV3(), neoverse},
 		{"Neoverse V1 guest with filtered events", fakekernel.FilteredGraviton(), fakemachine.FilteredGraviton(),
-			"skids | skids, stand-in | refused: no such counter | refused: events are hidden"},
-		{"An Arm core that the catalog lacks", fakekernel.Neoverse(10), fakemachine.UnknownArm(), "skids | skids, stand-in | refused: no event table | works"},
-		{"Apple M1", fakekernel.AppleM1(), fakemachine.AppleM1(), "skids | refused: no event table | refused: no event table | refused: no model"},
+			"skids | skids, stand-in | refused: no SPE | refused: events are hidden"},
+		{"An Arm core that the catalog lacks", fakekernel.Neoverse(10), fakemachine.UnknownArm(), "skids | skids, stand-in | refused: no SPE | works"},
+		{"Apple M1", fakekernel.AppleM1(), fakemachine.AppleM1(), "skids | refused: no event table | refused: no SPE | refused: no model"},
 	}
 }
 

@@ -22,6 +22,8 @@ type features struct {
 	buildID    bool // Linux 5.12, which also brought PERF_SAMPLE_WEIGHT_STRUCT
 	lostCount  bool // Linux 6.0
 	ownPeriods bool // Linux 6.12: see referenceAttr
+
+	perfClock bool // records have the kernel's default clock: see clock
 }
 
 // dummyAttr describes an event that counts nothing and needs no privilege.
@@ -34,6 +36,9 @@ func (f features) dummyAttr() unix.PerfEventAttr {
 		Read_format: unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING,
 		Bits:        unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv | unix.PerfBitUseClockID,
 		Clockid:     unix.CLOCK_MONOTONIC,
+	}
+	if f.perfClock {
+		attr.Bits, attr.Clockid = attr.Bits&^unix.PerfBitUseClockID, 0
 	}
 	if f.lostCount {
 		attr.Read_format |= unix.PERF_FORMAT_LOST
@@ -115,6 +120,10 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 		attr.Sample_type |= unix.PERF_SAMPLE_PERIOD
 	}
 	switch a.Ops {
+	case record.OpSPE: // it writes no samples, and so no stacks
+		attr.Sample_type |= unix.PERF_SAMPLE_CPU
+		attr.Bits |= unix.PerfBitContextSwitch
+		return attr
 	case record.OpMemory:
 		attr.Sample_type |= unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_DATA_SRC | f.weight()
 	case record.OpIBS, record.OpIBSFetch:

@@ -102,9 +102,12 @@ func (s *Session) mapRingsOf(size, trackingSize int) error {
 			return err
 		}
 		if s.cfg.waits() {
-			samples.largestRecord = s.cfg.largestSample()
+			samples.largestRecord, samples.clock = s.cfg.largestSample(), &s.clock
 		}
 		s.rings[cpu] = cpuRings{samples, tracking}
+	}
+	if s.merger.spe != nil {
+		return s.merger.spe.mapBuffers(size)
 	}
 	return nil
 }
@@ -122,15 +125,22 @@ func (s *Session) mapRing(cpu, size, wakeAt int) (*mergeInput, error) {
 	memory, err := s.kernel.Map(fd, os.Getpagesize()+size)
 	if err != nil {
 		_ = s.kernel.Close(fd)
-		if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOMEM) {
-			return nil, errLockedMemory
-		}
-		return nil, fmt.Errorf("cannot map a sample ring: %w", err)
+		return nil, mappingError(err)
 	}
 	return s.merger.add(newRing(fd, cpu, memory)), nil
 }
 
+func mappingError(err error) error {
+	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOMEM) {
+		return errLockedMemory
+	}
+	return fmt.Errorf("cannot map a sample ring: %w", err)
+}
+
 func (s *Session) unmapRings() {
+	if s.merger.spe != nil {
+		s.merger.spe.unmapBuffers()
+	}
 	for _, r := range s.merger.inputs {
 		_ = s.kernel.Unmap(r.memory)
 		_ = s.kernel.Close(r.fd)

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/hwprof/hwprof/sampler/event"
-	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // CallGraph is a way to collect call stacks.
@@ -90,7 +89,7 @@ func (c *Config) sampling() bool {
 // wantsData reports whether samples carry data addresses, which need data mappings.
 func (c *Config) wantsData() bool {
 	for _, attr := range c.Plan.Attrs {
-		if attr.Ops == record.OpMemory || attr.Ops == record.OpIBS {
+		if attr.Ops.HasData() {
 			return true
 		}
 	}

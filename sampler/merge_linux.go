@@ -10,7 +10,8 @@ import (
 type merger struct {
 	inputs  []*mergeInput
 	decoder *record.Decoder
-	oldest  inputHeap // those that have a record, during a drain
+	oldest  inputHeap  // those that have a record, during a drain
+	spe     *speSource // nil without SPE
 }
 
 // A mergeInput is a ring with its place in the merge.
@@ -48,6 +49,12 @@ func (m *merger) markAll() {
 
 // drainMarked is the second look. It yields records until every ring has reached its mark.
 func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
+	if m.spe != nil { // between the looks, so that it brings all that is older than the marks
+		if err := m.spe.collect(); err != nil {
+			return err
+		}
+		defer m.spe.yieldRest(yield)
+	}
 	var beforeMarks uint64 // unread bytes
 	m.oldest = m.oldest[:0]
 	for _, in := range m.inputs {
@@ -61,6 +68,9 @@ func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
 	heap.Init(&m.oldest)
 	for beforeMarks > 0 && len(m.oldest) > 0 {
 		in := m.oldest[0]
+		if m.spe != nil {
+			m.spe.yieldUpTo(in.next, yield)
+		}
 		decoded, err := m.decoder.Decode(in.next)
 		if decoded != nil && err == nil {
 			yield(decoded, in.cpu)

@@ -148,10 +148,14 @@ func (s *Session) openEvents(at site, systemWide bool) error {
 			leader = fd
 		}
 		// From Linux 6.16 on, only a group's leader logs throttling, so even one that takes no samples needs the ring.
-		if s.cfg.sampling() {
-			if err := s.redirect(fd, i, s.rings[at.cpu].samples); err != nil {
-				return err
-			}
+		switch {
+		case isSPE(*a):
+			err = s.merger.spe.connect(fd, at.cpu)
+		case s.cfg.sampling():
+			err = s.redirect(fd, i, s.rings[at.cpu].samples)
+		}
+		if err != nil {
+			return err
 		}
 		if a.Twin {
 			s.openTwin(i, at)

@@ -17,7 +17,7 @@ type overflow struct{ position, until uint64 }
 func (r *ring) noteOverflow(before uint64) {
 	full := before + uint64(max(len(r.data)-r.largestRecord, len(r.data)/4))
 	if atomic.LoadUint64(&r.meta.Data_head) >= full {
-		r.overflows = append(r.overflows, overflow{position: full, until: monotonicNow()})
+		r.overflows = append(r.overflows, overflow{position: full, until: r.clock.now()})
 	}
 }
 

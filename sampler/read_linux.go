@@ -29,6 +29,10 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		wakeAndSamples = append(wakeAndSamples, unix.PollFd{Fd: int32(rings.samples.fd), Events: unix.POLLIN})
 		tracking = append(tracking, unix.PollFd{Fd: int32(rings.tracking.fd), Events: unix.POLLIN})
 	}
+	rest := trackingRest
+	if s.merger.spe != nil {
+		wakeAndSamples, rest = append(wakeAndSamples, s.merger.spe.pollFDs()...), speRest
+	}
 	all := slices.Concat(wakeAndSamples, tracking)
 	defer context.AfterFunc(ctx, func() { _, _ = s.wake.Write(binary.NativeEndian.AppendUint64(nil, 1)) })()
 
@@ -44,7 +48,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		}
 		fds, wait = all, idleWait
 		if s.trackingPending() {
-			fds, wait = wakeAndSamples, trackingRest
+			fds, wait = wakeAndSamples, rest
 		}
 		if err := errors.Join(drain(), s.watch.lookIfDue(drain, yield)); err != nil {
 			return err
@@ -67,7 +71,7 @@ func (s *Session) trackingPending() bool {
 // record.Count of what it has counted since the last Flush. A session that
 // samples yields a record.Status before the counts.
 func (s *Session) Flush(yield func(record.Record)) error {
-	now := monotonicNow()
+	now := s.clock.now()
 	s.merger.markAll() // before the counts, so that they hold every sample yielded
 	readings, err := s.readAll()
 	if err != nil {
@@ -135,7 +139,7 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 				return
 			}
 		case *record.Mmap:
-			r.Date = time.Now().Add(time.Duration(r.Time - monotonicNow()))
+			r.Date = time.Now().Add(time.Duration(r.Time - s.clock.now()))
 		case *record.Throttle:
 			r.Tick = tick
 		case *record.Lost:
@@ -164,11 +168,4 @@ func (s *Session) describeExisting(since uint64) {
 			s.existing = append(s.existing, r)
 		})
 	}
-}
-
-// monotonicNow reads the clock of the records.
-func monotonicNow() uint64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // cannot fail for this clock
-	return uint64(now.Nano())
 }

@@ -100,6 +100,8 @@ func (s *Session) unsupportedCause(errno unix.Errno, a *event.Attr) string {
 	switch {
 	case s.cfg.CallGraph == LBR:
 		return "LBR call stacks need a hardware event on an Intel CPU from Haswell on, and few virtual machines offer them; use --call-graph fp or dwarf"
+	case isSPE(*a):
+		return fmt.Sprintf("this SPE refuses its filters (%v); hwprof explain shows what is asked for, and -e arm_spe sets none", errno)
 	case a.MinPrecise > 0 && slices.ContainsFunc(s.plan.Events, func(e event.Event) bool { return e.Latency && e.Name == a.Name }):
 		return "it needs precise sampling, which the kernel refuses, as it does in most virtual machines; L1_MISS works without it"
 	case a.MinPrecise > 0:

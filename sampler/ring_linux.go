@@ -26,6 +26,7 @@ type ring struct {
 
 	// Where largestRecord is set, overflows lists those that lie ahead of the tail.
 	largestRecord int
+	clock         *clock // set with largestRecord
 	overflows     []overflow
 }
 

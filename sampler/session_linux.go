@@ -25,6 +25,7 @@ type Session struct {
 	kernel   perfsys.Kernel
 	proc     procfs.FS
 	features features
+	clock    clock
 
 	descriptors []descriptor
 	rings       map[int]cpuRings // by CPU
@@ -78,6 +79,8 @@ func (s *Session) start() error {
 	if err := s.probe(); err != nil {
 		return err
 	}
+	s.merger.spe = newSPESource(s)
+	s.features.perfClock = s.merger.spe != nil
 	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
 		return s.explain(err, nil, site{})
@@ -116,7 +119,7 @@ func (s *Session) start() error {
 
 // join starts events on work that is already running.
 func (s *Session) join() error {
-	since := monotonicNow()
+	since := s.clock.now()
 	tracks := func(d descriptor) bool { return isTracker(d) || isSwitchReporter(d) && !s.switchesEnded }
 	if err := s.twice(func() error { return s.control(unix.PERF_EVENT_IOC_ENABLE, tracks) }); err != nil {
 		return err
@@ -176,6 +179,7 @@ func (s *Session) Done() <-chan struct{} { return s.done }
 // Pause stops counting and sampling.
 func (s *Session) Pause() error {
 	s.watch.notePause(false)
+	s.merger.spe.setRunning(false)
 	// References stop first and start last, so one runs longer than an event only if that was multiplexed.
 	return s.twice(func() error {
 		return errors.Join(s.control(unix.PERF_EVENT_IOC_DISABLE, isReference), s.control(unix.PERF_EVENT_IOC_DISABLE, isEvent))
@@ -185,6 +189,7 @@ func (s *Session) Pause() error {
 // Resume starts counting and sampling.
 func (s *Session) Resume() error {
 	defer s.watch.notePause(true)
+	defer s.merger.spe.setRunning(true)
 	return s.twice(func() error {
 		return errors.Join(s.control(unix.PERF_EVENT_IOC_ENABLE, isEvent), s.control(unix.PERF_EVENT_IOC_ENABLE, isReference))
 	})

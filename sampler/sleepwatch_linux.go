@@ -24,6 +24,7 @@ const (
 // The thread is not stopped, so it may wake while we read its stack. The rings are
 // therefore read after each look, and the look counts only if they show no sign of that.
 type sleepWatch struct {
+	clock    *clock
 	reader   sleeperReader
 	attr     int
 	interval time.Duration
@@ -44,9 +45,9 @@ type look struct {
 	since uint64 // tells this wait from a later one
 }
 
-func newSleepWatch(proc procfs.FS, cfg *Config, attr int, eager bool) *sleepWatch {
+func newSleepWatch(clock *clock, proc procfs.FS, cfg *Config, attr int, eager bool) *sleepWatch {
 	w := &sleepWatch{
-		reader: newSleeperReader(proc, cfg), attr: attr, interval: eagerLookInterval,
+		clock: clock, reader: newSleeperReader(proc, cfg), attr: attr, interval: eagerLookInterval,
 		threads: map[int32]int32{}, unlooked: map[int32]uint64{},
 	}
 	if !eager {
@@ -65,7 +66,7 @@ func (w *sleepWatch) notePause(resumed bool) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.pauses = append(w.pauses, record.Pause{Time: monotonicNow(), Resumed: resumed})
+	w.pauses = append(w.pauses, record.Pause{Time: w.clock.now(), Resumed: resumed})
 }
 
 // yieldPauses yields the pauses up to a time.
@@ -143,7 +144,7 @@ func (w *sleepWatch) lookIfDue(drain func() error, yield func(record.Record)) er
 	}
 	// A pause must follow the records before it, so its time is taken before the rings are read.
 	catchUp := func() error {
-		now := monotonicNow()
+		now := w.clock.now()
 		defer w.yieldPauses(now, yield)
 		return drain()
 	}
@@ -171,7 +172,7 @@ func (w *sleepWatch) look() []look {
 	if w.paused {
 		return nil
 	}
-	now, tried, found := monotonicNow(), 0, 0
+	now, tried, found := w.clock.now(), 0, 0
 	for tid, since := range w.unlooked {
 		if since+w.leastAge > now {
 			continue

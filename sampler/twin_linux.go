@@ -59,7 +59,7 @@ func (s *Session) openOnThisThread() {
 		if !a.Follows {
 			leader = -1
 		}
-		if !a.Hardware {
+		if !a.Hardware || isSPE(a) {
 			continue
 		}
 		if fd, err := s.openEvent(i, here, leader); err == nil && !a.Follows {

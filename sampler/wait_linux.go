@@ -70,5 +70,5 @@ func (s *Session) prepareWait() {
 	}
 	denied := errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM)
 	a.SwitchesOnly = denied && !a.Kernel
-	s.watch = newSleepWatch(s.proc, &s.cfg, i, a.SwitchesOnly)
+	s.watch = newSleepWatch(&s.clock, s.proc, &s.cfg, i, a.SwitchesOnly)
 }

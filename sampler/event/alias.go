@@ -21,7 +21,7 @@ type alias struct {
 	precise, rough string
 	generic        string
 	exact          bool           // the generic event counts just this
-	outcome        record.Outcome // how IBS tells it
+	outcome        record.Outcome // how IBS and SPE tell it
 	closest        string         // aliases to offer where a CPU lacks it
 }
 
@@ -148,8 +148,15 @@ func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, e
 		t.sources, t.lacking = []source{m.ibsSource(a)}, nil
 		return t, nil
 	}
+	if use != counting && m.speTells(a) {
+		t.sources, t.lacking = m.speStream().sources, nil
+		return t, nil
+	}
 	if use != naming && !m.HasCounters() {
 		return t, ErrNoCounters
+	}
+	if a.name == loadLatency && m.Arch == "arm64" && m.spe() == nil {
+		return t, fmt.Errorf("only SPE times loads on Arm, and %w; %s", errNoSPE, m.closest(a))
 	}
 	if a.name == loadLatency && m.cores[0].hasGenericDriver() {
 		return t, m.olderKernel("cannot set the threshold of load latency")

@@ -46,6 +46,9 @@ func ForCPU(id string, smt bool) (*Machine, error) {
 	if m.Vendor == AMD {
 		m.describeIBS()
 	}
+	if strings.HasPrefix(m.Name, "neoverse") {
+		m.describeSPE()
+	}
 	return m, nil
 }
 

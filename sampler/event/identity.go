@@ -68,7 +68,7 @@ func (m *Machine) Identify(name string) (Identity, error) {
 
 func (m *Machine) identity(t target) Identity {
 	s := t.sources[0]
-	id := Identity{Event: s.Event, StandIn: s.rough, Hardware: s.Hardware || s.IBS, Config: s.Config, Config1: s.Config1}
+	id := Identity{Event: s.Event, StandIn: s.rough, Hardware: s.Hardware || s.IBS || s.isSPE(), Config: s.Config, Config1: s.Config1}
 	names := []string{s.Event}
 	if g, ok := findGeneric(s.Event); ok {
 		names = append(names, strings.Fields(g.names)...)
@@ -93,7 +93,7 @@ func (m *Machine) identity(t target) Identity {
 			id.Threshold = s.Config1
 			names = append(names, fmt.Sprint(latencyOver, s.Config1))
 		}
-	} else if s.IBS && t.alias != nil {
+	} else if (s.IBS || s.isSPE()) && t.alias != nil {
 		id.Event, names = t.name, nil // one stream tells many events
 	}
 	for _, name := range names {

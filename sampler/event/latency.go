@@ -99,6 +99,8 @@ func (p *planner) noteLatency() {
 	subject := strings.Join(names, ", ")
 	switch {
 	case names == nil:
+	case p.spe() != nil:
+		p.note("load-latency", subject+": SPE times a load from dispatch to completion, so a latency includes the wait for the load's address", names...)
 	case p.Vendor == AMD:
 		p.note("load-latency", subject+": IBS times only the loads that miss the level 1 cache, so its latencies do not compare with Intel's", names...)
 	default:

@@ -55,7 +55,7 @@ func (m *Machine) entries() []Entry {
 		t, _ = m.keepSupported(t) // what the kernel cannot open is listed as not available
 		for _, s := range t.sources {
 			entry.Available = s.core == nil || !s.core.absent
-			entry.Precise = entry.Precise || s.pebs && s.core.maxPrecise() > 0 || s.IBS || s.isLoadLatency()
+			entry.Precise = entry.Precise || s.pebs && s.core.maxPrecise() > 0 || s.IBS || s.isSPE() || s.isLoadLatency()
 			if s.CoreType != "" {
 				entry.CoreTypes = append(entry.CoreTypes, s.CoreType)
 			}
@@ -99,6 +99,9 @@ func (m *Machine) entries() []Entry {
 				add(name, "pmu", "", m.onCores(func(c *core) (source, bool) { return c.find(name) }))
 			}
 		}
+	}
+	if m.spe() != nil {
+		add(speName, "pmu", speAbout, m.speStream())
 	}
 	for _, d := range m.devices {
 		t := target{sources: []source{d.pmu().source()}}

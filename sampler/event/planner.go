@@ -76,7 +76,8 @@ func (p *planner) plan(specs []Spec) (*Plan, error) {
 		errs = append(errs, fmt.Errorf("%s: %w", strings.Join(needCounters, ", "), ErrNoCounters))
 	}
 	p.decodeIBS(specs)
-	if err := errors.Join(append(errs, p.yieldToLatency(), p.checkWatchpoints())...); err != nil {
+	p.decodeSPE(specs)
+	if err := errors.Join(append(errs, p.yieldToLatency(), p.finishSPE(), p.checkWatchpoints())...); err != nil {
 		return nil, err
 	}
 	return p.finish(), nil
@@ -100,7 +101,7 @@ func (p *planner) add(spec Spec) error {
 	}
 	e := Event{Name: cmp.Or(spec.Label, t.name+spec.meaning()), Unit: "count"}
 	if p.use == sampling {
-		if err := p.toIBS(&t, spec, &e); err != nil {
+		if err := errors.Join(p.toIBS(&t, spec, &e), p.toSPE(&t, spec, &e)); err != nil {
 			return err
 		}
 	}
@@ -109,7 +110,7 @@ func (p *planner) add(spec Spec) error {
 	switch {
 	case spec.Threshold != 0 && !e.Latency:
 		return errors.New("ldlat= is the threshold of LOAD_LATENCY; leave it out here")
-	case p.use == counting && (e.Latency || first.IBS):
+	case p.use == counting && (e.Latency || first.IBS || first.isSPE()):
 		return errors.New("this exists only as samples; use hwprof record")
 	case first.Clock:
 		e.Unit = "nanoseconds"
@@ -218,7 +219,7 @@ func (p *planner) attach(s source) (int, error) {
 
 func sharesStream(a, b source) bool {
 	return a.PMU == b.PMU && a.Config == b.Config &&
-		(a.isLoadLatency() && b.isLoadLatency() || a.IBS && a.Config1 == b.Config1)
+		(a.isLoadLatency() && b.isLoadLatency() || (a.IBS || a.isSPE() && a.Config2 == b.Config2) && a.Config1 == b.Config1)
 }
 
 // finish fills in the defaults, and lays out the attrs with their group leaders.

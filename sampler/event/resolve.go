@@ -131,6 +131,9 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 		}
 		return m.tracepoint(name, use)
 	}
+	if unit := m.spe(); unit != nil && (lower == speName || lower == unit.name) {
+		return m.speStream(), nil
+	}
 	for _, d := range m.devices {
 		if lower == d.name && d.pmu().ibs {
 			t, err := m.pmuForm(d.name+"//", use)
@@ -181,6 +184,9 @@ func spelling(written, own string) string {
 func (m *Machine) unknownEvent(name string) error {
 	if strings.HasPrefix(strings.ToLower(name), "ibs_") && m.device("ibs_op") == nil {
 		return m.noIBS()
+	}
+	if isSPEPMU(strings.ToLower(name)) && m.spe() == nil {
+		return errNoSPE
 	}
 	return lazyError(func() error { return m.suggestEvents(name) })
 }

@@ -20,7 +20,7 @@ func (p *planner) setScope(s *source, spec Spec) error {
 	given := spec.User || spec.Kernel
 	s.KernelToCaller = s.Clock && !given && p.use == sampling
 	// Of the other PMUs, few can tell the two apart, and the rest refuse exclude bits.
-	blind := s.core == nil && s.Type > typeBreakpoint && !s.IBS
+	blind := s.core == nil && s.Type > typeBreakpoint && !s.IBS && !s.isSPE()
 	switch {
 	case blind && s.User != s.Kernel && given:
 		return fmt.Errorf("%s cannot tell user space from the kernel; leave out u and k", s.PMU)
@@ -40,10 +40,12 @@ func (p *planner) steer(s *source, spec Spec, a *alias) error {
 		return errors.New("this can be counted but not sampled; use hwprof stat, or hwprof record --topdown")
 	case s.IBS:
 		err = p.steerIBS(s, spec, a)
+	case s.isSPE():
+		err = p.steerSPE(s, spec)
 	case s.core == nil && s.Type > typeBreakpoint:
 		return fmt.Errorf("%s can count but not sample; use hwprof stat", s.PMU)
 	case spec.Ops != 0:
-		return errors.New("ops= is the period of AMD's IBS, which this event does not use; use sa=")
+		return errors.New("ops= is the period of AMD's IBS and Arm's SPE, which this event does not use; use sa=")
 	default:
 		s.Period = spec.Period
 		err = p.setPrecision(s, spec)
@@ -73,7 +75,7 @@ func (p *planner) setPrecision(s *source, spec Spec) error {
 	case spec.Precise == 0 && !s.pebs:
 		return nil
 	case p.Arch == "arm64":
-		return errors.New("no event of Arm's counters is precise, though the kernel would accept p; leave it out")
+		return fmt.Errorf("no event of Arm's counters is precise, though the kernel would accept p, and %w; leave out p", errNoSPE)
 	case c.maxPrecise() == 0:
 		return errors.New("this machine has no precise sampling, as in most virtual machines; leave out p")
 	case spec.Precise > c.maxPrecise():
@@ -140,7 +142,7 @@ func (p *planner) defaultPeriod(s source) uint64 {
 	if s.Clock && p.MaxSampleRate > 0 && p.MaxSampleRate < 2000 { // the kernel lowers its cap on slow machines
 		return stats.NextPrime(2e9 / uint64(p.MaxSampleRate))
 	}
-	if s.IBS || s.Wait {
+	if s.IBS || s.isSPE() || s.Wait {
 		return s.sav
 	}
 	if step > 1 {

@@ -70,7 +70,7 @@ func readPMU(root fs.FS, name string) *pmu {
 	}
 	mask := parseRanges(readText(root, dir, "cpumask"))
 	if mask != nil {
-		p.cpus, p.systemWide = mask, true
+		p.cpus, p.systemWide = mask, !isSPEPMU(name) // SPE lists the CPUs that have it
 	}
 	return p
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/machine/eventname"
+	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // set puts a value into the bits that sysfs gives the term, such as "config:0-7,32-35".
@@ -67,7 +68,11 @@ func (p *pmu) named(s *source, name string) bool {
 }
 
 func (p *pmu) source() source {
-	return source{Attr: Attr{PMU: p.name, Type: p.typ, CPUs: p.cpus, SystemWide: p.systemWide, IBS: p.ibs}, sav: usualSAV}
+	s := source{Attr: Attr{PMU: p.name, Type: p.typ, CPUs: p.cpus, SystemWide: p.systemWide, IBS: p.ibs}, sav: usualSAV}
+	if isSPEPMU(p.name) {
+		s.Ops = record.OpSPE
+	}
+	return s
 }
 
 // pmuForm resolves PMU/TERM,…/. Like perf, it takes uncore_imc or imc for all

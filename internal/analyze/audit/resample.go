@@ -113,7 +113,10 @@ func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) strin
 			if ops != math.MaxUint64 {
 				sav = ops
 			}
-			const step = 16
+			step := uint64(16)
+			if c.Sampling.Mechanism == profile.BySPE {
+				step = 256
+			}
 			text += ":p"
 			if sav > 0 {
 				text += fmt.Sprintf(":ops=%d", sav/step*step)

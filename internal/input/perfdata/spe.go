@@ -142,12 +142,14 @@ func (r *reader) finishSPE() error {
 	return m.Err()
 }
 
-// addSPEEvents adds the stream of an SPE attr, and each event that its filters let through whole.
+// addSPEEvents adds each event that an SPE attr's filters let through whole, and then its stream.
 func (p *planner) addSPEEvents(i int, a *attr, n name) {
 	planned := &p.plan.Attrs[i]
 	planned.Ops, planned.Period, planned.Freq = record.OpSPE, spe.Period(a.rate), 0
-	planned.Name = p.add(i, event.Event{Name: name{speStream, n.scope}.String(), Event: planned.PMU, Unit: "count"})
+	first := len(p.plan.Events)
 	p.addTold(i, a, n.scope, spe.Events)
+	p.add(i, event.Event{Name: name{speStream, n.scope}.String(), Event: planned.PMU, Unit: "count"})
+	planned.Name = p.plan.Events[first].Name
 }
 
 // speStream names the event that has every record.

@@ -263,10 +263,10 @@ func TestSPEFiltersLeaveEventsUnmeasured(t *testing.T) {
 		config, events, latency uint64
 		want                    string
 	}{
-		{0, 0, 0, "arm_spe LOAD_LATENCY LOADS STORES L1_MISS LLC_MISS DTLB_MISS BRANCHES BRANCH_MISS"},
-		{loads | stores, 0, 30, "arm_spe LOAD_LATENCY"}, // perf mem record
-		{stores, fakekernel.SPERetired, 0, "arm_spe STORES"},
-		{0, fakekernel.SPEL1Refill, 0, "arm_spe L1_MISS LLC_MISS"},
+		{0, 0, 0, "LOAD_LATENCY LOADS STORES L1_MISS LLC_MISS DTLB_MISS BRANCHES BRANCH_MISS arm_spe"},
+		{loads | stores, 0, 30, "LOAD_LATENCY arm_spe"}, // perf mem record
+		{stores, fakekernel.SPERetired, 0, "STORES arm_spe"},
+		{0, fakekernel.SPEL1Refill, 0, "L1_MISS LLC_MISS arm_spe"},
 	} {
 		p := fakekernel.NewSPEData(1000)
 		p.Attrs[0].Config, p.Attrs[0].Ext1, p.Attrs[0].Ext2 = c.config|1, c.events, c.latency

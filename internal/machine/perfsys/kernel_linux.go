@@ -16,6 +16,8 @@ type Kernel interface {
 	Open(attr *unix.PerfEventAttr, pid, cpu, group, flags int) (fd int, err error)
 	// Map returns size bytes: the control page, then the ring.
 	Map(fd, size int) ([]byte, error)
+	// MapAux returns a ring's AUX area, whose place must have been written to the control page.
+	MapAux(fd, offset, size int) ([]byte, error)
 	Unmap(memory []byte) error
 	// Ioctl serves ENABLE, DISABLE and SET_OUTPUT.
 	Ioctl(fd int, request uint, arg int) error
@@ -50,6 +52,11 @@ func (linux) Open(attr *unix.PerfEventAttr, pid, cpu, group, flags int) (int, er
 
 func (linux) Map(fd, size int) ([]byte, error) {
 	return unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+}
+
+// A writable mapping tells the kernel not to overwrite what is unread.
+func (linux) MapAux(fd, offset, size int) ([]byte, error) {
+	return unix.Mmap(fd, int64(offset), size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 }
 
 func (linux) Unmap(memory []byte) error { return unix.Munmap(memory) }

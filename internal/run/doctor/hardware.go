@@ -76,11 +76,13 @@ func (s System) precision() Check {
 	switch {
 	case s.exists(devices + "ibs_op"):
 		return s.ibs(c)
+	case s.exists(devices + "arm_spe_0"):
+		c.Status, c.Found, c.Effect = OK, "SPE", "L1_MISS:p and its kin name the exact instruction, and LOAD_LATENCY times loads."
 	case !s.Machine.HasCounters():
 		c.Effect, c.Fix = "PEBS and IBS are part of the PMU, so there is no :p and no LOAD_LATENCY.", "see PMU, above."
 	case s.Machine.Arch == "arm64":
-		c.Effect += " No event of Arm's counters is precise, and hwprof does not use SPE."
-		c.Fix = "read a line's figure together with those of the lines just before it."
+		c.Effect += " No event of Arm's counters is precise, and the kernel offers no SPE."
+		c.Fix = "SPE needs a CPU that has it, bare metal or a hypervisor that passes it on, and its driver.\nsudo modprobe arm_spe_pmu"
 	case level == 0 && s.hypervisor() != "":
 		c.Fix = "few hypervisors pass on PEBS or IBS; use a bare-metal machine."
 	case level == 0:

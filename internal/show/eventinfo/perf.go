@@ -23,7 +23,7 @@ func perfCommand(plan *event.Plan, callGraph string) string {
 	default:
 		words = append(words, "--call-graph", callGraph)
 	}
-	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops == record.OpMemory || a.Ops == record.OpIBS }) {
+	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops.HasData() }) {
 		words = append(words, "-d", "-W")
 	}
 	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops == record.OpIBS || a.Ops == record.OpIBSFetch }) {

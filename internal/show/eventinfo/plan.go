@@ -76,8 +76,8 @@ func DescribePlan(m *event.Machine, plan *event.Plan, callGraph string) Plan {
 			Config: hex(a.Config), Config1: hex(a.Config1), Config2: hex(a.Config2), BreakpointType: a.BreakpointType,
 			Period: a.Period, Freq: a.Freq, Precise: a.Precise, MinPrecise: a.MinPrecise,
 			ExcludeUser: !a.User && !a.FilterLater, ExcludeKernel: !a.Kernel && !a.FilterLater,
-			ExcludeGuest: a.ExcludeGuest, ibs: a.IBS,
-			FilterLater: a.FilterLater, Memory: a.Ops == record.OpMemory || a.Ops == record.OpIBS,
+			ExcludeGuest: a.ExcludeGuest, ibs: a.IBS || a.Ops == record.OpSPE,
+			FilterLater: a.FilterLater, Memory: a.Ops.HasData(),
 			CoreType: a.CoreType, CPUs: a.CPUs, Counters: a.Counters, Follows: a.Follows, Auxiliary: a.Auxiliary,
 		}
 		if a.Wait { // it is sampled in the scheduler, whichever frames it keeps

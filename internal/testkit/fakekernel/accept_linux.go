@@ -56,6 +56,8 @@ func (k *Kernel) findPMU(e *perfEvent) error {
 		return nil
 	case k.CPU.IBS && (kind == fakemachine.TypeIBSOp || kind == fakemachine.TypeIBSFetch):
 		return k.acceptIBS(e)
+	case k.CPU.SPE && e.isSPE():
+		return k.acceptSPE(e)
 	case e.isGeneric():
 		kind = uint32(e.attr.Config >> 32)
 		if kind == 0 && !k.CPU.Arm {

@@ -8,6 +8,7 @@ type CPU struct {
 	Cores []*PMU
 	Arm   bool
 	IBS   bool
+	SPE   bool
 	// SoftwareFilter lets IBS exclude privilege levels, as from Linux 6.14.
 	SoftwareFilter bool
 }

@@ -50,7 +50,8 @@ type perfEvent struct {
 	period   uint64 // as the hardware has it
 
 	enabled, closed bool
-	ring            []byte // its own or the one that it was sent to
+	ring            []byte   // its own or the one that it was sent to
+	aux             *auxArea // that ring's
 
 	interrupts uint64 // in this tick
 	throttled  bool
@@ -110,6 +111,9 @@ func (k *Kernel) Map(fd, size int) (memory []byte, err error) {
 		memory = e.ring
 		meta := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
 		meta.Data_offset, meta.Data_size = uint64(size-data), uint64(data)
+		if k.CPU.Arm {
+			k.publishClock(meta)
+		}
 		return nil
 	})
 	return memory, err
@@ -132,7 +136,7 @@ func (k *Kernel) Ioctl(fd int, request uint, arg int) error {
 			if to == nil || to == e || to.ring == nil || to.cpu != e.cpu || to.attr.Clockid != e.attr.Clockid {
 				return unix.EINVAL
 			}
-			e.ring = to.ring
+			e.ring, e.aux = to.ring, to.aux
 		default:
 			return unix.ENOTTY
 		}
@@ -152,7 +156,8 @@ func (k *Kernel) ID(fd int) (id uint64, err error) {
 // Read gives an event's count in its read format.
 func (k *Kernel) Read(fd int, buf []byte) (n int, err error) {
 	err = k.with(fd, func(e *perfEvent) error {
-		b := Buffer{}.readings(e.attr.Read_format, e.enabledFor, e.ranFor, e.lost, []record.Reading{{ID: e.id, Value: e.count}})
+		count := flag(!e.isSPE(), e.count) // arm_spe_pmu_read does nothing
+		b := Buffer{}.readings(e.attr.Read_format, e.enabledFor, e.ranFor, e.lost, []record.Reading{{ID: e.id, Value: count}})
 		if n = copy(buf, b); n < len(b) {
 			return unix.ENOSPC
 		}

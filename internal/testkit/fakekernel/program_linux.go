@@ -52,6 +52,7 @@ type Step struct {
 	// caches alone. From Golden Cove and Gracemont on, PEBS reports both. 0 means the same as Latency.
 	InstructionLatency uint64
 	Mispredicted       bool // it is a branch, and goes wrong
+	Collides           bool // SPE is still busy with another operation whenever it picks this one
 	ICacheMiss         bool
 
 	// Tallies scripts events of the core outright, by their raw config.

@@ -70,6 +70,9 @@ func (k *Kernel) runStep(s *Step, turn int) {
 	var counters []counter
 	for _, e := range k.schedule(s.CPU, turn) {
 		counters = append(counters, counter{e, e.tally(s)})
+		if e.isSPE() {
+			k.startSPE(e, s)
+		}
 	}
 	for left := s.Times; left > 0; {
 		times := k.stretch(s, counters, left)
@@ -86,6 +89,13 @@ func (k *Kernel) runStep(s *Step, turn int) {
 	for _, c := range counters {
 		c.ranFor += k.now - start
 	}
+	defer func() {
+		for _, c := range counters {
+			if c.isSPE() {
+				k.stopSPE(c.perfEvent, s)
+			}
+		}
+	}()
 	for _, e := range k.events {
 		if e.follows() {
 			e.enabledFor += k.now - start
@@ -118,6 +128,10 @@ func (k *Kernel) count(c counter, s *Step, times uint64) {
 		return
 	}
 	for overflow := before/c.period + 1; overflow <= c.count/c.period; overflow++ {
+		if c.isSPE() {
+			k.pick(c.perfEvent, s)
+			continue
+		}
 		// __perf_event_overflow accounts for the interrupt first, and writes the sample even if that throttles.
 		k.accountInterrupt(c.perfEvent)
 		c.write(k.sample(c.perfEvent, s, c.Skid))

@@ -34,7 +34,7 @@ func (e *perfEvent) occurrences(s *Step) uint64 {
 	case kind == unix.PERF_TYPE_SOFTWARE && config <= unix.PERF_COUNT_SW_TASK_CLOCK,
 		kind == fakemachine.TypeIBSOp && config&ibsCountsOps == 0:
 		return s.cycles()
-	case e.ibs:
+	case e.ibs, e.isSPE():
 		return 1
 	case e.isLoadLatency():
 		return flag[uint64](e.overThreshold(s), 1)
