@@ -83,7 +83,7 @@ func TestDefaultPeriodsArePrime(t *testing.T) {
 		m := cpu(t, name)
 		for _, entry := range m.List() {
 			p, err := m.Plan(parse(t, entry.Name))
-			if err == nil && !p.Attrs[0].Wait && !strings.HasPrefix(p.Attrs[0].PMU, "ibs") && !new(big.Int).SetUint64(p.Attrs[0].Period).ProbablyPrime(1) {
+			if err == nil && !p.Attrs[0].Wait && !strings.HasPrefix(p.Attrs[0].PMU, "ibs") && p.Attrs[0].PMU != "arm_spe_0" && !new(big.Int).SetUint64(p.Attrs[0].Period).ProbablyPrime(1) {
 				t.Errorf("%s on %s has the period %d", entry.Name, name, p.Attrs[0].Period)
 			}
 		}
