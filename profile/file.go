@@ -40,7 +40,12 @@ func Read(r io.Reader) (*Profile, error) {
 	case len(data) > maxUnpacked:
 		return nil, refusal(errTooLarge)
 	case bytes.HasPrefix(data, []byte{0x1f, 0x8b}):
-		if data, err = unpack(data); err != nil {
+		packedSize := len(data)
+		data, err = unpack(data)
+		if err == nil {
+			err = pprofio.CheckPacking(data, packedSize)
+		}
+		if err != nil {
 			return nil, refusal(err)
 		}
 	}

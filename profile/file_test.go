@@ -138,3 +138,17 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+// Three million equal samples fit in 30 kB, and would take 400 MB.
+func TestAFileThatRepeatsItselfIsRefused(t *testing.T) {
+	sample := []byte{2<<3 | 2, 4, 1 << 3, 1, 2 << 3, 1}
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	if _, err := w.Write(bytes.Repeat(sample, 3_000_000)); err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	_, err := profile.Read(&packed)
+	if err == nil || !strings.Contains(err.Error(), "for a file of its size") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -31,6 +31,24 @@ func tooMany(limit int, what string) error {
 	return fmt.Errorf("%w of %s %s", ErrTooMany, text.Count(limit), what)
 }
 
+// CheckPacking refuses a profile that a small file makes by repeating itself. The samples,
+// locations and names of a real one all differ, so each takes at least a bit of the packed file.
+func CheckPacking(data []byte, packedSize int) error {
+	const anyFile = 1_000_000
+	limit := anyFile + 8*packedSize
+	if len(data) <= 2*limit { // an entry takes at least two bytes
+		return nil
+	}
+	entries := 0
+	for top := (cursor{rest: data}); top.next(); {
+		entries++
+		if entries > limit {
+			return tooMany(limit, "samples, locations and names for a file of its size")
+		}
+	}
+	return nil
+}
+
 // A size counts the parts of an encoded profile.
 type size struct {
 	samples, otherBytes int
