@@ -38,8 +38,8 @@ With several runs a side (record -r, or repeated --base and --new), figures are
 means and the spread between the runs counts as noise.
 
 The exit status is 1 when a --fail-if gate fails, and 2 when it cannot be judged:
-a run was killed, the runs ended differently, a count is a lower bound, or one
-run a side cannot tell a change from noise.`,
+a run was killed, the runs ended or were measured differently, a count is a
+lower bound, or the runs are too few to tell a change from noise.`,
 		Example: `  hwprof diff
   hwprof diff --by function before.pb.gz after.pb.gz
   hwprof diff --base a1.pb.gz --base a2.pb.gz --new b1.pb.gz --new b2.pb.gz

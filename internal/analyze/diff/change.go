@@ -8,9 +8,10 @@ type change struct {
 	noise      noise
 }
 
-// known reports whether anything says how large the noise is.
+// known reports whether anything says how large the noise is. Where runs vary, each side
+// needs two: any single run may be a slow one, however well the other side's agree.
 func (c change) known() bool {
-	return c.base.runs > 1 || c.next.runs > 1 || c.noise != unknownNoise && !c.base.varies && !c.next.varies
+	return c.base.runs > 1 && c.next.runs > 1 || c.noise != unknownNoise && !c.base.varies && !c.next.varies
 }
 
 // twoCounts reports whether each side is one exact count. No test applies:
@@ -55,6 +56,12 @@ func (c change) beyondNoise(tail float64) bool {
 	// Nearly all rows are within one standard error, and need no quantile.
 	if c.noise == poissonNoise && c.delta()*c.delta() < from.sum.Variance/float64(from.runs*from.runs) {
 		return false
+	}
+	if from.runs > 1 && to.runs > 1 { // Student's quantile is above the normal one
+		standardError := math.Sqrt(from.spread()/float64(from.runs) + to.spread()/float64(to.runs))
+		if math.Abs(c.delta()) < normalQuantile(tail)*standardError {
+			return false
+		}
 	}
 	return lowRatio(from, to, c.noise, tail) > 1
 }

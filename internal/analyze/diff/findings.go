@@ -102,49 +102,6 @@ func (c *Comparison) unlikeEnds() string {
 	return ""
 }
 
-// compareSettings warns of what differs between the sides, other than the build.
-func (c *Comparison) compareSettings() {
-	for _, setting := range []struct {
-		rule         rule.Rule
-		noun, effect string
-		of           func(profile.Run) string
-	}{
-		{rule.DifferentCPU, "CPU", "Changes may come from the machine.", func(r profile.Run) string { return r.CPU }},
-		{rule.DifferentCommand, "program", "Changes may come from doing other work.", func(r profile.Run) string { return text.Program(r.Command...) }},
-		{rule.DifferentCommand, "", "The program's arguments differ, so changes may come from doing other work.", argumentsOf},
-		{rule.DifferentSource, "kind of source", "Changes may come from how they were measured.", func(r profile.Run) string { return string(r.Source) }},
-		{rule.DifferentCaches, "simulated cache", "Give both the same --cache.", func(r profile.Run) string { return r.Caches }},
-	} {
-		var values [2][]string
-		for n, s := range c.sides {
-			for _, run := range s.ledger.Runs {
-				values[n] = append(values[n], setting.of(run))
-			}
-			if len(s.ledger.Runs) == 0 && setting.rule == rule.DifferentSource {
-				values[n] = []string{"another tool"}
-			}
-			slices.Sort(values[n])
-			values[n] = slices.DeleteFunc(slices.Compact(values[n]), func(value string) bool { return value == "" })
-		}
-		switch {
-		case len(values[0]) == 0 || len(values[1]) == 0 || slices.Equal(values[0], values[1]):
-		case setting.noun == "": // arguments may hold secrets, and a comparison is often published
-			c.say(profile.Warning, setting.rule, nil, "%s", setting.effect)
-		default:
-			c.say(profile.Warning, setting.rule, nil, "The %s differs: %s in the base, %s in the new profile. %s",
-				setting.noun, text.FirstFew(values[0]), text.FirstFew(values[1]), setting.effect)
-		}
-	}
-}
-
-// argumentsOf is empty only where the command is unknown.
-func argumentsOf(run profile.Run) string {
-	if len(run.Command) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%q", run.Command[1:])
-}
-
 // compareLengths warns where the sides cover different amounts of work by their very making.
 func (c *Comparison) compareLengths() {
 	base, next := c.sides[0], c.sides[1]
@@ -157,8 +114,7 @@ func (c *Comparison) compareLengths() {
 	launched := func(s *side) bool {
 		return slices.ContainsFunc(s.ledger.Runs, func(r profile.Run) bool { return len(r.Command) > 0 })
 	}
-	shorter, longer := min(base.duration, next.duration), max(base.duration, next.duration)
-	if !launched(base) && !launched(next) && shorter > 0 && longer > shorter+shorter/5 {
+	if !launched(base) && !launched(next) && differInLength(base.duration, next.duration) {
 		c.say(profile.Note, rule.DifferentDuration, nil, "The base covers %s and the new profile %s. Their figures are compared as they are, not per second.",
 			base.duration.Round(time.Millisecond), next.duration.Round(time.Millisecond))
 	}
@@ -188,12 +144,12 @@ func (c *Comparison) judgeEvents() {
 			}},
 		{profile.Warning, rule.Unattributed, "Much of %s has no stack, and any line may own that part. Record both with sudo, which gives every wait its line.",
 			func(e *event) bool { return e.base.IsWait() && e.hasSlack() }},
-		{profile.Note, rule.OneRun, "With one run a side, the spread between runs is unknown for %s, so no change is marked. Record both with -r 5 to measure it.",
+		{profile.Note, rule.OneRun, "With one run on a side, the spread between runs is unknown for %s, so no change is marked. Record both with -r 5 to measure it.",
 			func(e *event) bool { return !e.total.known() && e.noise != unknownNoise }},
 		{profile.Note, rule.FewRuns, "So few runs say little of their spread, so only very large changes in %s are marked. Record five or more a side.",
 			func(e *event) bool {
 				runs := e.total.base.runs + e.total.next.runs
-				return runs > 2 && runs <= fewRuns && e.noise != noNoise
+				return e.total.known() && runs > 2 && runs <= fewRuns && e.noise != noNoise
 			}},
 		{profile.Note, rule.UnknownNoise, "There are no sample counts behind %s, so noise is unknown and no row is marked. Give several profiles a side with --base and --new.",
 			func(e *event) bool { return !e.total.known() && e.noise == unknownNoise }},

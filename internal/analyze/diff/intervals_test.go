@@ -47,40 +47,81 @@ func TestIntervals(t *testing.T) {
 	}
 }
 
-// Runs of one build differ by 10%, with the long upper tail of a log-normal. A
-// table has 20 rows of 10,000 samples each, and may be marked once in 100 comparisons.
-func TestFalseAlarmsForEverySplitOfRuns(t *testing.T) {
-	const tables, rows, spread = 1000, 20, 0.1
+// How runs of one build may differ, as a factor on a row's events.
+var spreads = map[string]func(*rand.Rand) float64{
+	"log-normal, 10%":  func(random *rand.Rand) float64 { return math.Exp(0.1 * random.NormFloat64()) },
+	"log-normal, 40%":  func(random *rand.Rand) float64 { return math.Exp(0.4 * random.NormFloat64()) },
+	"only ever slower": func(random *rand.Rand) float64 { return 1 + 0.1*random.ExpFloat64() },
+	"3% are outliers": func(random *rand.Rand) float64 {
+		if random.Float64() < 0.03 {
+			return 1.5 + 0.03*random.NormFloat64()
+		}
+		return 1 + 0.02*random.NormFloat64()
+	},
+}
+
+// simulateEqualBuilds compares tables of 20 rows with 10,000 samples each. It
+// returns how many had a marked row, and in how many the last row's interval held 0.
+func simulateEqualBuilds(tables, baseRuns, newRuns int, spread func(*rand.Rand) float64) (marked, covered int) {
+	const rows = 20
 	random := rand.New(rand.NewPCG(1, 2))
 	draw := func(runs int) amount {
 		a := amount{runs: runs, weight: 1, varies: true}
 		for range runs {
-			mean := 1e4 * math.Exp(spread*random.NormFloat64())
+			mean := 1e4 * spread(random)
 			n := math.Round(mean + math.Sqrt(mean)*random.NormFloat64())
 			a.addRun(stats.Estimate{Value: n, Samples: uint64(n), Variance: n})
 		}
 		return a
 	}
-	for _, split := range [][2]int{{1, 1}, {1, 2}, {1, 5}, {20, 1}, {2, 2}, {5, 5}, {2, 5}, {10, 2}, {20, 2}, {3, 20}, {20, 20}} {
-		marked, covered := 0, 0
-		for range tables {
-			var c change
-			alarm := false
-			for range rows {
-				c = change{draw(split[0]), draw(split[1]), poissonNoise}
-				alarm = alarm || c.beyondNoise(falseAlarms/2/rows)
-			}
-			if alarm {
-				marked++
-			}
-			if outcome := c.ofTotal(); !(outcome.Low > 0 || outcome.High < 0) {
-				covered++
+	for range tables {
+		var c change
+		alarm := false
+		for range rows {
+			c = change{draw(baseRuns), draw(newRuns), poissonNoise}
+			alarm = alarm || c.beyondNoise(falseAlarms/2/rows)
+		}
+		if alarm {
+			marked++
+		}
+		outcome := c.ofTotal()
+		if !(outcome.Low > 0 || outcome.High < 0) {
+			covered++
+		}
+	}
+	return marked, covered
+}
+
+// Equal builds may be marked once in 100 comparisons.
+func TestFalseAlarmsForEverySplitOfRuns(t *testing.T) {
+	for _, name := range []string{"log-normal, 10%", "3% are outliers"} {
+		for _, split := range [][2]int{{1, 1}, {1, 5}, {20, 1}, {2, 2}, {5, 5}, {2, 5}, {10, 2}, {20, 2}, {3, 20}, {20, 20}} {
+			marked, covered := simulateEqualBuilds(1000, split[0], split[1], spreads[name])
+			// At true rates of 1% and 95%, chance passes these limits once in 300 times.
+			if marked > 19 || covered < 931 {
+				t.Errorf("%s, %d against %d runs: %d of 1000 tables marked, %d intervals cover", name, split[0], split[1], marked, covered)
 			}
 		}
-		t.Logf("%d against %d runs: %d of %d tables marked, %d intervals cover", split[0], split[1], marked, tables, covered)
-		// At true rates of 1% and 95%, chance passes these limits once in 300 times.
-		if marked > 19 || covered < 931 {
-			t.Fail()
-		}
+	}
+}
+
+// BenchmarkFalseAlarms reports the worst rate over all splits of 1 to 20 runs a side.
+func BenchmarkFalseAlarms(b *testing.B) {
+	const tables = 4000
+	runs := []int{1, 2, 3, 5, 10, 20}
+	for name, spread := range spreads {
+		b.Run(name, func(b *testing.B) {
+			worst, where := 0, [2]int{}
+			for i, baseRuns := range runs {
+				for _, newRuns := range runs[:i+1] {
+					marked, _ := simulateEqualBuilds(tables, baseRuns, newRuns, spread)
+					if marked > worst {
+						worst, where = marked, [2]int{baseRuns, newRuns}
+					}
+				}
+			}
+			b.Logf("worst with %d against %d runs", where[0], where[1])
+			b.ReportMetric(100*float64(worst)/tables, "%marked")
+		})
 	}
 }

@@ -47,6 +47,12 @@ func (a amount) spread() float64 {
 	return max(a.squares-a.sum.Value*a.mean(), 0) / float64(a.runs-1)
 }
 
+// eventsAsSamples returns a count as if each of its events were a sample.
+func (a amount) eventsAsSamples() amount {
+	a.sum.Variance, a.weight, a.slack = a.sum.Value, 1, 0
+	return a
+}
+
 // A noise says how one run's figure strays from the truth.
 type noise int
 
@@ -67,10 +73,12 @@ func lowRatio(from, to amount, n noise, tail float64) float64 {
 		return 0
 	}
 	low := to.mean() / from.mean()
-	switch n {
-	case poissonNoise:
+	switch {
+	case n == noNoise && (from.varies || to.varies): // small counts, as of context switches, often agree by luck
+		low = poissonLowRatio(from.eventsAsSamples(), to.eventsAsSamples(), tail)
+	case n == poissonNoise:
 		low = poissonLowRatio(from, to, tail)
-	case normalNoise:
+	case n == normalNoise:
 		varianceOfMean := func(a amount) float64 { return (a.sum.Variance + a.weight*a.weight) / float64(a.runs*a.runs) }
 		low = fieller((from.sum.Value+from.slack)/float64(from.runs), varianceOfMean(from), to.mean(), varianceOfMean(to), normalQuantile(tail))
 	}
@@ -148,6 +156,8 @@ func welchLowRatio(from, to amount, tail float64) float64 {
 	}
 	both := scaled + toVariance
 	freedom := both * both / (scaled*scaled/(fromRuns-1) + toVariance*toVariance/(toRuns-1))
+	// Two slow runs may agree by luck. They must not borrow the freedom of a side with many.
+	freedom = min(freedom, 2*(min(fromRuns, toRuns)-1))
 	return fieller(from.mean(), fromVariance, to.mean(), toVariance, studentQuantile(freedom, tail))
 }
 

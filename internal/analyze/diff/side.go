@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,8 @@ type side struct {
 	build   *align.Build
 	ledger  merge.Ledger
 	repeats []repeat
+	// objects holds the names of the executables and libraries, without their folders.
+	objects map[string]bool
 	// focused is set once a stack has matched the focus.
 	focused  bool
 	duration time.Duration // of the last profile
@@ -66,7 +69,9 @@ func linesOf(rows []tally.Row, frames func(*pprof.Location) []align.Frame) []rep
 	return lines
 }
 
-func newSide(title string) *side { return &side{title: title, build: align.NewBuild()} }
+func newSide(title string) *side {
+	return &side{title: title, build: align.NewBuild(), objects: map[string]bool{}}
+}
 
 func (s *side) add(path string, p *profile.Profile, opts Options) error {
 	if err := s.ledger.Add(path, p.Runs); err != nil {
@@ -80,6 +85,9 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 	inFocus := focusOn(opts.Focus, p.Pprof, frames)
 	recorded := counts.Totals(p.Runs)
 	empty := len(p.Pprof.Sample) == 0
+	for _, m := range p.Pprof.Mapping {
+		s.objects[filepath.Base(m.File)] = true
+	}
 	for _, part := range splitRepeats(p) {
 		r := repeat{runs: part.Runs, events: measuredEvents(part, recorded)}
 		r.threaded = hasThreads(part.Runs, p.Pprof)

@@ -7,6 +7,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -21,10 +22,10 @@ func isSteady(e counts.Total, threaded bool) bool {
 	name := strings.ToLower(cmp.Or(e.Event.Event, e.Name))
 	switch e.Mechanism {
 	case profile.ByWatchpoint:
-		return true
+		return !threaded // a thread that waits for another may spin, or call futex, any number of times
 	case profile.ByTracepoint:
 		system, _, _ := strings.Cut(name, ":")
-		return system == "syscalls" || system == "raw_syscalls"
+		return !threaded && (system == "syscalls" || system == "raw_syscalls")
 	}
 	return slices.Contains([]string{"page-faults", "faults", "minor-faults"}, name)
 }
@@ -32,13 +33,21 @@ func isSteady(e counts.Total, threaded bool) bool {
 // threadStarters are the functions that start a thread in glibc, musl and Go.
 var threadStarters = []string{"pthread_create", "__pthread_create", "start_thread", "runtime.newosproc", "runtime.mstart"}
 
-// hasThreads reports whether a run had several threads. A simulated one may not
-// say so, but its profile names all the functions that it ran.
+// hasThreads reports whether a run may have had several threads. The simulator does
+// not count them, but its profile names the functions that ran, unless the program is static and stripped.
 func hasThreads(runs []profile.Run, p *pprof.Profile) bool {
 	if slices.ContainsFunc(runs, func(run profile.Run) bool { return run.Threads > 1 }) {
+		return true
+	}
+	if len(runs) > 0 && runs[0].Source == profile.Simulated && len(p.Sample) > 0 && !slices.ContainsFunc(p.Function, isNamed) {
 		return true
 	}
 	return slices.ContainsFunc(p.Function, func(f *pprof.Function) bool {
 		return slices.ContainsFunc(threadStarters, func(name string) bool { return strings.HasPrefix(f.Name, name) })
 	})
+}
+
+func isNamed(f *pprof.Function) bool {
+	_, stripped := schema.StrippedObject(f.Name)
+	return !stripped
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -26,25 +27,55 @@ func TestGateIsRefused(t *testing.T) {
 	threads := func(f fixture) {
 		f.Pprof.Function = append(f.Pprof.Function, &pprof.Function{ID: 99, Name: "start_thread"})
 	}
+	unnamed := func(f fixture) { f.Pprof.Function[0].Name = "app+0x1140" }
+	inKernelToo := func(f fixture) { f.run().Events[0].Scope = "uk" }
+	inUser := func(f fixture) { f.run().Events[0].Scope = "u" }
+	watching := func(address string) func(fixture) { return func(f fixture) { f.run().Events[0].Config1 = address } }
+	caches := func(size string) func(fixture) { return func(f fixture) { f.run().Caches = size } }
+	onZen := func(f fixture) { f.run().CPU = "AuthenticAMD-25-11" }
+	lasting := func(d time.Duration) func(fixture) { return func(f fixture) { f.run().Elapsed = int64(d) } }
+	lossy := func(f fixture) { f.run().Events[0].Samples, f.run().Events[0].Lost = 500, 100 }
+	unlabelled := func(f fixture) { f.Pprof.Sample[0].Label = nil }
+	counts := func(values ...int64) fixture {
+		var runs []fixture
+		for _, value := range values {
+			runs = append(runs, misses(1, value).with(inHardware))
+		}
+		return repeats(t, runs...)
+	}
 	run := func(change func(fixture)) fixture { return misses(100, 500).with(change) }
 	for name, c := range map[string]struct {
 		base, next fixture
 		want       string
 	}{
-		"equal ends":        {run(badly), run(badly), ""},
-		"an unknown end":    {misses(100, 500), run(well), ""},
-		"both cut short":    {run(cut), run(cut), ""},
-		"a crash":           {run(well), run(killed), "in the new profile the program was killed by signal 11"},
-		"two crashes":       {run(killed), run(killed), "in the base profile the program was killed"},
-		"another status":    {run(well), run(badly), "exited with status 3"},
-		"one cut short":     {run(well), run(cut), "still ran when --duration was over"},
-		"one run of two":    {run(well), repeats(t, run(well), run(badly)), "exited with status 3"},
-		"a lower bound":     {run(well), run(lowerBound), "lower bound"},
-		"in the base":       {run(lowerBound), run(well), "lower bound"},
-		"a hardware event":  {run(inHardware), run(inHardware), "hwprof record -r 5 -e L1_MISS ./app"},
-		"two runs of it":    {run(inHardware), repeats(t, run(inHardware), run(inHardware)), ""},
-		"simulated threads": {simulated(500), simulated(500).with(threads), "hwprof record -r 5 --simulate -e L1_MISS ./app"},
-		"no sample counts":  {foreign(5), foreign(50), "from noise"},
+		"equal ends":          {run(badly), run(badly), ""},
+		"an unknown end":      {misses(100, 500), run(well), ""},
+		"both cut short":      {run(cut), run(cut), ""},
+		"a crash":             {run(well), run(killed), "in the new profile the program was killed by signal 11"},
+		"two crashes":         {run(killed), run(killed), "in the base profile the program was killed"},
+		"another status":      {run(well), run(badly), "exited with status 3"},
+		"one cut short":       {run(well), run(cut), "still ran when --duration was over"},
+		"one run of two":      {run(well), repeats(t, run(well), run(badly)), "exited with status 3"},
+		"a lower bound":       {run(well), run(lowerBound), "lower bound"},
+		"in the base":         {run(lowerBound), run(well), "lower bound"},
+		"a hardware event":    {run(inHardware), run(inHardware), "hwprof record -r 5 -e L1_MISS ./app"},
+		"one run against two": {run(inHardware), repeats(t, run(inHardware), run(inHardware)), "hwprof record -r 5"},
+		"two a side":          {counts(5000, 5010), counts(5005, 5020), ""},
+		"a wide interval":     {counts(4000, 6000), counts(8000, 12000), "too wide"},
+		"a wide fall":         {counts(8000, 12000), counts(4000, 6000), ""},
+		"watched threads":     {run(well), run(threads), "hwprof record -r 5"},
+		"unknown threads":     {simulated(500), simulated(500).with(unnamed), "-r 5 --simulate"},
+		"another scope":       {run(inUser), run(inKernelToo), "different events"},
+		"a moved variable":    {run(watching("0x4010")), run(watching("0x4020")), ""},
+		"other caches":        {simulated(500).with(caches("32K")), simulated(500).with(caches("48K")), "same --cache"},
+		"another CPU":         {run(inHardware), run(inHardware).with(onZen), "the CPUs differ"},
+		"steady on any CPU":   {run(well), run(onZen), ""},
+		"a shorter excerpt":   {run(cut).with(lasting(2 * time.Second)), run(cut).with(lasting(time.Second)), "same --duration"},
+		"a quicker program":   {run(well).with(lasting(2 * time.Second)), run(well).with(lasting(time.Second)), ""},
+		"a sum of two":        {repeats(t, run(unlabelled), run(unlabelled)), run(well), "the sum of 2 runs"},
+		"lost and uncounted":  {run(well), run(lossy), "lower bound"},
+		"simulated threads":   {simulated(500), simulated(500).with(threads), "hwprof record -r 5 --simulate -e L1_MISS ./app"},
+		"no sample counts":    {foreign(5), foreign(50), "from noise"},
 	} {
 		comparison := compare(t, c.base, c.next, gates(t, "L1_MISS>5%"))
 		err, gate := comparison.Refused(), comparison.Data().Gates[0]
@@ -85,5 +116,28 @@ func TestWarningsAreCarried(t *testing.T) {
 	says(t, asText(t, c), "(setuid): In both profiles: su was", "(setuid): In the new profile: ping was")
 	if len(c.Findings) != 2 {
 		t.Errorf("findings are %+v", c.Findings)
+	}
+}
+
+// Context switches: 3 and 3 against 5 and 5 is well within chance.
+func TestSmallCountsThatAgreeByLuck(t *testing.T) {
+	twice := func(n int64) fixture { return repeats(t, misses(1, n).with(inHardware), misses(1, n).with(inHardware)) }
+	total := compare(t, twice(3), twice(5), diff.Options{}).Totals(false)[0]
+	if total.Mark != diff.Noise || total.Low >= 0 {
+		t.Errorf("the total is %+v", total)
+	}
+}
+
+func TestAnotherNameForTheProgramIsNoWarning(t *testing.T) {
+	started := func(program string, launcher ...string) fixture {
+		f := misses(100, 500)
+		f.run().Command, f.Pprof.Mapping[0].File = append(launcher, "./"+program, "input"), "/build/"+program
+		return f
+	}
+	for _, launcher := range [][]string{nil, {"taskset", "-c", "0"}} {
+		c := compare(t, started("app", launcher...), started("app_fixed", launcher...), diff.Options{})
+		if len(c.Findings) > 0 {
+			t.Errorf("with %q the findings are %+v", launcher, c.Findings)
+		}
 	}
 }

@@ -146,7 +146,10 @@ func DifferentEvents(runs []profile.Run) []profile.Finding {
 // sameEvent lets a field that either run does not know pass.
 func sameEvent(a, b profile.Event) bool {
 	agree := func(x, y string) bool { return x == "" || y == "" || strings.EqualFold(x, y) }
-	return agree(a.Event, b.Event) && agree(a.Config, b.Config) && agree(a.Config1, b.Config1) && agree(a.Scope, b.Scope)
+	// A tracepoint's id changes with the kernel, and a watched variable's address with the build.
+	namedOnly := a.Mechanism == b.Mechanism && (a.Mechanism == profile.ByTracepoint || a.Mechanism == profile.ByWatchpoint)
+	sameEncoding := namedOnly || agree(a.Config, b.Config) && agree(a.Config1, b.Config1)
+	return agree(a.Event, b.Event) && sameEncoding && agree(a.Scope, b.Scope)
 }
 
 func meaning(e profile.Event) string {

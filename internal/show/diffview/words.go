@@ -123,7 +123,7 @@ func totalsSection(title string, totals []diff.Total) section {
 	}
 	counted := "exact counts"
 	if slices.ContainsFunc(totals, func(t diff.Total) bool { return t.Counted && t.Mark == diff.Unknown }) {
-		counted = "counts of one run a side"
+		counted = "counts, with only one run on a side"
 	}
 	switch {
 	case len(estimated) == len(totals):
