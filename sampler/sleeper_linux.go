@@ -29,7 +29,7 @@ func (r sleeperReader) read(pid, tid int32, to *record.Sleeper) bool {
 	s := &to.Sample
 	s.PID, s.TID, s.CPU, s.Mode, s.Period = pid, tid, -1, record.ModeUser, 1
 	s.IP, s.RegsMask, s.Regs, s.Stack = 0, 0, nil, s.Stack[:0]
-	to.ForPeer, to.Timed = false, false
+	to.Awaits = record.AwaitsOther
 
 	call, blocked, err := r.proc.Blocked(int(pid), int(tid))
 	switch {
@@ -38,8 +38,7 @@ func (r sleeperReader) read(pid, tid int32, to *record.Sleeper) bool {
 	case !blocked || call.PC == 0: // a thread that has ended has no registers
 		return false
 	}
-	s.IP = call.PC
-	to.ForPeer, to.Timed = waitsForPeer(call)
+	s.IP, to.Awaits = call.PC, awaitedBy(call)
 	if r.callers {
 		s.RegsMask, s.Regs = perfsys.RegsAt(r.arch, call.PC, call.SP)
 		s.Stack = readStack(int(tid), call.SP, s.Stack)
@@ -77,15 +76,19 @@ const (
 	futexContended = 2
 )
 
-// waitsForPeer reports whether a system call waits for another thread or a child, other than for a lock.
-func waitsForPeer(call procfs.Syscall) (forPeer, timed bool) {
-	switch call.Number {
-	case unix.SYS_WAIT4, unix.SYS_WAITID:
-		return true, false
-	case unix.SYS_FUTEX:
-		command, expected, timeout := call.Args[1]&futexCommandMask, uint32(call.Args[2]), call.Args[3]
-		waits := command == futexWait || command == futexWaitBitset
-		return waits && expected != futexContended, timeout != 0
+func awaitedBy(call procfs.Syscall) record.Awaited {
+	command, expected, timeout := call.Args[1]&futexCommandMask, uint32(call.Args[2]), call.Args[3]
+	switch {
+	case call.Number == unix.SYS_WAIT4, call.Number == unix.SYS_WAITID:
+		return record.AwaitsPeer
+	case call.Number != unix.SYS_FUTEX:
+		return record.AwaitsOther
+	case command != futexWait && command != futexWaitBitset: // the others that block are for priority inheritance
+		return record.AwaitsLock
+	case expected == futexContended:
+		return record.AwaitsLock
+	case timeout != 0:
+		return record.AwaitsPeerOrTime
 	}
-	return false, false
+	return record.AwaitsPeer
 }

@@ -1,4 +1,4 @@
-// Threads whose waits are known. Each line that a test looks for ends in a comment that names it.
+// Threads whose waits are known.
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
@@ -31,11 +31,11 @@ static pthread_t start(void* (*run)(void*)) {
 }
 
 NOINLINE static void poll_often(void) {
-  for (int i = 0; i < 50; i++) usleep(100); // short sleeps
+  for (int i = 0; i < 50; i++) usleep(100); // line:short
 }
 
 NOINLINE static void wait_long(void) {
-  usleep(n * 1000); // long sleep
+  usleep(n * 1000); // line:long
   sink++;
 }
 
@@ -65,15 +65,15 @@ static void* write_late(void* unused) {
 
 NOINLINE static void read_pipe(int fd) {
   char byte;
-  if (read(fd, &byte, 1) != 1) exit(1); // pipe read
+  if (read(fd, &byte, 1) != 1) exit(1); // line:pipe
 }
 
 static void* take_locks(void* unused) {
   for (int i = 0; i < 3; i++) {
-    pthread_mutex_lock(&hot); // hot lock
+    pthread_mutex_lock(&hot); // line:hot
     usleep(n * 1000);
     pthread_mutex_unlock(&hot);
-    pthread_mutex_lock(&cold); // cold lock
+    pthread_mutex_lock(&cold); // line:cold
     pthread_mutex_unlock(&cold);
   }
   return unused;

@@ -6,12 +6,19 @@ type Sleeper struct {
 	// Sample has the thread's pc, sp and stack. The other registers are not known,
 	// and are 0. It has no registers at all where we may not read the thread.
 	Sample Sample
-	// ForPeer says that the thread waits for another to wake it: on a condition,
-	// a semaphore, a join or a child's end, but not on a lock.
-	ForPeer bool
-	// Timed says that such a wait has a time limit.
-	Timed bool
+	Awaits Awaited
 }
+
+// Awaited is what a blocked thread waits for, as far as its system call tells.
+type Awaited uint8
+
+// What threads wait for.
+const (
+	AwaitsOther Awaited = iota // input, output, a time, or something unknown
+	AwaitsLock
+	AwaitsPeer       // another thread or a child: on a condition, a semaphore or a join
+	AwaitsPeerOrTime // the same, with a time limit
+)
 
 // An Overflow says that a ring was full, so that Switch records between Time and
 // Until may be missing. It comes before any later record, which Lost does not.

@@ -176,8 +176,10 @@ func IsUnattributed(s *pprof.Sample) bool {
 	return len(lines) > 0 && lines[len(lines)-1].Function != nil && lines[len(lines)-1].Function.Name == schema.Unattributed
 }
 
-// Total is the event's whole count, as pprof shows it.
-func (e *Event) Total() float64 { return e.Attributed.Value + e.Unattributed }
+// Total is the event's whole count, of which shares are taken. It is as pprof shows it, but for idle threads.
+func (e *Event) Total() float64 {
+	return e.Attributed.Value + e.Unattributed - float64(e.Causes.IdleThreads)
+}
 
 // AddTo adds to sum what s holds of the event.
 func (e *Event) AddTo(sum *stats.Estimate, s *pprof.Sample) {

@@ -13,8 +13,8 @@ import (
 // be decided at a thread's end, so its long waits are held back until then.
 //
 // A thread is idle if it spent nearly all of its time waiting for other threads to
-// wake it, or in a wait that never ended. Sleeps, reads and locks that did end
-// are what the user looks for, so they make a thread busy.
+// wake it, or in a wait that never ended. Locks, and the sleeps and reads that did
+// end, are what the user looks for, so they make a thread busy.
 
 const (
 	// An idle thread was quiet for this many times as long as it was busy.
@@ -32,13 +32,18 @@ type sleep uint8
 const (
 	notSeen sleep = iota // as for all short waits
 	forPeer
+	forLock // never idle: if it does not end, it is a deadlock
 	forOther
 )
 
 func sleepOf(r *record.Sleeper) sleep {
-	// A main thread that waits for a time sets the program's pace, as Python's Event.wait does.
-	paces := r.Timed && r.Sample.PID == r.Sample.TID
-	if r.ForPeer && !paces {
+	isMain := r.Sample.PID == r.Sample.TID
+	switch {
+	case r.Awaits == record.AwaitsLock:
+		return forLock
+	case r.Awaits == record.AwaitsPeer:
+		return forPeer
+	case r.Awaits == record.AwaitsPeerOrTime && !isMain: // a main thread's time limit sets the program's pace
 		return forPeer
 	}
 	return forOther
