@@ -163,7 +163,7 @@ func TestWaitInTheOtherCommands(t *testing.T) {
 	dir := filepath.Dir(r.path)
 	contains(t, hwprof(t, dir, "report", "--cum").stdout, "wait_long")
 	hwprof(t, dir, "report", "--html", "page.html")
-	contains(t, readText(t, filepath.Join(dir, "page.html")), "wait_long")
+	contains(t, readText(t, filepath.Join(dir, "page.html")), "WAIT", "nanosleep")
 	if out := hwprof(t, dir, "check", r.path).stdout; strings.Contains(out, "sa=") {
 		t.Errorf("WAIT has no SAV to advise:\n%s", out)
 	}
