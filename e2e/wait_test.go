@@ -11,15 +11,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	pprofile "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 )
-
-const millisecond = int64(time.Millisecond)
 
 func waiter(t *testing.T) string { return testenv.BuildOnce(t, "waits.c", "-fomit-frame-pointer") }
 

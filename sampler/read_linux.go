@@ -38,6 +38,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 
 	deliver := s.deliverer(yield)
 	drain := func() error { return errors.Join(s.checkTrackingRings(deliver, yield), s.merger.drain(deliver)) }
+	deliverSleeper := func(r record.Record) { deliver(r, anyCPU) }
 	fds, wait := all, idleWait
 	for ctx.Err() == nil {
 		if err := s.kernel.Poll(fds, s.watch.limit(wait)); err != nil {
@@ -50,7 +51,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		if s.trackingPending() {
 			fds, wait = wakeAndSamples, rest
 		}
-		if err := errors.Join(drain(), s.watch.lookIfDue(drain, yield)); err != nil {
+		if err := errors.Join(drain(), s.watch.lookIfDue(drain, deliverSleeper)); err != nil {
 			return err
 		}
 	}
@@ -129,9 +130,12 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 			if r.InstructionLatency != 0 { // the threshold applies to this one, and older cores give no other
 				r.Latency = r.InstructionLatency
 			}
-			if s.reread != nil && !s.reread[r.PID] {
-				s.reread[r.PID] = true
-				s.proc.Describe(int(r.PID), s.cfg.wantsData(), yield)
+			if s.reread != nil {
+				s.rereadOnce(r.PID, yield)
+			}
+		case *record.Sleeper:
+			if s.reread != nil {
+				s.rereadOnce(r.Sample.PID, yield)
 			}
 		case *record.Switch:
 			if r.Attr == s.switchLayout() {
@@ -151,6 +155,14 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 			}
 		}
 		yield(r)
+	}
+}
+
+// rereadOnce describes a process from /proc, unless that was done since tracking records were last lost.
+func (s *Session) rereadOnce(pid int32, yield func(record.Record)) {
+	if !s.reread[pid] {
+		s.reread[pid] = true
+		s.proc.Describe(int(pid), s.cfg.wantsData(), yield)
 	}
 }
 

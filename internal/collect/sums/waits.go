@@ -84,7 +84,7 @@ func (b *waitBook) stackOf(s *record.Sample) (unwind.Stack, *addrspace.Space) {
 	if withKernel {
 		b.processes.AssumeKernel()
 	}
-	if s.IP == 0 {
+	if s.IP == 0 || s.Mode == record.ModeKernel && !withKernel && b.execs[s.PID] {
 		return unwind.Stack{}, nil
 	}
 	space := b.contextOf(s).space
