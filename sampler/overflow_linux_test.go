@@ -16,18 +16,20 @@ import (
 func TestAnOverflowComesBeforeAnyRecordAfterALoss(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		const deepest = 12
+		clock := &clock{}
 		m := merger{decoder: record.NewDecoder([]record.Layout{{SampleType: unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN}})}
 		for cpu := range 2 {
 			memory := make([]byte, 4096+1024)
 			meta := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
 			meta.Data_offset, meta.Data_size = 4096, 1024
-			m.add(newRing(0, cpu, memory)).largestRecord = 24 + 8*deepest
+			in := m.add(newRing(0, cpu, memory))
+			in.largestRecord, in.clock = 24+8*deepest, clock
 		}
 		var dropped []uint64 // the times of those that no overflow has covered yet
 		var coveredUntil uint64
 		produce := func(most int) {
 			for range rapid.IntRange(0, most).Draw(t, "records") {
-				now := monotonicNow()
+				now := clock.now()
 				if !write(m.inputs[rapid.IntRange(0, 1).Draw(t, "cpu")].ring, now, rapid.IntRange(0, deepest).Draw(t, "depth")) {
 					dropped = append(dropped, now)
 				}
