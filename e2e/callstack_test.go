@@ -120,6 +120,11 @@ func TestUnwindingWithoutFramePointers(t *testing.T) {
 		r = recordStacks(t, "dwarf --stack-size 64K", exe, "deep", "50")
 		wantStacks(t, r, `^spin `, `^spin (descend ){200}deep `+underMain, 1)
 	})
+	t.Run("a fiber", func(t *testing.T) {
+		r := recordStacks(t, "dwarf", exe, "fiber", "200")
+		wantStacks(t, r, `^spin `, `^spin leaf in_fiber [^ \[]+ $`, 1)
+		wantStackFinding(t, r)
+	})
 	t.Run("only .debug_frame, in a debug file", func(t *testing.T) {
 		exe := testenv.Build(t, "stacks.c", "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 		testenv.Run(t, exec.Command(testenv.Tool(t, "objcopy"), "--only-keep-debug", exe, exe+".debug"))
@@ -135,7 +140,7 @@ func TestUnwindingWithoutFramePointers(t *testing.T) {
 		if runtime.GOARCH != "amd64" {
 			t.Skip("gcc keeps frame records here even when told not to")
 		}
-		wantStackFinding(t, recordStacks(t, "fp", exe, "leaf", "50"), exe+" seems built without frame pointers", "--call-graph dwarf")
+		wantStackFinding(t, recordStacks(t, "fp", exe, "skip", "50"), exe+" seems built without frame pointers", "--call-graph dwarf")
 	})
 }
 

@@ -12,6 +12,7 @@ type merger struct {
 	decoder *record.Decoder
 	oldest  inputHeap  // those that have a record, during a drain
 	spe     *speSource // nil without SPE
+	rescuer *rescuer   // nil where the rings are large enough
 }
 
 // A mergeInput is a ring with its place in the merge.
@@ -49,6 +50,11 @@ func (m *merger) markAll() {
 
 // drainMarked is the second look. It yields records until every ring has reached its mark.
 func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
+	if m.rescuer != nil {
+		var end func()
+		yield, end = m.rescuer.watch(yield)
+		defer end()
+	}
 	if m.spe != nil { // between the looks, so that it brings all that is older than the marks
 		if err := m.spe.collect(); err != nil {
 			return err

@@ -34,15 +34,58 @@ func write(r *ring, time uint64, depth int) bool {
 	return true
 }
 
+// mergerOf returns a merger of rings of 1K.
+func mergerOf(rings int) *merger {
+	m := &merger{decoder: record.NewDecoder([]record.Layout{{SampleType: unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN}})}
+	for cpu := range rings {
+		memory := make([]byte, 4096+1024)
+		meta := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
+		meta.Data_offset, meta.Data_size = 4096, 1024
+		m.add(newRing(0, cpu, memory))
+	}
+	return m
+}
+
+// While the caller holds one record, the kernel writes many times what the rings hold.
+func TestASlowCallerLosesNoRecord(t *testing.T) {
+	property.Check(t, func(t *rapid.T) {
+		m := mergerOf(3)
+		m.rescuer = &rescuer{merger: m}
+		var written, read uint64
+		writeOne := func() {
+			in, depth := m.inputs[rapid.IntRange(0, 2).Draw(t, "cpu")], rapid.IntRange(0, 20).Draw(t, "depth")
+			m.rescuer.mu.Lock()
+			defer m.rescuer.mu.Unlock()
+			if written++; !write(in.ring, written, depth) {
+				t.Fatalf("record %d found its ring full", written)
+			}
+		}
+		for writeOne(); read < written; {
+			err := m.drain(func(r record.Record, _ int) {
+				s := r.(*record.Sample)
+				if read++; s.Time != read || slices.ContainsFunc(s.Callchain, func(word uint64) bool { return word != read }) {
+					t.Fatalf("record %d has time %d and chain %v", read, s.Time, s.Callchain)
+				}
+				for stall := rapid.SampledFrom([]int{0, 0, 1, 2, 60}).Draw(t, "stall"); stall > 0 && written < 200; stall-- {
+					m.rescuer.rescue()
+					writeOne()
+				}
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		for _, in := range m.inputs {
+			if len(in.rescued) > 0 || in.meta.Data_tail != in.meta.Data_head {
+				t.Fatalf("%d parts are left, and the tail is at %d of %d", len(in.rescued), in.meta.Data_tail, in.meta.Data_head)
+			}
+		}
+	})
+}
+
 func TestRecordsComeWholeAndInTimeOrder(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		m := merger{decoder: record.NewDecoder([]record.Layout{{SampleType: unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_CALLCHAIN}})}
-		for cpu := range 3 {
-			memory := make([]byte, 4096+1024)
-			meta := (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0]))
-			meta.Data_offset, meta.Data_size = 4096, 1024
-			m.add(newRing(0, cpu, memory))
-		}
+		m := mergerOf(3)
 		var written, read uint64
 		drain := func() {
 			err := m.drain(func(r record.Record, _ int) {

@@ -23,6 +23,8 @@ type ring struct {
 	writtenTail uint64 // what the kernel has been told
 	peak        uint64 // the most bytes that loadHead has found in use
 	joined      []byte // holds a record that wraps around
+	// rescued has the unread records before writtenTail: see rescuer.
+	rescued []rescuedPart
 
 	// Where largestRecord is set, overflows lists those that lie ahead of the tail.
 	largestRecord int
@@ -49,6 +51,10 @@ func (r *ring) loadHead() {
 // writeTail gives what has been read back to the kernel. The atomic store keeps
 // our reads of those records before the store, after which they may be overwritten.
 func (r *ring) writeTail() {
+	if len(r.rescued) > 0 { // the kernel has been told of more
+		r.dropRescued()
+		return
+	}
 	before := r.writtenTail
 	r.writtenTail = r.tail
 	atomic.StoreUint64(&r.meta.Data_tail, r.tail)
@@ -71,13 +77,19 @@ func (r *ring) cameWithin(room int) bool {
 // 8 bytes, so a header never wraps.
 func (r *ring) sizeAt(position uint64) uint64 {
 	const sizeField = 6
-	offset := position & uint64(len(r.data)-1)
-	return max(uint64(binary.NativeEndian.Uint16(r.data[offset+sizeField:])), headerSize)
+	header := r.rescuedAt(position)
+	if header == nil {
+		header = r.data[position&uint64(len(r.data)-1):]
+	}
+	return max(uint64(binary.NativeEndian.Uint16(header[sizeField:])), headerSize)
 }
 
 // recordAt returns the record at a position, which is valid until the next call.
 func (r *ring) recordAt(position uint64) []byte {
 	offset, size := position&uint64(len(r.data)-1), r.sizeAt(position)
+	if moved := r.rescuedAt(position); moved != nil {
+		return moved[:size]
+	}
 	if offset+size <= uint64(len(r.data)) {
 		return r.data[offset : offset+size]
 	}
@@ -90,7 +102,7 @@ func (r *ring) recordAt(position uint64) []byte {
 // because data_tail shares a cache line with data_head.
 func (r *ring) advance(size int) {
 	r.tail += uint64(size)
-	if r.tail-r.writtenTail >= uint64(len(r.data))/16 {
+	if len(r.rescued) > 0 || r.tail-r.writtenTail >= uint64(len(r.data))/16 {
 		r.writeTail()
 	}
 }

@@ -96,6 +96,9 @@ func (s *Session) start() error {
 			return err
 		}
 		s.merger.decoder = record.NewDecoder(s.layouts()) // what a sample holds depends on the size of the rings
+		if s.cfg.needsRescuer() {
+			s.merger.rescuer = &rescuer{merger: &s.merger}
+		}
 	}
 	if err := s.openSystemWide(); err != nil {
 		return err

@@ -71,7 +71,7 @@ func (c *Config) stackSizeFor(a *event.Attr) int {
 		usualDelay = 100 * time.Millisecond
 		// An ordinary user's rings are 512K on a machine with many CPUs, where the reader
 		// seldom waits. Whole stacks are worth a shorter reserve there, at the default rates.
-		shortDelay  = 20 * time.Millisecond
+		shortDelay  = 12 * time.Millisecond
 		defaultRate = 2000
 		// A copy this small would reach hardly further than the leaf's caller.
 		leastUseful = 2 << 10

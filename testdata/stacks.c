@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <ucontext.h>
 
 // KEEP keeps a function whole, and USE after a call keeps it from becoming a jump.
 #ifdef __clang__
@@ -82,6 +83,32 @@ KEEP void deep(void) {
 	USE(0);
 }
 
+// skips has no frame record, under callers that may have one. A walk of the frame pointers passes over its caller.
+#ifndef __clang__
+__attribute__((optimize("omit-frame-pointer")))
+#endif
+KEEP void skips(void) {
+	char frame[200];
+	USE(frame);
+	leaf();
+	USE(frame);
+}
+
+static void in_fiber(void) {
+	leaf();
+	USE(0);
+}
+
+KEEP void fiber(void) {
+	static char stack[1 << 16];
+	static ucontext_t home, away;
+	getcontext(&away);
+	away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+	away.uc_link = &home;
+	makecontext(&away, in_fiber, 0);
+	swapcontext(&home, &away);
+}
+
 static void (*work)(void);
 
 KEEP void inner(void) {
@@ -99,7 +126,12 @@ int main(int argc, char **argv) {
 	const struct {
 		const char *name;
 		void (*work)(void);
-	} modes[] = {{"sort", sort}, {"threads", sort}, {"leaf", leaf}, {"copy", copy}, {"time", tell_time}, {"signal", interrupted}, {"deep", deep}};
+	} modes[] = {{"sort", sort}, {"threads", sort}, {"leaf", leaf}, {"copy", copy}, {"time", tell_time}, {"signal", interrupted}, {"deep", deep},
+		     {"skip", skips}, {"fiber", fiber}};
+#ifdef LARGE_MAIN
+	char frame[200000];
+	USE(frame);
+#endif
 	for (size_t i = 0; argc == 3 && i < sizeof modes / sizeof *modes; i++)
 		if (strcmp(argv[1], modes[i].name) == 0)
 			work = modes[i].work;

@@ -38,21 +38,26 @@ func (s *Sums) StackNotices(callGraph string, imported bool) (notices []Notice) 
 	}
 	if share(report.Frameless.Stacks) >= framelessShare {
 		notices = append(notices, warning("frame-pointers", "About %.0f%% of the call stacks %s",
-			100*share(report.Frameless.Stacks), whyFrameless(report, callGraph, imported)))
+			100*share(report.Frameless.Stacks), s.whyFrameless(callGraph, imported)))
 	}
 	return notices
 }
 
-func whyFrameless(report *unwind.Report, callGraph string, imported bool) string {
+func (s *Sums) whyFrameless(callGraph string, imported bool) string {
+	report := &s.unwinding
 	culprit := codeIn(report.Frameless.Paths) + " seems built without frame pointers"
 	marked := fmt.Sprintf("lack callers, where they show %s or %s: %s", schema.MissingCallers, schema.Truncated, culprit)
 	switch {
 	case imported:
 		return "may lack callers: " + culprit + ". Record with --call-graph dwarf, or build with -fno-omit-frame-pointer."
 	case callGraph == "auto":
+		moreRoom := "a larger --ring-size"
+		if s.Status.RingLimit > 0 {
+			moreRoom = "more locked memory (ulimit -l)"
+		}
 		return fmt.Sprintf("%s, and at this sample rate the rings had room for only %s bytes of each stack. "+
-			"Use a larger SAV or --ring-size, or build with -fno-omit-frame-pointer. --stack-size 32K copies more, and may lose samples.",
-			marked, text.Count(report.FramelessCopy))
+			"Use a larger SAV or %s, or build with -fno-omit-frame-pointer. A --stack-size copies more, and may lose samples.",
+			marked, text.Count(report.FramelessCopy), moreRoom)
 	case callGraph == "dwarf":
 		return marked + ". Record again with a larger --stack-size, up to 64K."
 	}
@@ -74,6 +79,9 @@ func whyCut(cause unwind.Cause, report *unwind.Report, imported bool) string {
 		return "the kernel follows 127 frame pointers at most. Raise sysctl kernel.perf_event_max_stack."
 	case unwind.BranchLimit:
 		return "the CPU's branch record keeps only the latest calls, 32 at most. Use --call-graph dwarf for whole stacks."
+	}
+	if report.UndescribedIsGenerated {
+		return "code generated at run time has no unwind table, and this keeps no frame pointers. Run java with -XX:+PreserveFramePointer."
 	}
 	return fmt.Sprintf("no usable unwind table was found for %s. Build with -fasynchronous-unwind-tables, or give the file's folder with --symbols.",
 		codeIn(report.Undescribed.Paths))

@@ -95,6 +95,7 @@ func (c *siteCache) translate(m *addrspace.Mapping, addr uint64) (*table, uint64
 	t := c.byFile[m.File]
 	if t == nil {
 		t = newTable(m.File, m.Origin.Path)
+		t.isGenerated = m.Origin.Generated()
 		c.byFile[m.File], c.tables = t, append(c.tables, t)
 	}
 	if t.elf == nil {

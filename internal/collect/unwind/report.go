@@ -29,7 +29,9 @@ type Report struct {
 	Frameless, Undescribed Blame
 	// FramelessCopy is the size in bytes of the copies of the Frameless stacks.
 	FramelessCopy int
-	Damaged       []Damage
+	// UndescribedIsGenerated says that most of those end in code that no file holds, such as a JIT's.
+	UndescribedIsGenerated bool
+	Damaged                []Damage
 }
 
 // A Blame is a number of stacks, and the files at fault, the worst first.
@@ -83,11 +85,16 @@ func (u *Unwinder) TakeReport() Report {
 	tables := u.cache.tables
 	r := Report{Stacks: u.tally.stacks, Cut: u.tally.cut, Frameless: u.tally.frameless.blame(tables), Undescribed: u.tally.undescribed.blame(tables)}
 	r.Frameless.Stacks, r.FramelessCopy = min(r.Frameless.Stacks, r.Stacks), u.tally.framelessCopy
+	var generated uint64
 	for _, t := range tables {
+		if t.isGenerated {
+			generated += u.tally.undescribed[t]
+		}
 		if t.err != nil {
 			r.Damaged = append(r.Damaged, Damage{t.path, t.err})
 		}
 	}
+	r.UndescribedIsGenerated = generated > r.Undescribed.Stacks/2
 	u.tally = tally{}
 	return r
 }

@@ -1,5 +1,7 @@
 package unwind
 
+import "golang.org/x/arch/x86/x86asm"
+
 // A root is a way for a stack to be whole at a caller that no table calls the outermost.
 type root uint8
 
@@ -44,4 +46,39 @@ func (f *function) neverReturns() bool {
 		}
 	}
 	return f.rows[0].rule.offset <= 8 && len(f.rows) > 1 // a function's cold part starts with its frame made
+}
+
+// isMain reports whether an address is in the program's main. Its frame may hold arrays that
+// no copy can span, and yet nothing is above it but the code that starts the program.
+func (c *siteCache) isMain(addr uint64) bool {
+	at := *c.at(addr)
+	if at.function() == 0 || at.table.main == 0 {
+		return false
+	}
+	_, own := c.translate(c.space.Code.Find(addr), addr)
+	return own-(addr-at.function()) == at.table.main
+}
+
+// findMain returns the address that amd64's _start hands to __libc_start_main, or 0. That needs no symbols.
+func (t *table) findMain() uint64 {
+	const longestStart = 64
+	for addr := t.entry; t.entry != 0 && addr < t.entry+longestStart; {
+		inst, err := x86asm.Decode(t.elf.At(addr), 64)
+		if err != nil || inst.Op == x86asm.CALL || inst.Op == x86asm.JMP || inst.Op == x86asm.RET {
+			break
+		}
+		addr += uint64(inst.Len)
+		if inst.Args[0] != x86asm.RDI && inst.Args[0] != x86asm.EDI {
+			continue
+		}
+		switch source := inst.Args[1].(type) {
+		case x86asm.Imm:
+			return uint64(source)
+		case x86asm.Mem:
+			if inst.Op == x86asm.LEA && source.Base == x86asm.RIP {
+				return addr + uint64(int32(source.Disp))
+			}
+		}
+	}
+	return 0
 }

@@ -38,14 +38,16 @@ var sourceKinds = [...]struct {
 
 // A table yields the rules of one file.
 type table struct {
-	file    file
-	path    string
-	elf     *elffile.File // nil if there is no file, as for JIT code
-	arch    *arch         // nil for another architecture
-	entry   uint64
-	sources []openSource
-	isLibc  bool
-	err     error // the first damage met
+	file        file
+	path        string
+	elf         *elffile.File // nil if there is no file, as for JIT code
+	arch        *arch         // nil for another architecture
+	main        uint64        // where main starts, or 0
+	entry       uint64
+	sources     []openSource
+	isLibc      bool
+	isGenerated bool  // the code was made at run time
+	err         error // the first damage met
 
 	// starts has, for each part of the file that was mapped, the file's own address of its start.
 	starts map[extent]uint64
@@ -74,6 +76,9 @@ func newTable(f file, name string) *table {
 			if a.machine == t.elf.Machine && t.elf.WordSize() == 8 {
 				t.arch = a
 			}
+		}
+		if t.arch == &amd64 { // arm64 code keeps frame records, which lead past main
+			t.main = t.findMain()
 		}
 	})
 	return t

@@ -123,7 +123,7 @@ func (u *Unwinder) cut(stack []uint64, why Cause) []uint64 {
 
 // end marks a stack that a walk left unfinished, and tallies what the user could do about it.
 func (u *Unwinder) end(stack []uint64, s *record.Sample, a *arch, why Cause) []uint64 {
-	if why == none {
+	if why == none || u.cache.isMain(stack[len(stack)-1]) {
 		if u.skipping != nil {
 			u.tally.addFrameless(u.skipping, u.copies.longest(s))
 		}
