@@ -79,7 +79,7 @@ func TestSimulatedMatrixInC(t *testing.T) {
 	rows := simulated(t, "-e", "L1_MISS", testenv.BuildOnce(t, source, "-DBY_ROWS", quickStart))
 	near(t, "by columns", columns.sum(t, "L1_MISS.simulated", at(t, source, "inner")), missesByColumns, missesByColumns/50)
 	near(t, "by rows", rows.sum(t, "L1_MISS.simulated", at(t, source, "inner")), missesByRows, missesByRows/50)
-	diffNames(t, columns, rows, "matrix.c", testenv.Line(t, source, "inner"))
+	diffNames(t, columns, rows, "matrix.c", testenv.Line(t, source, "inner"), true)
 
 	contains(t, unwrapped(columns.summary), "sa= has no effect", "no prefetchers", "no middle cache level", "slowdown", simulatedCaches)
 	if rows.found("not-sampled") {
@@ -111,15 +111,15 @@ func TestSimulatedMatrixInGo(t *testing.T) {
 	rows := simulated(t, "-e", "L1_MISS", exe, "-n", "1024", "-rows")
 	near(t, "by columns", columns.sum(t, "L1_MISS.simulated", inner)/passes, missesByColumns, missesByColumns/50)
 	near(t, "by rows", rows.sum(t, "L1_MISS.simulated", inner)/passes, missesByRows, missesByRows/50)
-	diffNames(t, columns, rows, "main.go", line)
+	diffNames(t, columns, rows, "main.go", line, false) // Go has threads, so one run a side marks nothing
 	onlyNotes(t, columns)
 	if !columns.found("no-callers") || slices.ContainsFunc(columns.Pprof.Sample, func(s *pprofile.Sample) bool { return len(s.Location) > 1 }) {
 		t.Error("Go must get no callers, and a note on that")
 	}
 }
 
-// diffNames checks that the first row of a diff is a significant fall on that line.
-func diffNames(t *testing.T, base, changed recording, file string, line int) {
+// diffNames checks that the first row of a diff is a fall on that line, and whether it is marked.
+func diffNames(t *testing.T, base, changed recording, file string, line int, significant bool) {
 	t.Helper()
 	out := hwprof(t, t.TempDir(), "diff", "--by", "line", "--json", base.path, changed.path)
 	rows := decode[struct {
@@ -130,7 +130,7 @@ func diffNames(t *testing.T, base, changed recording, file string, line int) {
 			Significant bool
 		}
 	}](t, out.stdout).Rows
-	if len(rows) == 0 || filepath.Base(rows[0].File) != file || rows[0].Line != line || !rows[0].Significant || rows[0].New > rows[0].Base/7 {
+	if len(rows) == 0 || filepath.Base(rows[0].File) != file || rows[0].Line != line || rows[0].Significant != significant || rows[0].New > rows[0].Base/7 {
 		t.Errorf("diff does not start with %s:%d:\n%.2000s", file, line, out.stdout)
 	}
 }

@@ -30,8 +30,9 @@ func isSteady(e counts.Total, threaded bool) bool {
 	return slices.Contains([]string{"page-faults", "faults", "minor-faults"}, name)
 }
 
-// threadStarters are the functions that start a thread in glibc, musl and Go.
-var threadStarters = []string{"pthread_create", "__pthread_create", "start_thread", "runtime.newosproc", "runtime.mstart"}
+// threadStarters are how the functions that start a thread begin in glibc and musl.
+// Go's runtime always starts some, and the functions that do so may have no events.
+var threadStarters = []string{"pthread_create", "__pthread_create", "start_thread", "runtime."}
 
 // hasThreads reports whether a run may have had several threads. The simulator does
 // not count them, but its profile names the functions that ran, unless the program is static and stripped.
@@ -49,5 +50,5 @@ func hasThreads(runs []profile.Run, p *pprof.Profile) bool {
 
 func isNamed(f *pprof.Function) bool {
 	_, stripped := schema.StrippedObject(f.Name)
-	return !stripped
+	return !stripped && f.Name != schema.Truncated && f.Name != schema.MissingCallers
 }

@@ -64,7 +64,7 @@ func TestGateIsRefused(t *testing.T) {
 		"a wide interval":     {counts(4000, 6000), counts(8000, 12000), "too wide"},
 		"a wide fall":         {counts(8000, 12000), counts(4000, 6000), ""},
 		"watched threads":     {run(well), run(threads), "hwprof record -r 5"},
-		"unknown threads":     {simulated(500), simulated(500).with(unnamed), "-r 5 --simulate"},
+		"unknown threads":     {simulated(500), simulated(500).with(unnamed).add(0, 1, 0, "[truncated]"), "-r 5 --simulate"},
 		"another scope":       {run(inUser), run(inKernelToo), "different events"},
 		"a moved variable":    {run(watching("0x4010")), run(watching("0x4020")), ""},
 		"other caches":        {simulated(500).with(caches("32K")), simulated(500).with(caches("48K")), "same --cache"},
@@ -75,6 +75,7 @@ func TestGateIsRefused(t *testing.T) {
 		"a sum of two":        {repeats(t, run(unlabelled), run(unlabelled)), run(well), "the sum of 2 runs"},
 		"lost and uncounted":  {run(well), run(lossy), "lower bound"},
 		"simulated threads":   {simulated(500), simulated(500).with(threads), "hwprof record -r 5 --simulate -e L1_MISS ./app"},
+		"simulated Go":        {simulated(500), simulated(500).add(0, 1, 1, "runtime.mallocgc"), "-r 5 --simulate"},
 		"no sample counts":    {foreign(5), foreign(50), "from noise"},
 	} {
 		comparison := compare(t, c.base, c.next, gates(t, "L1_MISS>5%"))
