@@ -18,8 +18,10 @@ import (
 	"github.com/hwprof/hwprof/sampler"
 )
 
+// A stop hides up to two million cycles. The one in which heavy ends goes to heavy
+// whole, so light must be over twenty stops long for 5% to hold wherever that falls.
 func (g guestResults) testThrottling(t *testing.T) {
-	calm, hot := g.recording(t, "split"), g.recording(t, "hot")
+	calm, hot := g.recording(t, "calm"), g.recording(t, "hot")
 	if e := hot.event(t, "cycles"); e.Throttling.Share < 0.2 || e.CountKind != profile.Exact || !hot.found("throttled") {
 		t.Errorf("throttling is not reported, or spoils the count:\n%s", hot.summary)
 	}

@@ -57,6 +57,12 @@ ACTION split(long millions) {
 	}
 }
 
+// phases does the work of split with one change of function.
+ACTION phases(long millions) {
+	heavy(millions * 750000);
+	light(millions * 250000);
+}
+
 // timed prints the nanoseconds of the median of so many equal pieces of work.
 ACTION timed(long pieces) {
 	long took[pieces];
@@ -233,7 +239,7 @@ static void obey(const char *command) {
 		const char *word;
 		void (*action)(long);
 	} actions[] = {
-		ENTRY(touch), ENTRY(other), ENTRY(store), ENTRY(split), ENTRY(timed), ENTRY(spin), ENTRY(zeros), ENTRY(getppids),
+		ENTRY(touch), ENTRY(other), ENTRY(store), ENTRY(split), ENTRY(phases), ENTRY(timed), ENTRY(spin), ENTRY(zeros), ENTRY(getppids),
 		ENTRY(pin), ENTRY(hop), ENTRY(crowd), ENTRY(chains), ENTRY(relay), ENTRY(forks), ENTRY(detach),
 		ENTRY(maps), ENTRY(library), ENTRY(naps), ENTRY(rest), ENTRY(crash), ENTRY(quit), ENTRY(serve), ENTRY(orphan),
 	};
