@@ -22,9 +22,13 @@ import (
 // whole, so light must be over twenty stops long for 5% to hold wherever that falls.
 func (g guestResults) testThrottling(t *testing.T) {
 	calm, hot := g.recording(t, "calm"), g.recording(t, "hot")
-	if e := hot.event(t, "cycles"); e.Throttling.Share < 0.2 || e.CountKind != profile.Exact || !hot.found("throttled") {
-		t.Errorf("throttling is not reported, or spoils the count:\n%s", hot.summary)
+	e := hot.event(t, "cycles")
+	hidden := float64(*e.Counted - e.Attributed)
+	if hidden < 0.2*float64(*e.Counted) || e.CountKind != profile.Exact || !hot.found("throttled") {
+		t.Errorf("throttling hides little, is not reported, or spoils the count:\n%s", hot.summary)
 	}
+	// The emulator runs one cycle in a nanosecond. A stop also spans some of the kernel's work.
+	near(t, "nanoseconds stopped", float64(e.Throttling.Stopped), hidden, 0.15*hidden)
 	total := float64(calm.sum(t, "cycles", everywhere))
 	near(t, "throttled cycles", float64(hot.sum(t, "cycles", everywhere)), total, 0.02*total)
 	for _, function := range []string{"heavy", "light"} {
