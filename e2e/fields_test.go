@@ -61,6 +61,7 @@ func TestFieldsThatLoopsWaitFor(t *testing.T) {
 				wantField(t, r, function, access, mostSamples)
 			}
 			if source == "waits.c" {
+				matches(t, pprof(t, "-top", "-tagfocus", "data=buffer", r.path), `cum%\n[^\n]* (\w*memset|libc\.so)`)
 				matches(t, pprof(t, "-tags", r.path), `(?s)access: .*atomic.*data: .*totals.*field: .*node\.next`)
 				matches(t, pprof(t, "-top", "-tagfocus", "field=slot.key", r.path), `cum%\n[^\n]* probe\n`)
 				matches(t, pprof(t, "-top", "-tagleaf=field", r.path), `\n +[1-9][^\n]* tally\.misses\n`)

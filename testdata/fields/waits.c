@@ -1,6 +1,7 @@
 // Loops that each wait for one field. They take turns until each has had some 100 ms.
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define LOOP __attribute__((noinline)) uint64_t
@@ -41,13 +42,20 @@ LOOP count(void) {
   return 0;
 }
 
+// No variable of memset says what it fills.
+LOOP clear(char *buffer, long size) {
+  memset(buffer, 1, size);
+  return buffer[size / 2];
+}
+
 int main(int argc, char **argv) {
   struct node *nodes = last = calloc(N, sizeof *nodes);
   struct slot *table = calloc(N, sizeof *table);
+  char *scratch = malloc(argc << 23);
   struct rate rate = {1, argc};
   for (uint64_t i = 0; i < N; i++) nodes[i].next = &nodes[(i * 1664525 + 1013904223) % N], table[i].key = i;
   uint64_t x = 1;
   for (clock_t end = clock() + CLOCKS_PER_SEC * 2 / 5; clock() < end;)
-    x = chase(last) + probe(table, &rate, scatter(table, x)) + count();
+    x = chase(last) + probe(table, &rate, scatter(table, x)) + count() + clear(scratch, argc << 23);
   return x == 0;
 }

@@ -3,6 +3,7 @@ package annotate
 import (
 	"maps"
 	"reflect"
+	"strings"
 	"unsafe"
 
 	pprof "github.com/google/pprof/profile"
@@ -40,11 +41,22 @@ func Fields(p *profile.Profile, b Binaries) []profile.Finding {
 			known = append(known, s)
 		}
 	}
-	accesses, findings := accessesAt(known, b)
+	var locations []*pprof.Location
+	for _, s := range known {
+		locations = append(locations, s.Location[0])
+		if mayTransfer(s) {
+			locations = append(locations, s.Location[1])
+		}
+	}
+	uses, findings := usesAt(locations, b)
 	layouts, stored := &fields.Layouts{}, map[*fields.Layout]bool{}
 	for _, s := range known {
-		a := accesses[s.Location[0]]
-		labeller.label(s, a)
+		leaf := uses[s.Location[0]]
+		a := leaf.Access
+		if mayTransfer(s) && uses[s.Location[1]] != nil {
+			a = uses[s.Location[1]].Complete(leaf)
+		}
+		labeller.label(s, &a)
 		if a.Layout != nil && !stored[a.Layout] {
 			stored[a.Layout] = true
 			layouts.Add(a.Layout)
@@ -94,36 +106,52 @@ func mayEnterPage(addr uint64) bool {
 	return addr%16 == 0 || addr%pageSize > pageSize-longestInstruction
 }
 
-// accessesAt names what the samples' leaves touch.
-func accessesAt(samples []*pprof.Sample, b Binaries) (map[*pprof.Location]*fields.Access, []profile.Finding) {
-	type leaves struct {
+// mayTransfer reports whether a sample's leaf may be in memset or memcpy, whose
+// data only the caller can name. It rules out the stub and the loader on the way there.
+func mayTransfer(s *pprof.Sample) bool {
+	leaf := s.Location[0]
+	if len(s.Location) < 2 || len(leaf.Line) == 0 {
+		return false
+	}
+	name := leaf.Line[len(leaf.Line)-1].Function.Name
+	if object, isStripped := schema.StrippedObject(name); isStripped {
+		return strings.HasPrefix(object, "libc.")
+	}
+	return strings.Contains(name, "mem") && !strings.Contains(name, "@plt")
+}
+
+// usesAt names what the code at some locations touches. One that is no code gets nil.
+func usesAt(locations []*pprof.Location, b Binaries) (map[*pprof.Location]*datatype.Use, []profile.Finding) {
+	type inFile struct {
 		locations []*pprof.Location
 		addrs     []uint64
-		found     []fields.Access
+		found     []datatype.Use
 		damage    error
 	}
 	var files []*symfile.File
-	byFile := map[*symfile.File]*leaves{}
-	accesses := map[*pprof.Location]*fields.Access{}
-	for _, s := range samples {
-		leaf := s.Location[0]
-		if _, seen := accesses[leaf]; seen {
+	byFile := map[*symfile.File]*inFile{}
+	uses := map[*pprof.Location]*datatype.Use{}
+	for _, location := range locations {
+		if _, seen := uses[location]; seen {
 			continue
 		}
-		accesses[leaf] = nil
-		file, addr, _ := b.Code(leaf)
+		uses[location] = nil
+		file, addr, isCode := b.Code(location)
+		if !isCode {
+			continue
+		}
 		if byFile[file] == nil {
-			files, byFile[file] = append(files, file), &leaves{}
+			files, byFile[file] = append(files, file), &inFile{}
 		}
 		in := byFile[file]
-		in.locations, in.addrs = append(in.locations, leaf), append(in.addrs, addr)
+		in.locations, in.addrs = append(in.locations, location), append(in.addrs, addr)
 	}
 	// One file's DWARF is inflated while another's is read.
 	var group errgroup.Group
 	group.SetLimit(2)
 	for file, in := range byFile {
 		group.Go(func() error {
-			in.found, in.damage = datatype.Accesses(file, in.addrs)
+			in.found, in.damage = datatype.Uses(file, in.addrs)
 			return nil
 		})
 	}
@@ -132,7 +160,7 @@ func accessesAt(samples []*pprof.Sample, b Binaries) (map[*pprof.Location]*field
 	for _, file := range files {
 		in := byFile[file]
 		for i, location := range in.locations {
-			accesses[location] = &in.found[i]
+			uses[location] = &in.found[i]
 		}
 		if in.damage != nil {
 			path := in.locations[0].Mapping.File
@@ -141,7 +169,7 @@ func accessesAt(samples []*pprof.Sample, b Binaries) (map[*pprof.Location]*field
 			findings = append(findings, f)
 		}
 	}
-	return accesses, findings
+	return uses, findings
 }
 
 // An accessLabeller adds accesses to labels. Samples that shared their labels

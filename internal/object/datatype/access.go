@@ -35,11 +35,11 @@ func withoutTypes(in *insn.Inst) fields.Access {
 	return a
 }
 
-// nameAll names what some instructions of the function in hand touch. They are in ascending order.
-func (f *flow) nameAll(wanted []int, name func(i int, a fields.Access)) {
+// visit calls before with the state before each wanted[n] of the function in hand. They are in ascending order.
+func (f *flow) visit(wanted []int, before func(n int, s *state)) {
 	s := &f.current
 	block, next := -1, 0 // s holds before instruction next
-	for _, i := range wanted {
+	for n, i := range wanted {
 		if b := f.code.BlockOf(i); b != block {
 			block, next = b, f.code.Blocks[b].First
 			if f.blocks[b].reached {
@@ -53,7 +53,7 @@ func (f *flow) nameAll(wanted []int, name func(i int, a fields.Access)) {
 			f.execute(s, next)
 			f.applyStatements(s, next+1)
 		}
-		name(i, f.access(s, &f.code.Insts[i]))
+		before(n, s)
 	}
 }
 

@@ -19,14 +19,36 @@ import (
 	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
-// Accesses returns what the instruction at each of a file's own addresses
-// touches. It reads only the units that they are in, so ask for all at once.
-// Every access is valid whatever the error, which tells of damaged DWARF that cost some their names.
+// A Use is what the code at one address does with data.
+type Use struct {
+	// Access is for the address of an instruction.
+	fields.Access
+	// Transfer is for an address inside a call, as a caller's frame has.
+	Transfer
+
+	// eitherWay is set where Access.Kind does not tell the source of a copy from
+	// its destination: for a repeated string instruction, and for a prefetch.
+	eitherWay bool
+}
+
+// Accesses is Uses for the addresses of instructions.
+func Accesses(file *symfile.File, addrs []uint64) ([]fields.Access, error) {
+	uses, err := Uses(file, addrs)
+	accesses := make([]fields.Access, len(uses))
+	for i := range uses {
+		accesses[i] = uses[i].Access
+	}
+	return accesses, err
+}
+
+// Uses returns what the code at each of a file's own addresses touches. It
+// reads only the units that they are in, so ask for all at once. Every use is
+// valid whatever the error, which tells of damaged DWARF that cost some their names.
 //
 // Equal layouts need not be one: fields.Layouts.Add joins them.
-func Accesses(file *symfile.File, addrs []uint64) ([]fields.Access, error) {
+func Uses(file *symfile.File, addrs []uint64) ([]Use, error) {
 	sorted := slices.Compact(slices.Sorted(slices.Values(addrs)))
-	found := make([]fields.Access, len(sorted))
+	found := make([]Use, len(sorted))
 	for i := range found {
 		found[i].Unnamed = fields.NoDebugInfo
 	}
@@ -34,12 +56,12 @@ func Accesses(file *symfile.File, addrs []uint64) ([]fields.Access, error) {
 	err := file.ReadDebugInfo(func(d symfile.DebugInfo) error {
 		return nameAll(d, code.Function, sorted, found)
 	})
-	accesses := make([]fields.Access, len(addrs))
+	uses := make([]Use, len(addrs))
 	for i, addr := range addrs {
 		j, _ := slices.BinarySearch(sorted, addr)
-		accesses[i] = found[j]
+		uses[i] = found[j]
 	}
-	return accesses, err
+	return uses, err
 }
 
 // A job is the addresses [from, to), which lie in one unit.
@@ -49,7 +71,7 @@ type job struct {
 }
 
 // nameAll fills the access of each of the sorted addresses, on all CPUs.
-func nameAll(d symfile.DebugInfo, decode func(addr uint64) *insn.Function, addrs []uint64, found []fields.Access) error {
+func nameAll(d symfile.DebugInfo, decode func(addr uint64) *insn.Function, addrs []uint64, found []Use) error {
 	us, m := newUnits(d.DWARF), newImage(d)
 	jobs, err := divide(us, addrs)
 	// With the largest first, the workers end at about the same time.
@@ -93,21 +115,26 @@ func divide(us *units, addrs []uint64) (jobs []job, damage error) {
 }
 
 // nameFunction names the first addresses, those that lie in a function, and returns how many they are.
-func (f *flow) nameFunction(code *insn.Function, addrs []uint64, found []fields.Access) (count int) {
+func (f *flow) nameFunction(code *insn.Function, addrs []uint64, found []Use) (count int) {
 	if code == nil {
 		if f.unit != noUnit {
 			found[0].Unnamed = fields.UnknownInstruction
 		}
 		return 1
 	}
-	var wanted []int
+	var wanted, answers []int // the instructions to follow the types to, and the index in found of each
 	for ; count == 0 || count < len(addrs) && code.Contains(addrs[count]); count++ {
-		found[count] = fields.Access{Unnamed: fields.UnknownInstruction}
-		if i, ok := code.Index(addrs[count]); ok {
-			found[count] = withoutTypes(&code.Insts[i])
-			if found[count].Unnamed == fields.TypeLost {
-				wanted = append(wanted, i)
-			}
+		use := &found[count]
+		use.Unnamed = fields.UnknownInstruction
+		i, isStart := code.Index(addrs[count])
+		if isStart {
+			use.Access = withoutTypes(&code.Insts[i])
+			use.eitherWay = code.Insts[i].Kind == insn.Rep || code.Insts[i].Mem.Use == insn.Prefetch
+		} else if i >= 0 && code.Insts[i].Kind == insn.Call {
+			use.Routine = f.routineOf(&code.Insts[i])
+		}
+		if use.Unnamed == fields.TypeLost || use.Routine != NoRoutine {
+			wanted, answers = append(wanted, i), append(answers, count)
 		}
 	}
 	if len(wanted) == 0 {
@@ -119,12 +146,16 @@ func (f *flow) nameFunction(code *insn.Function, addrs []uint64, found []fields.
 		function = dwarf.Entry{} // its types differ from call to call
 	}
 	f.run(code, function, wanted)
-	f.nameAll(wanted, func(i int, a fields.Access) {
-		if !hasTypes && a.Unnamed != "" {
-			a.Unnamed = fields.NoDebugInfo
+	f.visit(wanted, func(n int, s *state) {
+		use, in := &found[answers[n]], &code.Insts[wanted[n]]
+		if use.Routine != NoRoutine {
+			f.nameArguments(&use.Transfer, s, in)
+			return
 		}
-		j, _ := slices.BinarySearch(addrs, code.Insts[i].Addr)
-		found[j] = a
+		use.Access = f.access(s, in)
+		if !hasTypes && use.Unnamed != "" {
+			use.Unnamed = fields.NoDebugInfo
+		}
 	})
 	return count
 }

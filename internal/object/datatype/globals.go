@@ -20,6 +20,8 @@ type image struct {
 	got      *elffile.Section // the global offset table, or nil
 	// relocated has the addresses that the loader puts in the global offset table.
 	relocated func() map[uint64]uint64
+	// routines has the stubs, and the entries of that table, that lead to memset and its like.
+	routines func() map[uint64]Routine
 	// dataStart and dataEnd bound the addresses that an instruction may hold as
 	// plain numbers. Only a program that is not position-independent has any.
 	dataStart, dataEnd int64
@@ -28,7 +30,7 @@ type image struct {
 func newImage(d symfile.DebugInfo) *image {
 	file := d.Program
 	m := &image{file: file, symbols: d.Variables, isFolded: d.IsFolded, got: file.Section(".got")}
-	m.relocated = sync.OnceValue(m.readRelocations)
+	m.relocated, m.routines = sync.OnceValue(m.readRelocations), sync.OnceValue(m.findRoutines)
 	if file.Type != elf.ET_EXEC {
 		return m
 	}

@@ -18,7 +18,9 @@ func asWritten(name string, language fields.Language) string {
 	case language == fields.Rust:
 		return rustDefaults.Replace(name)
 	case language == fields.CPP:
-		return cppTypedefs.Replace(withoutDefaults(gccNumbers.ReplaceAllStringFunc(inlineNamespaces.Replace(name), usualNumber)))
+		name = gccNumbers.ReplaceAllStringFunc(inlineNamespaces.Replace(name), usualNumber)
+		name = gccConstants.ReplaceAllString(name, "<const $1,")
+		return cppTypedefs.Replace(withoutDefaults(name))
 	}
 	return name
 }
@@ -28,6 +30,7 @@ var (
 	inlineNamespaces = strings.NewReplacer("std::__cxx11::", "std::", "std::__1::", "std::")
 	cppTypedefs      = strings.NewReplacer("std::basic_string<char>", "std::string", "std::basic_string_view<char>", "std::string_view")
 	gccNumbers       = regexp.MustCompile(`\b(long long|long|short)( unsigned)? int\b`)
+	gccConstants     = regexp.MustCompile(`<([a-z ]+) const,`) // as in the pair that a map holds
 )
 
 // usualNumber turns "long unsigned int" into "unsigned long".
@@ -81,12 +84,15 @@ func givenArguments(template string, arguments []string) []string {
 	if !isStandard || !strings.HasPrefix(template, "std::") {
 		return arguments
 	}
+	if strings.HasPrefix(template, "std::_") { // nobody writes these, and the key and value tell which it is
+		return arguments[:min(required, len(arguments))]
+	}
 	first := arguments[0]
 	defaults := []string{"std::char_traits<" + first + ">", "std::less<" + first + ">", "std::hash<" + first + ">",
 		"std::equal_to<" + first + ">", "std::default_delete<" + first + ">"}
 	for len(arguments) > required {
 		last := arguments[len(arguments)-1]
-		if !slices.Contains(defaults, last) && !hasAnyPrefix(last, "std::allocator<", "std::_Select1st<", "std::_Identity<", "std::__detail::_") {
+		if !slices.Contains(defaults, last) && !strings.HasPrefix(last, "std::allocator<") {
 			break
 		}
 		arguments = arguments[:len(arguments)-1]

@@ -13,6 +13,7 @@ func TestTypesAreSpelledAsWritten(t *testing.T) {
 		"std::map<" + text + ", long unsigned int, std::less<" + text + " >, std::allocator<std::pair<const " + text + ", long unsigned int> > >": "std::map<std::string, unsigned long>",
 		"std::set<int, std::greater<int>, std::allocator<int> >":                                                                                  "std::set<int, std::greater<int>>",
 		"std::unique_ptr<Item, std::default_delete<Item> >::Part":                                                                                 "std::unique_ptr<Item>::Part",
+		"std::_Rb_tree<int, std::pair<int const, double>, Order, Pool>":                                                                           "std::_Rb_tree<int, std::pair<const int, double>>",
 		"own::vector<int, std::allocator<int> >":                                                                                                  "own::vector<int, std::allocator<int>>",
 		"Box<void (*)(int, Box<short int>)>":                                                                                                      "Box<void (*)(int, Box<short>)>",
 		"Letter<'<'>":                                                                                                                             "Letter<'<'>",
