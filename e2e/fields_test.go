@@ -3,13 +3,21 @@
 package e2e
 
 import (
+	"bytes"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/object/insn"
+	"github.com/hwprof/hwprof/internal/object/symfile"
+	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
+	"github.com/hwprof/hwprof/internal/testkit/symtest"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
@@ -103,4 +111,47 @@ func TestFieldsOfSimulatedMisses(t *testing.T) {
 		}
 	}
 	wantField(t, r, "revenue", "load Order.price", 0.99)
+}
+
+func TestFieldsOfScriptedPreciseSamples(t *testing.T) {
+	needStalledSamples(t)
+	program := chaseScript(t)
+	// The script has the line's first instruction, and the hardware would give its load.
+	symbols := symfile.New(symfile.Options{})
+	defer symbols.Close()
+	step := &program.Steps[1]
+	chase := insn.Open(symbols.Open(symfile.Mapping{Path: program.Mappings[0].Path})).Function(step.IP - programAt)
+	step.IP = programAt + chase.Insts[slices.IndexFunc(chase.Insts, func(in insn.Inst) bool { return in.Kind == insn.Load })].Addr
+	for spec, m := range map[string]scriptedMachine{
+		"L1_MISS:sa=2000": scripted(fakekernel.HaswellX(), fakemachine.HaswellX(), program),
+		"L1_MISS:p":       scripted(fakekernel.Zen4(true), fakemachine.Zen4(true), program),
+	} {
+		r := m.record(t, spec)
+		layouts, named := fields.Read(r.Pprof), 0
+		for _, s := range r.Pprof.Sample {
+			if !at(t, "chase.c", "chase")(s) {
+				continue
+			}
+			named++
+			if a := layouts.Of(s); a.Name() != "node.next" || a.Kind != fields.Load || a.Data != "[anon]" {
+				t.Errorf("%s: the chase has %v", spec, s.Label)
+			}
+		}
+		if named == 0 {
+			t.Errorf("%s: the chase has no samples", spec)
+		}
+	}
+}
+
+func TestDamagedTypesCostOneWarning(t *testing.T) {
+	t.Parallel()
+	exe := testenv.Build(t, "fields/exact.c", "-no-pie")
+	content, lists := symtest.Read(t, exe), symtest.Open(t, exe).Section(".debug_loclists")
+	const offsetPair = 4 // an entry that never ends a list
+	copy(content[lists.Offset:], bytes.Repeat([]byte{offsetPair}, int(lists.Size)))
+	check(t, os.WriteFile(exe, content, 0o755))
+	r := record(t, "-e", "page-faults:sa=1,mem:totals:w:sa=1", exe) // only main has a list, and writes totals once
+	if byAccess, _ := fieldsIn(r, "touch"); byAccess["store page.stamp"] != 500 || strings.Count(r.summary, "warning (types)") != 1 {
+		t.Errorf("touch has %v, want 500 named faults and one warning:\n%s", byAccess, r.summary)
+	}
 }

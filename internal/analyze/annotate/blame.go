@@ -194,6 +194,7 @@ func findWaited(code *insn.Code, leaves []*sampledLeaf) {
 		}
 		if f != nil {
 			findWaitedIn(f, leaves[:n])
+			f.Release()
 		}
 		leaves = leaves[n:]
 	}
