@@ -78,7 +78,7 @@ func (f *flow) execute(s *state, i int) {
 		at = f.addressOf(s, &in.Mem)
 	}
 	if at.kind == frame && at.stride == 0 && in.Mem.Use.Writes() {
-		s.forget(at, max(int64(in.Mem.Size), 1))
+		f.forget(s, at, max(int64(in.Mem.Size), 1))
 	}
 	var results [4]value
 	for j := range effects {
@@ -125,7 +125,7 @@ func (f *flow) store(s *state, at value, reg insn.Reg, pc uint64) {
 		}
 	}
 	if at.kind == frame && at.stride == 0 {
-		s.store(at, *stored)
+		f.remember(s, at, *stored)
 	}
 }
 
@@ -144,7 +144,7 @@ func (f *flow) call(s *state, in *insn.Inst) {
 	const likelySize = 64
 	for _, reg := range arguments {
 		if s.regs[reg].kind == frame {
-			s.forget(s.regs[reg], likelySize)
+			f.forget(s, s.regs[reg], likelySize)
 		}
 	}
 	c := f.calleeOf(in)

@@ -41,6 +41,7 @@ type flow struct {
 
 	current    state
 	values     []value // behind the states
+	slotRoom   []slot  // behind their slots
 	slotBuffer []slot
 }
 
@@ -64,6 +65,7 @@ func newFlow(us *units, m *image) *flow {
 func (f *flow) run(code *insn.Function, function dwarf.Entry, wanted []int) {
 	f.code, f.abi = code, abiOf(code.Arch)
 	f.body.known, f.body.fromJump, f.hasFramePointer = false, false, f.usesFramePointer()
+	f.slotRoom = f.slotRoom[:0]
 	f.orderBlocks(wanted)
 	f.reader.read(function, code, f.followedCode())
 	n := int(f.abi.registers)

@@ -39,22 +39,33 @@ func (s *state) slotAt(anchor uint16, offset int64) value {
 }
 
 // forget drops the slots that overlap some bytes of the frame.
-func (s *state) forget(at value, size int64) {
+func (f *flow) forget(s *state, at value, size int64) {
 	overlaps := func(s slot) bool {
 		return s.anchor == at.anchor && s.offset < at.offset+size && at.offset < s.offset+wordSize
 	}
 	if slices.ContainsFunc(s.slots, overlaps) {
-		s.slots = slices.DeleteFunc(slices.Clone(s.slots), overlaps)
+		s.slots = slices.DeleteFunc(f.copySlots(s.slots), overlaps)
 	}
 }
 
-// store fills a slot that forget has emptied.
-func (s *state) store(at, v value) {
+// remember fills a slot that forget has emptied.
+func (f *flow) remember(s *state, at, v value) {
 	if v.kind == number && v.stride == 1 {
 		return
 	}
 	kept := s.slots[max(len(s.slots)-maxSlots+1, 0):]
-	s.slots = append(append(make([]slot, 0, len(kept)+1), kept...), slot{at.anchor, at.offset, v})
+	s.slots = append(f.copySlots(kept), slot{at.anchor, at.offset, v})
+}
+
+// copySlots returns a copy with room for one more, which lasts until the next function.
+func (f *flow) copySlots(slots []slot) []slot {
+	const roomSize = 256 * maxSlots
+	if cap(f.slotRoom)-len(f.slotRoom) <= len(slots) {
+		f.slotRoom = make([]slot, 0, min(2*cap(f.slotRoom)+2*maxSlots, roomSize))
+	}
+	start, end := len(f.slotRoom), len(f.slotRoom)+len(slots)+1
+	f.slotRoom = f.slotRoom[:end]
+	return append(f.slotRoom[start:start:end], slots...)
 }
 
 // join leaves in s what also holds in other. With looped, other is the state at the end of a loop that begins with s.
@@ -76,7 +87,7 @@ func (f *flow) join(s, other *state, looped bool) {
 	}
 	f.slotBuffer = joined
 	if !slices.Equal(joined, s.slots) {
-		s.slots = slices.Clone(joined)
+		s.slots = f.copySlots(joined)
 	}
 }
 

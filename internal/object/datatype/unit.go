@@ -124,7 +124,11 @@ func (us *units) listSearched() []*unit {
 func (us *units) definitionOf(declaration dwarf.Entry, near *unit) dwarf.Entry {
 	name, scopes := string(declaration.Text(dw.AttrName)), scopesOf(declaration)
 	candidates := []*unit{near}
-	if !slices.Contains(scopes, anonymousNamespace) {
+	switch {
+	case slices.Contains(scopes, anonymousNamespace):
+	case len(scopes) > 0 && scopes[0] == "std": // such as a stream, which only the library itself defines
+		candidates = append(candidates, us.hit...)
+	default:
 		candidates = append(candidates, us.searched()...)
 	}
 	for _, u := range candidates {
@@ -293,7 +297,7 @@ func (us *units) globalAt(addr uint64, symbol string, near *unit) (globalPiece, 
 	switch {
 	case near.language == fields.Go:
 		candidates = us.ofGoSymbol(symbol)
-	case !hasAnyPrefix(symbol, "_ZT", "_ZG", "std", "anon.", "vtable."): // vtables, guards and libc's streams have no entries
+	case !hasAnyPrefix(symbol, "_ZT", "_ZG", "_ZSt", "_ZNSt", "std", "anon.", "vtable."): // vtables, guards and the libraries' own have no entries
 		candidates = us.searched()
 	}
 	for _, u := range candidates {

@@ -92,6 +92,7 @@ type localsReader struct {
 	code      *insn.Function
 	followed  []dwarf.Range // the code that leads to a sample, in ascending order
 	reads     []insn.RegSet // by instruction
+	ranges    []dwarf.Range // behind the scopes
 	frameBase piece
 	locations []dwarf.Location
 	pieces    []piece
@@ -103,7 +104,7 @@ var errTooManyLocations = errors.New("its DWARF is damaged (a function's locatio
 // read finds the variables that live in the followed code of a function, which may be the zero Entry.
 func (r *localsReader) read(function dwarf.Entry, code *insn.Function, followed []dwarf.Range) {
 	n := len(code.Insts)
-	r.followed = followed
+	r.followed, r.ranges = followed, r.ranges[:0]
 	for i := range r.stack {
 		r.stack[i].pieces = r.stack[i].pieces[:0]
 	}
@@ -183,7 +184,9 @@ func (r *localsReader) visit(e dwarf.Entry, outer *scope) *scope {
 	case dw.TagLexDwarfBlock, dw.TagInlinedSubroutine, dw.TagTryDwarfBlock, dw.TagCatchDwarfBlock:
 		inner := &scope{ranges: outer.ranges, depth: outer.depth + 1, inlined: outer.inlined}
 		if e.HasCode() {
-			inner.ranges = e.AppendRanges(nil)
+			start := len(r.ranges)
+			r.ranges = e.AppendRanges(r.ranges)
+			inner.ranges = r.ranges[start:]
 			r.budget -= len(inner.ranges)
 			if !slices.ContainsFunc(inner.ranges, r.isFollowed) {
 				return nil

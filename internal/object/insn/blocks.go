@@ -86,7 +86,8 @@ func (f *Function) divide(starts []bool) (blockOf []int32) {
 		}
 		blockOf[i] = int32(count - 1)
 	}
-	f.Blocks = make([]Block, count)
+	f.Blocks = slices.Grow(f.Blocks, count)[:count]
+	clear(f.Blocks)
 	for i, b := range blockOf {
 		if starts[i] {
 			f.Blocks[b].First = i

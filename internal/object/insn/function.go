@@ -67,8 +67,8 @@ func sweep(arch string, code []byte, start uint64) *Function {
 		return nil
 	}
 	f := &Function{Arch: arch, Start: start, End: end, code: code}
-	if released, ok := releasedInsts.Get().(*[]Inst); ok {
-		f.Insts = (*released)[:0]
+	if old, ok := released.Get().(*Function); ok {
+		f.Insts, f.Blocks = old.Insts[:0], old.Blocks[:0]
 	}
 	f.Insts = slices.Grow(f.Insts, len(code)/4+4)
 	for at := 0; at < len(code) && !f.Garbled; {
@@ -81,14 +81,14 @@ func sweep(arch string, code []byte, start uint64) *Function {
 	return f
 }
 
-var releasedInsts sync.Pool
+var released sync.Pool
 
 // Release lets a later function use the memory of this one, which may be nil.
 // Instructions take 25 times the room of their code, and a profile has thousands of functions.
 func (f *Function) Release() {
 	if f != nil {
-		releasedInsts.Put(new(f.Insts))
-		f.Insts = nil
+		released.Put(&Function{Insts: f.Insts, Blocks: f.Blocks})
+		f.Insts, f.Blocks = nil, nil
 	}
 }
 
