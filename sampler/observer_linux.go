@@ -11,8 +11,8 @@ import (
 // An Observer is told how the threads of a sampled Command or PIDs are scheduled.
 type Observer interface {
 	// Switched is called in time order with the records that Read yields, also
-	// while the session is paused. Each call has cost the target about 0.2 µs.
-	// Returning false ends the calls, and that cost, for good.
+	// while the session is paused. Returning false ends the calls for good, and
+	// with them what the records cost the target.
 	Switched(*record.Switch) (more bool)
 	// Exited is called from another goroutine when the Command has ended, while /proc still has it.
 	Exited(pid int)
@@ -44,10 +44,11 @@ func (s *Session) openSwitchReporters(at site) {
 	var files unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files)
 	for _, cpu := range s.trackedCPUs() {
-		if uint64(len(s.descriptors)) > files.Cur/4 {
-			s.endSwitches() // leave the rest to the events
-		}
 		if !s.ObservesSwitches() {
+			return
+		}
+		if uint64(len(s.descriptors)) > files.Cur/4 {
+			s.closeSwitchReporters() // leave the rest to the events
 			return
 		}
 		at.cpu = cpu
@@ -58,26 +59,37 @@ func (s *Session) openSwitchReporters(at site) {
 			err = s.redirect(fd, s.switchLayout(), s.rings[cpu].samples)
 		}
 		if err != nil && !errors.Is(err, unix.ESRCH) {
-			s.endSwitches()
+			s.closeSwitchReporters()
 		}
 	}
 }
 
-// endSwitches closes the reporters, since even disabled ones make the kernel look
-// through a thread's events at each switch. They stay in s.descriptors, which Pause may be reading.
+// endSwitches stops the reporters in the way that leaves a switch cheapest.
+//
+// While they are open, even disabled, the kernel walks through all of a thread's
+// events at each switch, and there are some for each CPU. But once one is closed,
+// the threads' event contexts may no longer count as clones, which the kernel can
+// swap instead of stopping and starting them. That can double the time of a switch.
 func (s *Session) endSwitches() {
-	if s.switchesEnded {
-		return
-	}
+	const mostCPUsToWalk = 32
 	s.switchesEnded = true
+	_ = s.twice(func() error { return s.control(unix.PERF_EVENT_IOC_DISABLE, isSwitchReporter) })
+	if len(s.trackedCPUs()) > mostCPUsToWalk {
+		s.closeSwitchReporters()
+	}
+}
+
+// closeSwitchReporters leaves them in s.descriptors, which Pause may be reading.
+func (s *Session) closeSwitchReporters() {
 	for _, d := range s.descriptors {
-		if isSwitchReporter(d) {
+		if isSwitchReporter(d) && !s.switchesClosed {
 			_ = s.kernel.Close(d.fd)
 		}
 	}
+	s.switchesEnded, s.switchesClosed = true, true
 }
 
-func (s *Session) isClosed(d descriptor) bool { return s.switchesEnded && isSwitchReporter(d) }
+func (s *Session) isClosed(d descriptor) bool { return s.switchesClosed && isSwitchReporter(d) }
 
 func (s *Session) deliverSwitch(r *record.Switch) {
 	if s.ObservesSwitches() && !s.cfg.Observer.Switched(r) {

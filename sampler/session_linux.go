@@ -42,8 +42,8 @@ type Session struct {
 	existing []record.Record // what ran before us, until the first Read
 	reread   map[int32]bool  // processes read from /proc since tracking records were last lost
 	losses   losses
-	// switchesEnded says that the switch reporters are closed.
-	switchesEnded bool
+	// The switch reporters have been stopped, and maybe closed.
+	switchesEnded, switchesClosed bool
 	// What the last Flush found.
 	flushed      []record.Count
 	flushedTimes cpuTimes

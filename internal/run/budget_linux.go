@@ -25,6 +25,7 @@ type budgetKeeper struct {
 	allowance ledger.Allowance
 	following bool // switch records come
 	began     time.Time
+	pause     time.Duration // between readings
 	nextPoll  time.Time
 }
 
@@ -61,7 +62,7 @@ func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
 			k.ledger.Adopt(thread, when, reading)
 		}
 	}
-	k.schedulePoll(0)
+	k.schedulePoll(0, 0)
 }
 
 // recordTime reads the clock of the records.
@@ -138,19 +139,24 @@ func (k *budgetKeeper) poll() {
 	k.ledger.Advance(recordTime() - uint64(longestInRing)) // a target that is idle has no records to do it
 	threads := k.ledger.Threads(false)
 	k.read(threads...)
-	k.schedulePoll(len(threads))
+	k.schedulePoll(len(threads), k.ledger.Doubt())
 }
 
-// schedulePoll spaces the readings by the age of the run, so that the part of
-// a thread's life after its last one is small, and they are few.
-func (k *budgetKeeper) schedulePoll(threads int) {
-	const perThread = 2 * time.Millisecond // a hundred times what a reading takes
+// schedulePoll spaces the readings by the age of the run, so that no more than a
+// fiftieth of a thread's life follows its last one. While they add next to
+// nothing to the switch records, each pause is twice the last.
+func (k *budgetKeeper) schedulePoll(threads int, doubt time.Duration) {
+	const (
+		shortest, longest = 20 * time.Millisecond, time.Second
+		perThread         = 2 * time.Millisecond // a hundred times what a reading takes
+	)
 	age := time.Since(k.began)
-	pause := min(max(age/100, 10*time.Millisecond), 250*time.Millisecond)
-	if k.following { // the readings then add only the delay after each wake-up
-		pause = min(max(age/50, 20*time.Millisecond), time.Second)
+	k.pause *= 2
+	if !k.following || doubt > age/200 {
+		k.pause = age / 50
 	}
-	k.nextPoll = time.Now().Add(max(pause, time.Duration(threads)*perThread))
+	k.pause = min(max(k.pause, shortest), longest)
+	k.nextPoll = time.Now().Add(max(k.pause, time.Duration(threads)*perThread))
 }
 
 // measure notes that measuring has resumed or paused.

@@ -6,8 +6,8 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// A switch with records takes about 0.4 µs longer than one without. Allowing one
-// for each timePerSwitch of a CPU keeps that to a few thousandths of its time.
+// A switch with records takes up to a microsecond longer than one without. Allowing
+// one for each timePerSwitch of a CPU keeps that under a hundredth of its time.
 const (
 	timePerSwitch = 100 * time.Microsecond
 	burst         = 2000 * timePerSwitch

@@ -9,6 +9,8 @@
 package ledger
 
 import (
+	"time"
+
 	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -194,6 +196,15 @@ func (l *Ledger) Threads(all bool) (ids []ThreadID) {
 		}
 	}
 	return ids
+}
+
+// Doubt returns the most time of any thread that would be unknown if it ended without another reading.
+func (l *Ledger) Doubt() time.Duration {
+	var most int64
+	for _, t := range l.threads {
+		most = max(most, t.doubt)
+	}
+	return time.Duration(most)
 }
 
 // EndSwitches says that the last switch record, which has this time, has been added.

@@ -88,7 +88,7 @@ func (p timePart) String() string {
 	return fmt.Sprintf("%s %s (%s)", p.name, briefTime(p.ns), text.Percent(ratio(float64(p.ns), float64(p.lifetime))))
 }
 
-// partsOf leaves out a part of which nothing is known: it may be in the unknown one.
+// partsOf leaves out an empty part where most is unknown, since nothing is known of it.
 func partsOf(t profile.Times) []timePart {
 	parts := []timePart{{"user and kernel", t.OnCPU, t.Lifetime}}
 	if t.User != nil && t.Kernel != nil {
@@ -98,7 +98,7 @@ func partsOf(t profile.Times) []timePart {
 	if !hasUnknown(t) {
 		return parts
 	}
-	parts = slices.DeleteFunc(parts, func(p timePart) bool { return p.ns == 0 })
+	parts = slices.DeleteFunc(parts, func(p timePart) bool { return p.ns == 0 && t.Unknown > t.Lifetime/2 })
 	return append(parts, timePart{"unknown", t.Unknown, t.Lifetime})
 }
 
@@ -122,7 +122,7 @@ func (r *Report) threadLines() (lines []threadLine, more int) {
 	}
 	for _, t := range threads[:min(shown, len(threads))] {
 		part := func(ns *int64) string {
-			if ns == nil || *ns == 0 && hasUnknown(t.Times) {
+			if ns == nil || *ns == 0 && t.Unknown > t.Lifetime/2 {
 				return "unknown"
 			}
 			return briefTime(*ns)
