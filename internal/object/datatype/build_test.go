@@ -58,7 +58,7 @@ var (
 func (b build) once(t testing.TB) string {
 	t.Helper()
 	if built[b] == "" {
-		dir, err := os.MkdirTemp(buildDir, "")
+		dir, err := os.MkdirTemp(buildDir, "") //nolint:usetesting // it outlasts the test
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -244,11 +244,13 @@ func (r *typeReader) isLink(t *dataType, m *member) bool {
 	return m.typ.kind == pointerType && r.targetOf(m.typ) == t
 }
 
-// The attribute and values by which Go tells its built-in types.
+// attrGoKind is the attribute by which Go tells its built-in types.
+const attrGoKind dw.Attr = 0x2900
+
+// Its values.
 const (
-	attrGoKind   dw.Attr = 0x2900
-	goKindSlice          = 23
-	goKindString         = 24
+	goKindSlice  = 23
+	goKindString = 24
 )
 
 // isSlice reports whether a record is a view of an array: Go's slice or string, or Rust's &[T].

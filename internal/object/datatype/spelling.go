@@ -63,9 +63,10 @@ func withoutDefaults(name string) string {
 				open = open[:len(open)-1]
 			}
 		default:
-			if c == '(' {
+			switch c {
+			case '(':
 				parentheses++
-			} else if c == ')' {
+			case ')':
 				parentheses--
 			}
 			current = append(current, c)

@@ -49,7 +49,8 @@ func traceFaults(t *testing.T, exe string) (facts []fact, faults map[fault]bool)
 	}()
 	tr := &tracer{pid: cmd.Process.Pid}
 	tr.wait()
-	for tr.err == nil && tr.resume(unix.PtraceCont) != unix.SIGUSR1 {
+	for isReady := false; tr.err == nil && !isReady; {
+		isReady = tr.resume(unix.PtraceCont) == unix.SIGUSR1
 	}
 	tr.syscallAt = tr.registers().Rip - 2
 	printed, _ := os.ReadFile(out.Name())
@@ -156,7 +157,8 @@ func (tr *tracer) protect(page, access uint64) {
 	call := saved
 	call.Rip, call.Rax, call.Rdi, call.Rsi, call.Rdx = tr.syscallAt, unix.SYS_MPROTECT, page*pageSize, pageSize, access
 	tr.check(unix.PtraceSetRegs(tr.pid, &call))
-	for tr.err == nil && tr.step() != unix.SIGTRAP {
+	for hasRun := false; tr.err == nil && !hasRun; {
+		hasRun = tr.step() == unix.SIGTRAP
 	}
 	tr.check(unix.PtraceSetRegs(tr.pid, &saved))
 }
