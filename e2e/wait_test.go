@@ -143,6 +143,15 @@ func TestWaitCountsAWaitThatOutlastsTheRecording(t *testing.T) {
 	}
 }
 
+// So many switches get only short copies of the stack.
+func TestWaitNamesTheLineInAFloodOfSwitches(t *testing.T) {
+	t.Parallel()
+	testenv.Superuser(t)
+	r := record(t, "-e", "WAIT", waiter(t), "ping-pong", "20000")
+	blocked := r.sum(t, "WAIT", func(s *pprofile.Sample) bool { return s.HasLabel("wait", "blocked") && !under("[unattributed]")(s) })
+	atLeast(t, r, "the pipe's read", r.blockedAt(t, "waits.c", "pipe"), max(blocked/2, 1))
+}
+
 // With hwprof stopped, the rings overflow for certain.
 func TestWaitLeavesOutWhatAFullRingHid(t *testing.T) {
 	t.Parallel()

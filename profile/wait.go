@@ -55,8 +55,8 @@ func (r *recording) waitFindings() (findings []Finding) {
 		}
 		const worthSaying = 0.1
 		if !attr.SwitchesOnly && float64(waits.Cut) > worthSaying*float64(e.Attributed) {
-			add(rule.Truncated, Note, "%s of %s has call stacks that end in %s, since a short wait copies little of the stack. "+
-				"For whole stacks, record with --call-graph dwarf.", brief(waits.Cut), e.Name, schema.Truncated)
+			add(rule.Truncated, Note, "%s of %s has call stacks that end in %s, since frequent or short waits copy little of the stack. "+
+				"For whole stacks, record with a larger --stack-size, such as 32K.", brief(waits.Cut), e.Name, schema.Truncated)
 		}
 	}
 	return findings

@@ -62,6 +62,7 @@ func (s *Session) mapRings() error {
 		}
 		if !errors.Is(err, errLockedMemory) {
 			s.cfg.RingSize = size
+			s.watchForOverflows()
 			return err
 		}
 	}
@@ -100,9 +101,6 @@ func (s *Session) mapRingsOf(size, trackingSize int) error {
 		samples, err := s.mapRing(cpu, size, s.cfg.wakeAt(size))
 		if err != nil {
 			return err
-		}
-		if s.cfg.waits() {
-			samples.largestRecord, samples.clock = s.cfg.largestSample(), &s.clock
 		}
 		s.rings[cpu] = cpuRings{samples, tracking}
 	}

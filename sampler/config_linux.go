@@ -133,7 +133,9 @@ func (c *Config) validate() error {
 }
 
 // largestSample bounds the size of a sample: its stack copy, a full call chain, and the other fields.
-func (c *Config) largestSample() int { return max(c.longestStackCopy(), c.waitStackSize()) + 2<<10 }
+func (c *Config) largestSample() int {
+	return max(c.longestStackCopy(), c.waitStackSize(), c.longCopySize()) + 2<<10
+}
 
 // smallestRing holds a few samples.
 func (c *Config) smallestRing() int {

@@ -46,6 +46,9 @@ func (s *Session) deliverLost(r *record.Lost, yield func(record.Record)) {
 	if r.Attr == s.switchLayout() {
 		r.Attr = 0 // it shares the ring of the samples
 	}
+	if r.Attr == s.longCopyLayout() {
+		r.Attr = s.plan.WaitAttr()
+	}
 	switch {
 	case r.Attr < 0 || r.Attr >= len(s.plan.Attrs):
 		s.losses.trackingAnnounced += r.Records

@@ -30,7 +30,7 @@ const (
 
 type descriptor struct {
 	fd, cpu int
-	attr    int  // index into the plan, tracker, reference or switchReporter
+	attr    int  // index into the plan, tracker, reference, switchReporter or longCopier
 	twin    bool // it is that attr's second counter
 }
 
@@ -159,6 +159,11 @@ func (s *Session) openEvents(at site, systemWide bool) error {
 		}
 		if a.Twin {
 			s.openTwin(i, at)
+		}
+		if a.Wait {
+			if err := s.openLongCopier(at); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -13,6 +13,16 @@ import (
 // An overflow says that records after a position may have been dropped, until a time.
 type overflow struct{ position, until uint64 }
 
+// watchForOverflows must wait for the size of the rings, on which that of a sample depends.
+func (s *Session) watchForOverflows() {
+	if !s.cfg.waits() {
+		return
+	}
+	for _, rings := range s.rings {
+		rings.samples.largestRecord, rings.samples.clock = s.cfg.largestSample(), &s.clock
+	}
+}
+
 // noteOverflow follows each move of data_tail. before is where it was.
 func (r *ring) noteOverflow(before uint64) {
 	full := before + uint64(max(len(r.data)-r.largestRecord, len(r.data)/4))

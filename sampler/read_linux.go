@@ -54,6 +54,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		if err := errors.Join(drain(), s.watch.lookIfDue(drain, deliverSleeper)); err != nil {
 			return err
 		}
+		s.reviewCopies()
 	}
 	return drain()
 }
@@ -121,6 +122,7 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 	tick := timerTick()
 	return func(r record.Record, cpu int) {
 		if s.watch != nil {
+			s.governCopies(r)
 			s.watch.observe(r, yield)
 		}
 		switch r := r.(type) {

@@ -33,6 +33,7 @@ type Session struct {
 	merger      merger
 	wake        *os.File    // an eventfd that interrupts a poll
 	watch       *sleepWatch // nil without WAIT
+	copies      copyGovernor
 
 	pids   []int
 	pidfds []*os.File
@@ -150,7 +151,12 @@ func (s *Session) layouts() (layouts []record.Layout) {
 		layouts = append(layouts, layoutOf(&attr))
 	}
 	tracking, switching := s.features.trackerAttr(&s.cfg), s.features.switchAttr()
-	return append(layouts, layoutOf(&tracking), layoutOf(&switching))
+	layouts = append(layouts, layoutOf(&tracking), layoutOf(&switching))
+	if s.cfg.waits() {
+		copying := s.longCopyAttr()
+		layouts = append(layouts, layoutOf(&copying))
+	}
+	return layouts
 }
 
 func (s *Session) awaitEnd() {

@@ -9,10 +9,10 @@ import (
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
-// waitStackSize is how many bytes of stack each context switch copies. It reaches
+// shortCopySize is how many bytes of stack every context switch copies. It reaches
 // from a system call through the C library to the user's code, and is cheap enough
-// for any rate of switches. Long waits get their whole stack from /proc.
-const waitStackSize = 2 << 10
+// for any rate of switches. Longer copies come from a second event, and from /proc.
+const shortCopySize = 320
 
 func (c *Config) waits() bool { return c.Plan.WaitAttr() >= 0 }
 
@@ -52,7 +52,7 @@ func (c *Config) waitStackSize() int {
 	case c.CallGraph == DWARF, c.StackSize != 0:
 		return c.stackSize()
 	}
-	return waitStackSize
+	return shortCopySize
 }
 
 // prepareWait finds out whether we may sample context switches. Without that

@@ -165,12 +165,15 @@ func (l *Ledger) addExit(r *record.Exit) {
 	l.idle.retire(l.book, t, r.Time)
 }
 
-// AddSample takes the stack at which a thread is about to leave its CPU.
+// AddSample takes the stack at which a thread is about to leave its CPU. One switch may have two samples.
 func (l *Ledger) AddSample(s *record.Sample, stack unwind.Stack, space *addrspace.Space) {
 	if l.isBlind(s.Time) {
 		return
 	}
 	t := l.thread(s.PID, s.TID, s.Time)
+	if t.sampled && !isBetter(stack, t.wait.Stack) {
+		return
+	}
 	t.wait.Stack.Keep(stack)
 	t.wait.Space, t.wait.CPU, t.sampled = space, s.CPU, true
 }
@@ -225,16 +228,16 @@ func (l *Ledger) AddSleeper(r *record.Sleeper, stack unwind.Stack, space *addrsp
 	}
 }
 
-// isBetter reports whether a stack from /proc says more than the kernel's. It has
-// more memory to go by, but fewer registers and no frames of the kernel.
-func isBetter(read, sampled unwind.Stack) bool {
-	if sampled.Len() == 0 {
-		return true
-	}
-	if sampled.Whole() || sampled.Frame(0).InKernel {
+// isBetter reports whether a second stack of one wait says more than the first.
+func isBetter(second, first unwind.Stack) bool {
+	switch {
+	case first.Len() == 0 || second.Len() == 0:
+		return first.Len() == 0
+	case first.Whole(), first.Frame(0).InKernel && !second.Frame(0).InKernel: // /proc has no frames of the kernel
 		return false
 	}
-	return read.Len() > sampled.Len() || read.Len() == sampled.Len() && read.Whole()
+	// The first has a marker among its frames, which a whole one lacks.
+	return second.Len() > first.Len() || second.Whole() && second.Len() >= first.Len()-1
 }
 
 func (l *Ledger) addOverflow(r *record.Overflow) {
