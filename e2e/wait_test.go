@@ -77,6 +77,9 @@ func TestWaitChargesALongSleepToItsLine(t *testing.T) {
 			atLeast(t, r, "waits with a whole stack", r.sum(t, "WAIT", under("main")), 392*millisecond)
 			atLeast(t, r, "all waits", r.sum(t, "WAIT", everywhere), all*95/100)
 			r.addsUp(t, "WAIT")
+			if r.found("mostly-waiting") {
+				t.Errorf("a recording of WAIT advises one:\n%s", r.summary)
+			}
 			if total := r.sum(t, "WAIT", everywhere); total > r.Runs[0].Elapsed {
 				t.Errorf("one thread waited for %d ns of %d", total, r.Runs[0].Elapsed)
 			}

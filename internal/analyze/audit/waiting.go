@@ -35,7 +35,7 @@ func (a *audit) starvedByWaiting(c counts.Count) bool {
 }
 
 func (a *audit) mostlyWaiting() {
-	isWait := func(c counts.Count) bool { return sampled(c) && c.Sampling.Mechanism == profile.BySwitch }
+	isWait := func(c counts.Count) bool { return c.Sampling != nil && c.Sampling.Mechanism == profile.BySwitch }
 	if !a.mostlyWaits() || a.where(isWait) != nil {
 		return
 	}
