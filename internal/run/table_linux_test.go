@@ -39,8 +39,8 @@ func TestReadingsBecomeCounts(t *testing.T) {
 			counts.Count{Measured: true, Value: 3, Unit: "MiB"}},
 		{"core types add up unscaled", hybrid, "cycles", nil, []record.Count{ran(30, second/4, second/4), ran(12, second*3/4, second*3/4)},
 			counts.Count{Measured: true, Value: 42}},
-		{"the small cores lack it", hybrid, "L1_MISS", nil, []record.Count{ran(30, second/4, second/4)}, counts.Count{Measured: true, Value: 30, LowerBound: true, Elsewhere: 0.75}},
-		{"and had all the work", hybrid, "L1_MISS", nil, []record.Count{{}}, counts.Count{LowerBound: true, Elsewhere: 1}},
+		{"the small cores lack it", hybrid, "MEM_LOAD_RETIRED.L1_MISS", nil, []record.Count{ran(30, second/4, second/4)}, counts.Count{Measured: true, Value: 30, LowerBound: true, Elsewhere: 0.75}},
+		{"and had all the work", hybrid, "MEM_LOAD_RETIRED.L1_MISS", nil, []record.Count{{}}, counts.Count{LowerBound: true, Elsewhere: 1}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			m, err := event.Describe(test.machine)
@@ -65,7 +65,7 @@ func TestTimeOnCoresThatLackAnEvent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plans, err := Request{Machine: m, Events: []string{"L1_MISS"}, Counting: true}.Plans()
+	plans, err := Request{Machine: m, Events: []string{"MEM_LOAD_RETIRED.L1_MISS"}, Counting: true}.Plans()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +74,7 @@ func TestTimeOnCoresThatLackAnEvent(t *testing.T) {
 	small := l.table(account.Readings{Attrs: []record.Count{{}}, CPUTime: 6 * time.Second}, 0)
 	for want, table := range map[string]*counts.Table{"50% of": mixed, "100% of": small, "87.5% of": meanOfRuns([]*counts.Table{mixed, small})} {
 		found := result.Of(table, m, nil, nil).Findings
-		if len(found) != 1 || !strings.HasPrefix(found[0].Message, want+" the CPU time passed on the atom cores, which lack L1_MISS") {
+		if len(found) != 1 || !strings.HasPrefix(found[0].Message, want+" the CPU time passed on the atom cores, which lack MEM_LOAD_RETIRED.L1_MISS") {
 			t.Errorf("found %v, want %s the time", found, want)
 		}
 	}
