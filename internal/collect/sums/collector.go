@@ -35,6 +35,7 @@ type Collector struct {
 
 	processes *addrspace.Table
 	unwinder  unwind.Unwinder
+	repeats   repeatTable
 	contexts  contextCache
 	execs     execs
 	throttles throttleTracker
@@ -94,7 +95,9 @@ func (c *Collector) Add(r record.Record) {
 	}
 	switch r := r.(type) {
 	case *record.Sample:
-		if c.resolve(r, &c.resolved) {
+		if c.feedsEvents(r.Attr) && c.plan.Attrs[r.Attr].Ops == record.OpSPE {
+			c.sumRepeating(r)
+		} else if c.resolve(r, &c.resolved) {
 			c.sum(&c.resolved)
 		}
 	case *record.Lost:
@@ -155,6 +158,7 @@ func (c *Collector) Finish() *Sums {
 		c.waits.close()
 	}
 	s := c.sums
+	c.repeats.flush(&s.rows)
 	s.rows.flush()
 	s.Census, s.unwinding = c.processes.TakeCensus(), c.unwinder.TakeReport()
 	s.stackCache = stackCache{}

@@ -16,6 +16,7 @@ type sampleContext struct {
 
 	space  *addrspace.Space
 	thread int32 // index into labelTable.threads
+	data   recentData
 
 	// plain says that every sample feeds the same one event, and has no operation
 	// or time to label. Those with the traits of the last one then have its labels.

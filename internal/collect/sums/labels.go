@@ -1,6 +1,8 @@
 package sums
 
 import (
+	"slices"
+
 	"github.com/hwprof/hwprof/internal/collect/waits"
 	"github.com/hwprof/hwprof/internal/object/binaries"
 	"github.com/hwprof/hwprof/sampler/record"
@@ -71,19 +73,28 @@ func (c *Collector) labelsOf(r *Resolved, event int32) int32 {
 		l.cpu = s.CPU
 	}
 	if c.opts.Timeline > 0 {
-		c.noteStart(s.Time)
-		l.step = (s.Time - min(s.Time, c.start)) / uint64(c.opts.Timeline)
+		l.step = c.stepOf(s)
 	}
-	if r.Op.Outcome&record.Timed != 0 {
+	if r.Op.Outcome&record.Timed != 0 && c.labelsLatency(r, event) {
 		l.latency = roundTo(r.Op.Latency, 3)
 	}
 	if r.Op.Source != "" {
 		l.source = table.strings.index(r.Op.Source)
 	}
-	if r.Op.Addr != 0 {
-		l.data = table.strings.index(dataName(r.Space, r.Op.Addr))
-	}
+	l.data = c.dataLabel(r.context, r.Op.Addr)
 	return table.index(&l)
+}
+
+func (c *Collector) stepOf(s *record.Sample) uint64 {
+	c.noteStart(s.Time)
+	return (s.Time - min(s.Time, c.start)) / uint64(c.opts.Timeline)
+}
+
+// labelsLatency reports whether an event's rows are split by latency. SPE times every load, and
+// that would multiply the rows of all its events, so where it has a latency event, only that is split.
+func (c *Collector) labelsLatency(r *Resolved, event int32) bool {
+	isLatency := func(i int32) bool { return c.plan.Events[i].Latency }
+	return r.Attr.Ops != record.OpSPE || isLatency(event) || !slices.ContainsFunc(c.eventsOf[r.Sample.Attr], isLatency)
 }
 
 func faultOf(r *Resolved) binaries.Fault {

@@ -24,8 +24,8 @@ type emitter struct {
 
 	totals map[counter]uint64 // the last reading of each counter
 
-	spe         *speMerger // nil without an SPE trace
-	truncations uint64     // of AUX buffers
+	traced      *record.Sample // reused for the SPE trace; nil without one
+	truncations uint64         // of AUX buffers
 	deferred    deferredChains
 	// keepExited holds back the exits of threads, for samples that come after all other records.
 	keepExited bool
@@ -52,8 +52,9 @@ type counter struct {
 }
 
 func (e *emitter) take(raw []byte) {
-	if e.spe != nil {
-		e.spe.before(raw, e.decoder)
+	if recordType(raw) == typeTraced {
+		e.takeTraced(raw)
+		return
 	}
 	decoded, err := e.decoder.Decode(raw)
 	switch r := decoded.(type) {
@@ -113,18 +114,12 @@ func (e *emitter) addSample(s *record.Sample) {
 	e.add(s)
 }
 
-// tracedSample takes a sample of the SPE trace.
-func (e *emitter) tracedSample(s *record.Sample) {
-	e.noteTime(s.Time)
-	e.addSample(s)
-}
-
 func (e *emitter) traceLoss(l *record.TraceLoss) {
 	if l.Truncated {
 		e.truncations++
 	}
-	if e.spe != nil { // the first SPE attr stands for all
-		l.Attr = e.spe.attr
+	if e.traced != nil { // the first SPE attr stands for all
+		l.Attr = e.traced.Attr
 	}
 }
 

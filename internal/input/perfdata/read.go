@@ -52,6 +52,7 @@ type reader struct {
 	rounds   rounds
 	lastTime uint64
 	trace    auxTrace
+	spe      *speMerger // nil without an SPE trace
 
 	findMachine MachineFinder
 	receiver    Receiver
@@ -122,6 +123,10 @@ func (r *reader) emit(entries []byte) error {
 			return err
 		}
 	}
+	if r.spe != nil {
+		r.spe.add(entries, r.decoder)
+		return nil
+	}
 	r.sorted.add(entries)
 	return nil
 }
@@ -161,8 +166,8 @@ func (r *reader) begin() error {
 		deferred:   deferredChains{add: add, waiting: map[int32][]*record.Sample{}},
 		keepExited: slices.ContainsFunc(r.attrs, func(a *attr) bool { return a.offCPU }),
 	}
-	r.mergeSPE()
 	r.sorted = newHandoff(r.out.take)
+	r.mergeSPE()
 	return nil
 }
 

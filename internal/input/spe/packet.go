@@ -6,32 +6,21 @@
 // "Statistical Profiling Extension Sample Record Specification".
 package spe
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
-// Packet headers. The lowest bits of the last four are an index or a class.
+// Packet headers. Bits 4 and 5 give the size of the payload.
 const (
 	headerPadding   = 0x00
 	headerEnd       = 0x01
-	headerTimestamp = 0x71
-	headerPC        = 0xb0
-	headerDataAddr  = 0xb2
-	headerLatency   = 0x98 // the total: from dispatch to completion
-	headerContext   = 0x64
-	headerOperation = 0x48
-
-	// These two come with every size of payload, which bits 4 and 5 give.
-	headerEvents = 0x42
-	headerSource = 0x43
+	headerTimestamp = 0x71 // it also ends a record
 
 	// Headers from 0x20 to 0x3f have a second byte. Lower ones have no payload.
 	firstExtended    = 0x20
 	firstWithPayload = 0x40
-)
-
-// Classes of operation.
-const (
-	classMemory = 1
-	classBranch = 2
+	firstIndexed     = 0x98 // counters, then addresses
 )
 
 // Bits of the events packet, and of the attr's event_filter.
@@ -46,32 +35,42 @@ const (
 	eventRemote       = 1 << 10
 )
 
-// A packetSet says which packets a record has.
-type packetSet uint8
+// A packetKind is what a packet tells.
+type packetKind uint8
 
 const (
-	hasPC packetSet = 1 << iota
-	hasOperation
-	hasEvents
-	hasDataAddr
-	hasLatency
-	hasSource
-	hasContext
-	hasTimestamp
+	packetUnused    packetKind = iota
+	packetPC                   // its top byte holds the exception level
+	packetDataAddr             // its top byte is the pointer's tag
+	packetLatency              // cycles
+	packetEvents               // the bits above
+	packetSource               // each design has its own codes
+	packetContext              // CONTEXTIDR, where the kernel keeps the thread's id
+	packetTimestamp            // the generic timer's count
+	// A record has one of the classes of operation.
+	packetOther
+	packetMemory // the lowest bit is set for a store
+	packetBranch
 )
+
+// packetKinds is indexed by header.
+var packetKinds = [256]packetKind{
+	0xb0: packetPC, 0xb2: packetDataAddr,
+	0x98: packetLatency, // the total: from dispatch to completion
+	0x42: packetEvents, 0x52: packetEvents, 0x62: packetEvents, 0x72: packetEvents,
+	0x43: packetSource, 0x53: packetSource, 0x63: packetSource, 0x73: packetSource,
+	0x64: packetContext, 0x65: packetContext, // of EL1 and EL2
+	0x48: packetOther, 0x49: packetMemory, 0x4a: packetBranch,
+	headerTimestamp: packetTimestamp,
+}
 
 // An operation is one record.
 type operation struct {
-	has       packetSet
-	class     uint8
-	subclass  uint8
-	pc, addr  uint64 // as the packets have them: the top byte is not address
-	events    uint64
-	latency   uint64 // cycles
-	source    uint64 // each design has its own codes
-	context   uint64 // CONTEXTIDR, where the kernel keeps the thread's id
-	timestamp uint64 // the generic timer's count
+	has      uint16                   // a bit for each packetKind
+	payloads [packetBranch + 1]uint64 // by packetKind; 0 for those that it lacks
 }
+
+func (op *operation) carries(kind packetKind) bool { return op.has&(1<<kind) != 0 }
 
 // A verdict is what decodeRecord found.
 type verdict int
@@ -94,17 +93,21 @@ func decodeRecord(data []byte, op *operation) (used int, v verdict) {
 		if at-start > maxRecordSize {
 			return at, damaged
 		}
-		header, payload, size := readPacket(data[at:])
-		if size == 0 {
+		header, payload, size := data[at], uint64(0), 0
+		if header >= firstWithPayload && at+9 <= len(data) { // nearly all packets; this spares them a call
+			length := payloadLength(header)
+			payload, size = binary.LittleEndian.Uint64(data[at+1:])&payloadMask(length), 1+length
+		} else if header, payload, size = readPacket(data[at:]); size == 0 {
 			break
 		}
-		if header == headerPC && op.has&hasPC != 0 { // the record was cut short, and the next begins here
+		kind := packetKinds[header]
+		if kind == packetPC && op.carries(packetPC) { // the record was cut short, and the next begins here
 			return at, damaged
 		}
-		op.take(header, payload)
+		op.has, op.payloads[kind] = op.has|1<<kind, payload
 		at += size
 		if header == headerEnd || header == headerTimestamp {
-			if op.has&hasPC == 0 || op.has&(hasOperation|hasEvents) == 0 {
+			if !op.carries(packetPC) || op.has&(1<<packetOther|1<<packetMemory|1<<packetBranch|1<<packetEvents) == 0 {
 				return at, damaged
 			}
 			return at, whole
@@ -118,11 +121,23 @@ func decodeRecord(data []byte, op *operation) (used int, v verdict) {
 }
 
 func skipPadding(data []byte, at int) int {
+	if at < len(data) && data[at] != headerPadding {
+		return at
+	}
+	for ; at+8 <= len(data); at += 8 {
+		if word := binary.LittleEndian.Uint64(data[at:]); word != 0 {
+			return at + bits.TrailingZeros64(word)/8
+		}
+	}
 	for at < len(data) && data[at] == headerPadding {
 		at++
 	}
 	return at
 }
+
+func payloadLength(header byte) int { return 1 << (header >> 4 & 3) }
+
+func payloadMask(length int) uint64 { return ^uint64(0) >> ((64 - 8*length) & 63) }
 
 // readPacket returns the first packet of data, with the size 0 if that is cut
 // off. Every header tells its packet's size, so unknown ones can be skipped.
@@ -135,45 +150,18 @@ func readPacket(data []byte) (header byte, payload uint64, size int) {
 		}
 		sized, size = data[1], 2
 		// The first byte holds the high bits of an address's or a counter's index.
-		if header == firstExtended && sized >= headerLatency {
+		if header == firstExtended && sized >= firstIndexed {
 			header = sized
 		}
 	}
 	if sized < firstWithPayload {
 		return header, 0, size
 	}
-	length := 1 << (sized >> 4 & 3)
-	switch rest := data[size:]; {
-	case len(rest) >= 8:
-		payload = binary.LittleEndian.Uint64(rest) & (1<<(8*length) - 1)
-	case len(rest) >= length:
-		var word [8]byte
-		copy(word[:], rest[:length])
-		payload = binary.LittleEndian.Uint64(word[:])
-	default:
+	length := payloadLength(sized)
+	if len(data) < size+length {
 		return 0, 0, 0
 	}
-	return header, payload, size + length
-}
-
-// take stores a packet, if it is one that we have a use for.
-func (op *operation) take(header byte, payload uint64) {
-	switch header {
-	case headerPC:
-		op.has, op.pc = op.has|hasPC, payload
-	case headerDataAddr:
-		op.has, op.addr = op.has|hasDataAddr, payload
-	case headerLatency:
-		op.has, op.latency = op.has|hasLatency, payload
-	case headerTimestamp:
-		op.has, op.timestamp = op.has|hasTimestamp, payload
-	case headerContext, headerContext + 1: // of EL1 and EL2
-		op.has, op.context = op.has|hasContext, payload
-	case headerOperation, headerOperation + classMemory, headerOperation + classBranch:
-		op.has, op.class, op.subclass = op.has|hasOperation, header-headerOperation, uint8(payload)
-	case headerEvents, headerEvents + 0x10, headerEvents + 0x20, headerEvents + 0x30:
-		op.has, op.events = op.has|hasEvents, payload
-	case headerSource, headerSource + 0x10, headerSource + 0x20, headerSource + 0x30:
-		op.has, op.source = op.has|hasSource, payload
-	}
+	var word [8]byte
+	copy(word[:], data[size:size+length])
+	return header, binary.LittleEndian.Uint64(word[:]), size + length
 }

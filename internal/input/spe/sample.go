@@ -58,15 +58,16 @@ const addressBits = 1<<56 - 1
 
 // describe fills in what a sample says of its operation.
 func (op *operation) describe(s *record.Sample, codes *sourceCodes) {
-	s.IP, s.Mode = op.pc&addressBits, record.ModeUser
-	if exceptionLevel := op.pc >> 61 & 3; exceptionLevel != 0 {
+	pc := op.payloads[packetPC]
+	s.IP, s.Mode = pc&addressBits, record.ModeUser
+	if exceptionLevel := pc >> 61 & 3; exceptionLevel != 0 {
 		s.IP, s.Mode = s.IP|^uint64(addressBits), record.ModeKernel
 	}
-	s.Addr, s.Latency, s.DataSource, s.Outcome = 0, op.latency, 0, op.outcome()
-	if op.class != classMemory {
+	s.Addr, s.Latency, s.DataSource, s.Outcome = 0, op.payloads[packetLatency], 0, op.outcome()
+	if !op.carries(packetMemory) {
 		return
 	}
-	s.Addr = op.addr & addressBits // the top byte is a pointer's tag
+	s.Addr = op.payloads[packetDataAddr] & addressBits // the top byte is a pointer's tag
 	if s.Addr>>52 == 0xf {
 		s.Addr |= ^uint64(addressBits)
 	}
@@ -76,25 +77,26 @@ func (op *operation) describe(s *record.Sample, codes *sourceCodes) {
 	}
 }
 
-func (op *operation) isStore() bool { return op.subclass&1 != 0 }
+func (op *operation) isStore() bool { return op.payloads[packetMemory]&1 != 0 }
 
 // outcome is empty for an operation on a wrong path, since the aliases count only those that retire.
 func (op *operation) outcome() record.Outcome {
+	events := op.payloads[packetEvents]
 	when := func(event uint64, outcome record.Outcome) record.Outcome {
-		if op.events&event == 0 {
+		if events&event == 0 {
 			return 0
 		}
 		return outcome
 	}
 	switch {
-	case op.events&eventRetired == 0:
-	case op.class == classBranch:
+	case events&eventRetired == 0:
+	case op.carries(packetBranch):
 		return record.BranchOp | when(eventMispredicted, record.BranchMiss)
-	case op.class == classMemory && op.isStore():
+	case op.carries(packetMemory) && op.isStore():
 		return record.Store
-	case op.class == classMemory:
+	case op.carries(packetMemory):
 		load := record.Load | when(eventL1Refill, record.L1Miss) | when(eventLLCMiss, record.L3Miss) | when(eventTLBWalk, record.DTLBMiss)
-		if op.has&hasLatency != 0 {
+		if op.carries(packetLatency) {
 			load |= record.Timed
 		}
 		return load
@@ -104,18 +106,19 @@ func (op *operation) outcome() record.Outcome {
 
 // servedBy says where a load was served. Without a source that we can read, the events tell some of that.
 func (op *operation) servedBy(codes *sourceCodes) uint64 {
+	source, events := op.payloads[packetSource], op.payloads[packetEvents]
 	switch {
-	case codes != nil && op.has&hasSource != 0 && op.source < uint64(len(codes)) && codes[op.source] != 0:
-		return codes[op.source]
-	case op.events&eventRemote != 0:
+	case codes != nil && op.carries(packetSource) && source < uint64(len(codes)) && codes[source] != 0:
+		return codes[source]
+	case events&eventRemote != 0:
 		return memFar
-	case op.events&eventLLCMiss != 0:
+	case events&eventLLCMiss != 0:
 		return memL3 | memMiss
-	case op.events&eventLLCAccess != 0:
+	case events&eventLLCAccess != 0:
 		return memL3 | memHit
-	case op.events&eventL1Refill != 0:
+	case events&eventL1Refill != 0:
 		return memL1 | memMiss
-	case op.events&eventL1Access != 0:
+	case events&eventL1Access != 0:
 		return memL1 | memHit
 	}
 	return 0

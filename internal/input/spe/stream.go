@@ -74,3 +74,16 @@ func (h *streamHeap) Pop() any {
 	*h = (*h)[:len(*h)-1]
 	return last
 }
+
+// sinkFirst is heap.Fix(h, 0) without its calls through an interface, which each record would pay for.
+func (h streamHeap) sinkFirst() {
+	for parent, child := 0, 1; child < len(h); parent, child = child, 2*child+1 {
+		if child+1 < len(h) && h.Less(child+1, child) {
+			child++
+		}
+		if !h.Less(child, parent) {
+			return
+		}
+		h.Swap(parent, child)
+	}
+}

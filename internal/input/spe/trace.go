@@ -88,8 +88,8 @@ func (t *Trace) advance(s *Stream) bool {
 	if err != nil {
 		t.err, s.pieces = err, nil
 	}
-	if more && s.next.has&hasTimestamp != 0 && t.config.Clock.Known() { // else it keeps the time of the one before
-		s.nextTime = min(t.config.Clock.time(s.next.timestamp), EndOfTime-1)
+	if more && s.next.carries(packetTimestamp) && t.config.Clock.Known() { // else it keeps the time of the one before
+		s.nextTime = min(t.config.Clock.time(s.next.payloads[packetTimestamp]), EndOfTime-1)
 	}
 	return more
 }
@@ -106,7 +106,7 @@ func (t *Trace) YieldBefore(time uint64, yield func(*record.Sample)) {
 		s.next.describe(&t.sample, t.codes)
 		yield(&t.sample)
 		if s.queued = t.advance(s); s.queued {
-			heap.Fix(&t.oldest, 0)
+			t.oldest.sinkFirst()
 		} else {
 			heap.Pop(&t.oldest)
 		}
@@ -116,9 +116,8 @@ func (t *Trace) YieldBefore(time uint64, yield func(*record.Sample)) {
 // threadOf says who ran a stream's next operation. The context packet is the
 // surest, but only privileged users get it, and in a container its id is the host's.
 func (t *Trace) threadOf(s *Stream) (pid, tid int32) {
-	tid = s.thread.tid
-	if s.next.has&hasContext != 0 && s.cpu >= 0 && int32(s.next.context) != tid {
-		context := int32(s.next.context)
+	context := int32(s.next.payloads[packetContext])
+	if s.next.carries(packetContext) && s.cpu >= 0 && context != s.thread.tid {
 		if pid, known := t.pids[context]; known {
 			s.thread = thread{pid, context, s.thread.announced}
 		} else if !s.thread.announced {

@@ -39,6 +39,7 @@ type File struct {
 	goTable       func() *gotable.Table
 	functions     func() *symtab.Table
 	variables     func() *symtab.Table
+	variableSpan  func() (start, end uint64)
 	kernel        func() *symtab.Kernel
 	frames        func() *elffile.Frames
 	moduleStart   func() uint64
@@ -64,6 +65,10 @@ func newFile(s *Symbolizer, key fileKey, m Mapping) *File {
 	f.goTable = lazy(f, f.readGoTable)
 	f.functions = lazy(f, f.readFunctions)
 	f.variables = lazy(f, f.readVariables)
+	f.variableSpan = sync.OnceValues(func() (start, end uint64) {
+		f.using(func() { start, end = f.variablesOrNone().Span() })
+		return start, end
+	})
 	f.frames = lazy(f, func() (*elffile.Frames, error) { return f.image().Frames(), nil })
 	f.kernel = lazy(f, f.readKernel)
 	f.moduleStart = sync.OnceValue(f.findModuleStart)
@@ -144,6 +149,9 @@ func (f *File) Variable(addr uint64) (name string, ok bool) {
 	})
 	return name, name != ""
 }
+
+// VariableSpan returns a range of the file's addresses that holds all its variables. It is empty if there are none.
+func (f *File) VariableSpan() (start, end uint64) { return f.variableSpan() }
 
 // Section returns the inflated content and the address of a section of the
 // file or of its debug file, or nil. It downloads no debug file.

@@ -137,3 +137,14 @@ func (t *Table) add(e entry, name []byte) {
 	t.pools[last] = append(append(t.pools[last], name...), 0)
 	t.entries = append(t.entries, e)
 }
+
+// Span returns a range outside which Find finds nothing.
+func (t *Table) Span() (start, end uint64) {
+	if len(t.entries) == 0 {
+		return 0, 0
+	}
+	for _, e := range t.entries {
+		end = max(end, e.end)
+	}
+	return t.entries[0].start, end
+}
