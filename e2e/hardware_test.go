@@ -49,13 +49,13 @@ func needL1Misses(t *testing.T) {
 	}
 }
 
-// needPrecise skips without PEBS at level 2, or IBS that this user may open on a process.
+// needPrecise skips without PEBS at level 2, SPE, or IBS that this user may open on a process.
 func needPrecise(t *testing.T) {
 	t.Helper()
 	needL1Misses(t)
 	if !sysfsHas("ibs_op") {
-		if !sysfsSays("cpu*/caps/max_precise", "2", "3") {
-			t.Skip("this machine has neither PEBS at level 2 nor IBS")
+		if !sysfsSays("cpu*/caps/max_precise", "2", "3") && !sysfsHas("arm_spe_0") {
+			t.Skip("this machine has no PEBS at level 2, IBS or SPE")
 		}
 		return
 	}
@@ -131,7 +131,7 @@ func TestHardwarePreciseMisses(t *testing.T) {
 
 func TestHardwareLoadLatency(t *testing.T) {
 	needPrecise(t)
-	if !sysfsHas("ibs_op") && !sysfsHas("cpu*/events/mem-loads") {
+	if !sysfsHas("ibs_op") && !sysfsHas("arm_spe_0") && !sysfsHas("cpu*/events/mem-loads") {
 		t.Skip("this CPU has no load latency event")
 	}
 	r := recordChase(t, "-e", "LOAD_LATENCY")

@@ -123,3 +123,26 @@ func TestImportScripted(t *testing.T) {
 		}
 	})
 }
+
+func TestImportOffCPU(t *testing.T) {
+	t.Parallel()
+	const pid, afterTheEnd, wait = 7, 1<<64 - 1<<32, 2_000_000_000
+	program := chaseScript(t)
+	data := fakekernel.PerfData{Names: []string{"cpu-clock", "offcpu-time"}, Attrs: []unix.PerfEventAttr{
+		scriptedAttr(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_CPU_CLOCK, 1_000_000, 0),
+		scriptedAttr(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_BPF_OUTPUT, 1, unix.PERF_SAMPLE_RAW),
+	}}
+	code := program.Mappings[0]
+	code.PID, code.TID = pid, pid
+	data.Add(0, &code, &perfrecord.Sample{Time: 1000, PID: pid, TID: pid}, &perfrecord.Sample{Time: 3000, PID: pid, TID: pid}, &perfrecord.Exit{Time: 4000, PID: pid, TID: pid})
+	raw := fakekernel.Buffer{}.U32(pid, pid).U64(wait, 2, perfrecord.ContextUser, program.Steps[1].IP, 0).U32(0)
+	data.Add(1, &perfrecord.Sample{Time: afterTheEnd, Raw: raw})
+	dir := t.TempDir()
+	putFile(t, filepath.Join(dir, "perf.data"), data.File())
+
+	r := imported(t, dir)
+	near(t, "the wait on its line", r.sum(t, "offcpu-time", at(t, "chase.c", "chase")), wait, 0)
+	if run := r.Runs[0]; run.Elapsed != 2000 || r.event(t, "offcpu-time").Kind != profile.KindComplete || strings.Contains(r.summary, "offcpu-time rests on") {
+		t.Errorf("got %+v, want a run of 2 µs, and a wait that is timed, not estimated\n%s", run, r.summary)
+	}
+}

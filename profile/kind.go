@@ -59,7 +59,7 @@ func mechanismOf(attr *event.Attr, precise int, run *Run) Mechanism {
 	switch {
 	case run.Source == Simulated:
 		return BySimulator
-	case attr.Wait:
+	case attr.Wait, attr.Type == perfTypeSoftware && strings.HasPrefix(attr.Name, "offcpu-time"): // of perf record --off-cpu
 		return BySwitch
 	case attr.Clock:
 		return ByClock

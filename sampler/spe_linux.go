@@ -20,6 +20,9 @@ import (
 // speRest takes the place of trackingRest, because each drain stops SPE for a moment.
 const speRest = 20 * time.Millisecond
 
+// usualAuxSize holds 65,536 records. Rings are larger only for their copies of the stack.
+const usualAuxSize = 4 << 20
+
 // A speSource reads Arm's SPE, which writes to an AUX area beside a ring. That
 // ring gets the attr's switches, which say whose records those are.
 type speSource struct {
@@ -54,6 +57,9 @@ func newSPESource(s *Session) *speSource {
 // mapBuffers gives each CPU a buffer with an owner in our own process, as mapRing does.
 func (p *speSource) mapBuffers(size int) error {
 	s, a := p.session, &p.session.plan.Attrs[p.attr]
+	if s.cfg.RingSize == 0 {
+		size = min(size, usualAuxSize)
+	}
 	p.size = max(size, 2*os.Getpagesize())
 	for _, cpu := range s.measuredCPUs() {
 		if a.CPUs != nil && !slices.Contains(a.CPUs, cpu) {

@@ -129,6 +129,7 @@ func TestChecks(t *testing.T) {
 		{"precise sampling", zen, []string{paranoid, "1", kernel + "osrelease", "5.15.0-91-generic"}, nil, Limited, "cannot follow a process"},
 		{"precise sampling", newZen, nil, nil, OK, "IBS"},
 		{"precise sampling", arm, nil, nil, Limited, "SPE"},
+		{"precise sampling", fakemachine.NeoverseWithSPE, nil, nil, OK, "SPE"},
 		{"precise sampling", none, nil, nil, Limited, "see PMU"},
 	} {
 		report := examine(t, c.machine(), c.refusal, c.files...)
