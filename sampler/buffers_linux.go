@@ -34,9 +34,10 @@ func preferredRingSize(cfg *Config, cpus int) int {
 	return min(max(1<<(bits.Len(uint(budget/cpus))-1), least), most)
 }
 
-// wakeAt is how full a sample ring gets before it wakes the reader. Stack copies fill one fast, so more stays in reserve.
+// wakeAt is how full a sample ring gets before it wakes the reader. Each
+// wake-up costs the reader CPU time, but stack copies fill a small ring fast.
 func (c *Config) wakeAt(ringSize int) int {
-	if c.unwinds() {
+	if c.unwinds() && ringSize <= 2<<20 {
 		return ringSize / 8
 	}
 	return ringSize / 4

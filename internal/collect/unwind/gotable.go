@@ -28,7 +28,8 @@ func (t *goTable) decode(index uint64) (*function, error) {
 		return nil, err
 	}
 	f := &function{start: layout.Start, end: layout.End}
-	if layout.Outermost {
+	// Go's own tracebacks stop at its signal handler, since they cannot cross the kernel's frame.
+	if layout.Outermost && layout.Name != "runtime.sigtramp" {
 		f.set(f.start, rule{kind: outermost})
 		return f, nil
 	}

@@ -1,6 +1,7 @@
 package symfile
 
 import (
+	"cmp"
 	"debug/elf"
 	"strings"
 	"time"
@@ -46,34 +47,35 @@ func (m Mapping) isFile() bool {
 // Linkers lay out segments at different distances from their file offsets, and
 // lld lets neighbours share a page of the file.
 func (m Mapping) bias(image *locate.Image) uint64 {
-	var loads, code []elffile.Segment
-	for _, s := range image.Segments {
-		if s.Type == elf.PT_LOAD {
-			loads = append(loads, s)
-			if s.Flags&elf.PF_X != 0 {
-				code = append(code, s)
-			}
+	// It is asked for each address, so it allocates nothing.
+	var first, firstHolding *elffile.Segment
+	hasCode := image.HasCode()
+	for i := range image.Segments {
+		s := &image.Segments[i]
+		if s.Type != elf.PT_LOAD {
+			continue
 		}
-	}
-	if !image.HasCode() {
-		// A debug file keeps addresses and sizes, but not offsets.
-		for _, s := range code {
-			for _, page := range []uint64{4 << 10, 16 << 10, 64 << 10} {
-				first := s.Addr &^ (page - 1)
-				if (s.Addr+s.Size-first+page-1)&^(page-1) == m.Len {
-					return first - m.Start
+		first = cmp.Or(first, s)
+		isCode := s.Flags&elf.PF_X != 0
+		holds := hasCode && s.Offset < m.Offset+max(m.Len, 1) && m.Offset < s.Offset+s.FileSize
+		switch {
+		case holds && isCode:
+			return m.biasIn(s)
+		case holds:
+			firstHolding = cmp.Or(firstHolding, s)
+		case isCode && !hasCode: // a debug file keeps addresses and sizes, but not offsets
+			for _, page := range [...]uint64{4 << 10, 16 << 10, 64 << 10} {
+				start := s.Addr &^ (page - 1)
+				if (s.Addr+s.Size-start+page-1)&^(page-1) == m.Len {
+					return start - m.Start
 				}
 			}
 		}
-	} else {
-		for _, s := range append(code, loads...) {
-			if s.Offset < m.Offset+max(m.Len, 1) && m.Offset < s.Offset+s.FileSize {
-				return m.Offset - s.Offset + s.Addr - m.Start
-			}
-		}
 	}
-	if len(loads) > 0 {
-		return m.Offset - loads[0].Offset + loads[0].Addr - m.Start
+	if first != nil {
+		return m.biasIn(cmp.Or(firstHolding, first))
 	}
 	return m.Offset - m.Start
 }
+
+func (m Mapping) biasIn(s *elffile.Segment) uint64 { return m.Offset - s.Offset + s.Addr - m.Start }
