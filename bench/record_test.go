@@ -41,6 +41,11 @@ func (r recorders) hwprof(program ...string) *exec.Cmd {
 	return exec.Command(testenv.Hwprof(r.b), append(args, program...)...)
 }
 
+// plain is hwprof with no event named: without a PMU, the clock at 1,000 samples a second.
+func (r recorders) plain(program ...string) *exec.Cmd {
+	return exec.Command(testenv.Hwprof(r.b), append([]string{"record", "-o", filepath.Join(r.dir, "ours"), "--"}, program...)...)
+}
+
 func (r recorders) perf(program ...string) *exec.Cmd {
 	args := []string{"record", "-g", "-o", filepath.Join(r.dir, "theirs"), "-e", "cpu-clock:u", "-c", strconv.Itoa(r.period), "--"}
 	cmd := exec.Command(testenv.Tool(r.b, "perf"), append(args, program...)...)
@@ -162,19 +167,27 @@ func BenchmarkRecordLoss(b *testing.B) {
 // BenchmarkRecordTrue is the cost of starting and ending.
 func BenchmarkRecordTrue(b *testing.B) {
 	r := newRecorders(b, 1000)
-	compare(b, fastest(b, 10, func() *exec.Cmd { return r.hwprof("true") }), fastest(b, 3, func() *exec.Cmd { return r.perf("true") }))
+	compare(b, fastest(b, 10, func() *exec.Cmd { return r.plain("true") }), fastest(b, 3, func() *exec.Cmd { return r.perf("true") }))
 }
 
 // BenchmarkRecordSlowdown has a loop time itself alone and under each
 // recorder, at 1,000 samples a second. It first runs until debug information
 // is read. The figure is the median over rounds.
 func BenchmarkRecordSlowdown(b *testing.B) {
-	r := newRecorders(b, 1000)
 	program := []string{testenv.Build(b, "puppet.c"), "pin=0", "spin=300", "timed=60"}
+	b.Run("shallow", func(b *testing.B) { measureSlowdown(b, program) })
+	b.Run("deep", func(b *testing.B) {
+		b.Setenv("PADDING", strings.Repeat("x", 64<<10)) // the environment is on the stack, so each copy has its full size
+		measureSlowdown(b, program)
+	})
+}
+
+func measureSlowdown(b *testing.B, program []string) {
+	r := newRecorders(b, 1000)
 	var ours, theirs []float64
 	for range 31 {
 		var took [3]float64
-		for i, cmd := range []*exec.Cmd{r.hwprof(program...), exec.Command(program[0], program[1:]...), r.perf(program...)} {
+		for i, cmd := range []*exec.Cmd{r.plain(program...), exec.Command(program[0], program[1:]...), r.perf(program...)} {
 			took[i], _ = strconv.ParseFloat(strings.TrimSpace(testenv.Run(b, cmd)), 64)
 		}
 		ours, theirs = append(ours, 100*(took[0]/took[1]-1)), append(theirs, 100*(took[2]/took[1]-1))
@@ -188,7 +201,7 @@ func BenchmarkRecordSlowdown(b *testing.B) {
 // BenchmarkRecordMinute is the peak memory after 6 and 60 seconds at 1,000 samples a second, and the file's size.
 func BenchmarkRecordMinute(b *testing.B) {
 	r, service := newRecorders(b, 1000), testenv.Build(b, "service/main.go")
-	short, long, peer := measure(b, r.hwprof(service, "6s")), measure(b, r.hwprof(service, "60s")), measure(b, r.perf(service, "60s"))
+	short, long, peer := measure(b, r.plain(service, "6s")), measure(b, r.plain(service, "60s")), measure(b, r.perf(service, "60s"))
 	size := func(name string) float64 {
 		info, err := os.Stat(filepath.Join(r.dir, name))
 		if err != nil {
