@@ -26,6 +26,8 @@ const (
 	floodWindow   = uint64(10 * time.Millisecond)
 	// calmTime is how long after a flood the long copies return.
 	calmTime = uint64(500 * time.Millisecond)
+	// startTime passes without them, since we are then slow over the first sample in each file.
+	startTime = 30 * time.Millisecond
 )
 
 // longCopySize leaves the ring room for the start of a flood. It is 0 where WAIT has no second event.
@@ -50,6 +52,7 @@ func (s *Session) openLongCopier(at site) error {
 		return nil
 	}
 	attr := s.longCopyAttr()
+	at.onExec = false // reviewCopies turns it on
 	fd, err := s.open(&attr, longCopier, at, -1)
 	if err != nil {
 		return s.explain(err, &s.plan.Attrs[s.plan.WaitAttr()], at)
@@ -59,8 +62,7 @@ func (s *Session) openLongCopier(at site) error {
 
 // A copyGovernor decides when the long copies are on. Its times are those of the records.
 type copyGovernor struct {
-	on      bool
-	changed uint64
+	on bool
 
 	windowStart uint64
 	switches    int
@@ -74,7 +76,6 @@ func (s *Session) governCopies(r record.Record) {
 	case *record.Sample:
 		if r.Attr == s.longCopyLayout() {
 			r.Attr = s.watch.attr
-			g.on = g.on || r.Time > g.changed // an exec turns the event on
 		}
 	case *record.Switch:
 		if r.Attr != s.watch.attr || !r.Out {
@@ -92,9 +93,11 @@ func (s *Session) governCopies(r record.Record) {
 
 // reviewCopies turns the long copies on after a flood or a pause, and off for a pause.
 func (s *Session) reviewCopies() {
-	if s.watch != nil {
-		s.setLongCopies(!s.watch.paused && s.clock.now() > s.copies.lastFlood+calmTime)
+	if s.watch == nil {
+		return
 	}
+	calm := time.Since(s.began) > startTime && s.clock.now() > s.copies.lastFlood+calmTime
+	s.setLongCopies(calm && !s.watch.paused)
 }
 
 func (s *Session) setLongCopies(on bool) {
@@ -105,6 +108,6 @@ func (s *Session) setLongCopies(on bool) {
 	if on {
 		request = unix.PERF_EVENT_IOC_ENABLE
 	}
-	_ = s.control(request, isLongCopier) // WAIT is right in either state
-	s.copies.on, s.copies.changed = on, s.clock.now()
+	_ = s.twice(func() error { return s.control(request, isLongCopier) }) // WAIT is right in either state
+	s.copies.on = on
 }

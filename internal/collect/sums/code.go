@@ -86,7 +86,7 @@ func (a *Assembly) leafSamples() []uint64 {
 		if stacks.locations.values[leaf].marker == unwind.Kernel && stacks.depth(row.stack) > 1 {
 			leaf = stacks.frame(row.stack, 1)
 		}
-		counts[leaf] += row.samples
+		counts[leaf] += a.sums.weigh(row)
 	}
 	return counts
 }

@@ -3,6 +3,7 @@ package sums
 import (
 	"encoding/binary"
 	"math"
+	"time"
 
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
@@ -162,6 +163,17 @@ func (b *waitBook) close() {
 		}
 		row.samples = 0
 	}
+}
+
+// weigh returns how many samples a row is worth. Waits count by their length, as if a clock had sampled them.
+func (s *Sums) weigh(row sampleRow) uint64 {
+	switch {
+	case !s.plan.Attrs[s.labels.sets.values[row.labels].attr].Wait:
+		return row.samples
+	case s.stacks.cause(row.stack) != unwind.NoMarker:
+		return 0
+	}
+	return row.period / uint64(time.Millisecond)
 }
 
 // unattributed returns the number of the stack that has a cause as its leaf, then some packed frames, and [unattributed].
