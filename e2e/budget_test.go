@@ -17,6 +17,9 @@ import (
 	pprofile "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/run"
+	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
+	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -249,4 +252,32 @@ func TestKernelSamplesOnOneSideAreNoChange(t *testing.T) {
 	if recorded < total*7/10 || !sum.found("kernel-samples") {
 		t.Errorf("%d of %d ns are kernel time, with %+v", recorded, total, sum.Runs[0].Findings)
 	}
+}
+
+func TestScriptedDefaultCyclesChargeTheKernelToItsCaller(t *testing.T) {
+	const userCycles, kernelCycles, kernelText = 100_000 * 301, 300_000 * 301, 0xffff_ffff_8100_0000
+	program := chaseScript(t)
+	chase := program.Steps[1]
+	inKernel := chase
+	inKernel.InKernel, inKernel.Times, inKernel.Callers = true, 300_000, []uint64{chase.IP}
+	inKernel.IP, inKernel.Skid = kernelText, kernelText+8
+	program.Steps = []fakekernel.Step{chase, inKernel}
+	recordAs := func(root bool, events ...string) recording {
+		m := scripted(fakekernel.Zen4(true), fakemachine.Zen4(true), program)
+		m.Root = root
+		r, err := m.tryRequest(t, run.Request{Events: events})
+		check(t, err)
+		return r
+	}
+	asRoot, asUser := recordAs(true), recordAs(false)
+	period := int64(*asRoot.event(t, "cycles").SAV)
+	near(t, "root's cycles", asRoot.sum(t, "cycles", everywhere), userCycles+kernelCycles, 0)
+	onTheLine := func(s *pprofile.Sample) bool { return tally.InKernel(s) && at(t, "chase.c", "chase")(s) }
+	near(t, "those under [kernel]", asRoot.sum(t, "cycles", onTheLine), kernelCycles, period)
+	near(t, "a user's cycles", asUser.sum(t, "cycles", everywhere), userCycles, 0)
+	near(t, "cycles that root asked for by name", recordAs(true, "cycles").sum(t, "cycles", everywhere), userCycles, 0)
+
+	dir := t.TempDir()
+	hwprof(t, dir, "merge", "-o", "sum", asRoot.path, asUser.path)
+	near(t, "the sum of both", open(t, filepath.Join(dir, "sum"), "").sum(t, "cycles", everywhere), 2*userCycles, period)
 }

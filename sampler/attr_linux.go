@@ -80,7 +80,9 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	attr := f.dummyAttr()
 	attr.Type, attr.Config, attr.Ext1, attr.Ext2, attr.Bp_type = a.Type, a.Config, a.Config1, a.Config2, a.BreakpointType
 	attr.Bits &^= unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv
-	if !a.FilterLater && !a.Kernel {
+	if a.KernelToCaller {
+		attr.Bits |= unix.PerfBitExcludeHv
+	} else if !a.FilterLater && !a.Kernel {
 		attr.Bits |= unix.PerfBitExcludeKernel
 		if a.Ops != record.OpIBS && a.Ops != record.OpIBSFetch { // IBS refuses this bit even where it takes the other
 			attr.Bits |= unix.PerfBitExcludeHv
@@ -138,7 +140,7 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 		askForStacks(&attr, cfg, a)
 	}
 	if a.KernelToCaller {
-		askForKernelCallers(&attr, cfg)
+		askForKernelCallers(&attr, cfg, a)
 	}
 	return attr
 }

@@ -26,10 +26,12 @@ func (s *Session) dropForbiddenKernel() {
 	}
 }
 
-// askForKernelCallers has an attr sample the kernel too, with where the thread left user space.
-func askForKernelCallers(attr *unix.PerfEventAttr, cfg *Config) {
-	attr.Bits &^= unix.PerfBitExcludeKernel
-	attr.Bits |= unix.PerfBitExcludeCallchainKernel | unix.PerfBitExcludeIdle
+// askForKernelCallers has samples in the kernel tell where the thread left user space.
+func askForKernelCallers(attr *unix.PerfEventAttr, cfg *Config, a *event.Attr) {
+	attr.Bits |= unix.PerfBitExcludeCallchainKernel
+	if a.Clock { // Arm's PMU refuses this bit (armv8pmu_set_event_filter), and idle cores count no cycles
+		attr.Bits |= unix.PerfBitExcludeIdle
+	}
 	attr.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
 	if cfg.CallGraph == NoCallGraph {
 		attr.Sample_max_stack = 1

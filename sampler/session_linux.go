@@ -88,8 +88,8 @@ func (s *Session) start() error {
 	}
 	s.wake = os.NewFile(uintptr(wake), "eventfd")
 	if s.cfg.sampling() {
-		s.dropCrowdingTwins()
 		s.dropForbiddenKernel()
+		s.dropCrowdingTwins()
 	}
 	s.prepareWait()
 	if s.cfg.tracking() {

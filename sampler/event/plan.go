@@ -59,7 +59,7 @@ type Attr struct {
 	// FilterLater the PMU refuses exclude bits, and other samples are dropped
 	// after the fact.
 	User, Kernel, FilterLater bool
-	// KernelToCaller has a clock without Kernel sample there too, where privilege
+	// KernelToCaller has a clock, or the default event, without Kernel sample there too, where privilege
 	// allows. Such a sample has ModeKernel, and the user's IP and call chain.
 	KernelToCaller bool
 	// These are set by perf's modifiers H, G and I. A PMU that cannot count in

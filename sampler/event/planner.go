@@ -17,7 +17,7 @@ var ErrNoCounters = errors.New("this machine has no hardware counters, as is usu
 // Plan says how to sample the events. Without specs it takes cycles, or
 // cpu-clock on a machine without counters. The error names the bad specs, up to 50.
 func (m *Machine) Plan(specs []Spec) (*Plan, error) {
-	p := planner{Machine: m, use: sampling}
+	p := planner{Machine: m, use: sampling, byDefault: len(specs) == 0}
 	switch {
 	case len(specs) > 0:
 	case m.HasCounters():
@@ -43,6 +43,8 @@ type planner struct {
 	events  []Event // until the end, their Attrs are indexes into streams
 	streams []*stream
 	notes   []Note
+
+	byDefault bool // no event was named, so the one that is sampled stands for time
 }
 
 // A stream is one attr, with the events that it feeds.

@@ -18,7 +18,7 @@ func (p *planner) setScope(s *source, spec Spec) error {
 	s.ExcludeGuest = s.ExcludeGuest || spec.Host && !spec.Guest
 	s.ExcludeHost, s.ExcludeIdle = spec.Guest && !spec.Host, spec.NonIdle
 	given := spec.User || spec.Kernel
-	s.KernelToCaller = s.Clock && !given && p.use == sampling
+	s.KernelToCaller = (s.Clock || p.byDefault) && !given && p.use == sampling
 	// Of the other PMUs, few can tell the two apart, and the rest refuse exclude bits.
 	blind := s.core == nil && s.Type > typeBreakpoint && !s.IBS && !s.isSPE()
 	switch {

@@ -31,8 +31,8 @@ func UnevenKernel(runs []profile.Run) (note profile.Finding, uneven bool) {
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(with)), func(name string) bool { return !without[name] })
 	return finding.New(rule.KernelSamples, profile.Note, names,
-		"Only some of the runs sampled %s in the kernel, which takes privilege. So the lines hold user time alone, "+
-			"and all kernel time is [kernel time]. To have it on its lines, record all runs with privilege.",
+		"Only some of the runs sampled %s in the kernel, which takes privilege. So the lines hold user time alone. "+
+			"To have the kernel's time on them too, record all runs with privilege.",
 		strings.Join(names, ", ")), len(names) > 0
 }
 
@@ -44,7 +44,8 @@ func HasKernelSamples(runs []profile.Run) bool {
 }
 
 // WithoutKernelSamples returns p as an ordinary user would have recorded it: what
-// lay under the leaf [kernel] is [kernel time]. It leaves p unchanged, and has all of p's locations.
+// lay under the leaf [kernel] is [kernel time] for a clock, which counts it either
+// way, and is gone for cycles. It leaves p unchanged, and has all of p's locations.
 func WithoutKernelSamples(p *profile.Profile) *profile.Profile {
 	in := p.Pprof
 	out := &pprof.Profile{
@@ -55,12 +56,16 @@ func WithoutKernelSamples(p *profile.Profile) *profile.Profile {
 	}
 	stack := []*pprof.Location{marker(out, schema.KernelTime), marker(out, schema.Unattributed)}
 	sums := map[unattributedKey]*pprof.Sample{}
+	hardware := hardwareEvents(p.Runs)
 	for _, s := range in.Sample {
 		if !tally.InKernel(s) {
 			out.Sample = append(out.Sample, s)
 			continue
 		}
 		key := keyOf(s)
+		if hardware[key.event] {
+			continue
+		}
 		if sums[key] == nil {
 			sums[key] = withRunLabels(s)
 			sums[key].Location, sums[key].Value = stack, make([]int64, len(s.Value))
@@ -73,6 +78,16 @@ func WithoutKernelSamples(p *profile.Profile) *profile.Profile {
 		}
 	}
 	return &profile.Profile{Pprof: out, Runs: runsWithoutKernelSamples(p.Runs)}
+}
+
+func hardwareEvents(runs []profile.Run) map[string]bool {
+	names := map[string]bool{}
+	for _, run := range runs {
+		for _, e := range run.Events {
+			names[e.Name] = e.Hardware
+		}
+	}
+	return names
 }
 
 // An unattributedKey holds the only labels that an unattributed sample has.
@@ -127,7 +142,15 @@ func runsWithoutKernelSamples(runs []profile.Run) []profile.Run {
 			}
 			e.Samples -= min(e.InKernel.Samples, e.Samples)
 			e.Attributed -= min(e.InKernel.Attributed, e.Attributed)
-			e.Unattributed.KernelTime += e.InKernel.Attributed
+			switch {
+			case !e.Hardware:
+				e.Unattributed.KernelTime += e.InKernel.Attributed
+			case e.Counted != nil:
+				e.Counted = new(*e.Counted - min(e.InKernel.Attributed, *e.Counted))
+				if e.CountKind == profile.Exact { // the kernel's part is known only from its samples
+					e.CountKind = profile.Scaled
+				}
+			}
 			e.InKernel = nil
 		}
 	}
