@@ -25,7 +25,7 @@ func (p *planner) checkWait(spec Spec) error {
 	case spec.Period != 0 || spec.Freq != 0 || spec.Ops != 0:
 		return errors.New("every wait is recorded with its length, so there is no rate to set; leave out sa=, freq= and ops=")
 	case spec.Guest || spec.Host || spec.NonIdle:
-		return errors.New("G, H and I belong to hardware events; leave them out")
+		return errors.New("the modifiers G, H and I belong to hardware events; leave them out")
 	case slices.ContainsFunc(p.streams, func(s *stream) bool { return s.Wait }):
 		return errors.New("a recording can have WAIT only once; leave one out")
 	}
