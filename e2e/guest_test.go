@@ -23,7 +23,8 @@ const guestScript = guestFunctions + `
 sysctl -qw kernel.perf_cpu_time_max_percent=0 kernel.perf_event_paranoid=2
 rec split -e cycles:sa=100003 ../puppet split=30
 rec calm -e cycles:sa=200003 ../puppet phases=100
-rec hot -e cycles:sa=2000 ../puppet phases=100
+# The recorder must not take the only CPU in the middle of a stop, which would then seem longer.
+rec hot --call-graph none --ring-size 16M -e cycles:sa=2000 ../puppet phases=100
 events=cycles:sa=200003; for i in 1 2 3 4 5 6 7 8 9 10; do events=$events,r8:sa=1000000007:name=copy$i; done
 rec multiplexed -e $events ../puppet split=200
 rec passes --passes -e $events ../puppet split=10
