@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -52,10 +51,9 @@ lower bound, or the runs are too few to tell a change from noise.`,
 	flags.StringVar((*string)(&f.opts.By), "by", "", "one row for each `line|function` (default: both; lines in JSON)")
 	flags.FuncP("event", "e", "show only these `EVENT`s", eventList(&f.opts.Events))
 	flags.FuncP("rows", "n", "show `N` rows of each table, or all (default: up to 20; all in JSON)", rowLimit(&f.opts.Limit))
-	flags.Func("focus", "keep the stacks with a function or file that matches `REGEX`", func(pattern string) (err error) {
-		f.opts.Focus, err = regexp.Compile(pattern)
-		return err
-	})
+	flags.BoolVar(&f.opts.Cumulative, "cum", false, "include in each row all that it calls")
+	addChargeFlag(cmd, &f.opts.Charge)
+	flags.Func("focus", focusUsage, pattern(&f.opts.Focus))
 	flags.StringArrayVar(&f.gates, "fail-if", nil, "exit 1 if a total surely grew by more than this, as in `'EVENT>5%'`; may be repeated")
 	flags.BoolVar(&f.asJSON, "json", false, "write JSON")
 	flags.BoolVar(&f.asMarkdown, "markdown", false, "write Markdown")

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/hwprof/hwprof/internal/analyze/merge"
@@ -26,18 +28,23 @@ func newReportCommand() *cobra.Command {
 		Short: "Show the lines and functions behind a profile's events",
 		Long: `Report shows where a profile's events happened. Every estimate stands beside
 its number of samples and its 95% interval; * marks one that rests on few.
+Time in the language's library and runtime is charged to the line that called it.
 Several profiles are summed; the default is ` + defaultProfile + `. Profiles
 from Go's runtime/pprof work too.`,
 		Example: `  hwprof report
   hwprof report --by function --cum
+  hwprof report --focus '^parse' --charge leaf
   hwprof report --source -e L1_MISS
   hwprof report --topdown --time 3.3s:3.35s
   hwprof report --html report.html run.*.pb.gz`,
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&f.opts.By), "by", string(tally.ByLine), "one row for each `line|function|address`")
+	flags.StringVar((*string)(&f.opts.By), "by", string(tally.ByLine), "one row for each `"+strings.Join(report.GrainNames(), "|")+"`")
 	flags.BoolVar(&f.opts.Cumulative, "cum", false, "include in each row all that it calls")
+	addChargeFlag(cmd, &f.opts.Charge)
+	flags.Func("focus", focusUsage, pattern(&f.opts.Focus))
+	flags.Func("hide", "charge the functions, files and libraries that match `REGEX` to their callers", pattern(&f.opts.Hide))
 	flags.FuncP("event", "e", "show these `EVENT`s, ordered by the first", eventList(&f.opts.Events))
 	flags.FuncP("rows", "n", "show `N` rows, or all (default: 20; 5 functions with --source; all in JSON and CSV)", rowLimit(&f.opts.Limit))
 	flags.Func("time", "only the span `FROM:TO` of a --timeline recording, such as 1s:2.5s", func(span string) error {
@@ -57,7 +64,7 @@ from Go's runtime/pprof work too.`,
 	f.machine.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "csv", "html")
 	cmd.MarkFlagsMutuallyExclusive("csv", "source")
-	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function", "address"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.GrainNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

@@ -18,14 +18,15 @@ import (
 // location. No kind of blame takes a sample out of that function.
 func outermost(frames []align.Frame) align.Frame { return frames[len(frames)-1] }
 
-// outermostLines sums samples by the outermost frame of their leaves.
-func outermostLines(samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) (sums []repeatLine) {
+// outermostLines sums samples by the compiled function that they are charged to.
+func outermostLines(compiled *tally.View, samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) (sums []repeatLine) {
 	index := map[align.Frame]int{}
 	for _, s := range samples {
 		if len(s.Location) == 0 || tally.IsUnattributed(s) {
 			continue
 		}
-		frame := outermost(frames(tally.ChargedStack(s)[0]))
+		owner, _ := compiled.Owner(s)
+		frame := frameOf(owner, frames)
 		n, ok := index[frame]
 		if !ok {
 			n, index[frame] = len(sums), len(sums)
@@ -51,22 +52,32 @@ func (c *Comparison) levelBlame() {
 	for _, s := range c.sides {
 		for k := range s.repeats {
 			r := &s.repeats[k]
-			for column, e := range r.events {
-				givenUp := r.outermost
-				if e.Derived || slices.Contains(names, e.Name) {
-					givenUp = r.lines
-				}
-				for _, line := range givenUp {
-					line.values[column] = stats.Estimate{}
-				}
-			}
-			for _, line := range r.outermost {
-				whole := line.frame.WithoutLine()
-				r.lines = append(r.lines, repeatLine{frame: whole, home: whole, values: line.values})
+			r.lines = withWholeFunctions(r.lines, r.outermost, r.events, names)
+			if r.cum != nil {
+				r.cum.lines = withWholeFunctions(r.cum.lines, r.cum.outermost, r.events, names)
+				r.cum.functions = withWholeFunctions(r.cum.functions, r.cum.outermost, r.events, names)
 			}
 		}
 	}
 	c.say(profile.Warning, rule.DifferentBlame, names,
 		"The profiles charge %s to different instructions, so only whole functions are compared, each with the code inlined into it. "+
 			"To compare lines, record both with the same hwprof and the same --blame.", text.FirstFew(names))
+}
+
+// withWholeFunctions returns lines in which the named events have the values of outermost.
+func withWholeFunctions(lines, outermost []repeatLine, events []tally.Event, names []string) []repeatLine {
+	for column, e := range events {
+		givenUp := outermost
+		if e.Derived || slices.Contains(names, e.Name) {
+			givenUp = lines
+		}
+		for _, line := range givenUp {
+			line.values[column] = stats.Estimate{}
+		}
+	}
+	for _, line := range outermost {
+		whole := line.frame.WithoutLine()
+		lines = append(lines, repeatLine{frame: whole, home: whole, values: line.values})
+	}
+	return lines
 }

@@ -59,6 +59,7 @@ type rowData struct {
 	File     string `json:"file"`
 	Line     *int64 `json:"line"`
 	BaseLine *int64 `json:"base_line"`
+	In       string `json:"in,omitempty"`
 	changeData
 	Significant bool    `json:"significant"`
 	BaseSamples *uint64 `json:"base_samples"`
@@ -94,7 +95,7 @@ func (c *Comparison) Data() Data {
 	for _, r := range rows {
 		out := rowData{
 			Event: r.event.name, Function: r.place.Name, File: r.place.File,
-			Line: unlessZero(r.place.Line), BaseLine: unlessZero(r.place.BaseLine),
+			Line: unlessZero(r.place.Line), BaseLine: unlessZero(r.place.BaseLine), In: r.callee,
 			changeData: r.marked(r.significant).data(), Significant: r.significant,
 		}
 		if r.noise == poissonNoise {

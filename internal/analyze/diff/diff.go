@@ -19,6 +19,10 @@ import (
 type Options struct {
 	// By is line or function. Empty means both, and lines alone in JSON.
 	By tally.Grain
+	// Cumulative includes in each row all that it calls.
+	Cumulative bool
+	// Charge may be empty, for the user's own line.
+	Charge tally.Charge
 	// Events names the events to show. None means all that both sides have.
 	Events []string
 	// Focus keeps the stacks that hold a matching function or file.

@@ -129,6 +129,8 @@ type Row struct {
 	Change
 	// Share is the size of the change against the whole event, from 0 to 1.
 	Share float64
+	// Callee is the function of the library that most of the row was charged from, or "".
+	Callee string
 }
 
 // Len returns the number of rows.
@@ -142,7 +144,7 @@ func (t *Table) NoiseKnown() bool { return slices.ContainsFunc(t.rows, (*row).kn
 func (t *Table) Leading(limit, atLeast int) []Row {
 	var rows []Row
 	for _, r := range t.leading(limit, atLeast) {
-		rows = append(rows, Row{r.event.name, r.event.unit, r.place, r.marked(r.significant), r.share()})
+		rows = append(rows, Row{r.event.name, r.event.unit, r.place, r.marked(r.significant), r.share(), r.callee})
 	}
 	return rows
 }

@@ -28,6 +28,8 @@ type row struct {
 	place align.Place
 	change
 	significant bool
+	// callee is the library's function that most of the row was charged from, or "".
+	callee string
 }
 
 // A Table holds the rows of one grain: the significant ones first, then by
@@ -40,7 +42,7 @@ type Table struct {
 }
 
 func (c *Comparison) table(by tally.Grain) *Table {
-	places, changes := c.sumPlaces(by)
+	places, changes, callees := c.sumPlaces(by)
 	t := &Table{By: by}
 	for i, e := range c.events {
 		if !slices.Contains(c.shown, e) {
@@ -53,6 +55,7 @@ func (c *Comparison) table(by tally.Grain) *Table {
 			if r.base.sum.Value == 0 && r.next.sum.Value == 0 {
 				continue
 			}
+			r.callee = callees.leading(n*len(c.events)+i, r.base.mean()+r.next.mean())
 			if e.noise == normalNoise {
 				r.change = e.withInputs(r.change, func(i int) change { return here[i] })
 			}
@@ -75,7 +78,7 @@ func (c *Comparison) table(by tally.Grain) *Table {
 }
 
 // sumPlaces returns the places and, for each in turn, a change for each event.
-func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []change) {
+func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []change, callees calleeSums) {
 	index, homes := map[align.Place]int{}, c.homes()
 	placeOf := func(frame align.Frame) int {
 		place := frame.Place()
@@ -94,8 +97,8 @@ func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []
 	var at [2][][]int
 	for n, s := range c.sides {
 		for _, r := range s.repeats {
-			list := make([]int, len(r.lines))
-			for i, line := range r.lines {
+			list := make([]int, len(r.linesFor(by)))
+			for i, line := range r.linesFor(by) {
 				list[i] = placeOf(line.frame)
 			}
 			at[n] = append(at[n], list)
@@ -103,6 +106,7 @@ func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []
 	}
 
 	changes = make([]change, len(places)*len(c.events))
+	callees = calleeSums{}
 	inRepeat := make([]stats.Estimate, len(places))
 	for i, e := range c.events {
 		for n := range places {
@@ -114,8 +118,11 @@ func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []
 				if column < 0 {
 					continue
 				}
-				for j, line := range r.lines {
+				for j, line := range r.linesFor(by) {
 					accumulate(&inRepeat[at[n][k][j]], line.values[column])
+					if !e.withoutLines {
+						callees.add(at[n][k][j]*len(c.events)+i, line.callees, column, 1/float64(len(s.repeats)))
+					}
 				}
 				for _, place := range at[n][k] {
 					both := &changes[place*len(c.events)+i]
@@ -125,7 +132,29 @@ func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []
 			}
 		}
 	}
-	return places, changes
+	return places, changes, callees
+}
+
+// calleeSums holds, by the index of a change, what a mean run of each side spent in the library's functions.
+type calleeSums map[int]map[string]float64
+
+func (c calleeSums) add(change int, callees tally.Parts, column int, weight float64) {
+	for name, sums := range callees {
+		if c[change] == nil {
+			c[change] = map[string]float64{}
+		}
+		c[change][name] += weight * sums[column].Value
+	}
+}
+
+// leading returns the function that has more than half of whole, or "".
+func (c calleeSums) leading(change int, whole float64) string {
+	for name, sum := range c[change] {
+		if sum > whole/2 {
+			return name
+		}
+	}
+	return ""
 }
 
 // homes leads from the part of a function that lies in another file to the

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -41,6 +42,8 @@ type repeat struct {
 	lines    []repeatLine
 	// outermost has inlined code on the lines that call it, for where lines cannot be compared.
 	outermost []repeatLine
+	// cum is nil unless the rows include what they call.
+	cum *cumulative
 
 	// The stacks are kept only for a pprof difference.
 	samples   []*pprof.Sample
@@ -53,13 +56,21 @@ type repeatLine struct {
 	// home is a line of the same function in that function's own file.
 	home   align.Frame
 	values []stats.Estimate // for each event
+	// callees has what was charged to the line from the library's functions.
+	callees tally.Parts
+}
+
+// frameOf returns the build's frame for one of a profile. A stripped location has a single one.
+func frameOf(frame tally.Frame, frames func(*pprof.Location) []align.Frame) align.Frame {
+	at := frames(frame.Location)
+	return at[min(frame.Index, len(at)-1)]
 }
 
 func linesOf(rows []tally.Row, frames func(*pprof.Location) []align.Frame) []repeatLine {
 	lines, homes := make([]repeatLine, len(rows)), map[[2]string]align.Frame{}
 	for i, row := range rows {
-		frame := frames(row.Location)[0]
-		lines[i], homes[[2]string{row.Function, row.File}] = repeatLine{frame, frame, row.Own}, frame
+		frame := frameOf(row.Frame, frames)
+		lines[i], homes[[2]string{row.Function, row.File}] = repeatLine{frame, frame, row.Own, row.Callees}, frame
 	}
 	for i, row := range rows {
 		if home, ok := homes[[2]string{row.Function, row.Home}]; ok && row.Home != row.File {
@@ -83,6 +94,8 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 	s.paths, s.duration = append(s.paths, path), time.Duration(p.Pprof.DurationNanos)
 	frames := s.build.Add(p)
 	inFocus := focusOn(opts.Focus, p.Pprof, frames)
+	view := tally.NewView(p.Pprof, cmp.Or(opts.Charge, tally.ChargeOwn), nil)
+	compiled := view.Compiled()
 	recorded := counts.Totals(p.Runs)
 	empty := len(p.Pprof.Sample) == 0
 	for _, m := range p.Pprof.Mapping {
@@ -97,8 +110,11 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 			samples = slices.DeleteFunc(slices.Clone(samples), func(s *pprof.Sample) bool { return !inFocus(s) })
 			s.focused = s.focused || len(samples) > 0
 		}
-		r.lines = linesOf(tally.Sum(samples, r.events, tally.ByLine, false), frames)
-		r.outermost = outermostLines(samples, r.events, frames)
+		r.lines = linesOf(view.Sum(samples, r.events, tally.ByLine, false), frames)
+		r.outermost = outermostLines(compiled, samples, r.events, frames)
+		if opts.Cumulative {
+			r.cum = newCumulative(view, compiled, samples, r.events, frames)
+		}
 		if opts.KeepStacks {
 			r.samples, r.locations, r.frames = samples, len(p.Pprof.Location), frames
 		}

@@ -20,7 +20,15 @@ const (
 	ByLine     Grain = "line"
 	ByFunction Grain = "function"
 	ByAddress  Grain = "address"
+	ByObject   Grain = "object"
+	ByThread   Grain = "thread"
+	ByProcess  Grain = "process"
 )
+
+// InCode reports whether the grain's rows lie in functions.
+func (g Grain) InCode() bool { return g == ByLine || g == ByFunction || g == ByAddress }
+
+const unknown = "[unknown]"
 
 // A Place is a function, a line or an instruction. Code without a name is
 // called "libc.so.6+0x1f40" after its file and offset, and by function all of
@@ -28,8 +36,8 @@ const (
 type Place struct {
 	Function, File string
 	Line           int64 // 0 by function
-	// Object is the path of the executable or library. It is set by address,
-	// and where File is unknown.
+	// Object is the path of the executable or library. It is set by address
+	// and by object, and where File is unknown.
 	Object string
 	Offset uint64 // in Object; set by address
 }
@@ -37,8 +45,10 @@ type Place struct {
 // A Row holds the sums of one place, one for each event that was asked for.
 type Row struct {
 	Place
-	// Location is one of those that the row sums; nil for samples without a stack.
-	Location *pprof.Location
+	// Task is set, in place of Place, by thread and by process.
+	Task Task
+	// Frame is one of those that the row sums.
+	Frame
 	// InlinedIn is the function whose machine code holds the place, if it was
 	// inlined and always into that one.
 	InlinedIn string
@@ -49,6 +59,11 @@ type Row struct {
 	Own  []stats.Estimate
 	// Cum includes what the place called. It is nil unless asked for.
 	Cum []stats.Estimate
+	// Callees has what was charged to the place from the functions that it called,
+	// and Data what it spent on each field or variable.
+	Callees, Data Parts
+	// IsLeaf is set if samples were taken at the place itself, or in what was inlined there.
+	IsLeaf bool
 }
 
 // Values returns Cum if it was asked for, and else Own.
@@ -59,13 +74,21 @@ func (r *Row) Values() []stats.Estimate {
 	return r.Own
 }
 
-// Sum returns the rows that hold some of the events, ordered by the first
-// event, then by the next. Unattributed samples belong to no row. A recursive
-// place counts once for each sample.
+// Sum is View.Sum with each sample on the instruction at which it was taken.
 func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []Row {
+	return NewView(&pprof.Profile{}, ChargeInstruction, nil).Sum(samples, events, by, cumulative)
+}
+
+// Sum returns the rows that hold some of the events, ordered by the first
+// event, then by the next. Unattributed samples belong to no place. A recursive
+// place counts once for each sample.
+func (v *View) Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []Row {
+	if by == ByThread || by == ByProcess {
+		return sumTasks(samples, events, by)
+	}
 	t := summer{
 		by: by, width: len(events), cumulative: cumulative,
-		byPlace: map[rowKey]int{}, overloads: overloads{}, byLocation: map[*pprof.Location][]int{}, homes: homes{},
+		byPlace: map[rowKey]int{}, overloads: overloads{}, byFrame: map[Frame]int{}, homes: homes{},
 	}
 	var held []int // the events that the sample holds
 	for n, s := range samples {
@@ -78,26 +101,31 @@ func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []R
 		if len(held) == 0 || IsUnattributed(s) {
 			continue
 		}
-		stack := ChargedStack(s)
-		if len(stack) == 0 {
-			stack = []*pprof.Location{nil}
-		}
-		leaf := t.rowsAt(stack[0])[0]
+		owner, callee := v.Owner(s)
+		at := t.rowOf(owner)
+		own := &t.rows[at]
 		for _, i := range held {
-			events[i].AddTo(&t.rows[leaf].Own[i], s)
+			events[i].AddTo(&own.Own[i], s)
 		}
+		own.Callees.add(callee, events, held, s)
+		own.Data.add(dataOf(s), events, held, s)
+		own.IsLeaf = own.IsLeaf || len(s.Location) == 0 || owner.Location == ChargedStack(s)[0]
 		if !cumulative {
 			continue
 		}
-		for _, location := range stack {
-			for _, row := range t.rowsAt(location) {
-				if t.lastSample[row] == n {
-					continue
-				}
-				t.lastSample[row] = n
-				for _, i := range held {
-					events[i].AddTo(&t.rows[row].Cum[i], s)
-				}
+		stack := v.Stack(s)
+		for depth, frame := range stack {
+			if by == ByAddress && depth > 0 && frame.Location == stack[depth-1].Location {
+				continue
+			}
+			row := t.rowOf(frame)
+			t.rows[row].StartUp = by.InCode() && (t.rows[row].StartUp || frame.StartUp)
+			if t.lastSample[row] == n {
+				continue
+			}
+			t.lastSample[row] = n
+			for _, i := range held {
+				events[i].AddTo(&t.rows[row].Cum[i], s)
 			}
 		}
 	}
@@ -105,15 +133,29 @@ func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []R
 	for key, row := range t.byPlace {
 		t.rows[row].Function, t.rows[row].ShortName = t.overloads.name(key), key.Function
 	}
-	slices.SortFunc(t.rows, func(a, b Row) int {
-		larger := func(x, y stats.Estimate) int { return cmp.Compare(y.Value, x.Value) }
-		if order := cmp.Or(slices.CompareFunc(a.Values(), b.Values(), larger), slices.CompareFunc(a.Own, b.Own, larger)); order != 0 {
+	sortRows(t.rows)
+	return t.rows
+}
+
+// Rank returns the sums by which a row is ordered. Start-up code holds nearly
+// everything and explains nothing, so it ranks by its own part alone.
+func (r *Row) Rank() []stats.Estimate {
+	if r.StartUp {
+		return r.Own
+	}
+	return r.Values()
+}
+
+func sortRows(rows []Row) {
+	larger := func(x, y stats.Estimate) int { return cmp.Compare(y.Value, x.Value) }
+	slices.SortFunc(rows, func(a, b Row) int {
+		if order := cmp.Or(slices.CompareFunc(a.Rank(), b.Rank(), larger), slices.CompareFunc(a.Own, b.Own, larger)); order != 0 {
 			return order
 		}
 		return cmp.Or(strings.Compare(a.Function, b.Function), strings.Compare(a.File, b.File),
-			cmp.Compare(a.Line, b.Line), strings.Compare(a.Object, b.Object), cmp.Compare(a.Offset, b.Offset))
+			cmp.Compare(a.Line, b.Line), strings.Compare(a.Object, b.Object), cmp.Compare(a.Offset, b.Offset),
+			strings.Compare(a.Task.Process, b.Task.Process), strings.Compare(a.Task.Thread, b.Task.Thread), cmp.Compare(a.Task.TID, b.Task.TID))
 	})
-	return t.rows
 }
 
 // A summer holds the rows while Sum adds samples to them.
@@ -126,7 +168,7 @@ type summer struct {
 	lastSample []int // for each row, the last sample added to its Cum
 	byPlace    map[rowKey]int
 	overloads  overloads
-	byLocation map[*pprof.Location][]int
+	byFrame    map[Frame]int
 	homes      homes
 	rowHomes   []*home
 }
@@ -144,50 +186,41 @@ func (t *summer) settleHomes() {
 	}
 }
 
-// rowsAt returns the rows of a location's frames, innermost first. Inlined
-// callers are left out where they would get nothing.
-func (t *summer) rowsAt(location *pprof.Location) []int {
-	rows, ok := t.byLocation[location]
+// rowOf returns the index of a frame's row, which it adds if need be.
+func (t *summer) rowOf(frame Frame) int {
+	row, ok := t.byFrame[frame]
 	if ok {
-		return rows
+		return row
 	}
-	frames := 1
-	if location != nil && t.cumulative && t.by != ByAddress {
-		frames = max(len(location.Line), 1)
+	place, f := placeOf(frame.Location, frame.Index, t.by), frame.function()
+	var h *home
+	var host string
+	if f != nil && t.by.InCode() {
+		h, host = t.homes.of(frame.Location.Line[frame.Index]), hostOf(frame.Location, frame.Index)
 	}
-	for frame := range frames {
-		place := placeOf(location, frame, t.by)
-		var h *home
-		if location != nil && frame < len(location.Line) {
-			h = t.homes.of(location.Line[frame])
-		}
-		if h != nil && t.by == ByFunction {
-			place.File = h.firstSeen
-		}
-		key := rowKey{Place: place}
-		// Without line numbers, a row by line is a whole function too.
-		isFunction := t.by == ByFunction || t.by == ByLine && place.Line == 0
-		if isFunction && location != nil && frame < len(location.Line) {
-			key = t.overloads.keyOf(place, location.Line[frame].Function)
-		}
-		row, ok := t.byPlace[key]
-		host := hostOf(location, frame)
-		if ok && t.rows[row].InlinedIn != host {
-			t.rows[row].InlinedIn = ""
-		}
-		if !ok {
-			row = len(t.rows)
-			t.byPlace[key] = row
-			t.rows = append(t.rows, Row{Place: place, Location: location, InlinedIn: host, Own: make([]stats.Estimate, t.width)})
-			t.lastSample, t.rowHomes = append(t.lastSample, -1), append(t.rowHomes, h)
-			if t.cumulative {
-				t.rows[row].Cum = make([]stats.Estimate, t.width)
-			}
-		}
-		rows = append(rows, row)
+	if h != nil && t.by == ByFunction {
+		place.File = h.firstSeen
 	}
-	t.byLocation[location] = rows
-	return rows
+	key := rowKey{Place: place}
+	// Without line numbers, a row by line is a whole function too.
+	if t.by == ByFunction || t.by == ByLine && place.Line == 0 {
+		key = t.overloads.keyOf(place, f)
+	}
+	row, ok = t.byPlace[key]
+	if ok && t.rows[row].InlinedIn != host {
+		t.rows[row].InlinedIn = ""
+	}
+	if !ok {
+		row = len(t.rows)
+		t.byPlace[key] = row
+		t.rows = append(t.rows, Row{Place: place, Frame: frame, InlinedIn: host, Own: make([]stats.Estimate, t.width)})
+		t.lastSample, t.rowHomes = append(t.lastSample, -1), append(t.rowHomes, h)
+		if t.cumulative {
+			t.rows[row].Cum = make([]stats.Estimate, t.width)
+		}
+	}
+	t.byFrame[frame] = row
+	return row
 }
 
 // hostOf returns the function that a frame was inlined into, or "".
@@ -202,8 +235,11 @@ func hostOf(location *pprof.Location, frame int) string {
 }
 
 func placeOf(location *pprof.Location, frame int, by Grain) Place {
+	if location == nil && by == ByObject {
+		return Place{Object: unknown}
+	}
 	if location == nil {
-		return Place{Function: "[unknown]"}
+		return Place{Function: unknown}
 	}
 	var place Place
 	if frame < len(location.Line) && location.Line[frame].Function != nil {
@@ -216,6 +252,12 @@ func placeOf(location *pprof.Location, frame int, by Grain) Place {
 	object, offset := "", location.Address
 	if m := location.Mapping; m != nil {
 		object, offset = m.File, location.Address-m.Start+m.Offset
+	}
+	if by == ByObject && object == "" { // a frame that is no code, such as [kernel]
+		return Place{Object: cmp.Or(marker(place.Function), unknown)}
+	}
+	if by == ByObject {
+		return Place{Object: object}
 	}
 	if by == ByAddress || place.File == "" {
 		place.Object = object
@@ -234,4 +276,12 @@ func placeOf(location *pprof.Location, frame int, by Grain) Place {
 		place.Function = fmt.Sprintf("%s+%#x", path.Base(object), offset)
 	}
 	return place
+}
+
+// marker returns a name if it is that of a frame which is no code, and else "".
+func marker(name string) string {
+	if strings.HasPrefix(name, "[") {
+		return name
+	}
+	return ""
 }

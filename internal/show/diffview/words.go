@@ -14,6 +14,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/show/report"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -83,6 +84,9 @@ func newDocument(c *diff.Comparison, f format) document {
 	}
 	for _, t := range c.Tables {
 		s := rowsSection(t, f)
+		if c.Options.Cumulative {
+			s.Title += ", with all that each calls"
+		}
 		s.withEvent = len(totals) > 1
 		d.Sections = append(d.Sections, s)
 	}
@@ -157,6 +161,9 @@ func rowsSection(t *diff.Table, f format) section {
 	for _, r := range t.Leading(f.limit, f.atLeast) {
 		entry := newEntry(r.Event, r.Unit, r.Change)
 		entry.Function, entry.Path, entry.Where, entry.Share = r.Place.Name, r.Place.File, where(r.Place, t.By), r.Share
+		if r.Callee != "" {
+			entry.Function += "  " + report.InCallee(r.Callee)
+		}
 		s.Entries = append(s.Entries, entry)
 	}
 	return s

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
-	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/object/insn"
 )
 
@@ -42,7 +41,7 @@ func (r *Report) instructions(rows []tally.Row) (found []instruction, problems [
 		}
 		found[i] = instruction{fmt.Sprintf("%#x", at.Address), at.Text}
 		switch {
-		case !slices.ContainsFunc(row.Own, func(part stats.Estimate) bool { return part.Value != 0 }):
+		case !row.IsLeaf:
 			found[i].text = "(a call)" // a caller's address lies inside its instruction
 		case at.Text == "":
 			found[i].text = "(not decoded)"

@@ -96,7 +96,7 @@ func roundUp(n int64) int64 {
 func (r *Report) functionBar(event int, samples []*pprof.Sample, tick, about string) chartBar {
 	b := chartBar{Tick: tick, values: map[string]float64{}}
 	var sum stats.Estimate
-	for _, row := range tally.Sum(samples, r.events[event:event+1], tally.ByFunction, false) {
+	for _, row := range r.view.Sum(samples, r.events[event:event+1], tally.ByFunction, false) {
 		b.values[row.ShortName] += row.Own[0].Value
 		sum.Add(row.Own[0].Value, row.Own[0].Samples)
 	}

@@ -12,11 +12,7 @@ import (
 
 // WriteCSV writes the rows, with four columns for each event.
 func (r *Report) WriteCSV(w io.Writer) error {
-	byAddress := r.opts.By == tally.ByAddress
-	header := []string{"function", "file", "line"}
-	if byAddress {
-		header = append(header, "object", "address", "instruction")
-	}
+	header := csvSubjectTitles(r.opts.By)
 	var events []string
 	for i, e := range r.events {
 		if r.exported(i) {
@@ -34,13 +30,7 @@ func (r *Report) WriteCSV(w io.Writer) error {
 	}
 	records := [][]string{header}
 	for _, row := range r.dataRows() {
-		record := []string{csvText(row.Function), csvText(row.File), ""}
-		if row.Line != 0 {
-			record[2] = strconv.FormatInt(row.Line, 10)
-		}
-		if byAddress {
-			record = append(record, csvText(row.Object), csvText(row.Address), csvText(row.Instruction))
-		}
+		record := row.csvSubject(r.opts.By)
 		for _, name := range events {
 			record = append(record, row.Values[name].cells()...)
 			if r.opts.Cumulative {
@@ -57,6 +47,31 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		records = append(records, record)
 	}
 	return csv.NewWriter(w).WriteAll(records)
+}
+
+func csvSubjectTitles(by tally.Grain) []string {
+	switch by {
+	case tally.ByThread:
+		return []string{"thread", "tid", "process", "pid"}
+	case tally.ByProcess:
+		return []string{"process", "pid"}
+	case tally.ByObject:
+		return []string{"object"}
+	case tally.ByAddress:
+		return []string{"function", "file", "line", "object", "address", "instruction"}
+	}
+	return []string{"function", "file", "line"}
+}
+
+func (row *Row) csvSubject(by tally.Grain) (record []string) {
+	cells := map[string]string{
+		"function": row.Function, "file": row.File, "line": idCell(row.Line), "object": row.Object, "address": row.Address, "instruction": row.Instruction,
+		"thread": row.Thread, "tid": idCell(row.TID), "process": row.Process, "pid": idCell(row.PID),
+	}
+	for _, title := range csvSubjectTitles(by) {
+		record = append(record, csvText(cells[title]))
+	}
+	return record
 }
 
 // cells leaves the estimate empty where there is only an upper bound.

@@ -39,7 +39,7 @@ type Value struct {
 	Restored float64 `json:"restored,omitempty"`
 }
 
-// A Row is one function, line or address.
+// A Row is one function, line, address, object, thread or process.
 type Row struct {
 	Function    string `json:"function"`
 	File        string `json:"file"`
@@ -48,6 +48,14 @@ type Row struct {
 	Object      string `json:"object,omitempty"`
 	Address     string `json:"address,omitempty"`
 	Instruction string `json:"instruction,omitempty"`
+	// In is the library's function that much of the row was charged from, and Data the field or variable that leads it.
+	In   string `json:"in,omitempty"`
+	Data string `json:"data,omitempty"`
+
+	Thread  string `json:"thread,omitempty"`
+	TID     int64  `json:"tid,omitempty"`
+	Process string `json:"process,omitempty"`
+	PID     int64  `json:"pid,omitempty"`
 
 	Values map[string]*Value `json:"values"`
 	// Own is set where Values are cumulative.
@@ -139,7 +147,12 @@ func (r *Report) dataRows() []Row {
 		data[n] = Row{
 			Function: row.Function, File: row.File, Line: row.Line, InlinedIn: row.InlinedIn, Object: row.Object,
 			Address: instructions[n].address, Instruction: instructions[n].text,
+			Thread: row.Task.Thread, TID: row.Task.TID, Process: row.Task.Process, PID: row.Task.PID,
 			Values: r.values(row.Values()), Metrics: map[string]*float64{},
+		}
+		if r.opts.By.InCode() {
+			a := asideOf(row, r.events[:r.shown])
+			data[n].In, data[n].Data = a.callee, a.data
 		}
 		if r.opts.Cumulative {
 			data[n].Own = r.values(row.Own)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/finding"
@@ -71,6 +72,9 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	if r.opts.By == tally.ByAddress {
 		return page.Page{}, errors.New("the page has lines and functions, not addresses; leave out one of --html and --by address")
 	}
+	if slices.Contains([]tally.Grain{tally.ByThread, tally.ByProcess, tally.ByObject}, r.opts.By) {
+		return page.Page{}, fmt.Errorf("the page has lines and functions; leave out one of --html and --by %s", r.opts.By)
+	}
 	v := pageView{
 		Findings: finding.WithoutArguments(r.findings, r.profile.Runs),
 		Remarks:  remarks(r.profile.Runs, r.accounts, r.events), Cumulative: r.opts.Cumulative,
@@ -86,6 +90,7 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	if r.opts.Window != nil {
 		v.Remarks = append(v.Remarks, r.windowTitle()+". "+windowRemark)
 	}
+	v.Remarks = append(v.Remarks, r.filterRemarks()...)
 	for _, m := range r.metrics.ofRun() {
 		v.Metrics = append(v.Metrics, metricView{m.name, m.total.text, m.about})
 	}

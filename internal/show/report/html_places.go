@@ -30,6 +30,8 @@ type tableView struct {
 
 type rowView struct {
 	Where, File, Function, Name, InlinedIn, Link string
+	// In says which function of the library the time went into, and Data names the leading field.
+	In, Data string
 	figureView
 	Others []cellView
 }
@@ -88,7 +90,7 @@ func (r *Report) figureView(event int, part stats.Estimate) figureView {
 // hottestIn returns the rows that hold some of one event, the most first.
 func hottestIn(rows []tally.Row, event int) []tally.Row {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(row tally.Row) bool { return row.Values()[event].Value == 0 })
-	slices.SortStableFunc(rows, func(a, b tally.Row) int { return cmp.Compare(b.Values()[event].Value, a.Values()[event].Value) })
+	slices.SortStableFunc(rows, func(a, b tally.Row) int { return cmp.Compare(b.Rank()[event].Value, a.Rank()[event].Value) })
 	return rows
 }
 
@@ -149,6 +151,13 @@ func (r *Report) tableView(event int, by tally.Grain, rows []tally.Row, where lo
 			Where: clip(where.of(row.Place), maxNameWidth), File: clip(row.File, maxNameWidth),
 			Function: shortName(row.Function), Name: clip(row.Function, maxNameWidth), InlinedIn: shortName(row.InlinedIn),
 			Link: links[row.Place], figureView: r.figureView(event, row.Values()[event]),
+		}
+		a := asideIn(row, &r.events[event], event)
+		if a.callee != "" {
+			view.In, view.InlinedIn = a.in(), ""
+		}
+		if by == tally.ByLine {
+			view.Data = shortName(a.data)
 		}
 		for _, i := range others {
 			view.Others = append(view.Others, r.cellView(i, row.Values()[i]))
@@ -227,9 +236,7 @@ func (r *Report) addListings(v *pageView, listings []listing, where locator) map
 				}
 				copy(listed.Cells[r.shown:], r.metricViews(metrics, line.values))
 			}
-			for _, w := range line.waited {
-				listed.Waited = append(listed.Waited, w.under(line.text))
-			}
+			listed.Waited = line.notes()
 			for i, c := range v.Columns {
 				listed.Cells[i].Aside = c.Aside
 			}

@@ -39,6 +39,8 @@ type listedLine struct {
 	values   []stats.Estimate // nil without samples
 	afterGap bool
 	waited   []waitedFor
+	// in says which function of the library much of the line went into.
+	in string
 }
 
 // listings reads the source of functions. lines are the rows by line, hottest first.
@@ -74,9 +76,46 @@ func (r *Report) listings(functions, lines []tally.Row) []listing {
 		listings[i] = newListing(function, own, files.Read(function.File))
 		listings[i].lines = append(listings[i].lines, elsewhere...)
 		r.addWaited(&listings[i], waited)
+		r.addCallees(&listings[i], own)
 	}
 	return listings
 }
+
+func (r *Report) addCallees(l *listing, rows []tally.Row) {
+	callees := map[int64]string{}
+	for _, row := range rows {
+		if r.isNoticeable(row.Values()) {
+			callees[row.Line] = asideOf(row, r.events[:r.leading]).in()
+		}
+	}
+	for n, line := range l.lines {
+		if line.file == "" {
+			l.lines[n].in = callees[line.number]
+		}
+	}
+}
+
+func (r *Report) isNoticeable(values []stats.Estimate) bool {
+	for i, part := range values[:r.leading] {
+		if ratio(part.Value, r.total(i)) >= noticeable {
+			return true
+		}
+	}
+	return false
+}
+
+// notes returns what stands under a line: where its time went, and the instructions that it waited for.
+func (line *listedLine) notes() (notes []string) {
+	if line.in != "" {
+		notes = append(notes, indentOf(line.text)+"└ "+line.in)
+	}
+	for _, w := range line.waited {
+		notes = append(notes, w.under(line.text))
+	}
+	return notes
+}
+
+func indentOf(source string) string { return source[:len(source)-len(strings.TrimLeft(source, " "))] }
 
 func withoutSource(function tally.Row) string {
 	_, stripped := schema.StrippedObject(function.Function)

@@ -80,8 +80,8 @@ func (r *Report) writeListing(w io.Writer, l listing) (few bool) {
 			add(nil, "…", "")
 		}
 		add(line.values, strconv.FormatInt(line.number, 10), line.text)
-		for _, w := range line.waited {
-			add(nil, "", w.under(line.text))
+		for _, note := range line.notes() {
+			add(nil, "", note)
 		}
 	}
 	g.Write(w)

@@ -83,7 +83,7 @@ func (r *Report) spreads() []Spread {
 
 	functions := map[string][]stats.Estimate{}
 	for n, rank := range ranks {
-		for _, row := range tally.Sum(groups[rank], r.events[:1], tally.ByFunction, r.opts.Cumulative) {
+		for _, row := range r.view.Sum(groups[rank], r.events[:1], tally.ByFunction, r.opts.Cumulative) {
 			if functions[row.ShortName] == nil {
 				functions[row.ShortName] = make([]stats.Estimate, len(ranks))
 			}

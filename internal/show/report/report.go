@@ -4,6 +4,7 @@ package report
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	pprof "github.com/google/pprof/profile"
@@ -22,6 +23,10 @@ import (
 type Options struct {
 	By         tally.Grain
 	Cumulative bool
+	// Charge may be empty, for the one that suits By.
+	Charge tally.Charge
+	// Focus keeps the stacks with a frame that matches, and Hide charges such frames to their callers. Both may be nil.
+	Focus, Hide *regexp.Regexp
 	// Events names the events to show, the first of which orders the rows. None means all.
 	Events []string
 	Window *Window
@@ -43,7 +48,8 @@ type Options struct {
 type Report struct {
 	opts    Options
 	profile *profile.Profile
-	samples []*pprof.Sample // those in the window
+	samples []*pprof.Sample // those in the window and in focus
+	view    *tally.View
 
 	// events has the shown ones first. The rest feed metrics and top-down.
 	events []tally.Event
@@ -62,11 +68,8 @@ type Report struct {
 
 // New prepares a report.
 func New(p *profile.Profile, opts Options) (*Report, error) {
-	if !slices.Contains([]tally.Grain{tally.ByLine, tally.ByFunction, tally.ByAddress}, opts.By) {
-		return nil, fmt.Errorf("cannot report by %q; give --by line, function or address", opts.By)
-	}
-	if opts.Source && opts.By == tally.ByAddress {
-		return nil, errors.New("--source shows lines, not addresses; leave out one of --source and --by address")
+	if err := opts.check(); err != nil {
+		return nil, err
 	}
 	if len(p.Pprof.SampleType) == 0 {
 		return nil, errors.New("the profile holds no events; record it again")
@@ -83,6 +86,10 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 			return nil, err
 		}
 	}
+	if err := r.applyFocus(); err != nil {
+		return nil, err
+	}
+	r.view = tally.NewView(p.Pprof, opts.charge(), opts.Hide)
 	if err := r.deriveTopdown(); err != nil {
 		return nil, err
 	}
@@ -163,7 +170,7 @@ func (r *Report) total(event int) float64 {
 
 // rows returns the places that hold some of the shown events, hottest first.
 func (r *Report) rows(by tally.Grain) []tally.Row {
-	return slices.DeleteFunc(tally.Sum(r.samples, r.events, by, r.opts.Cumulative), func(row tally.Row) bool {
+	return slices.DeleteFunc(r.view.Sum(r.samples, r.events, by, r.opts.Cumulative), func(row tally.Row) bool {
 		return !slices.ContainsFunc(row.Values()[:r.shown], func(part stats.Estimate) bool { return part.Value != 0 })
 	})
 }

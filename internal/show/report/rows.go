@@ -21,19 +21,21 @@ import (
 // under a heading. It writes nothing for a profile without samples.
 func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 	out := bufio.NewWriter(w)
+	view := tally.NewView(p.Pprof, tally.ChargeOwn, nil)
 	for _, e := range tally.Events(p) {
-		rows := tally.Sum(p.Pprof.Sample, []tally.Event{e}, tally.ByLine, false)
+		events := []tally.Event{e}
+		rows := view.Sum(p.Pprof.Sample, events, tally.ByLine, false)
 		if len(rows) == 0 {
 			continue
 		}
 		rows = rows[:min(n, len(rows))]
 		fmt.Fprintf(out, "Hottest lines by %s:\n", text.Safe(e.Name))
-		g := table.Table{Columns: append(figureColumns(&e, ""), table.Column{Title: "line", Left: true}, table.Column{Title: "function", Left: true})}
+		g := table.Table{Columns: append(figureColumns(&e, ""), subjectColumns(tally.ByLine)...)}
 		where := newLocator(rows)
 		few := false
 		for _, row := range rows {
 			few = few || e.Few(row.Own[0])
-			g.Add(append(figureCells(&e, row.Own[0], e.Total()), where.of(row.Place), functionTitle(row))...)
+			g.Add(append(figureCells(&e, row.Own[0], e.Total()), subjectCells(row, tally.ByLine, events, where)...)...)
 		}
 		g.Write(out)
 		if few {

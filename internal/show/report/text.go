@@ -40,6 +40,9 @@ func (r *Report) WriteText(w io.Writer) error {
 		}
 	}
 	r.writeWindow(out)
+	for _, remark := range r.filterRemarks() {
+		section(out, remark)
+	}
 	r.writeMetrics(out)
 	if r.opts.Topdown {
 		r.writeTree(out)
@@ -163,9 +166,10 @@ func (r *Report) writeRows(w io.Writer) {
 			g.Columns[len(g.Columns)-1].Group = "metrics"
 		}
 	}
-	for _, title := range []string{"address", "instruction", placeTitle(r.opts.By), "function"} {
+	for _, title := range []string{"address", "instruction"} {
 		g.Columns = append(g.Columns, table.Column{Title: title, Left: true})
 	}
+	g.Columns = append(g.Columns, subjectColumns(r.opts.By)...)
 	where := newLocator(rows)
 	few := false
 	for n, row := range rows {
@@ -184,7 +188,8 @@ func (r *Report) writeRows(w io.Writer) {
 		for _, m := range metrics {
 			cells = append(cells, m.of(row.Values()).marked())
 		}
-		g.Add(append(cells, instructions[n].address, instructions[n].text, where.of(row.Place), functionTitle(row))...)
+		cells = append(cells, instructions[n].address, instructions[n].text)
+		g.Add(append(cells, subjectCells(row, r.opts.By, r.events[:events], where)...)...)
 	}
 	title := "By " + string(r.opts.By)
 	if r.opts.Cumulative {

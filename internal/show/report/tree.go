@@ -231,7 +231,7 @@ func (b branch) walk(visit func(branch)) {
 }
 
 func (r *Report) writeTree(w io.Writer) {
-	root := r.branches(tally.Sum(r.samples, r.events, r.opts.By, r.opts.Cumulative), nil)
+	root := r.branches(r.view.Sum(r.samples, r.events, r.opts.By, r.opts.Cumulative), nil)
 	section(w, fmt.Sprintf("%s, in shares of all %s:", r.tree.Title, r.tree.Unit))
 	outline := table.Table{Columns: []table.Column{{Left: true}, {}, {Left: true}}}
 	root.walk(func(b branch) {

@@ -45,9 +45,9 @@ func (r *Report) waitedRows() map[tally.Place][]waitedFor {
 		}
 	}
 	byLine := map[tally.Place][]waitedFor{}
-	for _, row := range tally.Sum(samples, r.events, tally.ByAddress, false) {
+	for _, row := range r.view.Sum(samples, r.events, tally.ByAddress, false) {
 		inst, ok := stored.At(row.Location)
-		if !ok {
+		if !ok || !row.IsLeaf {
 			continue
 		}
 		line := tally.Place{Function: row.Function, File: row.File, Line: row.Line}
@@ -100,12 +100,11 @@ func (r *Report) shareOfLine(own, line []stats.Estimate) string {
 
 // under returns the text that stands under a line of source, indented like it.
 func (w waitedFor) under(source string) string {
-	indent := source[:len(source)-len(strings.TrimLeft(source, " "))]
 	what := clip(w.Text, maxLineWidth)
 	if w.Does != "" {
 		what = clip(w.Does, maxLineWidth) + ": " + what
 	}
-	return fmt.Sprintf("%s└ %s  (%s)", indent, what, w.share)
+	return fmt.Sprintf("%s└ %s  (%s)", indentOf(source), what, w.share)
 }
 
 // unmovedRemark says where many samples may stand one instruction late, or returns "".

@@ -1,0 +1,64 @@
+package diff
+
+import (
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/stats"
+)
+
+// cumulative holds a repeat's sums with all that each place calls. A function
+// is not the sum of its lines there, since one stack may hold several of them.
+type cumulative struct{ lines, functions, outermost []repeatLine }
+
+func newCumulative(view, compiled *tally.View, samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) *cumulative {
+	line := func(frame tally.Frame) align.Frame { return frameOf(frame, frames) }
+	function := func(frame tally.Frame) align.Frame { return line(frame).WithoutLine() }
+	return &cumulative{
+		lines:     sumStacks(view, samples, events, line),
+		functions: sumStacks(view, samples, events, function),
+		outermost: sumStacks(compiled, samples, events, function),
+	}
+}
+
+// sumStacks adds each sample once to every place on its stack, but for the start-up code.
+func sumStacks(view *tally.View, samples []*pprof.Sample, events []tally.Event, placeOf func(tally.Frame) align.Frame) (sums []repeatLine) {
+	index := map[align.Frame]int{}
+	var last []*pprof.Sample // for each sum, the last sample added
+	for _, s := range samples {
+		if tally.IsUnattributed(s) {
+			continue
+		}
+		for _, frame := range view.Stack(s) {
+			if frame.StartUp {
+				continue
+			}
+			place := placeOf(frame)
+			n, ok := index[place]
+			if !ok {
+				n, index[place] = len(sums), len(sums)
+				sums, last = append(sums, repeatLine{frame: place, home: place, values: make([]stats.Estimate, len(events))}), append(last, nil)
+			}
+			if last[n] == s {
+				continue
+			}
+			last[n] = s
+			for i := range events {
+				events[i].AddTo(&sums[n].values[i], s)
+			}
+		}
+	}
+	return sums
+}
+
+// linesFor returns the sums that the rows of a table are made of.
+func (r *repeat) linesFor(by tally.Grain) []repeatLine {
+	switch {
+	case r.cum == nil:
+		return r.lines
+	case by == tally.ByFunction:
+		return r.cum.functions
+	}
+	return r.cum.lines
+}

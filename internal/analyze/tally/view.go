@@ -1,0 +1,277 @@
+package tally
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/analyze/library"
+	"github.com/hwprof/hwprof/internal/base/schema"
+)
+
+// A Charge says which frame of a stack gets the sample.
+type Charge string
+
+// The charges.
+const (
+	// ChargeOwn takes the innermost frame outside the language's library and runtime.
+	ChargeOwn Charge = "own"
+	// ChargeLeaf takes the innermost frame, as pprof does.
+	ChargeLeaf Charge = "leaf"
+	// ChargeInstruction takes the innermost frame that is an instruction, so not the leaf [kernel].
+	ChargeInstruction Charge = "instruction"
+)
+
+// ParseCharge reads the value of --charge.
+func ParseCharge(typed string) (Charge, error) {
+	if charge := Charge(typed); charge == ChargeOwn || charge == ChargeLeaf {
+		return charge, nil
+	}
+	return "", fmt.Errorf("give %s or %s", ChargeOwn, ChargeLeaf)
+}
+
+// A Frame is one function of a stack, which may be inlined.
+type Frame struct {
+	Location *pprof.Location // nil for a sample without a stack
+	Index    int             // in Location.Line
+	// StartUp is set for the frames above main or a thread's function.
+	StartUp bool
+
+	role role
+}
+
+func (f Frame) function() *pprof.Function {
+	if f.Location == nil || f.Index >= len(f.Location.Line) {
+		return nil
+	}
+	return f.Location.Line[f.Index].Function
+}
+
+// A role is what a frame means to the search for the one to charge.
+type role uint8
+
+const (
+	userCode role = iota
+	libraryCode
+	// entryCode is library code that starts the program or a thread.
+	entryCode
+	kernelCode
+	hiddenCode
+	// gap stands where callers are unknown: the frames beyond it need not have made the call.
+	gap
+)
+
+// A View reads the stacks of one profile, and leaves them as they are. It is not safe for concurrent use.
+type View struct {
+	charge  Charge
+	hide    *regexp.Regexp
+	library *library.Index
+	// compiled is set where inlined frames are passed over.
+	compiled bool
+
+	frames map[*pprof.Location][]Frame
+	names  map[Frame]string
+	stack  []Frame // reused for each sample
+}
+
+// NewView returns a view of p. Frames that match hide, which may be nil, are charged to their callers.
+func NewView(p *pprof.Profile, charge Charge, hide *regexp.Regexp) *View {
+	return &View{charge: charge, hide: hide, library: library.NewIndex(p), frames: map[*pprof.Location][]Frame{}, names: map[Frame]string{}}
+}
+
+// Compiled returns the view that has only the functions of the machine code, each with what was inlined into it.
+func (v *View) Compiled() *View {
+	return &View{charge: v.charge, hide: v.hide, library: v.library, compiled: true, frames: map[*pprof.Location][]Frame{}, names: v.names}
+}
+
+// framesAt returns a location's frames, innermost first.
+func (v *View) framesAt(location *pprof.Location) []Frame {
+	frames, ok := v.frames[location]
+	if ok {
+		return frames
+	}
+	for index := range max(len(location.Line), 1) {
+		frame := Frame{Location: location, Index: index}
+		frame.role = v.roleOf(frame)
+		frames = append(frames, frame)
+	}
+	if v.compiled {
+		frames = frames[len(frames)-1:]
+	}
+	v.frames[location] = frames
+	return frames
+}
+
+// kernelSpace is the lowest address of the kernel's half of the address space.
+const kernelSpace = 1 << 63
+
+func (v *View) roleOf(frame Frame) role {
+	m, f := frame.Location.Mapping, frame.function()
+	var name string
+	if f != nil {
+		name = f.Name
+	}
+	switch {
+	case name == schema.MissingCallers, name == schema.Truncated:
+		return gap
+	case v.hide != nil && frameMatches(v.hide, m, f):
+		return hiddenCode
+	case frame.Location.Address >= kernelSpace && !library.IsObject(m):
+		return kernelCode
+	case m == nil && f == nil: // an address in no file is seldom a true caller
+		return gap
+	case m == nil && name == schema.Kernel:
+		return libraryCode
+	case !v.library.Has(m, f):
+		return userCode
+	case library.StartsProgram(name):
+		return entryCode
+	}
+	return libraryCode
+}
+
+// frameMatches tests a frame's function, file and object, as pprof's filters do.
+func frameMatches(pattern *regexp.Regexp, m *pprof.Mapping, f *pprof.Function) bool {
+	matches := func(name string) bool { return name != "" && pattern.MatchString(name) }
+	return f != nil && (matches(f.Name) || matches(f.Filename)) || m != nil && matches(m.File)
+}
+
+// Focus returns the samples whose stacks have a frame that matches.
+func Focus(samples []*pprof.Sample, pattern *regexp.Regexp) []*pprof.Sample {
+	known := map[*pprof.Location]bool{}
+	matches := func(l *pprof.Location) bool {
+		found, ok := known[l]
+		if !ok {
+			found = frameMatches(pattern, l.Mapping, nil) ||
+				slices.ContainsFunc(l.Line, func(line pprof.Line) bool { return frameMatches(pattern, nil, line.Function) })
+			known[l] = found
+		}
+		return found
+	}
+	return slices.DeleteFunc(slices.Clone(samples), func(s *pprof.Sample) bool {
+		return IsUnattributed(s) || !slices.ContainsFunc(s.Location, matches)
+	})
+}
+
+// allHidden stands in for a stack of which --hide leaves nothing.
+var allHidden = &pprof.Location{Line: []pprof.Line{{Function: &pprof.Function{Name: "[hidden]"}}}}
+
+// Owner returns the frame that gets a sample. If that is not the innermost one,
+// callee names the function that it called, in which the time went.
+func (v *View) Owner(s *pprof.Sample) (owner Frame, callee string) {
+	stack := s.Location
+	if v.charge == ChargeInstruction {
+		stack = ChargedStack(s)
+	}
+	if len(stack) == 0 {
+		return Frame{}, ""
+	}
+	if v.charge == ChargeOwn {
+		// A wait always ends in the scheduler, but other events have the kernel's frames because they were asked for.
+		isWait := s.Label[schema.LabelWait] != nil
+		owner, callee = v.first(stack, func(r role) bool { return r == libraryCode || r == hiddenCode || r == kernelCode && isWait })
+		if owner.Location != allHidden && (owner.role == userCode || owner.role == kernelCode) {
+			return owner, callee
+		}
+	}
+	owner, callee = v.first(stack, func(r role) bool { return r == hiddenCode })
+	if v.charge == ChargeOwn && owner.Location == stack[0] && len(stack) > 1 && InKernel(s) {
+		caller, _ := v.first(stack[1:], func(r role) bool { return r == hiddenCode })
+		return caller, schema.Kernel
+	}
+	return owner, callee
+}
+
+// first returns the innermost frame that is not passed over, and the name of the one before it.
+func (v *View) first(stack []*pprof.Location, passOver func(role) bool) (found Frame, callee string) {
+	var passed Frame
+	for _, location := range stack {
+		for _, frame := range v.framesAt(location) {
+			if !passOver(frame.role) {
+				return frame, v.calleeName(passed)
+			}
+			passed = frame
+		}
+	}
+	return Frame{Location: allHidden}, ""
+}
+
+func (v *View) calleeName(frame Frame) string {
+	if frame.Location == nil {
+		return ""
+	}
+	name, ok := v.names[frame]
+	if ok {
+		return name
+	}
+	m, f := frame.Location.Mapping, frame.function()
+	if f != nil {
+		name = cmp.Or(f.Name, f.SystemName)
+	}
+	if _, stripped := schema.StrippedObject(name); m != nil && (stripped || name == "") {
+		name = path.Base(m.File)
+	} else {
+		name = withoutTypeArguments(library.PublicName(m, name))
+	}
+	v.names[frame] = name
+	return name
+}
+
+// withoutTypeArguments gives the instances of a template one name: std::map::operator[].
+// Rust's <Type as Trait>::method keeps its outer brackets.
+func withoutTypeArguments(name string) string {
+	name, operator, isOperator := strings.Cut(name, "::operator")
+	var short strings.Builder
+	depth, kept := 0, 0
+	if strings.HasPrefix(name, "<") {
+		kept = 1
+	}
+	for i, c := range name {
+		if c == '<' {
+			depth++
+		}
+		if depth <= kept {
+			short.WriteRune(c)
+		}
+		if c == '>' && depth > 0 && !strings.HasSuffix(name[:i], "-") {
+			depth--
+			kept = min(kept, depth)
+		}
+	}
+	if isOperator && depth == 0 {
+		short.WriteString("::operator" + operator)
+	}
+	return strings.TrimSuffix(strings.ReplaceAll(short.String(), "::::", "::"), "::")
+}
+
+// Stack returns the frames whose cumulative figures hold a sample: its owner, then
+// the callers. Where the owner is the user's, those of the library are left out.
+// The result is valid until the next call.
+func (v *View) Stack(s *pprof.Sample) []Frame {
+	owner, _ := v.Owner(s)
+	v.stack = append(v.stack[:0], owner)
+	depth := slices.Index(s.Location, owner.Location)
+	if depth < 0 {
+		return v.stack
+	}
+	onlyOwn := v.charge == ChargeOwn && owner.role == userCode
+	startUp := false
+	for n, location := range s.Location[depth:] {
+		for _, frame := range v.framesAt(location) {
+			startUp = startUp || frame.role == entryCode
+			// Above the entry, code without a source file is a stripped _start or the main that rustc writes.
+			f := frame.function()
+			frame.StartUp = startUp && frame.role != gap && (frame.role != userCode || f == nil || f.Filename == "")
+			isLibrary := frame.role == libraryCode || frame.StartUp
+			if (n > 0 || frame.Index > owner.Index) && frame.role != hiddenCode && !(onlyOwn && isLibrary) {
+				v.stack = append(v.stack, frame)
+			}
+		}
+	}
+	return v.stack
+}

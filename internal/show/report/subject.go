@@ -1,0 +1,104 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/show/table"
+)
+
+const (
+	// A callee is named from this share of its row on, and without a figure from that one.
+	notableCallee, wholeCallee = 0.25, 0.9
+	// A field is named if it has more than this share of its row, and enough samples to tell.
+	leadingData      = 0.5
+	leastDataSamples = 5
+)
+
+// An aside is what a row's figure went into, where one thing stands out.
+type aside struct {
+	// callee is the function of the library that the row called, and calleeShare its part of the row.
+	callee      string
+	calleeShare float64
+	// data is a field or a variable.
+	data string
+}
+
+// asideOf judges by the first of the events that the row has.
+func asideOf(row tally.Row, events []tally.Event) aside {
+	i := slices.IndexFunc(row.Values()[:len(events)], func(part stats.Estimate) bool { return part.Value > 0 })
+	if i < 0 {
+		return aside{}
+	}
+	return asideIn(row, &events[i], i)
+}
+
+func asideIn(row tally.Row, e *tally.Event, column int) (a aside) {
+	whole := row.Values()[column].Value
+	callee, inCallee := row.Callees.Largest(column)
+	if share := ratio(inCallee.Value, whole); share >= notableCallee {
+		a.callee, a.calleeShare = callee, share
+	}
+	data, inData := row.Data.Largest(column)
+	if ratio(inData.Value, whole) > leadingData && (e.Kind != tally.Sampled || inData.Samples >= leastDataSamples) {
+		a.data = data
+	}
+	return a
+}
+
+// in says where the time went, as in "in std::map::operator[]", or returns "".
+func (a aside) in() string {
+	if a.callee == "" {
+		return ""
+	}
+	words := InCallee(a.callee)
+	if a.calleeShare < wholeCallee {
+		words = fmt.Sprintf("%.0f%% %s", 100*a.calleeShare, words)
+	}
+	return words
+}
+
+// InCallee words where the time that was charged to a caller went.
+func InCallee(callee string) string {
+	if callee == schema.Kernel {
+		return "in the kernel"
+	}
+	return "in " + shortName(callee)
+}
+
+// subjectColumns are those that say what a row is of. A table leaves out the ones that stay empty.
+func subjectColumns(by tally.Grain) (columns []table.Column) {
+	titles := []string{placeTitle(by), "function", "data"}
+	if !by.InCode() {
+		titles = []string{"thread", "tid", "process", "pid", "object"}
+	}
+	for _, title := range titles {
+		columns = append(columns, table.Column{Title: title, Left: true})
+	}
+	return columns
+}
+
+func subjectCells(row tally.Row, by tally.Grain, events []tally.Event, where locator) []string {
+	if !by.InCode() {
+		return []string{row.Task.Thread, idCell(row.Task.TID), row.Task.Process, idCell(row.Task.PID), row.Object}
+	}
+	a, function := asideOf(row, events), functionTitle(row)
+	if a.callee != "" { // which says more than where the function was inlined
+		function = shortName(row.Function) + "  " + a.in()
+	}
+	if by == tally.ByFunction {
+		a.data = ""
+	}
+	return []string{where.of(row.Place), function, shortName(a.data)}
+}
+
+func idCell(id int64) string {
+	if id == 0 {
+		return ""
+	}
+	return strconv.FormatInt(id, 10)
+}
