@@ -79,7 +79,8 @@ func parseAttr(raw []byte) *attr {
 	f.u32() // clock
 	a.RegsIntr = f.u64()
 	f.bytes(3 * 8) // aux_watermark to sig_data
-	a.laterConfigs = f.u64() | f.u64()
+	config3, config4 := f.u64(), f.u64()
+	a.laterConfigs = config3 | config4
 
 	a.SampleIDAll = a.has(bitSampleIDAll)
 	switch {

@@ -96,7 +96,10 @@ func (e *emitter) skip(reason error) {
 	e.skipReason = cmp.Or(e.skipReason, reason)
 }
 
-var errTooHeavy = errors.New("a sample has a period or latency that no counter can give")
+var (
+	errTooHeavy   = errors.New("a sample has a period or latency that no counter can give")
+	errNotSampled = errors.New("a sample belongs to an event that has no period")
+)
 
 // addSample drops a sample whose weight is damaged, before it swamps or overflows the profile's sums.
 func (e *emitter) addSample(s *record.Sample) {
@@ -178,6 +181,8 @@ func (e *emitter) sample(s *record.Sample) {
 				s.Period = planned.Period // as the hardware rounds it
 			}
 			e.addSample(s)
+		} else if a.rate == 0 && a.injected == nil {
+			e.skip(errNotSampled)
 		}
 		return
 	}

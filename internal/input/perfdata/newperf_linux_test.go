@@ -118,7 +118,14 @@ func TestWhatIsUnknownGetsAWarning(t *testing.T) {
 		}
 	}
 
-	p := faults(0)
+	p := faults(2)
+	p.Attrs, p.Names = append(p.Attrs, sampling(unix.PERF_TYPE_HARDWARE, 0, 0, 0)), append(p.Names, "cycles")
+	p.Add(1, &record.Sample{Time: 3})
+	if got := mustRead(t, p.File()); !warned(got, "damaged-input", "an event that has no period") {
+		t.Errorf("with a sample of an event that only counts, got %+v", got.Warnings)
+	}
+
+	p = faults(0)
 	p.Attrs[0].Sample_type, p.Attrs[0].Sample_regs_user = unix.PERF_SAMPLE_REGS_USER, 1
 	p.Records = fakekernel.Buffer{}.U64(2|4, 0x1000, 0).Record(unix.PERF_RECORD_SAMPLE, 0)
 	if _, err := readBytes(p.File()); err == nil || !strings.Contains(err.Error(), "newer than hwprof") {

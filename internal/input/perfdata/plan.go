@@ -62,6 +62,9 @@ func newPlan(attrs []*attr, f *features, machine *event.Machine) (*event.Plan, e
 		case a.offCPU:
 			planned.Period, planned.Freq = 0, 0 // each sample weighs its own time
 		case p.injectedFrom(a) != nil:
+			if f.nameOf(a) == "" {
+				return nil, errors.New("perf inject left its SPE events without names, as it does in a pipe; give the recording as perf record wrote it")
+			}
 		case isTrace(planned.PMU):
 			traces = append(traces, planned.PMU)
 			planned.Auxiliary = true
@@ -108,10 +111,11 @@ func (p *planner) pmuOf(a *attr, perfName string) string {
 			return "cpu"
 		}
 	}
-	if pmu := p.features.pmus[kind]; pmu != "" {
+	// Into a pipe, perf inject writes the PMUs of the machine that it runs on.
+	if pmu := p.features.pmus[kind]; pmu != "" && !spe.IsPMU(perfName) {
 		return pmu
 	}
-	if pmu, _, ok := strings.Cut(perfName, "/"); ok && kind >= pmuRaw && kind != pmuBreakpoint {
+	if pmu, _, ok := strings.Cut(perfName, "/"); (ok || spe.IsPMU(pmu)) && kind >= pmuRaw && kind != pmuBreakpoint {
 		return pmu
 	}
 	return ""

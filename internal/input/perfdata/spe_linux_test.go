@@ -305,3 +305,15 @@ func TestDamagedSPEDataIsNamed(t *testing.T) {
 		}
 	}
 }
+
+// perf inject gives a pipe no names for the events that it makes up, and the PMUs of its own machine.
+func TestUnnamedInjectedEventsAreRefused(t *testing.T) {
+	p := fakekernel.NewSPEData(1024)
+	p.PMUs[p.Attrs[0].Type] = "uprobe"
+	const typeAttr, attrSize, madeUpID = 64, 64, 1_000_000_001
+	madeUp := fakekernel.Buffer{}.U32(unix.PERF_TYPE_HARDWARE, attrSize).U64(0, 0, p.Attrs[0].Sample_type, 0, 0, 0, 0, madeUpID)
+	p.Records = append(p.Records, madeUp.Record(typeAttr, 0)...)
+	if _, err := readBytes(p.Pipe()); err == nil || !strings.Contains(err.Error(), "as perf record wrote it") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -109,11 +109,11 @@ const (
 // TimerCount returns what the generic timer reads at a time of the kernel's records.
 func TimerCount(time uint64) uint64 { return 4 * (time + timerHeadStart) }
 
-// A TraceStart is a PERF_RECORD_ITRACE_START, and a SwitchIn the PERF_RECORD_SWITCH of a thread that gets a CPU.
-type (
-	TraceStart struct{ OnCPU }
-	SwitchIn   struct{ OnCPU }
-)
+// A TraceStart is a PERF_RECORD_ITRACE_START.
+type TraceStart struct{ OnCPU }
+
+// A SwitchIn is the PERF_RECORD_SWITCH of a thread that gets a CPU.
+type SwitchIn struct{ OnCPU }
 
 // AuxData is a PERF_RECORD_AUX.
 type AuxData struct {
