@@ -8,7 +8,6 @@ import (
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/internal/run"
-	"github.com/hwprof/hwprof/internal/show/eventinfo"
 	"github.com/hwprof/hwprof/sampler"
 )
 
@@ -60,7 +59,7 @@ func (f *jobFlags) dryRun(cmd *cobra.Command, callGraph string) error {
 	job := f.job
 	if job.Simulator != nil {
 		description := job.Simulator.Describe(text.MaskSecrets(job.Command))
-		return writeResult(cmd.OutOrStdout(), eventinfo.Simulation(description), f.events.asJSON)
+		return writeResult(cmd.OutOrStdout(), run.SimulationPlan(description), f.events.asJSON)
 	}
 	if job.Counting && job.IsEmpty() {
 		job.Events = run.DefaultCounted(job.Machine)

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hwprof/hwprof/internal/collect/ledger"
+	"github.com/hwprof/hwprof/internal/collect/threadtime"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
@@ -15,21 +15,21 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// A budgetKeeper feeds a run's ledger, and keeps what that costs small. It is
+// A budgetKeeper feeds a run's tracker, and keeps what that costs small. It is
 // the session's Observer. A nil one, for a run without a budget, does nothing.
 type budgetKeeper struct {
 	proc procfs.FS
 
 	mu        sync.Mutex // the gate and the program's end come from other goroutines
-	ledger    *ledger.Ledger
-	allowance ledger.Allowance
+	tracker   *threadtime.Tracker
+	allowance threadtime.Allowance
 	following bool // switch records come
 	began     time.Time
 	pause     time.Duration // between readings
 	nextPoll  time.Time
 }
 
-// newBudgetKeeper returns a keeper that is held until begin, so that a program that ends at once waits for its ledger.
+// newBudgetKeeper returns a keeper that is held until begin, so that a program that ends at once waits for its tracker.
 func newBudgetKeeper(proc procfs.FS) *budgetKeeper {
 	k := &budgetKeeper{proc: proc}
 	k.mu.Lock()
@@ -43,7 +43,7 @@ func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
 	}
 	defer k.mu.Unlock()
 	attrs := session.Plan().Attrs
-	opts := ledger.Options{
+	opts := threadtime.Options{
 		Switches: session.ObservesSwitches(), Paused: cfg.Paused,
 		Clock: slices.IndexFunc(attrs, func(a event.Attr) bool { return a.Clock && a.User }),
 	}
@@ -53,13 +53,13 @@ func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
 	if cfg.Command != nil {
 		opts.Program = int32(cfg.Command.Process.Pid)
 	}
-	k.ledger, k.following, k.began = ledger.New(opts), opts.Switches, session.Began()
+	k.tracker, k.following, k.began = threadtime.New(opts), opts.Switches, session.Began()
 	for _, id := range cfg.PIDs {
 		pid := k.proc.Status(id).PID
 		for _, tid := range k.proc.Threads(pid) {
-			thread := ledger.ThreadID{PID: int32(pid), TID: int32(tid)}
+			thread := threadtime.ThreadID{PID: int32(pid), TID: int32(tid)}
 			when, reading := k.readThread(thread)
-			k.ledger.Adopt(thread, when, reading)
+			k.tracker.Adopt(thread, when, reading)
 		}
 	}
 	k.schedulePoll(0, 0)
@@ -80,16 +80,16 @@ func (k *budgetKeeper) add(r record.Record) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.allowance.Earn(r)
-	k.ledger.Add(r)
+	k.tracker.Add(r)
 }
 
 // Switched takes switch records for as long as they cost the target next to nothing.
 func (k *budgetKeeper) Switched(r *record.Switch) (more bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.ledger.Add(r)
+	k.tracker.Add(r)
 	if !k.allowance.Spend(r) {
-		k.ledger.EndSwitches(r.Time)
+		k.tracker.EndSwitches(r.Time)
 		k.following, k.nextPoll = false, time.Now()
 	}
 	return k.following
@@ -99,18 +99,18 @@ func (k *budgetKeeper) Switched(r *record.Switch) (more bool) {
 func (k *budgetKeeper) Exited(pid int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.read(ledger.ThreadID{PID: int32(pid), TID: int32(pid)})
+	k.read(threadtime.ThreadID{PID: int32(pid), TID: int32(pid)})
 }
 
-func (k *budgetKeeper) read(ids ...ledger.ThreadID) {
+func (k *budgetKeeper) read(ids ...threadtime.ThreadID) {
 	for _, id := range ids {
 		when, reading := k.readThread(id)
-		k.ledger.Correct(id, when, reading)
+		k.tracker.Correct(id, when, reading)
 	}
 }
 
 // readThread tries again if we lost the CPU while reading, since the reading is then not of a known time.
-func (k *budgetKeeper) readThread(id ledger.ThreadID) (when uint64, reading procfs.ThreadTimes) {
+func (k *budgetKeeper) readThread(id threadtime.ThreadID) (when uint64, reading procfs.ThreadTimes) {
 	const tries, slow = 3, uint64(time.Millisecond)
 	for range tries {
 		when, reading = recordTime(), k.proc.ThreadTimes(int(id.PID), int(id.TID))
@@ -136,10 +136,10 @@ func (k *budgetKeeper) poll() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	const longestInRing = 2 * time.Second
-	k.ledger.Advance(recordTime() - uint64(longestInRing)) // a target that is idle has no records to do it
-	threads := k.ledger.Threads(false)
+	k.tracker.Advance(recordTime() - uint64(longestInRing)) // a target that is idle has no records to do it
+	threads := k.tracker.Threads(false)
 	k.read(threads...)
-	k.schedulePoll(len(threads), k.ledger.Doubt())
+	k.schedulePoll(len(threads), k.tracker.Doubt())
 }
 
 // schedulePoll spaces the readings by the age of the run, so that no more than a
@@ -166,8 +166,8 @@ func (k *budgetKeeper) measure(on bool) {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.read(k.ledger.Threads(true)...)
-	k.ledger.Measure(on, recordTime())
+	k.read(k.tracker.Threads(true)...)
+	k.tracker.Measure(on, recordTime())
 }
 
 // prepareCut takes the readings that end a period. The rings must be read between it and cut.
@@ -177,7 +177,7 @@ func (k *budgetKeeper) prepareCut() {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.read(k.ledger.Threads(true)...)
+	k.read(k.tracker.Threads(true)...)
 }
 
 // cut returns the budget since the last cut, in which the events counted cpuTime, or nil if no thread was seen.
@@ -187,7 +187,7 @@ func (k *budgetKeeper) cut(cpuTime time.Duration) *profile.Budget {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	sheet := k.ledger.Cut(recordTime(), cpuTime)
+	sheet := k.tracker.Cut(recordTime(), cpuTime)
 	if sheet.ThreadCount == 0 {
 		return nil
 	}
@@ -198,7 +198,7 @@ func (k *budgetKeeper) cut(cpuTime time.Duration) *profile.Budget {
 	return budget
 }
 
-func storedTimes(t ledger.Times) profile.Times {
+func storedTimes(t threadtime.Times) profile.Times {
 	stored := profile.Times{Lifetime: t.Lifetime, OnCPU: t.OnCPU, CPUWait: t.CPUWait, Blocked: t.Blocked, Unknown: t.Unknown}
 	if t.HasKernel {
 		stored.User, stored.Kernel = new(t.OnCPU-t.Kernel), new(t.Kernel)

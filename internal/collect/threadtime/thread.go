@@ -1,4 +1,4 @@
-package ledger
+package threadtime
 
 import (
 	"github.com/hwprof/hwprof/internal/machine/procfs"

@@ -1,4 +1,4 @@
-package ledger
+package threadtime
 
 import (
 	"cmp"
@@ -45,24 +45,24 @@ type period struct {
 
 // Cut returns the period that ends at a time, up to which all records have been
 // added. cpuTime is how long the target ran in it, by its perf events.
-func (l *Ledger) Cut(time uint64, cpuTime time.Duration) Sheet {
-	l.Advance(time)
-	for _, t := range l.threads {
-		if l.measuring {
+func (tr *Tracker) Cut(time uint64, cpuTime time.Duration) Sheet {
+	tr.Advance(time)
+	for _, t := range tr.threads {
+		if tr.measuring {
 			t.measureUntil(time)
 		}
-		l.period.add(t, &l.opts)
+		tr.period.add(t, &tr.opts)
 		t.measured = spent{}
 	}
-	p := l.period
-	l.period = period{paused: !l.measuring}
+	p := tr.period
+	tr.period = period{paused: !tr.measuring}
 
 	sheet, total := p.sheet, &p.sheet.Total
 	// The events have counted the CPU time that is hidden in the unknown part.
 	hidden := min(max(int64(cpuTime)-total.OnCPU, 0), total.Unknown)
 	total.OnCPU, total.Unknown = total.OnCPU+hidden, total.Unknown-hidden
 	p.spent.onCPU = total.OnCPU
-	total.divideCPU(p.bestModes(&l.opts))
+	total.divideCPU(p.bestModes(&tr.opts))
 	sheet.Total, sheet.Threads = *total, longestLived(sheet.Threads)
 	if sheet.ThreadCount == 1 {
 		sheet.Threads[0].Times = sheet.Total

@@ -1,4 +1,4 @@
-package ledger
+package threadtime
 
 import (
 	"testing"
@@ -12,10 +12,10 @@ import (
 
 var worker = ThreadID{PID: 1, TID: 2}
 
-func in(l *Ledger, time uint64)    { l.Add(&record.Switch{Time: time, TID: 2}) }
-func sleep(l *Ledger, time uint64) { l.Add(&record.Switch{Time: time, TID: 2, Out: true}) }
-func preempt(l *Ledger, time uint64) {
-	l.Add(&record.Switch{Time: time, TID: 2, Out: true, Preempted: true})
+func in(tr *Tracker, time uint64)    { tr.Add(&record.Switch{Time: time, TID: 2}) }
+func sleep(tr *Tracker, time uint64) { tr.Add(&record.Switch{Time: time, TID: 2, Out: true}) }
+func preempt(tr *Tracker, time uint64) {
+	tr.Add(&record.Switch{Time: time, TID: 2, Out: true, Preempted: true})
 }
 
 func reading(onCPU, runDelay time.Duration) procfs.ThreadTimes {
@@ -25,59 +25,59 @@ func reading(onCPU, runDelay time.Duration) procfs.ThreadTimes {
 func TestOneThread(t *testing.T) {
 	// The thread is born at 100, gets a CPU at 110, and ends at 200.
 	for name, c := range map[string]struct {
-		life    func(*Ledger)
+		life    func(*Tracker)
 		cpuTime time.Duration
 		want    Times
 	}{
 		"by records, which leave the end of a sleep in doubt": {
-			life: func(l *Ledger) { preempt(l, 120); in(l, 135); sleep(l, 140); in(l, 190) },
+			life: func(tr *Tracker) { preempt(tr, 120); in(tr, 135); sleep(tr, 140); in(tr, 190) },
 			want: Times{Lifetime: 100, OnCPU: 25, CPUWait: 25, Blocked: 35, Unknown: 15},
 		},
 		"a reading that is taken before its records are read adds the delay after a wake-up": {
-			life: func(l *Ledger) { l.Correct(worker, 195, reading(15, 30)); sleep(l, 120); in(l, 190) },
+			life: func(tr *Tracker) { tr.Correct(worker, 195, reading(15, 30)); sleep(tr, 120); in(tr, 190) },
 			want: Times{Lifetime: 100, OnCPU: 20, CPUWait: 30, Blocked: 50},
 		},
 		"a reading does not count a wait that is under way twice": {
-			life: func(l *Ledger) { preempt(l, 120); l.Correct(worker, 150, reading(10, 25)); in(l, 190) },
+			life: func(tr *Tracker) { preempt(tr, 120); tr.Correct(worker, 150, reading(10, 25)); in(tr, 190) },
 			want: Times{Lifetime: 100, OnCPU: 20, CPUWait: 80},
 		},
 		"a lost record makes up nothing": {
-			life: func(l *Ledger) { sleep(l, 120); l.Add(&record.Lost{Records: 2}); in(l, 190) },
+			life: func(tr *Tracker) { sleep(tr, 120); tr.Add(&record.Lost{Records: 2}); in(tr, 190) },
 			want: Times{Lifetime: 100, OnCPU: 20, CPUWait: 10, Unknown: 70},
 		},
 		"nor does one whose loss is not announced": {
-			life: func(l *Ledger) { in(l, 190) },
+			life: func(tr *Tracker) { in(tr, 190) },
 			want: Times{Lifetime: 100, OnCPU: 10, CPUWait: 10, Unknown: 80},
 		},
 		"by readings, and the events tell the CPU time after the last": {
-			life:    func(l *Ledger) { l.EndSwitches(120); l.Correct(worker, 180, reading(40, 15)) },
+			life:    func(tr *Tracker) { tr.EndSwitches(120); tr.Correct(worker, 180, reading(40, 15)) },
 			cpuTime: 45,
 			want:    Times{Lifetime: 100, OnCPU: 45, CPUWait: 15, Blocked: 25, Unknown: 15},
 		},
 		"a pause is left out": {
-			life: func(l *Ledger) { l.Measure(false, 115); l.Measure(true, 160); sleep(l, 120); in(l, 190) },
+			life: func(tr *Tracker) { tr.Measure(false, 115); tr.Measure(true, 160); sleep(tr, 120); in(tr, 190) },
 			want: Times{Lifetime: 55, OnCPU: 15, CPUWait: 10, Blocked: 20, Unknown: 10},
 		},
 		"so is an earlier period": {
-			life: func(l *Ledger) { sleep(l, 120); l.Cut(150, 10); in(l, 190) },
+			life: func(tr *Tracker) { sleep(tr, 120); tr.Cut(150, 10); in(tr, 190) },
 			want: Times{Lifetime: 50, OnCPU: 10, Blocked: 30, Unknown: 10},
 		},
 		"samples tell the kernel's share": {
-			life: func(l *Ledger) {
+			life: func(tr *Tracker) {
 				for _, mode := range []record.Mode{record.ModeUser, record.ModeKernel, record.ModeUser} {
-					l.Add(&record.Sample{TID: 2, Mode: mode, Period: 30})
+					tr.Add(&record.Sample{TID: 2, Mode: mode, Period: 30})
 				}
 			},
 			want: Times{Lifetime: 100, OnCPU: 90, CPUWait: 10, Kernel: 30, HasKernel: true},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := New(Options{Switches: true, ClockSeesKernel: true})
-			l.Add(&record.Fork{Time: 100, PID: 1, TID: 2})
-			in(l, 110)
-			c.life(l)
-			l.Add(&record.Exit{Time: 200, PID: 1, TID: 2})
-			if got := l.Cut(300, c.cpuTime); got.Total != c.want || got.ThreadCount != 1 {
+			tr := New(Options{Switches: true, ClockSeesKernel: true})
+			tr.Add(&record.Fork{Time: 100, PID: 1, TID: 2})
+			in(tr, 110)
+			c.life(tr)
+			tr.Add(&record.Exit{Time: 200, PID: 1, TID: 2})
+			if got := tr.Cut(300, c.cpuTime); got.Total != c.want || got.ThreadCount != 1 {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
 		})
@@ -85,35 +85,35 @@ func TestOneThread(t *testing.T) {
 }
 
 func TestAnAdoptedThreadCountsFromItsFirstReading(t *testing.T) {
-	l := New(Options{})
-	l.Adopt(worker, 100, reading(5000, 700))
-	l.Correct(worker, 200, reading(5030, 720))
-	if got, want := l.Cut(200, 30).Total, (Times{Lifetime: 100, OnCPU: 30, CPUWait: 20, Blocked: 50}); got != want {
+	tr := New(Options{})
+	tr.Adopt(worker, 100, reading(5000, 700))
+	tr.Correct(worker, 200, reading(5030, 720))
+	if got, want := tr.Cut(200, 30).Total, (Times{Lifetime: 100, OnCPU: 30, CPUWait: 20, Blocked: 50}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 
 func TestExecByAnotherThreadEndsItsOldID(t *testing.T) {
-	l := New(Options{Switches: true, Program: 1})
-	l.Add(&record.Comm{Time: 100, PID: 1, TID: 1, Exec: true})
-	l.Add(&record.Fork{Time: 110, PID: 1, TID: 2})
-	l.Add(&record.Exit{Time: 120, PID: 1, TID: 1})
-	l.Add(&record.Comm{Time: 130, PID: 1, TID: 1, Exec: true})
-	if got := l.Cut(200, 0); got.Total.Lifetime != 20+20+70 || got.ThreadCount != 3 {
+	tr := New(Options{Switches: true, Program: 1})
+	tr.Add(&record.Comm{Time: 100, PID: 1, TID: 1, Exec: true})
+	tr.Add(&record.Fork{Time: 110, PID: 1, TID: 2})
+	tr.Add(&record.Exit{Time: 120, PID: 1, TID: 1})
+	tr.Add(&record.Comm{Time: 130, PID: 1, TID: 1, Exec: true})
+	if got := tr.Cut(200, 0); got.Total.Lifetime != 20+20+70 || got.ThreadCount != 3 {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestEndedThreadsTakeNoMemory(t *testing.T) {
-	l := New(Options{Switches: true})
+	tr := New(Options{Switches: true})
 	for tid := int32(1); tid <= 1000; tid++ {
-		l.Add(&record.Fork{Time: 10_000 * uint64(tid), TID: tid})
-		l.Add(&record.Exit{Time: 10_001 * uint64(tid), TID: tid})
+		tr.Add(&record.Fork{Time: 10_000 * uint64(tid), TID: tid})
+		tr.Add(&record.Exit{Time: 10_001 * uint64(tid), TID: tid})
 	}
-	if held := len(l.threads) + len(l.period.sheet.Threads); held > 2*keptThreads {
+	if held := len(tr.threads) + len(tr.period.sheet.Threads); held > 2*keptThreads {
 		t.Errorf("%d threads are held", held)
 	}
-	got := l.Cut(1e9, 0)
+	got := tr.Cut(1e9, 0)
 	if got.ThreadCount != 1000 || got.Total.Lifetime != 1000*1001/2 || got.Threads[0].TID != 1000-keptThreads+1 {
 		t.Errorf("%d threads lived %d, and the first kept is %+v", got.ThreadCount, got.Total.Lifetime, got.Threads[0])
 	}

@@ -1,4 +1,4 @@
-// Package ledger divides each thread's life into time on a CPU, time waiting
+// Package threadtime divides each thread's life into time on a CPU, time waiting
 // for one, and time blocked.
 //
 // It has two sources, as neither is enough. Switch records follow a thread to
@@ -6,7 +6,7 @@
 // switch, and do not say when a sleeper was woken. /proc/TID/schedstat is free
 // and knows that, but is gone when the thread ends. So records keep the account
 // and readings of /proc correct it. What neither covers is unknown.
-package ledger
+package threadtime
 
 import (
 	"time"
@@ -15,7 +15,7 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// Options say what a ledger is told.
+// Options say what a tracker is told.
 type Options struct {
 	// Switches says that it gets the threads' switch records.
 	Switches bool
@@ -32,9 +32,9 @@ type Options struct {
 // A ThreadID names a thread.
 type ThreadID struct{ PID, TID int32 }
 
-// A Ledger keeps the account of a target's threads. Times are those of the
+// A Tracker keeps the account of a target's threads. Times are those of the
 // records, in nanoseconds. Its memory follows the number of live threads.
-type Ledger struct {
+type Tracker struct {
 	opts      Options
 	threads   map[int32]*thread
 	following bool // switch records come
@@ -49,148 +49,148 @@ type pendingChange struct {
 	apply func()
 }
 
-// New returns an empty ledger.
-func New(opts Options) *Ledger {
-	return &Ledger{
+// New returns an empty tracker.
+func New(opts Options) *Tracker {
+	return &Tracker{
 		opts: opts, threads: map[int32]*thread{}, following: opts.Switches,
 		measuring: !opts.Paused, period: period{paused: opts.Paused},
 	}
 }
 
 // Add takes the next record. Records come in time order.
-func (l *Ledger) Add(r record.Record) {
+func (tr *Tracker) Add(r record.Record) {
 	switch r := r.(type) {
 	case *record.Sample:
-		if r.Attr == l.opts.Clock {
-			l.addSample(r)
+		if r.Attr == tr.opts.Clock {
+			tr.addSample(r)
 		}
 	case *record.Switch:
-		l.Advance(r.Time)
-		if t := l.threads[r.TID]; t != nil && l.following {
+		tr.Advance(r.Time)
+		if t := tr.threads[r.TID]; t != nil && tr.following {
 			t.switched(r)
 		}
 	case *record.Fork:
-		l.Advance(r.Time)
-		t := l.start(ThreadID{r.PID, r.TID}, r.Time, runnable)
+		tr.Advance(r.Time)
+		t := tr.start(ThreadID{r.PID, r.TID}, r.Time, runnable)
 		t.hasBase = true // its counters start from 0
-		if parent := l.threads[r.ParentTID]; parent != nil {
+		if parent := tr.threads[r.ParentTID]; parent != nil {
 			t.name = parent.name
 		}
 	case *record.Comm:
-		l.Advance(r.Time)
-		l.rename(r)
+		tr.Advance(r.Time)
+		tr.rename(r)
 	case *record.Exit:
-		l.Advance(r.Time)
-		if t := l.threads[r.TID]; t != nil {
-			l.end(t, r.Time)
+		tr.Advance(r.Time)
+		if t := tr.threads[r.TID]; t != nil {
+			tr.end(t, r.Time)
 		}
 	case *record.Lost:
-		for _, t := range l.threads {
+		for _, t := range tr.threads {
 			t.loseSight(t.since)
 		}
 	case *record.Status:
-		l.period.status = *r
+		tr.period.status = *r
 	}
 }
 
-func (l *Ledger) addSample(s *record.Sample) {
-	switch t := l.threads[s.TID]; {
+func (tr *Tracker) addSample(s *record.Sample) {
+	switch t := tr.threads[s.TID]; {
 	case t == nil:
 	case s.Mode == record.ModeKernel:
 		t.measured.sampled.kernel += int64(s.Period)
 	default:
 		t.measured.sampled.user += int64(s.Period)
 	}
-	l.period.clockPeriod = int64(s.Period)
+	tr.period.clockPeriod = int64(s.Period)
 }
 
-func (l *Ledger) rename(r *record.Comm) {
-	t := l.threads[r.TID]
+func (tr *Tracker) rename(r *record.Comm) {
+	t := tr.threads[r.TID]
 	if r.Exec && (t == nil || t.state == ended) {
 		// This is the program's start, or another thread's exec, which takes over the main thread's id.
-		for _, other := range l.threads {
+		for _, other := range tr.threads {
 			if other.PID == r.PID {
-				l.end(other, r.Time)
+				tr.end(other, r.Time)
 			}
 		}
-		t = l.start(ThreadID{r.PID, r.TID}, r.Time, running)
+		t = tr.start(ThreadID{r.PID, r.TID}, r.Time, running)
 	}
 	if t != nil {
 		t.name = r.Name
 	}
 }
 
-func (l *Ledger) start(id ThreadID, time uint64, s state) *thread {
-	if earlier := l.threads[id.TID]; earlier != nil {
+func (tr *Tracker) start(id ThreadID, time uint64, s state) *thread {
+	if earlier := tr.threads[id.TID]; earlier != nil {
 		earlier.end(time)
-		l.retire(earlier)
+		tr.retire(earlier)
 	}
-	if !l.following {
+	if !tr.following {
 		s = unseen
 	}
 	t := &thread{ThreadID: id, state: s, since: time, stale: true}
-	l.threads[id.TID] = t
+	tr.threads[id.TID] = t
 	return t
 }
 
-func (l *Ledger) end(t *thread, time uint64) {
+func (tr *Tracker) end(t *thread, time uint64) {
 	t.end(time)
-	if t.TID != l.opts.Program {
-		l.retire(t)
+	if t.TID != tr.opts.Program {
+		tr.retire(t)
 	}
 }
 
 // retire moves a thread that has ended to the period's sums.
-func (l *Ledger) retire(t *thread) {
+func (tr *Tracker) retire(t *thread) {
 	t.total.unknown += t.doubt
-	if l.measuring {
+	if tr.measuring {
 		t.measureUntil(t.since)
 	}
-	l.period.add(t, &l.opts)
-	delete(l.threads, t.TID)
+	tr.period.add(t, &tr.opts)
+	delete(tr.threads, t.TID)
 }
 
 // later has a change made once the records have reached a time. Calls come in time order.
-func (l *Ledger) later(time uint64, apply func()) {
-	l.pending = append(l.pending, pendingChange{time, apply})
+func (tr *Tracker) later(time uint64, apply func()) {
+	tr.pending = append(tr.pending, pendingChange{time, apply})
 }
 
 // Advance says that no record from before a time is yet to come.
-func (l *Ledger) Advance(time uint64) {
-	for len(l.pending) > 0 && l.pending[0].time <= time {
-		l.pending[0].apply()
-		l.pending = l.pending[1:]
+func (tr *Tracker) Advance(time uint64) {
+	for len(tr.pending) > 0 && tr.pending[0].time <= time {
+		tr.pending[0].apply()
+		tr.pending = tr.pending[1:]
 	}
 }
 
 // Adopt adds a thread that ran before the records began.
-func (l *Ledger) Adopt(id ThreadID, time uint64, reading procfs.ThreadTimes) {
-	l.later(time, func() {
-		if l.threads[id.TID] == nil && !reading.Ended {
-			t := l.start(id, time, unseen)
+func (tr *Tracker) Adopt(id ThreadID, time uint64, reading procfs.ThreadTimes) {
+	tr.later(time, func() {
+		if tr.threads[id.TID] == nil && !reading.Ended {
+			t := tr.start(id, time, unseen)
 			t.name, t.base.charged = reading.Name, chargedIn(reading)
-			t.correct(time, reading, l.following)
+			t.correct(time, reading, tr.following)
 		}
 	})
 }
 
 // Correct takes what /proc said of a thread at a time.
-func (l *Ledger) Correct(id ThreadID, time uint64, reading procfs.ThreadTimes) {
-	l.later(time, func() {
-		t := l.threads[id.TID]
+func (tr *Tracker) Correct(id ThreadID, time uint64, reading procfs.ThreadTimes) {
+	tr.later(time, func() {
+		t := tr.threads[id.TID]
 		if t == nil {
 			return
 		}
-		t.correct(time, reading, l.following)
+		t.correct(time, reading, tr.following)
 		if reading.Ended {
-			l.end(t, time) // in case its PERF_RECORD_EXIT was lost
+			tr.end(t, time) // in case its PERF_RECORD_EXIT was lost
 		}
 	})
 }
 
 // Threads lists the live threads: all, or only those of which /proc may have news.
-func (l *Ledger) Threads(all bool) (ids []ThreadID) {
-	for _, t := range l.threads {
+func (tr *Tracker) Threads(all bool) (ids []ThreadID) {
+	for _, t := range tr.threads {
 		if t.state != ended && (all || t.stale || t.state != asleep) {
 			ids, t.stale = append(ids, t.ThreadID), false
 		}
@@ -199,30 +199,30 @@ func (l *Ledger) Threads(all bool) (ids []ThreadID) {
 }
 
 // Doubt returns the most time of any thread that would be unknown if it ended without another reading.
-func (l *Ledger) Doubt() time.Duration {
+func (tr *Tracker) Doubt() time.Duration {
 	var most int64
-	for _, t := range l.threads {
+	for _, t := range tr.threads {
 		most = max(most, t.doubt)
 	}
 	return time.Duration(most)
 }
 
 // EndSwitches says that the last switch record, which has this time, has been added.
-func (l *Ledger) EndSwitches(time uint64) {
-	l.following = false
-	for _, t := range l.threads {
+func (tr *Tracker) EndSwitches(time uint64) {
+	tr.following = false
+	for _, t := range tr.threads {
 		t.loseSight(time)
 	}
 }
 
 // Measure says that measuring resumed or paused at a time.
-func (l *Ledger) Measure(on bool, time uint64) {
-	l.later(time, func() {
-		if on == l.measuring {
+func (tr *Tracker) Measure(on bool, time uint64) {
+	tr.later(time, func() {
+		if on == tr.measuring {
 			return
 		}
-		l.measuring, l.period.paused = on, l.period.paused || on
-		for _, t := range l.threads {
+		tr.measuring, tr.period.paused = on, tr.period.paused || on
+		for _, t := range tr.threads {
 			if on {
 				t.skipUntil(time)
 			} else {
