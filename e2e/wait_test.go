@@ -120,6 +120,10 @@ func TestWaitSetsIdleThreadsApart(t *testing.T) {
 		atLeast(t, r, "the sleep", r.blockedAt(t, "waits.c", "long"), 980*millisecond)
 		r.addsUp(t, "WAIT")
 		contains(t, r.summary, "only sat idle")
+		_, hottest, _ := strings.Cut(r.summary, "waits.c:")
+		if line := testenv.Line(t, "waits.c", "long"); !strings.HasPrefix(hottest, fmt.Sprint(line, " ")) {
+			t.Errorf("line %d does not lead:\n%s", line, r.summary)
+		}
 	})
 }
 
@@ -170,9 +174,9 @@ func TestWaitInTheOtherCommands(t *testing.T) {
 	t.Parallel()
 	r := record(t, "-e", "WAIT", "-r", "2", waiter(t), "sleep", "100")
 	dir := filepath.Dir(r.path)
-	contains(t, hwprof(t, dir, "report", "--cum").stdout, "wait_long")
+	contains(t, hwprof(t, dir, "report", "--source").stdout, "usleep(n * 1000);")
 	hwprof(t, dir, "report", "--html", "page.html")
-	contains(t, readText(t, filepath.Join(dir, "page.html")), "WAIT", "nanosleep")
+	contains(t, readText(t, filepath.Join(dir, "page.html")), "wait_long", "line:long")
 	if out := hwprof(t, dir, "check", r.path).stdout; strings.Contains(out, "sa=") {
 		t.Errorf("WAIT has no SAV to advise:\n%s", out)
 	}
