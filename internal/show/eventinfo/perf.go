@@ -16,6 +16,9 @@ func perfCommand(plan *event.Plan, callGraph string) string {
 	if slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Period != 0 || a.Freq != 0 }) {
 		words[1] = "record"
 	}
+	if !slices.ContainsFunc(plan.Attrs, func(a event.Attr) bool { return a.Ops != record.OpSPE }) {
+		callGraph = NoCallGraph // SPE has no stacks
+	}
 	switch callGraph {
 	case NoCallGraph:
 	case "auto": // perf cannot choose, and this is the most that auto copies
