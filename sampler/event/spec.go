@@ -138,7 +138,7 @@ func (s *Spec) setLetters(letters string) error {
 	}
 	switch {
 	case has("R"):
-		return errors.New("R asks for a retire latency, which hwprof does not measure; leave it out to get the count")
+		return errors.New("the modifier R asks for a retire latency, which hwprof does not measure; leave it out to get the count")
 	case has("h") && !s.User && !s.Kernel:
 		return errors.New("x86 and arm64 have no hypervisor level for h alone, so it would always be 0; use k, or G for guests")
 	}

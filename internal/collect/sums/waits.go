@@ -35,11 +35,11 @@ var waitMarkerNames = map[unwind.Marker]string{
 
 var waitStateNames = [...]string{waits.Blocked: schema.WaitBlocked, waits.Preempted: schema.WaitPreempted}
 
-// A waitBook passes the records of WAIT to a ledger, and makes rows of the waits that it finds.
+// A waitBook passes the records of WAIT to a pairer, and makes rows of the waits that it finds.
 type waitBook struct {
 	*Collector
 	attr   int
-	ledger *waits.Ledger
+	pairer *waits.Pairer
 	// unwinder is apart from the other events', whose stack copies have another size and get other advice.
 	unwinder unwind.Unwinder
 	frames   unwind.FrameFinder
@@ -52,7 +52,7 @@ func newWaitBook(c *Collector) *waitBook {
 		return nil
 	}
 	b := &waitBook{Collector: c, attr: attr}
-	b.ledger = waits.NewLedger(b)
+	b.pairer = waits.NewPairer(b)
 	return b
 }
 
@@ -62,19 +62,19 @@ func (b *waitBook) take(r record.Record) bool {
 	case *record.Sample:
 		if r.Attr == b.attr {
 			stack, space := b.stackOf(r)
-			b.ledger.AddSample(r, stack, space)
+			b.pairer.AddSample(r, stack, space)
 			return true
 		}
 	case *record.Sleeper:
 		b.frames.SetFP(&b.unwinder, &r.Sample, b.contextOf(&r.Sample).space)
 		stack, space := b.stackOf(&r.Sample)
-		b.ledger.AddSleeper(r, stack, space)
+		b.pairer.AddSleeper(r, stack, space)
 	case *record.Switch:
 		if r.Attr == b.attr {
-			b.ledger.Add(r)
+			b.pairer.Add(r)
 		}
 	default:
-		b.ledger.Add(r)
+		b.pairer.Add(r)
 	}
 	return false
 }
@@ -96,7 +96,7 @@ func (b *waitBook) stackOf(s *record.Sample) (unwind.Stack, *addrspace.Space) {
 	return stack, space
 }
 
-// Row is for the ledger.
+// Row is for the pairer.
 func (b *waitBook) Row(w *waits.Wait, at uint64) (row waits.Row, until uint64) {
 	s := b.sums
 	context := b.contextOf(&record.Sample{Attr: b.attr, PID: w.PID, TID: w.TID, CPU: w.CPU})
@@ -120,7 +120,7 @@ func (b *waitBook) Row(w *waits.Wait, at uint64) (row waits.Row, until uint64) {
 	return waits.Row(s.rows.find(s.stacks.unattributed(cause, ""), s.labels.index(&labels))), until
 }
 
-// IdleRow is for the ledger. The row keeps its frames, between the leaf and the root that set it apart.
+// IdleRow is for the pairer. The row keeps its frames, between the leaf and the root that set it apart.
 func (b *waitBook) IdleRow(row waits.Row) waits.Row {
 	s := b.sums
 	busy := s.rows.rows[row]
@@ -131,7 +131,7 @@ func (b *waitBook) IdleRow(row waits.Row) waits.Row {
 	return waits.Row(s.rows.find(s.stacks.unattributed(idleMarker, frames), busy.labels))
 }
 
-// Add is for the ledger.
+// Add is for the pairer.
 func (b *waitBook) Add(row waits.Row, amount waits.Amount) {
 	to := &b.sums.rows.rows[row]
 	to.samples += amount.Waits
@@ -141,7 +141,7 @@ func (b *waitBook) Add(row waits.Row, amount waits.Amount) {
 // close adds the waits that are still going on, and sums up.
 func (b *waitBook) close() {
 	s := b.sums
-	s.Waits.Totals = b.ledger.Close(s.Status.Time)
+	s.Waits.Totals = b.pairer.Close(s.Status.Time)
 	b.unwinder.TakeReport()
 	for i := range s.rows.rows {
 		row := &s.rows.rows[i]

@@ -30,9 +30,9 @@ type testBook struct {
 	sums  map[cell]uint64
 }
 
-func newTest(step uint64) (*Ledger, *testBook) {
+func newTest(step uint64) (*Pairer, *testBook) {
 	book := &testBook{step: step, sums: map[cell]uint64{}}
-	return NewLedger(book), book
+	return NewPairer(book), book
 }
 
 func (b *testBook) Row(w *Wait, at uint64) (Row, uint64) {
@@ -78,77 +78,77 @@ func asleep(tid int32, time uint64, awaits record.Awaited) *record.Sleeper {
 	return &record.Sleeper{Sample: record.Sample{PID: pid, TID: tid, Time: time}, Awaits: awaits}
 }
 
-func feed(l *Ledger, records ...record.Record) {
+func feed(p *Pairer, records ...record.Record) {
 	for _, r := range records {
 		if sleeper, ok := r.(*record.Sleeper); ok {
-			l.AddSleeper(sleeper, unwind.Stack{}, nil)
+			p.AddSleeper(sleeper, unwind.Stack{}, nil)
 		} else {
-			l.Add(r)
+			p.Add(r)
 		}
 	}
 }
 
 func TestEachWaitCountsByItsLength(t *testing.T) {
-	l, book := newTest(0)
-	feed(l, &record.Comm{PID: pid, TID: pid, Time: 1, Exec: true},
+	p, book := newTest(0)
+	feed(p, &record.Comm{PID: pid, TID: pid, Time: 1, Exec: true},
 		out(pid, 10), in(pid, 30),
 		&record.Switch{PID: pid, TID: pid, Time: 40, Out: true, Preempted: true}, in(pid, 47),
 		&record.Fork{PID: pid, TID: 101, Time: 50}, in(101, 53), exit(101, 60),
 		out(pid, 900))
-	l.Close(1000)
+	p.Close(1000)
 	book.expect(t, map[cell]uint64{{tid: pid, state: Blocked}: 20 + 100, {tid: pid, state: Preempted}: 7, {tid: 101, state: Preempted}: 3})
 }
 
 func TestWaitsInProgressAtTheStart(t *testing.T) {
-	l, book := newTest(0)
-	feed(l, &record.Pause{})
+	p, book := newTest(0)
+	feed(p, &record.Pause{})
 	for tid := range int32(4) {
-		feed(l, &record.Comm{PID: pid, TID: pid + tid, Time: 5})
+		feed(p, &record.Comm{PID: pid, TID: pid + tid, Time: 5})
 	}
 	// The first runs throughout, the second at first, the third wakes, and the last never does.
-	feed(l, &record.Pause{Time: 100, Resumed: true}, asleep(103, 110, record.AwaitsLock), out(101, 150), in(101, 151), in(102, 170))
-	l.Close(200)
+	feed(p, &record.Pause{Time: 100, Resumed: true}, asleep(103, 110, record.AwaitsLock), out(101, 150), in(101, 151), in(102, 170))
+	p.Close(200)
 	book.expect(t, map[cell]uint64{{tid: 101, state: Blocked}: 1, {tid: 102}: 70, {tid: 103, state: Blocked}: 100})
 }
 
 func TestAWaitIsSplitOverStepsCutsAndPauses(t *testing.T) {
-	l, book := newTest(100)
-	feed(l, out(pid, 50))
-	l.Close(120)
+	p, book := newTest(100)
+	feed(p, out(pid, 50))
+	p.Close(120)
 	book.expect(t, map[cell]uint64{{pid, Blocked, 0, false}: 50, {pid, Blocked, 1, false}: 20})
 	clear(book.sums)
-	feed(l, &record.Pause{Time: 210}, &record.Pause{Time: 480, Resumed: true}, in(pid, 490))
-	l.Close(500)
+	feed(p, &record.Pause{Time: 210}, &record.Pause{Time: 480, Resumed: true}, in(pid, 490))
+	p.Close(500)
 	book.expect(t, map[cell]uint64{{pid, Blocked, 1, false}: 80, {pid, Blocked, 2, false}: 10, {pid, Unknown, 4, false}: 10})
 }
 
 // Threads switch at random, and some records inside the overflows are dropped. A
-// timeline of single nanoseconds then shows each moment that the ledger counts.
+// timeline of single nanoseconds then shows each moment that the pairer counts.
 func TestALostRecordNeverMakesUpAWait(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		const threads, end = 3, 80
-		l, book := newTest(1)
+		p, book := newTest(1)
 		var off [threads]bool
 		var wasOff [end][threads]bool
 		var until uint64
 		lossless := rapid.Bool().Draw(t, "lossless")
 		for tid := range int32(threads) {
-			l.Add(&record.Comm{PID: pid, TID: pid + tid, Time: 1})
+			p.Add(&record.Comm{PID: pid, TID: pid + tid, Time: 1})
 		}
 		for now := uint64(1); now < end; now++ {
 			if !lossless && rapid.IntRange(0, 12).Draw(t, "overflow") == 0 {
 				overflow := &record.Overflow{Time: now, Until: now + rapid.Uint64Range(1, 15).Draw(t, "length")}
-				l.Add(overflow)
+				p.Add(overflow)
 				until = max(until, overflow.Until)
 			}
 			i := rapid.Int32Range(0, threads-1).Draw(t, "thread")
 			off[i] = !off[i]
 			if now >= until || rapid.Bool().Draw(t, "kept") {
-				l.Add(&record.Switch{PID: pid, TID: pid + i, Time: now, Out: off[i]})
+				p.Add(&record.Switch{PID: pid, TID: pid + i, Time: now, Out: off[i]})
 			}
 			wasOff[now] = off
 		}
-		l.Close(end)
+		p.Close(end)
 		var counted [end][threads]bool
 		for c, length := range book.sums {
 			if length != 1 || !wasOff[c.step][c.tid-pid] {
@@ -184,12 +184,12 @@ func TestWhichThreadsAreIdle(t *testing.T) {
 		{"nothing else waits", [][]record.Record{waits(record.AwaitsPeer)}, 0},
 		{"a main thread that hangs", [][]record.Record{{out(pid, 1*ms), asleep(pid, 10*ms, record.AwaitsOther)}, waits(record.AwaitsPeer)}, worker},
 	} {
-		l, book := newTest(0)
-		feed(l, &record.Comm{PID: pid, TID: pid, Time: 1, Exec: true}, &record.Comm{PID: pid, TID: worker, Time: 1})
+		p, book := newTest(0)
+		feed(p, &record.Comm{PID: pid, TID: pid, Time: 1, Exec: true}, &record.Comm{PID: pid, TID: worker, Time: 1})
 		for _, records := range c.records {
-			feed(l, records...)
+			feed(p, records...)
 		}
-		totals := l.Close(1100 * ms)
+		totals := p.Close(1100 * ms)
 		for got := range book.sums {
 			if got.idle != (got.tid == c.idle) {
 				t.Errorf("%s: %+v, want only thread %d idle", c.name, got, c.idle)

@@ -37,7 +37,7 @@ type Wait struct {
 // A Row is the book's name for a stack with its labels.
 type Row int32
 
-// A Book sums waits. Its rows are valid until the ledger's next Close.
+// A Book sums waits. Its rows are valid until the pairer's next Close.
 type Book interface {
 	// Row returns the row of a wait at one moment, and the time at which another row takes over.
 	Row(w *Wait, at uint64) (row Row, until uint64)
@@ -49,8 +49,8 @@ type Book interface {
 // An Amount is a number of waits, and their length. A wait counts in the first of its rows.
 type Amount struct{ Waits, Nanoseconds uint64 }
 
-// A Ledger follows each thread on and off the CPU. It takes records in time order.
-type Ledger struct {
+// A Pairer follows each thread on and off the CPU. It takes records in time order.
+type Pairer struct {
 	book    Book
 	threads map[int32]*thread
 	idle    idleThreads
@@ -62,7 +62,7 @@ type Ledger struct {
 	totals     Totals
 }
 
-// Totals are what a ledger knows beside its rows.
+// Totals are what a pairer knows beside its rows.
 type Totals struct {
 	// Blind is for how many nanoseconds records may have been dropped. No wait covers that time.
 	Blind uint64
@@ -87,90 +87,90 @@ type thread struct {
 	activity
 }
 
-// NewLedger returns a ledger that adds to a book.
-func NewLedger(book Book) *Ledger {
-	return &Ledger{book: book, threads: map[int32]*thread{}}
+// NewPairer returns a pairer that adds to a book.
+func NewPairer(book Book) *Pairer {
+	return &Pairer{book: book, threads: map[int32]*thread{}}
 }
 
 // Add takes a record other than a sample or a sleeper.
-func (l *Ledger) Add(r record.Record) {
+func (p *Pairer) Add(r record.Record) {
 	switch r := r.(type) {
 	case *record.Switch:
-		l.addSwitch(r)
+		p.addSwitch(r)
 	case *record.Fork:
-		l.addFork(r)
+		p.addFork(r)
 	case *record.Comm:
-		l.addComm(r)
+		p.addComm(r)
 	case *record.Exit:
-		l.addExit(r)
+		p.addExit(r)
 	case *record.Overflow:
-		l.addOverflow(r)
+		p.addOverflow(r)
 	case *record.Pause:
-		l.addPause(r)
+		p.addPause(r)
 	}
 }
 
-func (l *Ledger) isBlind(time uint64) bool { return l.paused || time < l.blindUntil }
+func (p *Pairer) isBlind(time uint64) bool { return p.paused || time < p.blindUntil }
 
 // addThread starts to follow a thread, in place of any that had its id.
-func (l *Ledger) addThread(pid, tid int32, since uint64) *thread {
-	if old := l.threads[tid]; old != nil {
-		l.idle.retire(l.book, old, since)
+func (p *Pairer) addThread(pid, tid int32, since uint64) *thread {
+	if old := p.threads[tid]; old != nil {
+		p.idle.retire(p.book, old, since)
 	}
-	t := &thread{wait: Wait{PID: pid, TID: tid, CPU: -1}, since: max(since, l.blindUntil)}
-	l.threads[tid] = t
-	t.leader = l.threads[pid]
+	t := &thread{wait: Wait{PID: pid, TID: tid, CPU: -1}, since: max(since, p.blindUntil)}
+	p.threads[tid] = t
+	t.leader = p.threads[pid]
 	return t
 }
 
 // thread returns a thread. Of one that no record has announced, nothing is known before now.
-func (l *Ledger) thread(pid, tid int32, now uint64) *thread {
-	if t := l.threads[tid]; t != nil && t.wait.PID == pid {
+func (p *Pairer) thread(pid, tid int32, now uint64) *thread {
+	if t := p.threads[tid]; t != nil && t.wait.PID == pid {
 		return t
 	}
-	return l.addThread(pid, tid, now)
+	return p.addThread(pid, tid, now)
 }
 
 // addFork begins a new thread's wait for its first turn on a CPU.
-func (l *Ledger) addFork(r *record.Fork) {
+func (p *Pairer) addFork(r *record.Fork) {
 	if r.Time == 0 { // perf made it up, for a thread that was there before it
 		return
 	}
-	t := l.addThread(r.PID, r.TID, r.Time)
-	if !l.isBlind(r.Time) {
+	t := p.addThread(r.PID, r.TID, r.Time)
+	if !p.isBlind(r.Time) {
 		t.where, t.wait.State = offCPU, Preempted
 	}
 }
 
 // addComm learns of the threads that were there when the recording began.
-func (l *Ledger) addComm(r *record.Comm) {
+func (p *Pairer) addComm(r *record.Comm) {
 	if r.Time == 0 { // read from /proc, at a time that is not known
 		return
 	}
-	t := l.thread(r.PID, r.TID, r.Time)
-	if r.Exec && t.where != onCPU && !l.isBlind(r.Time) {
+	t := p.thread(r.PID, r.TID, r.Time)
+	if r.Exec && t.where != onCPU && !p.isBlind(r.Time) {
 		t.where, t.since = onCPU, r.Time
 	}
 }
 
-func (l *Ledger) addExit(r *record.Exit) {
-	t := l.threads[r.TID]
+func (p *Pairer) addExit(r *record.Exit) {
+	t := p.threads[r.TID]
 	if t == nil {
 		return
 	}
 	if t.where == onCPU {
 		t.busy += t.advance(r.Time)
 	}
-	delete(l.threads, r.TID)
-	l.idle.retire(l.book, t, r.Time)
+	delete(p.threads, r.TID)
+	p.idle.retire(p.book, t, r.Time)
 }
 
 // AddSample takes the stack at which a thread is about to leave its CPU. One switch may have two samples.
-func (l *Ledger) AddSample(s *record.Sample, stack unwind.Stack, space *addrspace.Space) {
-	if l.isBlind(s.Time) {
+func (p *Pairer) AddSample(s *record.Sample, stack unwind.Stack, space *addrspace.Space) {
+	if p.isBlind(s.Time) {
 		return
 	}
-	t := l.thread(s.PID, s.TID, s.Time)
+	t := p.thread(s.PID, s.TID, s.Time)
 	if t.sampled && !isBetter(stack, t.wait.Stack) {
 		return
 	}
@@ -178,14 +178,14 @@ func (l *Ledger) AddSample(s *record.Sample, stack unwind.Stack, space *addrspac
 	t.wait.Space, t.wait.CPU, t.sampled = space, s.CPU, true
 }
 
-func (l *Ledger) addSwitch(r *record.Switch) {
-	l.latest = max(l.latest, r.Time)
-	if l.isBlind(r.Time) {
+func (p *Pairer) addSwitch(r *record.Switch) {
+	p.latest = max(p.latest, r.Time)
+	if p.isBlind(r.Time) {
 		return
 	}
-	t := l.thread(r.PID, r.TID, r.Time)
+	t := p.thread(r.PID, r.TID, r.Time)
 	if !r.Out {
-		l.wake(t, r.Time)
+		p.wake(t, r.Time)
 		return
 	}
 	t.busy += t.advance(r.Time)
@@ -200,9 +200,9 @@ func (l *Ledger) addSwitch(r *record.Switch) {
 }
 
 // wake ends a wait. A thread that was unseen has waited ever since the records began.
-func (l *Ledger) wake(t *thread, now uint64) {
+func (p *Pairer) wake(t *thread, now uint64) {
 	if t.where != onCPU {
-		l.charge(t, now)
+		p.charge(t, now)
 		if t.wait.State != Preempted {
 			t.woke = now
 		}
@@ -212,12 +212,12 @@ func (l *Ledger) wake(t *thread, now uint64) {
 }
 
 // AddSleeper takes what /proc showed of a thread, with its stack if there is one.
-func (l *Ledger) AddSleeper(r *record.Sleeper, stack unwind.Stack, space *addrspace.Space) {
+func (p *Pairer) AddSleeper(r *record.Sleeper, stack unwind.Stack, space *addrspace.Space) {
 	s := &r.Sample
-	if l.isBlind(s.Time) {
+	if p.isBlind(s.Time) {
 		return
 	}
-	t := l.thread(s.PID, s.TID, s.Time)
+	t := p.thread(s.PID, s.TID, s.Time)
 	if t.where == onCPU {
 		return
 	}
@@ -240,31 +240,31 @@ func isBetter(second, first unwind.Stack) bool {
 	return second.Len() > first.Len() || second.Whole() && second.Len() >= first.Len()-1
 }
 
-func (l *Ledger) addOverflow(r *record.Overflow) {
-	if l.paused || r.Until <= l.blindUntil {
+func (p *Pairer) addOverflow(r *record.Overflow) {
+	if p.paused || r.Until <= p.blindUntil {
 		return
 	}
-	l.totals.Blind += r.Until - min(max(r.Time, l.blindUntil), r.Until)
-	if r.Time >= l.blindUntil { // else every thread is unseen already
-		l.chargeAll(r.Time)
+	p.totals.Blind += r.Until - min(max(r.Time, p.blindUntil), r.Until)
+	if r.Time >= p.blindUntil { // else every thread is unseen already
+		p.chargeAll(r.Time)
 	}
-	l.restart(r.Until, true)
+	p.restart(r.Until, true)
 }
 
-func (l *Ledger) addPause(r *record.Pause) {
+func (p *Pairer) addPause(r *record.Pause) {
 	switch {
-	case r.Resumed && l.paused:
-		l.restart(max(r.Time, l.blindUntil), false)
-	case !r.Resumed && !l.paused:
-		l.chargeAll(r.Time)
+	case r.Resumed && p.paused:
+		p.restart(max(r.Time, p.blindUntil), false)
+	case !r.Resumed && !p.paused:
+		p.chargeAll(r.Time)
 	}
-	l.paused = !r.Resumed
+	p.paused = !r.Resumed
 }
 
 // restart forgets where the threads are. The records are complete again from a time on.
-func (l *Ledger) restart(from uint64, lost bool) {
-	l.blindUntil = from
-	for _, t := range l.threads {
+func (p *Pairer) restart(from uint64, lost bool) {
+	p.blindUntil = from
+	for _, t := range p.threads {
 		t.advance(from)
 		t.forgetStack()
 		t.where, t.sampled, t.sleep = unseen, false, notSeen
@@ -273,11 +273,11 @@ func (l *Ledger) restart(from uint64, lost bool) {
 }
 
 // chargeAll accounts for every thread up to now. Its waits go on.
-func (l *Ledger) chargeAll(now uint64) {
-	for _, t := range l.threads {
+func (p *Pairer) chargeAll(now uint64) {
+	for _, t := range p.threads {
 		switch t.where {
 		case offCPU:
-			l.charge(t, now)
+			p.charge(t, now)
 		case onCPU:
 			t.busy += t.advance(now)
 		}
@@ -285,7 +285,7 @@ func (l *Ledger) chargeAll(now uint64) {
 }
 
 // charge adds the part of a thread's wait that has passed.
-func (l *Ledger) charge(t *thread, now uint64) {
+func (p *Pairer) charge(t *thread, now uint64) {
 	from := t.since
 	length := t.advance(now)
 	if length == 0 {
@@ -293,15 +293,15 @@ func (l *Ledger) charge(t *thread, now uint64) {
 	}
 	held := t.note(length)
 	if t.wait.State == Blocked {
-		l.idle.blocked += length
+		p.idle.blocked += length
 	}
 	for waits := uint64(1); from < now; waits = 0 {
-		row, until := l.book.Row(&t.wait, from)
+		row, until := p.book.Row(&t.wait, from)
 		amount := Amount{waits, min(until, now) - from}
 		if held {
 			t.held.add(row, amount)
 		} else {
-			l.book.Add(row, amount)
+			p.book.Add(row, amount)
 		}
 		from = until
 	}
@@ -309,19 +309,19 @@ func (l *Ledger) charge(t *thread, now uint64) {
 
 // Close adds the waits up to now, and is done with the book's rows. A recording may go
 // on after it. Where the time is not known, pass 0 for that of the latest switch.
-func (l *Ledger) Close(now uint64) Totals {
+func (p *Pairer) Close(now uint64) Totals {
 	if now == 0 {
-		now = l.latest
+		now = p.latest
 	}
-	if !l.paused {
-		l.chargeAll(now)
+	if !p.paused {
+		p.chargeAll(now)
 	}
-	for _, t := range l.threads {
+	for _, t := range p.threads {
 		t.advance(now)
 	}
-	totals := l.totals
-	totals.IdleThreads = l.idle.close(l.book, l.threads)
-	l.totals = Totals{}
+	totals := p.totals
+	totals.IdleThreads = p.idle.close(p.book, p.threads)
+	p.totals = Totals{}
 	return totals
 }
 
