@@ -62,6 +62,7 @@ for _ in range(200): sorted(json.loads(json.dumps([{"k": str(i)} for i in range(
 		"sqlite3": {testenv.Tool(b, "sqlite3"), ":memory:", query},
 		"xz":      {"sh", "-c", `seq 600000 | "$0" -T2 --block-size=1M`, testenv.Tool(b, "xz")},
 		"python3": {testenv.Installed(b, "/usr/bin/python3"), "-c", script},
+		"C++":     {testenv.BuildOnce(b, "blame/loops.cc", "-O2", "-fomit-frame-pointer"), "all", "300"},
 		"clang++": {testenv.Tool(b, "clang++"), "-O1", "-fsyntax-only", "-include", "regex", "-include", "iostream", "-x", "c++", "/dev/null"},
 	} {
 		b.Run(name, func(b *testing.B) { measureWholeStacks(b, program) })

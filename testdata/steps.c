@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define KEEP __attribute__((noinline))
 #define USE(x) __asm__ volatile("" : : "r"(x) : "memory")
@@ -95,14 +96,24 @@ KEEP void probes(void) {
 	USE(block);
 }
 
+KEEP void spawns(void) {
+	if (vfork() == 0)
+		_exit(0);
+}
+
 int main(int argc, char **argv) {
 	signal(SIGUSR1, handler);
+	sigset_t child; // the tracer would take its signal for a call
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &child, NULL);
 	// A frame-pointer chain cannot cross the dynamic linker, so it binds memcpy first.
 	if (argc == 1)
 		copies(three);
 	walk(argc > 1);
 	realigns(three);
 	probes();
+	spawns();
 	USE(argv);
 	return 0;
 }

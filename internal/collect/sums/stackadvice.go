@@ -12,6 +12,8 @@ import (
 const (
 	// cutShare of the stacks makes their truncation worth a warning.
 	cutShare = 0.01
+	// fewestCut keeps a short run from a warning over one or two stacks.
+	fewestCut = 3
 	// framelessShare is higher, since some stacks of any program cross a library without frame pointers.
 	framelessShare     = 0.10
 	mostDamageWarnings = 5
@@ -27,7 +29,7 @@ func (s *Sums) StackNotices(callGraph string, imported bool) (notices []Notice) 
 			damage.Path, damage.Err))
 	}
 	for i, stacks := range report.Cut {
-		cause, few := unwind.Cause(i), share(stacks) < cutShare
+		cause, few := unwind.Cause(i), share(stacks) < cutShare || stacks < fewestCut
 		if stacks == 0 || few && cause != unwind.StackSize {
 			continue
 		}

@@ -90,6 +90,8 @@ func (row readelfRow) agrees(r rule, a *arch) (ok, exotic bool) {
 		return r.kind == outermost, false
 	case cfa == "exp" || r.kind == signal || r.kind == outermost && ra == "u":
 		return true, true
+	case r.flags&raInRegister != 0: // readelf spells it "r5 (rdi)"
+		return strings.HasPrefix(ra, fmt.Sprint("r", r.add)) && fmt.Sprintf("%s%+d", sp, r.offset) == cfa, true
 	case !known && r.kind == fromOther:
 		return int(r.add) == scratch && fmt.Sprintf("%s%+d", base, r.offset) == cfa && r.ra == slot("ra") && r.ra <= 0, true
 	case !known || ra != "" && ra != "u" && slot("ra") == 0:

@@ -43,9 +43,10 @@ type saved struct {
 type savedHow uint8
 
 const (
-	unchanged savedHow = iota
-	atCFA              // at CFA + offset
-	atFP               // where fp points
+	unchanged  savedHow = iota
+	atCFA               // at CFA + offset
+	atFP                // where fp points
+	inRegister          // in the register whose number is offset
 	undefined
 	elsewhere // somewhere that a sample does not reach
 )
@@ -157,8 +158,9 @@ func (p *cfiProgram) save(c *cursor, op byte, register uint64) {
 	case cfaSameValue:
 		where.how = unchanged
 	case cfaRegister:
-		if c.uleb() == register {
-			where.how = unchanged
+		where = saved{inRegister, int64(c.uleb())}
+		if uint64(where.offset) == register {
+			where = saved{how: unchanged}
 		}
 	case cfaValOffset:
 		c.uleb()

@@ -80,7 +80,7 @@ func (u *Unwinder) appendImported(stack []uint64, s *record.Sample, a *arch, cha
 	leaf := len(stack)
 	stack = append(stack, chain[0])
 	if lr := register(s, a.perf.lr) & a.addressMask; lr != 0 {
-		if r := &u.cache.at(chain[0]).rule; r.described() && r.ra == 0 {
+		if r := &u.cache.at(chain[0]).rule; r.described() && r.ra == 0 && r.flags&raInRegister == 0 {
 			stack = append(stack, lr-1)
 		}
 	}

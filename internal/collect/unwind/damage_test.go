@@ -48,7 +48,7 @@ func TestExpressions(t *testing.T) {
 		"gcc realigns":  {[]byte{cfaDefCFAExpression, 3, 0x76, 0x78, opDeref, cfaExpression, 6, 2, 0x76, 0}, rule{kind: loadFP, flags: realigned, offset: -8, ra: -8}},
 		"OpenSSL":       {[]byte{cfaDefCFAExpression, 5, 0x77, 40, opDeref, opPlusUconst, 8}, rule{kind: loadSP, offset: 40, add: 8, ra: -8}},
 		"unknown":       {[]byte{cfaDefCFAExpression, 3, 0x2f, 0xfd, 0xff}, rule{kind: noTable}}, // DW_OP_skip to itself
-		"in a register": {[]byte{cfaRegister, 16, 5}, rule{kind: noTable}},
+		"in a register": {[]byte{cfaRegister, 16, 5}, rule{kind: fromSP, flags: raInRegister, add: 5, offset: 8}},
 	} {
 		if f, err := decodeAll(debugFrame(c.instructions...), &amd64, true); err != nil || f.at(functionAt) != c.want {
 			t.Errorf("%s: got %+v, %v", name, f, err)

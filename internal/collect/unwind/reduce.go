@@ -7,13 +7,17 @@ const (
 )
 
 // reduce turns a row into a rule. What no rule can say, such as a return
-// address kept in a scratch register, is left to the frame pointer.
+// address given by an expression, is left to the frame pointer.
 func (s *cfiState) reduce(a *arch) rule {
 	if s.ra.how == undefined {
 		return rule{kind: outermost}
 	}
 	r := s.cfaRule(a)
 	r.ra, r.fp, r.bx = s.ra.slot(), s.fp.slot(), s.bx.slot()
+	if s.ra.how == inRegister && r.kind == fromSP && uint64(s.ra.offset) < uint64(len(a.general)) {
+		r.flags, r.add = raInRegister, int16(s.ra.offset)
+		return r
+	}
 	if r.kind == noTable || r.ra == 0 && (!a.hasLinkRegister || s.ra.how != unchanged) {
 		return rule{kind: noTable}
 	}

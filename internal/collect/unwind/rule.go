@@ -45,6 +45,8 @@ const (
 	callback
 	// sizeUnknown: the CFA is only a lower bound.
 	sizeUnknown
+	// raInRegister: the return address is in the register whose DWARF number is add, as in vfork.
+	raInRegister
 )
 
 // described reports whether the rule has a CFA and slots.

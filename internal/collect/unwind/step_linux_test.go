@@ -92,6 +92,9 @@ func stepThrough(t *testing.T, exe string, framePointers bool) {
 	t.Run("fp", func(t *testing.T) { checkSteps(t, trace(t, function, exe), false, framePointers) })
 }
 
+// startUpFrames is how many frames of glibc are above main. A stack that lacks only those is whole.
+const startUpFrames = 3
+
 // sameFrame allows for a caller standing one byte before its return address.
 func sameFrame(got, want uint64) bool { return want-got <= 1 }
 
@@ -121,7 +124,7 @@ func checkSteps(t *testing.T, p *tracee, whole, complete bool) {
 			ok = len(got) > len(p.stack()) && slices.EqualFunc(got, want[:min(len(got), len(want))], sameFrame)
 		default:
 			ok = len(got) > 1 && (got[1] >= gap || sameFrame(got[1], want[1])) && marksEveryOmission(got, want) &&
-				(got[len(got)-1] == truncated || len(got) >= len(want)-2)
+				(got[len(got)-1] == truncated || len(got) >= len(want)-startUpFrames)
 		}
 		if isMarked(got) {
 			marked++

@@ -115,7 +115,7 @@ func TestEveryCopySize(t *testing.T) {
 		// With no marker, only the C library's start-up code may be missing.
 		report := u.TakeReport()
 		tallied := report.Cut[StackSize] + report.Frameless.Stacks
-		if !marksEveryOmission(got, whole) || isMarked(got) != (tallied == 1) || !isMarked(got) && len(got) < len(whole)-2 {
+		if !marksEveryOmission(got, whole) || isMarked(got) != (tallied == 1) || !isMarked(got) && len(got) < len(whole)-startUpFrames {
 			t.Fatalf("%d bytes give %s, and %+v", size, describe(p.space, got), report)
 		}
 	}
@@ -188,6 +188,19 @@ func TestEveryInstructionOfARealignedFrame(t *testing.T) {
 			if got := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space); !marksEveryOmission(got, append(p.stack(), want...)) {
 				t.Fatalf("with frame pointers alone, got %s", describe(p.space, got))
 			}
+		}
+	}
+}
+
+// vfork's child would overwrite the return address, so glibc's amd64 code keeps it in a register meanwhile.
+func TestReturnAddressInARegister(t *testing.T) {
+	p := trace(t, "spawns", steps(t, "-Wl,-z,now"))
+	for running := true; running; running = p.step() {
+		s, chain := p.sample(true)
+		s.RegsMask, s.Regs = perfsys.GeneralRegsMask(runtime.GOARCH), p.general
+		got := new(Unwinder).appendUser(nil, s, chain, s.IP, p.space)
+		if names := describe(p.space, got); isMarked(got) || !strings.Contains(names, "spawns@") || !strings.Contains(names, "_start@") {
+			t.Fatalf("got %s", names)
 		}
 	}
 }

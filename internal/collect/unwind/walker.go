@@ -61,15 +61,20 @@ func (w *walker) cfa(r *rule) uint64 {
 	case fromBX:
 		return plus(w.bx, r.offset)
 	case fromOther:
-		if w.sample == nil {
-			return 0
-		}
-		base, _ := Register(w.sample, int(r.add))
-		return plus(base, r.offset)
+		return plus(w.scratch(r), r.offset)
 	case loadSP:
 		return plus(w.load(plus(w.sp, r.offset)), int32(r.add))
 	}
 	return plus(w.load(plus(w.fp, r.offset)), int32(r.add))
+}
+
+// scratch returns the register that a rule names in add, or 0 if that is not known.
+func (w *walker) scratch(r *rule) uint64 {
+	if w.sample == nil {
+		return 0
+	}
+	value, _ := Register(w.sample, int(r.add))
+	return value
 }
 
 func (w *walker) fpPointsAtFrameRecord(r *rule) bool {
@@ -98,7 +103,7 @@ func (w *walker) step(r *rule) bool {
 		at := &w.arch.signal
 		next = registers{pc: w.load(w.sp + at.pc), sp: w.load(w.sp + at.sp), fp: w.load(w.sp + at.fp), lr: w.load(w.sp + at.lr), bx: w.load(w.sp + at.bx)}
 		hasRecord = w.arch.hasLinkRegister // arm64's kernel adds a frame record of its own
-	case r.kind == fromOther && w.cfa(r) < w.sp: // the register is not known
+	case (r.kind == fromOther || r.flags&raInRegister != 0) && w.scratch(r) == 0:
 		return false
 	case r.described():
 		hasRecord = w.fpPointsAtFrameRecord(r)
@@ -113,6 +118,10 @@ func (w *walker) step(r *rule) bool {
 		return false
 	}
 	if hasRecord && w.inStep() {
+		// The kernel may have walked at another moment than it copied, and then its later frames are not this stack's.
+		if len(w.chain) > 0 && w.chain[0]&w.arch.addressMask != next.pc && r.kind != signal {
+			w.chain = nil
+		}
 		w.chain, w.chainFP = w.chain[min(1, len(w.chain)):], next.fp
 	}
 	// On arm64 a frame record may lie anywhere in its frame.
@@ -130,6 +139,9 @@ func (w *walker) restore(r *rule, hasRecord bool) registers {
 	}
 	if r.ra != 0 {
 		next.pc = w.load(plus(cfa, r.ra))
+	}
+	if r.flags&raInRegister != 0 {
+		next.pc = w.scratch(r)
 	}
 	next.pc &= w.arch.addressMask
 	// A slot below sp has been popped already: compilers do not say so on amd64.
