@@ -30,7 +30,7 @@ const (
 	libcFrames = `([^ \[]+ )+`
 	underMain  = `inner outer main ` + libcFrames + `$`
 	underGo    = `main.outer main.main runtime.main runtime.goexit $`
-	wholeSort  = `^([^ \[]+ )*sort inner outer main ` + libcFrames + `_start $`
+	wholeSort  = `^(\[kernel\] )?([^ \[]+ )*sort inner outer main ` + libcFrames + `_start $`
 )
 
 func stackNames(s *pprofile.Sample) string {
@@ -149,7 +149,7 @@ func TestFramePointerChains(t *testing.T) {
 	r := recordStacks(t, "fp", exe, "leaf", "200")
 	wantStacks(t, r, `^spin `, `^spin leaf `+underMain, 1)
 	wantStackFinding(t, r)
-	wantStacks(t, recordStacks(t, "fp", exe, "copy", "200"), ``, `^(\S+ )?copy `+underMain, 0.97)
+	wantStacks(t, recordStacks(t, "fp", exe, "copy", "200"), ``, `^(\[kernel\] )?(\S+ )?copy `+underMain, 0.97)
 
 	if limit, _ := os.ReadFile("/proc/sys/kernel/perf_event_max_stack"); string(limit) == "127\n" {
 		r = recordStacks(t, "fp", exe, "deep", "50")
