@@ -48,7 +48,7 @@ lower bound, or the runs are too few to tell a change from noise.`,
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.base, "base", nil, "a `PROFILE` of the base build; may be repeated")
 	flags.StringArrayVar(&f.next, "new", nil, "a `PROFILE` of the new build; may be repeated")
-	flags.StringVar((*string)(&f.opts.By), "by", "", "one row for each `line|function` (default: both; lines in JSON)")
+	flags.StringVar((*string)(&f.opts.By), "by", "", "one row for each `line|function|field` (default: lines and functions; lines in JSON)")
 	flags.FuncP("event", "e", "show only these `EVENT`s", eventList(&f.opts.Events))
 	flags.FuncP("rows", "n", "show `N` rows of each table, or all (default: up to 20; all in JSON)", rowLimit(&f.opts.Limit))
 	flags.BoolVar(&f.opts.Cumulative, "cum", false, "include in each row all that it calls")
@@ -60,7 +60,7 @@ lower bound, or the runs are too few to tell a change from noise.`,
 	flags.StringVar(&f.html, "html", "", "also write a web page that needs no network to `FILE`")
 	addOutputFlags(cmd, &f.output, "", "also write the difference to `FILE`, for go tool pprof")
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
-	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions([]string{"line", "function", "field"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

@@ -16,6 +16,7 @@ type reportFlags struct {
 	input         profileFlags
 	machine       machineFlags
 	metrics       metricFlags
+	layout        layoutFlag
 	html          string
 	force         bool
 	asJSON, asCSV bool
@@ -34,6 +35,8 @@ from Go's runtime/pprof work too.`,
 		Example: `  hwprof report
   hwprof report --by function --cum
   hwprof report --focus '^parse' --charge leaf
+  hwprof report --by field
+  hwprof report --layout Order
   hwprof report --source -e L1_MISS
   hwprof report --topdown --time 3.3s:3.35s
   hwprof report --html report.html run.*.pb.gz`,
@@ -59,6 +62,7 @@ from Go's runtime/pprof work too.`,
 	flags.StringVar(&f.html, "html", "", "write a web page that needs no network to `FILE`")
 	addForceFlag(cmd, &f.force)
 	addSymbolsFlag(cmd, &f.opts.SymbolDirs)
+	f.layout.register(cmd)
 	f.input.register(cmd)
 	f.metrics.register(cmd)
 	f.machine.register(cmd)
@@ -78,6 +82,7 @@ func eventList(names *[]string) func(string) error {
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
+	f.opts.Layout, paths = f.layout.split(paths)
 	target := pageTarget(f.html, f.force, "one of the profiles to show", paths)
 	if cmd.Flags().Changed("html") {
 		if err := target.Check(); err != nil {
@@ -101,6 +106,8 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	out := cmd.OutOrStdout()
 	switch {
+	case f.asJSON && r.OfFields():
+		return writeJSON(out, r.FieldData())
 	case f.asJSON:
 		return writeJSON(out, r.Data())
 	case f.asCSV:

@@ -60,6 +60,7 @@ type rowData struct {
 	Line     *int64 `json:"line"`
 	BaseLine *int64 `json:"base_line"`
 	In       string `json:"in,omitempty"`
+	*Field
 	changeData
 	Significant bool    `json:"significant"`
 	BaseSamples *uint64 `json:"base_samples"`
@@ -97,6 +98,9 @@ func (c *Comparison) Data() Data {
 			Event: r.event.name, Function: r.place.Name, File: r.place.File,
 			Line: unlessZero(r.place.Line), BaseLine: unlessZero(r.place.BaseLine), In: r.callee,
 			changeData: r.marked(r.significant).data(), Significant: r.significant,
+		}
+		if r.field != nil {
+			out.Function, out.Field = "", r.field
 		}
 		if r.noise == poissonNoise {
 			out.BaseSamples, out.NewSamples = &r.base.sum.Samples, &r.next.sum.Samples

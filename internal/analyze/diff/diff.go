@@ -4,6 +4,7 @@ package diff
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,13 +12,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/profile"
 )
 
 // Options choose what is compared.
 type Options struct {
-	// By is line or function. Empty means both, and lines alone in JSON.
+	// By is line, function or field. Empty means lines and functions, and lines alone in JSON.
 	By tally.Grain
 	// Cumulative includes in each row all that it calls.
 	Cumulative bool
@@ -49,8 +51,11 @@ type Comparison struct {
 
 // Files compares profiles. Each file of a side is one more run of that build.
 func Files(base, next []string, opts Options) (*Comparison, error) {
-	if !slices.Contains([]tally.Grain{"", tally.ByLine, tally.ByFunction}, opts.By) {
-		return nil, fmt.Errorf("cannot compare by %q; give --by line or function", opts.By)
+	if !slices.Contains([]tally.Grain{"", tally.ByLine, tally.ByFunction, fieldcost.ByField}, opts.By) {
+		return nil, fmt.Errorf("cannot compare by %q; give --by field, line or function", opts.By)
+	}
+	if opts.By == fieldcost.ByField && opts.Cumulative {
+		return nil, errors.New("--cum adds what code calls; leave out one of --cum and --by field")
 	}
 	c := &Comparison{Options: opts, sides: [2]*side{newSide("base"), newSide("new")}}
 	var readers errgroup.Group
@@ -102,6 +107,9 @@ func (c *Comparison) compare() error {
 		if c.Options.By == "" || c.Options.By == by {
 			c.Tables = append(c.Tables, c.table(by))
 		}
+	}
+	if c.Options.By == fieldcost.ByField {
+		c.Tables = append(c.Tables, c.table(fieldcost.ByField))
 	}
 	c.addFindings(lonely)
 	return nil

@@ -37,6 +37,7 @@ func (c *Comparison) Difference() *profile.Profile {
 	code := codeTable{out, map[align.Place]*pprof.Location{}, map[functionKey]*pprof.Function{}}
 	c.addSide(c.sides[1], code, nil, func(e *event) float64 { return 1 / float64(e.next.blank.runs) })
 	c.addSide(c.sides[0], code, baseLabel, func(e *event) float64 { return -1 / float64(e.base.blank.runs) })
+	c.storeLayouts(out)
 	return &profile.Profile{Pprof: out}
 }
 
@@ -70,6 +71,9 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 					key, stack = binary.AppendUvarint(key, location.ID), append(stack, location)
 				}
 			}
+			if !withoutLines { // only some kinds of blame give fields
+				key = appendFieldLabels(key, sample)
+			}
 			for i, column := range columns {
 				var part stats.Estimate
 				if column >= 0 {
@@ -81,6 +85,9 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 				sum := sums[string(key)]
 				if sum == nil {
 					sum = &pprof.Sample{Location: append([]*pprof.Location{}, stack...), Value: make([]int64, len(columns)), Label: labels}
+					if !withoutLines {
+						sum.Label = withFieldLabels(labels, sample)
+					}
 					sums[string(key)], code.out.Sample = sum, append(code.out.Sample, sum)
 				}
 				sum.Value[i] += int64(part.Value)

@@ -131,6 +131,8 @@ type Row struct {
 	Share float64
 	// Callee is the function of the library that most of the row was charged from, or "".
 	Callee string
+	// Field is nil unless the table is by field.
+	Field *Field
 }
 
 // Len returns the number of rows.
@@ -144,7 +146,7 @@ func (t *Table) NoiseKnown() bool { return slices.ContainsFunc(t.rows, (*row).kn
 func (t *Table) Leading(limit, atLeast int) []Row {
 	var rows []Row
 	for _, r := range t.leading(limit, atLeast) {
-		rows = append(rows, Row{r.event.name, r.event.unit, r.place, r.marked(r.significant), r.share(), r.callee})
+		rows = append(rows, Row{r.event.name, r.event.unit, r.place, r.marked(r.significant), r.share(), r.callee, r.field})
 	}
 	return rows
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
@@ -30,6 +31,8 @@ type row struct {
 	significant bool
 	// callee is the library's function that most of the row was charged from, or "".
 	callee string
+	// field is set in a table of fields, where place has only its name.
+	field *Field
 }
 
 // A Table holds the rows of one grain: the significant ones first, then by
@@ -42,7 +45,17 @@ type Table struct {
 }
 
 func (c *Comparison) table(by tally.Grain) *Table {
-	places, changes, callees := c.sumPlaces(by)
+	var (
+		places  []align.Place
+		changes []change
+		callees calleeSums
+		fields  []*Field
+	)
+	if by == fieldcost.ByField {
+		places, changes, fields = c.sumFieldChanges()
+	} else {
+		places, changes, callees = c.sumPlaces(by)
+	}
 	t := &Table{By: by}
 	for i, e := range c.events {
 		if !slices.Contains(c.shown, e) {
@@ -54,6 +67,9 @@ func (c *Comparison) table(by tally.Grain) *Table {
 			r := &row{event: e, place: place, change: here[i]}
 			if r.base.sum.Value == 0 && r.next.sum.Value == 0 {
 				continue
+			}
+			if fields != nil {
+				r.field = fields[n]
 			}
 			r.callee = callees.leading(n*len(c.events)+i, r.base.mean()+r.next.mean())
 			if e.noise == normalNoise {

@@ -11,8 +11,10 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
+	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
 	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/fields"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts"
@@ -26,6 +28,7 @@ type side struct {
 	build   *align.Build
 	ledger  merge.Ledger
 	repeats []repeat
+	layouts fields.Layouts
 	// objects holds the names of the executables and libraries, without their folders.
 	objects map[string]bool
 	// focused is set once a stack has matched the focus.
@@ -44,6 +47,8 @@ type repeat struct {
 	outermost []repeatLine
 	// cum is nil unless the rows include what they call.
 	cum *cumulative
+	// fields is nil unless the rows are fields.
+	fields []fieldcost.Row
 
 	// The stacks are kept only for a pprof difference.
 	samples   []*pprof.Sample
@@ -91,6 +96,9 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 	if err := merge.RefuseDifference(path, p); err != nil {
 		return err
 	}
+	if err := s.addLayouts(path, p.Pprof, opts); err != nil {
+		return err
+	}
 	s.paths, s.duration = append(s.paths, path), time.Duration(p.Pprof.DurationNanos)
 	frames := s.build.Add(p)
 	inFocus := focusOn(opts.Focus, p.Pprof, frames)
@@ -114,6 +122,9 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 		r.outermost = outermostLines(compiled, samples, r.events, frames)
 		if opts.Cumulative {
 			r.cum = newCumulative(view, compiled, samples, r.events, frames)
+		}
+		if opts.By == fieldcost.ByField {
+			r.fields = sumFields(samples, &s.layouts, r.events)
 		}
 		if opts.KeepStacks {
 			r.samples, r.locations, r.frames = samples, len(p.Pprof.Location), frames

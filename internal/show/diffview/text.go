@@ -54,12 +54,13 @@ const figureColumns = 4
 // cells returns the titles and then the cells of a section, without the columns that stay empty.
 func (s section) cells() [][]string {
 	rows := [][]string{{"base", "new", "change", "95% interval", "", "event", s.Subject, "function"}}
-	if s.Subject == "function" {
-		rows[0][6], rows[0][7] = "function", "file"
+	detail := map[string]string{"function": "file", "field": "offset"}[s.Subject]
+	if detail != "" {
+		rows[0][7] = detail
 	}
 	for _, e := range s.Entries {
 		row := []string{e.Base, e.New, e.Change, e.Interval, e.Verdict, e.Event, e.Where, e.Function}
-		if s.Subject == "function" {
+		if detail != "" {
 			row[6], row[7] = row[7], row[6]
 		}
 		if !s.withEvent {

@@ -38,7 +38,7 @@ type gateWords struct {
 
 type section struct {
 	Title, Remark string
-	// Subject heads the columns that name a row: "function" or "line". It is empty for totals.
+	// Subject heads the columns that name a row: "function", "line" or "field". It is empty for totals.
 	Subject string
 	Entries []entry
 	// withEvent is set where the entries must name their event.
@@ -161,12 +161,28 @@ func rowsSection(t *diff.Table, f format) section {
 	for _, r := range t.Leading(f.limit, f.atLeast) {
 		entry := newEntry(r.Event, r.Unit, r.Change)
 		entry.Function, entry.Path, entry.Where, entry.Share = r.Place.Name, r.Place.File, where(r.Place, t.By), r.Share
+		if r.Field != nil {
+			entry.Where = offsetWords(r.Field)
+		}
 		if r.Callee != "" {
 			entry.Function += "  " + report.InCallee(r.Callee)
 		}
 		s.Entries = append(s.Entries, entry)
 	}
 	return s
+}
+
+// offsetWords says where a field lies, with the base's offset if it moved.
+func offsetWords(f *diff.Field) string {
+	switch {
+	case f.Offset == nil && f.BaseOffset == nil:
+		return ""
+	case f.Offset == nil:
+		return fmt.Sprintf("%d (base)", *f.BaseOffset)
+	case f.BaseOffset == nil || *f.BaseOffset == *f.Offset:
+		return fmt.Sprint(*f.Offset)
+	}
+	return fmt.Sprintf("%d (was %d)", *f.Offset, *f.BaseOffset)
 }
 
 // where names a row's file and line, with the base's where they differ.

@@ -12,6 +12,9 @@ import (
 
 // WriteCSV writes the rows, with four columns for each event.
 func (r *Report) WriteCSV(w io.Writer) error {
+	if r.OfFields() {
+		return r.writeFieldCSV(w)
+	}
 	header := csvSubjectTitles(r.opts.By)
 	var events []string
 	for i, e := range r.events {

@@ -38,6 +38,7 @@ type pageView struct {
 	Cumulative bool
 	// Sampled is false where no event has samples, SAVs or intervals to show.
 	Sampled     bool
+	Types       typesView
 	Memory      []memoryView
 	Spreads     []spreadLine
 	Columns     []columnView // of every listing
@@ -103,14 +104,15 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 
 	body := template.Must(template.New("report").Funcs(template.FuncMap{
 		"safe": text.Safe, "safeLines": text.SafeLines, "percent": text.Percent, "breakCommand": breakCommand, "breakable": v.breakable,
-		"hundredths": func(share float64) string { return fmt.Sprintf("%.1f", 100*min(max(share, 0), 1)) },
-	}).Parse(pageBody))
+		"hundredths":  func(share float64) string { return fmt.Sprintf("%.1f", 100*min(max(share, 0), 1)) },
+		"thousandths": func(share float64) string { return fmt.Sprintf("%.3f", 100*share) },
+	}).Parse(pageBody + layoutBody))
 	var html strings.Builder
 	err := body.Execute(&html, v)
 	title, about := r.heading(text.Program)
 	return page.Page{
 		Title: title, Subtitle: about,
-		Body: template.HTML(html.String()), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+		Body: template.HTML(html.String()), Style: template.CSS(pageStyle + layoutStyle), Script: template.JS(pageScript),
 	}, err
 }
 

@@ -112,6 +112,7 @@ func (r *Report) addPlaces(v *pageView) {
 	}
 	where := newLocator(lines)
 	links := r.addListings(v, r.listings(listed, lines), where)
+	v.Types = r.typesView(where, links)
 
 	for i := range r.shown {
 		tables := []tableView{

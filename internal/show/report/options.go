@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 )
 
 // Grains lists the values of --by.
 var Grains = []tally.Grain{
 	tally.ByLine, tally.ByFunction, tally.ByAddress,
+	fieldcost.ByField, fieldcost.ByType, fieldcost.ByData,
 	tally.ByThread, tally.ByProcess, tally.ByObject,
 }
 

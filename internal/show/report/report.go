@@ -35,6 +35,8 @@ type Options struct {
 	Limit int
 
 	Source, Topdown bool
+	// Layout, unless nil, names the type to draw. An empty name means the costliest.
+	Layout *string
 	// Metrics replaces the built-in metrics that the events allow.
 	Metrics []metric.Metric
 	// Machine is the one that was recorded.
@@ -64,6 +66,7 @@ type Report struct {
 	findings []profile.Finding
 	metrics  metricSet
 	tree     *tree // nil without top-down events
+	fields   fieldView
 }
 
 // New prepares a report.
@@ -100,6 +103,9 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	}
 	r.totals = r.sum(r.samples)
 	r.limitClocks()
+	if err := r.prepareFields(); err != nil {
+		return nil, err
+	}
 	if err := metric.CheckEvents(opts.Metrics, r.countTable()); err != nil {
 		return nil, err
 	}

@@ -50,7 +50,8 @@ func (r *Report) WriteText(w io.Writer) error {
 	if r.opts.Source {
 		r.writeSource(out)
 	}
-	if !r.opts.Topdown && !r.opts.Source {
+	r.writeFields(out)
+	if !r.opts.Topdown && !r.opts.Source && !r.OfFields() {
 		if r.tree != nil {
 			text.Paragraph(out, "  ", "This profile has a top-down tree; --topdown shows it.")
 		}
