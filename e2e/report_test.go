@@ -124,7 +124,7 @@ func reportGoProfile(t *testing.T) string {
 func TestReportOfAGoProfile(t *testing.T) {
 	path := reportGoProfile(t)
 	t.Run("agrees with pprof", func(t *testing.T) {
-		data := reportJSON(t, path, "--by", "function", "--cum")
+		data := reportJSON(t, path, "--by", "function", "--cum", "--charge", "leaf")
 		top := pprof(t, "-top", "-unit=ns", "-nodefraction=0", path)
 		rows := regexp.MustCompile(`(?m)^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% +(\S+)`).FindAllStringSubmatch(top, -1)
 		for _, want := range rows {

@@ -9,7 +9,9 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/merge"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/show/report"
 	"github.com/hwprof/hwprof/profile"
@@ -28,12 +30,17 @@ func Summarize(w io.Writer, p *profile.Profile, path string) {
 	for _, run := range p.Runs {
 		findings = append(findings, run.Findings...)
 	}
+	// The hot lines come first, unless they are of a small part of the time.
+	isWaiting := finding.From(rule.MostlyWaiting)
+	waiting := slices.DeleteFunc(slices.Clone(findings), func(f profile.Finding) bool { return !isWaiting(f) })
+	findings = slices.DeleteFunc(findings, isWaiting)
 	fmt.Fprintf(out, "hwprof: wrote %s\n\n", text.Safe(path))
 	for _, write := range []func(io.Writer) error{
+		func(w io.Writer) error { return report.WriteFindings(w, waiting) },
+		func(w io.Writer) error { return report.WriteHotLines(w, p, hotLines) },
 		func(w io.Writer) error { return report.WriteBudget(w, p) },
 		func(w io.Writer) error { return report.WriteEvents(w, p) },
-		func(w io.Writer) error { return report.WriteHotLines(w, p, hotLines) },
-		func(w io.Writer) error { return report.WriteFindings(w, findings) },
+		func(w io.Writer) error { return report.WriteSummaryFindings(w, findings) },
 	} {
 		var section strings.Builder
 		_ = write(&section)

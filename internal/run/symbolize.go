@@ -13,6 +13,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/collect/naming"
+	"github.com/hwprof/hwprof/internal/object/library"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -69,7 +70,7 @@ func fillNames(stored *profile.Profile, symbolDirs []string, log io.Writer) []st
 	annotate.BlameLater(stored, found, func(m *pprof.Mapping) bool { return wasMissing[m] })
 
 	column := slices.IndexFunc(p.SampleType, func(t *pprof.ValueType) bool { return t.Type == "samples" })
-	lacking := naming.Leaves{}
+	lacking, libraries := naming.Leaves{}, library.NewIndex(p)
 	var total uint64
 	for _, s := range p.Sample {
 		if len(s.Location) == 0 || len(s.Value) == 0 {
@@ -81,7 +82,7 @@ func fillNames(stored *profile.Profile, symbolDirs []string, log io.Writer) []st
 		complete := naming.HasLine(leaf) || len(leaf.Line) > 0 && leaf.Mapping != nil && !isOnDisk(leaf.Mapping)
 		file := found.files[leaf.Mapping]
 		if file != nil && !complete {
-			lacking.Add(file, leaf, n)
+			lacking.Add(file, leaf, n, libraries)
 		}
 	}
 	return lacking.Warnings(total)

@@ -102,7 +102,7 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 	s.paths, s.duration = append(s.paths, path), time.Duration(p.Pprof.DurationNanos)
 	frames := s.build.Add(p)
 	inFocus := focusOn(opts.Focus, p.Pprof, frames)
-	view := tally.NewView(p.Pprof, cmp.Or(opts.Charge, tally.ChargeOwn), nil)
+	view := tally.ViewOf(p, cmp.Or(opts.Charge, tally.ChargeOwn), nil)
 	compiled := view.Compiled()
 	recorded := counts.Totals(p.Runs)
 	empty := len(p.Pprof.Sample) == 0

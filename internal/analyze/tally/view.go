@@ -1,17 +1,16 @@
 package tally
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/analyze/library"
 	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/object/library"
+	"github.com/hwprof/hwprof/profile"
 )
 
 // A Charge says which frame of a stack gets the sample.
@@ -73,6 +72,8 @@ type View struct {
 	library *library.Index
 	// compiled is set where inlined frames are passed over.
 	compiled bool
+	// unmarkedGaps is set where a stack may lack the caller of a function in libc, with no marker there.
+	unmarkedGaps bool
 
 	frames map[*pprof.Location][]Frame
 	names  map[Frame]string
@@ -84,9 +85,25 @@ func NewView(p *pprof.Profile, charge Charge, hide *regexp.Regexp) *View {
 	return &View{charge: charge, hide: hide, library: library.NewIndex(p), frames: map[*pprof.Location][]Frame{}, names: map[Frame]string{}}
 }
 
+// ViewOf is NewView for a stored profile, which may be older than the markers on which a view relies.
+func ViewOf(p *profile.Profile, charge Charge, hide *regexp.Regexp) *View {
+	v := NewView(p.Pprof, charge, hide)
+	v.unmarkedGaps = slices.ContainsFunc(p.Runs, mayHideCallers)
+	return v
+}
+
+// mayHideCallers reports whether a run followed frame pointers, and shows no sign of a release
+// that marks where they skip a caller. The first release made sure of the leaf's caller alone.
+func mayHideCallers(run profile.Run) bool {
+	isMoved := func(e profile.Event) bool { return e.Blame == profile.BlameStalled }
+	return run.CallGraph == "fp" && run.Budget == nil && !slices.ContainsFunc(run.Events, isMoved)
+}
+
 // Compiled returns the view that has only the functions of the machine code, each with what was inlined into it.
 func (v *View) Compiled() *View {
-	return &View{charge: v.charge, hide: v.hide, library: v.library, compiled: true, frames: map[*pprof.Location][]Frame{}, names: v.names}
+	compiled := *v
+	compiled.compiled, compiled.frames, compiled.stack = true, map[*pprof.Location][]Frame{}, nil
+	return &compiled
 }
 
 // framesAt returns a location's frames, innermost first.
@@ -175,7 +192,8 @@ func (v *View) Owner(s *pprof.Sample) (owner Frame, callee string) {
 		// A wait always ends in the scheduler, but other events have the kernel's frames because they were asked for.
 		isWait := s.Label[schema.LabelWait] != nil
 		owner, callee = v.first(stack, func(r role) bool { return r == libraryCode || r == hiddenCode || r == kernelCode && isWait })
-		if owner.Location != allHidden && (owner.role == userCode || owner.role == kernelCode) {
+		isOwn := owner.Location != allHidden && (owner.role == userCode || owner.role == kernelCode)
+		if isOwn && !v.mayLackCaller(stack, owner) {
 			return owner, callee
 		}
 	}
@@ -185,6 +203,15 @@ func (v *View) Owner(s *pprof.Sample) (owner Frame, callee string) {
 		return caller, schema.Kernel
 	}
 	return owner, callee
+}
+
+// mayLackCaller reports whether the way from the leaf to a frame crosses code that seldom keeps frame pointers, unmarked.
+func (v *View) mayLackCaller(stack []*pprof.Location, frame Frame) bool {
+	if !v.unmarkedGaps {
+		return false
+	}
+	depth := slices.Index(stack, frame.Location)
+	return depth > 1 && slices.ContainsFunc(stack[1:depth], func(l *pprof.Location) bool { return library.IsObject(l.Mapping) })
 }
 
 // first returns the innermost frame that is not passed over, and the name of the one before it.
@@ -211,42 +238,13 @@ func (v *View) calleeName(frame Frame) string {
 	}
 	m, f := frame.Location.Mapping, frame.function()
 	if f != nil {
-		name = cmp.Or(f.Name, f.SystemName)
+		name = v.library.CalledName(m, f)
 	}
 	if _, stripped := schema.StrippedObject(name); m != nil && (stripped || name == "") {
 		name = path.Base(m.File)
-	} else {
-		name = withoutTypeArguments(library.PublicName(m, name))
 	}
 	v.names[frame] = name
 	return name
-}
-
-// withoutTypeArguments gives the instances of a template one name: std::map::operator[].
-// Rust's <Type as Trait>::method keeps its outer brackets.
-func withoutTypeArguments(name string) string {
-	name, operator, isOperator := strings.Cut(name, "::operator")
-	var short strings.Builder
-	depth, kept := 0, 0
-	if strings.HasPrefix(name, "<") {
-		kept = 1
-	}
-	for i, c := range name {
-		if c == '<' {
-			depth++
-		}
-		if depth <= kept {
-			short.WriteRune(c)
-		}
-		if c == '>' && depth > 0 && !strings.HasSuffix(name[:i], "-") {
-			depth--
-			kept = min(kept, depth)
-		}
-	}
-	if isOperator && depth == 0 {
-		short.WriteString("::operator" + operator)
-	}
-	return strings.TrimSuffix(strings.ReplaceAll(short.String(), "::::", "::"), "::")
 }
 
 // Stack returns the frames whose cumulative figures hold a sample: its owner, then

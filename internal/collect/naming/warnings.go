@@ -8,6 +8,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/object/library"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
@@ -26,11 +27,16 @@ type Leaves map[*symfile.File]leafCount
 
 type leafCount struct{ all, withoutLine uint64 }
 
-// Add counts samples at a location that Fill has seen.
-func (l Leaves) Add(file *symfile.File, leaf *pprof.Location, samples uint64) {
+// Add counts samples at a location that Fill has seen. The language's library needs no lines,
+// since its samples go to those of its callers.
+func (l Leaves) Add(file *symfile.File, leaf *pprof.Location, samples uint64, libraries *library.Index) {
 	count := l[file]
 	count.all += samples
-	if lacksDebugInfo(leaf) {
+	var function *pprof.Function
+	if len(leaf.Line) > 0 {
+		function = leaf.Line[0].Function
+	}
+	if lacksDebugInfo(leaf) && !libraries.Has(leaf.Mapping, function) {
 		count.withoutLine += samples
 	}
 	l[file] = count

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/collect/naming"
+	"github.com/hwprof/hwprof/internal/object/library"
 )
 
 // A Notice is something that a reader of the sums should know. It becomes a finding of the profile.
@@ -20,7 +21,7 @@ func warning(rule, format string, args ...any) Notice {
 
 // SymbolNotices say why hot code has no names or lines.
 func (a *Assembly) SymbolNotices() (notices []Notice) {
-	leaves := naming.Leaves{}
+	leaves, libraries := naming.Leaves{}, library.NewIndex(a.Pprof)
 	var total, unmapped uint64
 	for i, samples := range a.leafSamples() {
 		location := a.locations[i]
@@ -31,7 +32,7 @@ func (a *Assembly) SymbolNotices() (notices []Notice) {
 		if location.Mapping == nil {
 			unmapped += samples
 		} else if samples > 0 {
-			leaves.Add(a.mappings[location.Mapping].File, location, samples)
+			leaves.Add(a.mappings[location.Mapping].File, location, samples, libraries)
 		}
 	}
 	for _, message := range leaves.Warnings(total) {

@@ -21,7 +21,12 @@ const (
 // it only at exit, so what is held is its folder, which outlives a container.
 type JITMap struct {
 	// Path is as the process sees it.
-	Path    string
+	Path string
+	// PID is the process's id as we see it.
+	PID int
+	// IsJVM is set if the process was seen to be Java's virtual machine.
+	IsJVM bool
+
 	name    string
 	dir     *os.File
 	user    *User
@@ -40,10 +45,11 @@ type heldDir struct {
 // JITMap gets hold of the place of a process's map.
 func (s *Store) JITMap(pid int) *JITMap {
 	p, alive := FindProcess(pid)
-	m := &JITMap{name: fmt.Sprintf("perf-%d.map", p.OwnPID), user: p.user, started: s.created}
+	m := &JITMap{name: fmt.Sprintf("perf-%d.map", p.OwnPID), PID: pid, user: p.user, started: s.created}
 	m.Path = "/tmp/" + m.name
 	if alive {
-		m.started = startTime(pid)
+		maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
+		m.started, m.IsJVM = startTime(pid), bytes.Contains(maps, []byte("/libjvm.so"))
 	} else if m.user = restricted(nobody); m.user != nil {
 		m.anyOwner = true
 	}
@@ -70,6 +76,12 @@ func (s *Store) JITMap(pid int) *JITMap {
 	s.tempDirs = append(s.tempDirs, held)
 	m.dir = held.file
 	return m
+}
+
+// Running reports whether the process has yet to end.
+func (m *JITMap) Running() bool {
+	_, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", m.PID)) // which a zombie lacks
+	return err == nil
 }
 
 // Open opens the map if it is a plain file that the process's user can read,

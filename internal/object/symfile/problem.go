@@ -1,6 +1,7 @@
 package symfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -104,6 +105,12 @@ func (f *File) problem(lacksLines bool) error {
 		err = fmt.Errorf("%s lacks source lines: %w; build or install it again", m.Path, t.damage)
 	case !m.isFile() || !lacksLines:
 		return nil
+	case f.debugLink() != "" && !hasDWARF && t.named*2 < t.asked:
+		err = fmt.Errorf("%s is stripped of its function names and source lines; %s", m.Path, f.debugFileAdvice())
+	case f.debugLink() != "" && !hasDWARF:
+		err = fmt.Errorf("%s has no source lines; %s", m.Path, f.debugFileAdvice())
+	case f.isRust(): // whose library has lines even where the program has none
+		err = fmt.Errorf("%s lacks source lines; %s", m.Path, RustAdvice)
 	case hasDWARF || t.lined > 0:
 		err = fmt.Errorf("part of %s has no source lines; build all of its parts with -g", m.Path)
 	case t.named*2 < t.asked:
@@ -122,22 +129,56 @@ func (f *File) problem(lacksLines bool) error {
 
 const debugAdvice = "build it with -g, install its debug package, or set DEBUGINFOD_URLS"
 
+// RustAdvice says how to give a Rust program its source lines.
+const RustAdvice = "set debug = true under [profile.release] in Cargo.toml, or give rustc -g"
+
+func (f *File) isRust() bool {
+	image := f.image()
+	return image != nil && bytes.Contains(image.Raw(image.Section(".comment")), []byte("rustc version"))
+}
+
+// debugLink returns the name of the file to which the debug information was moved, or "".
+func (f *File) debugLink() (name string) {
+	if image := f.image(); image != nil {
+		name, _ = image.DebugLink()
+	}
+	return name
+}
+
+func (f *File) debugFileAdvice() string {
+	return fmt.Sprintf("its debug file %s is missing or of another build: install its debug package, set DEBUGINFOD_URLS, or name that file's folder with --symbols", f.debugLink())
+}
+
+// missingMapAdvice says how to make a process write the names of the code that it generates.
+func (f *File) missingMapAdvice() string {
+	const atExit, stacks = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit", "For whole stacks, start java with -XX:+PreserveFramePointer"
+	switch {
+	case f.jit.IsJVM && f.jit.Running():
+		return fmt.Sprintf("have the JVM write it with jcmd %d Compiler.perfmap, and record again. %s", f.jit.PID, stacks)
+	case f.jit.IsJVM:
+		return fmt.Sprintf("run java with %s. %s", atExit, stacks)
+	}
+	return "run node with --perf-basic-prof, java with " + atExit + ", or python with -X perf; " + forkedAdvice
+}
+
+const forkedAdvice = "a forked child needs a map of its own, with the code that it inherited"
+
 func (f *File) jitProblem(t trouble) error {
-	const advice = "run node with --perf-basic-prof, java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or python with -X perf"
-	const forked = "a forked child needs a map of its own, with the code that it inherited"
 	switch {
 	case t.asked == 0:
 		return nil
 	case f.jit == nil:
 		return errors.New("code generated at run time has no names: its map is read only while recording")
 	case errors.Is(t.jitMap, fs.ErrNotExist):
-		return fmt.Errorf("code generated at run time has no names, because there is no %s; %s; %s", f.jit.Path, advice, forked)
+		return fmt.Errorf("code generated at run time has no names, because there is no %s; %s", f.jit.Path, f.missingMapAdvice())
 	case t.jitMap != nil:
 		return fmt.Errorf("code generated at run time has no names, because %s was refused: %w; remove it and record again", f.jit.Path, t.jitMap)
 	case t.reused > 0:
 		return fmt.Errorf("%s gives several names to %s of the sampled code, and the last one is shown; a shorter recording sees less code replaced", f.jit.Path, text.Plural(t.reused, "location"))
+	case t.named*2 < t.asked && f.jit.IsJVM && f.jit.Running():
+		return fmt.Errorf("most of the code generated at run time has no names, because %s does not list it; renew it with jcmd %d Compiler.perfmap, and record again", f.jit.Path, f.jit.PID)
 	case t.named*2 < t.asked:
-		return fmt.Errorf("most of the code generated at run time has no names, because %s does not list it; %s", f.jit.Path, forked)
+		return fmt.Errorf("most of the code generated at run time has no names, because %s does not list it; %s", f.jit.Path, forkedAdvice)
 	}
 	return nil
 }

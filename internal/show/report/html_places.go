@@ -158,7 +158,7 @@ func (r *Report) tableView(event int, by tally.Grain, rows []tally.Row, where lo
 			view.In, view.InlinedIn = a.in(), ""
 		}
 		if by == tally.ByLine {
-			view.Data = shortName(a.data)
+			view.Data = dataTitle(a.data)
 		}
 		for _, i := range others {
 			view.Others = append(view.Others, r.cellView(i, row.Values()[i]))

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
-	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
 
@@ -116,14 +114,6 @@ func (line *listedLine) notes() (notes []string) {
 }
 
 func indentOf(source string) string { return source[:len(source)-len(strings.TrimLeft(source, " "))] }
-
-func withoutSource(function tally.Row) string {
-	_, stripped := schema.StrippedObject(function.Function)
-	if function.Object != "" && function.Location != nil && (stripped || len(function.Location.Line) == 0) {
-		return function.Object + " has no names or source lines; hwprof symbolize --symbols DIR adds them from a copy that has"
-	}
-	return cmp.Or(function.Object, "this code") + " has no source lines; build it with -g, or install its debug package"
-}
 
 func functionOf(line tally.Row) tally.Place {
 	return tally.Place{Function: line.Function, File: line.Home, Object: line.Object}

@@ -92,7 +92,7 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	if err := r.applyFocus(); err != nil {
 		return nil, err
 	}
-	r.view = tally.NewView(p.Pprof, opts.charge(), opts.Hide)
+	r.view = tally.ViewOf(p, opts.charge(), opts.Hide)
 	if err := r.deriveTopdown(); err != nil {
 		return nil, err
 	}

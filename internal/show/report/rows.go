@@ -21,7 +21,7 @@ import (
 // under a heading. It writes nothing for a profile without samples.
 func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 	out := bufio.NewWriter(w)
-	view := tally.NewView(p.Pprof, tally.ChargeOwn, nil)
+	view := tally.ViewOf(p, tally.ChargeOwn, nil)
 	for _, e := range tally.Events(p) {
 		events := []tally.Event{e}
 		rows := view.Sum(p.Pprof.Sample, events, tally.ByLine, false)
@@ -40,6 +40,9 @@ func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 		g.Write(out)
 		if few {
 			text.Paragraph(out, "  ", fewLegend)
+		}
+		if advice := callerWithoutSource(rows[0], p.Runs); advice != "" && !e.Few(rows[0].Own[0]) {
+			text.Paragraph(out, "  ", advice+".")
 		}
 		break
 	}

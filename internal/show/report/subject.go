@@ -93,7 +93,28 @@ func subjectCells(row tally.Row, by tally.Grain, events []tally.Event, where loc
 	if by == tally.ByFunction {
 		a.data = ""
 	}
-	return []string{where.of(row.Place), function, shortName(a.data)}
+	return []string{where.of(row.Place), function, dataTitle(a.data)}
+}
+
+// usualDataWidth is the length beyond which a field's type loses its arguments.
+const usualDataWidth = 40
+
+func dataTitle(name string) string {
+	if len(name) > usualDataWidth {
+		name = elide(name, 1)
+	}
+	return clip(name, maxNameWidth)
+}
+
+// taskRemark says where a row may stand for several threads or processes, or returns "".
+func taskRemark(rows []tally.Row, by tally.Grain) string {
+	switch {
+	case by == tally.ByThread && rows[0].Task.TID == 0:
+		return "Threads of one name share a row; record --labels tid gives each its own."
+	case by == tally.ByProcess && rows[0].Task.PID == 0:
+		return "Processes of one name share a row; record --labels pid gives each its own."
+	}
+	return ""
 }
 
 func idCell(id int64) string {

@@ -203,6 +203,9 @@ func (r *Report) writeRows(w io.Writer) {
 		text.Paragraph(w, "  ", fmt.Sprintf("%s more; -n all shows them.", text.Count(len(all)-len(rows))))
 	}
 	r.writeLegend(w, events, few)
+	if remark := taskRemark(rows, r.opts.By); remark != "" {
+		text.Paragraph(w, "  ", remark)
+	}
 	for _, problem := range problems {
 		text.Paragraph(w, "  ", problem+".")
 	}

@@ -56,12 +56,11 @@ var (
 	glibcVariant = regexp.MustCompile(`_(avx|sse|ssse|evex|erms|fma|generic|sve|simd|asimd|mops)\w*$`)
 )
 
-// PublicName returns the name by which programs call a function of the C library:
+// publicLibcName returns the name by which programs call a function of glibc:
 // memset for __memset_avx2_unaligned_erms, and write for __GI___libc_write.
-func PublicName(m *pprof.Mapping, name string) string {
-	inLibc := IsObject(m) && (strings.HasPrefix(path.Base(m.File), "libc.") || strings.HasPrefix(path.Base(m.File), "libm."))
-	if !inLibc || strings.HasPrefix(name, "__cxa_") || strings.HasPrefix(name, "__tls_") {
-		return strings.TrimSuffix(name, "@plt")
+func publicLibcName(name string) string {
+	if strings.HasPrefix(name, "__cxa_") || strings.HasPrefix(name, "__tls_") {
+		return name
 	}
 	name, _, _ = strings.Cut(name, "@")
 	return glibcVariant.ReplaceAllString(glibcAlias.ReplaceAllString(name, ""), "")

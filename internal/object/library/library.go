@@ -98,5 +98,5 @@ func StartsProgram(name string) bool {
 	case "_start", "runtime.main", "runtime.goexit", "runtime.goexit.abi0":
 		return true
 	}
-	return startsLibc(name) || strings.HasPrefix(name, "std::rt::lang_start") || strings.Contains(name, "::__rust_begin_short_backtrace")
+	return startsLibc(name) || strings.HasPrefix(name, "std::rt::lang_start") || strings.Contains(name, "_rust_begin_short_backtrace")
 }

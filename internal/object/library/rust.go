@@ -29,10 +29,15 @@ func rustRoot(f *pprof.Function) (root string, ok bool) {
 	return before + "library/", ok
 }
 
+// IsRust reports whether a function was written in Rust.
+func IsRust(f *pprof.Function) bool {
+	return path.Ext(f.Filename) == ".rs" || rustSymbol.MatchString(f.SystemName)
+}
+
 // isStandardRust judges a function without a file. A method of a trait is the
 // library's only if both the type and the trait are: users implement either.
 func isStandardRust(f *pprof.Function) bool {
-	if !rustSymbol.MatchString(f.SystemName) {
+	if !IsRust(f) {
 		return false
 	}
 	paths := rustPath.FindAllStringSubmatch(f.Name, -1)
