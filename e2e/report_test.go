@@ -169,7 +169,7 @@ func TestReportOfAGoProfile(t *testing.T) {
 			}
 		}()
 		said, _ := bufio.NewReader(stderr).ReadString('\n')
-		address := regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(said)
+		address := regexp.MustCompile(`http://127\.0\.0\.1:\d+\S*`).FindString(said)
 		response, err := http.Get(address)
 		if err != nil {
 			t.Fatalf("%v after %q", err, said)
