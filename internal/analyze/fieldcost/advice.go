@@ -47,7 +47,7 @@ const (
 	Split      RemarkKind = "split"
 	Gather     RemarkKind = "gather"
 	Contended  RemarkKind = "contended"
-	UnseenUse  RemarkKind = "unseen-use"
+	Caveats    RemarkKind = "caveats"
 	Holes      RemarkKind = "holes"
 )
 
@@ -85,13 +85,16 @@ func remark(kind RemarkKind, format string, args ...any) []Remark {
 
 func (a Adviser) onCost(t *Struct) []Remark {
 	e, cost := &a.Events[a.Event], t.All[a.Event]
+	_, most := e.Bounds(cost)
 	switch {
 	case cost.Value <= 0, e.Kind == tally.Plain, len(t.Fields) == 0:
 		return nil
+	case most < leastShare*a.Total:
+		return remark(SmallShare, "It has under %s of %s, so its layout matters little.", text.PercentInProse(leastShare), e.Name)
+	case a.evidence(cost) < leastSamples && e.Kind.Whole():
+		return remark(FewSamples, "With fewer than %d events, no field is called hot.", leastSamples)
 	case a.evidence(cost) < leastSamples:
 		return remark(FewSamples, "With fewer than %d samples, it is not known which fields are hot. Record a longer run.", leastSamples)
-	case cost.Value < leastShare*a.Total:
-		return remark(SmallShare, "It has under %s of %s, so its layout matters little.", text.PercentInProse(leastShare), e.Name)
 	}
 	hot, share, sure := a.hotMembers(t)
 	if !sure {
@@ -105,10 +108,11 @@ func (a Adviser) onCost(t *Struct) []Remark {
 	if !CountsMisses(e) && !timeEvent.MatchString(e.Name) {
 		return remarks // a page fault or a watchpoint says nothing of cache lines
 	}
-	if a.Threaded && a.mostly(hot, func(m Member) []stats.Estimate { return m.Atomic }) {
-		return append(remarks, remark(Contended, "Much of that is atomic, so the cost may be that of threads which share a line. hwprof report --sharing tells.")...)
+	// Packing what threads write would make them share lines, and undo any padding that keeps them apart.
+	if a.Threaded && slices.ContainsFunc(hot, a.isOftenWritten) {
+		return append(remarks, remark(Contended, "Much of that is in writes. If several threads make them, the cost may be that of a shared line: see hwprof report --sharing.")...)
 	}
-	if t.isLibrary() {
+	if t.isLibrary() || t.isPadded(a.Line) && a.Threaded {
 		return remarks
 	}
 	used, counted := a.usedMembers(t, hot)
@@ -116,12 +120,27 @@ func (a Adviser) onCost(t *Struct) []Remark {
 	if len(advice) == 0 {
 		return remarks
 	}
-	unseen := "A field without a cost may still be used, since it is cheap once its line has been fetched: keep such a field with the hot ones. " +
-		"record --simulate counts the accesses to each."
-	if counted {
-		unseen = "What is read through a pointer to a member, as by strlen, is not counted here."
+	return slices.Concat(remarks, advice, remark(Caveats, "%s", a.caveats(hot, counted)))
+}
+
+// caveats names what the figures cannot show.
+func (a Adviser) caveats(hot []Member, counted bool) string {
+	var sentences []string
+	if !CountsMisses(&a.Events[a.Event]) {
+		sentences = append(sentences, "That saves time only if the data is now missing from the cache.")
 	}
-	return slices.Concat(remarks, advice, remark(UnseenUse, "%s", unseen))
+	if counted {
+		sentences = append(sentences, "What is used through a pointer to a member, as by strlen, is not counted here.")
+	} else {
+		sentences = append(sentences, "A field without a cost may still be used, since it is cheap once its line has been fetched; record --simulate counts its accesses.")
+	}
+	isWritten := func(m Member) bool {
+		return slices.ContainsFunc(m.Writes, func(part stats.Estimate) bool { return part.Value > 0 })
+	}
+	if a.Threaded && slices.ContainsFunc(hot, isWritten) {
+		sentences = append(sentences, "Keep apart what different threads write.")
+	}
+	return strings.Join(sentences, " ")
 }
 
 // evidence is the number of samples behind a figure, or of events where all were seen.
@@ -153,9 +172,8 @@ func (a Adviser) hotMembers(t *Struct) (hot []Member, share float64, sure bool) 
 	return hot, held.Value / all.Value, least >= mostShare*(least+mostOfRest)
 }
 
-// mostly reports whether one kind of access has a large part of some member's cost.
-func (a Adviser) mostly(members []Member, kind func(Member) []stats.Estimate) bool {
-	return slices.ContainsFunc(members, func(m Member) bool { return kind(m)[a.Event].Value >= m.All[a.Event].Value/4 })
+func (a Adviser) isOftenWritten(m Member) bool {
+	return m.Writes[a.Event].Value >= m.All[a.Event].Value/4
 }
 
 // usedMembers adds to the hot members those that are accessed at least a tenth as
@@ -165,15 +183,19 @@ func (a Adviser) usedMembers(t *Struct, hot []Member) (used []Member, counted bo
 	if loads < 0 || stores < 0 {
 		return hot, false
 	}
-	// A long field that is only cleared once takes many stores, but each of them runs once an object.
-	accesses := func(c Cost) float64 { return c.All[loads].Value + busiestInstruction(c, &a.Events[stores]) }
+	// To copy a long field once takes an access for each of its words, and to index it takes only one.
+	accesses := func(c Cost, size int64) float64 {
+		words := float64(max(size/8, 1))
+		busiest := max(busiestInstruction(c, &a.Events[loads]), busiestInstruction(c, &a.Events[stores]))
+		return max(busiest, (c.All[loads].Value+c.All[stores].Value)/words)
+	}
 	often := math.Inf(1)
 	for _, m := range hot {
-		often = min(often, accesses(m.Cost)/10)
+		often = min(often, accesses(m.Cost, m.Size)/10)
 	}
-	copied := accesses(t.Spanning) >= often
+	copied := accesses(t.Spanning, t.Size) >= often
 	for _, m := range t.Members {
-		if m.IsOwn() && (copied || accesses(m.Cost) >= often) {
+		if m.IsOwn() && (copied || accesses(m.Cost, m.Size) >= often) {
 			used = append(used, m)
 		}
 	}
@@ -196,7 +218,7 @@ func busiestInstruction(c Cost, e *tally.Event) (most float64) {
 // onSplit is for an array of which little is used.
 func (a Adviser) onSplit(t *Struct, used []Member, counted bool) []Remark {
 	spans, bytes := spansOf(used)
-	if !t.Array || bytes == 0 || bytes > t.Size {
+	if !t.Array || bytes == 0 || bytes*leastGain > t.Size {
 		return nil
 	}
 	// After as many objects as a line has bytes, they start at the same places again.
@@ -208,11 +230,10 @@ func (a Adviser) onSplit(t *Struct, used []Member, counted bool) []Remark {
 	}
 	premise := fmt.Sprintf("If nothing else is needed, about %d bytes of each %d-byte cache line that is fetched are used.", perLine, a.Line)
 	if counted {
-		premise = fmt.Sprintf("%s are used, or about %d of each %d-byte cache line that is fetched: no other field is read, or written by one instruction, a tenth as often as %s.",
-			t.partOf(bytes), perLine, a.Line, listOf(used))
+		premise = fmt.Sprintf("%s are used: no other field is touched a tenth as often as %s. That is about %d bytes of each %d-byte cache line that is fetched.",
+			t.partOf(bytes), listOf(used), perLine, a.Line)
 	}
-	return remark(Split, "%s With %s in an array apart from the rest, a walk in order would fetch about %d times fewer lines.%s",
-		premise, listOf(used), gain, a.proviso())
+	return remark(Split, "%s With %s in an array apart from the rest, a walk in order would fetch about %d times fewer lines.", premise, listOf(used), gain)
 }
 
 // onGather is for hot fields that lie on more lines than they need, wherever the object starts.
@@ -235,19 +256,7 @@ func (a Adviser) onGather(t *Struct, hot, used []Member) []Remark {
 	if needed := int64(1) << bits.Len64(uint64(bytes-1)); needed > t.Align {
 		message += fmt.Sprintf(", if they came first and objects were aligned to %d bytes", needed)
 	}
-	message += ". That helps code which uses them together." + a.proviso()
-	if a.Threaded && a.mostly(hot, func(m Member) []stats.Estimate { return m.Writes }) {
-		message += " Keep apart those that different threads write."
-	}
-	return remark(Gather, "%s", message)
-}
-
-// proviso allows for time that is not spent on misses.
-func (a Adviser) proviso() string {
-	if CountsMisses(&a.Events[a.Event]) {
-		return ""
-	}
-	return " It saves time only if the data is now missing from the cache."
+	return remark(Gather, "%s. That helps code which uses them together.", message)
 }
 
 // onHoles is for a type that another order would shrink.
@@ -283,6 +292,15 @@ var libraryScopes = map[fields.Language][]string{
 // isLibrary reports whether the type is the language's own, which its users cannot change.
 func (t *Struct) isLibrary() bool {
 	return slices.ContainsFunc(libraryScopes[t.Language], func(scope string) bool { return strings.HasPrefix(t.Name, scope) })
+}
+
+var paddingName = regexp.MustCompile(`(?i)^_*((cache_?(line)?_?)?pad(ding)?_?\d*_?)?$`)
+
+// isPadded reports whether its author seems to have spread the type over cache lines on purpose.
+func (t *Struct) isPadded(line int64) bool {
+	return t.Align >= line || slices.ContainsFunc(t.Members, func(m Member) bool {
+		return m.Gap == Undescribed || m.IsOwn() && m.Size > 8 && paddingName.MatchString(m.Path)
+	})
 }
 
 // isOpenEnded reports whether the type ends in an array that objects may be allocated more of.

@@ -37,14 +37,12 @@ const (
 type Cost struct {
 	// All is more than Reads and Writes where the kind of some access is unknown.
 	All, Reads, Writes []stats.Estimate
-	// Atomic is the part of Writes that is atomic.
-	Atomic  []stats.Estimate
-	Samples []*pprof.Sample
+	Samples            []*pprof.Sample
 }
 
 func newCost(events int) Cost {
 	blank := func() []stats.Estimate { return make([]stats.Estimate, events) }
-	return Cost{All: blank(), Reads: blank(), Writes: blank(), Atomic: blank()}
+	return Cost{All: blank(), Reads: blank(), Writes: blank()}
 }
 
 func (c *Cost) add(s *pprof.Sample, kind fields.Kind, events []tally.Event) {
@@ -52,14 +50,10 @@ func (c *Cost) add(s *pprof.Sample, kind fields.Kind, events []tally.Event) {
 	for i := range events {
 		e := &events[i]
 		e.AddTo(&c.All[i], s)
-		switch kind {
-		case fields.Load:
+		if kind == fields.Load {
 			e.AddTo(&c.Reads[i], s)
-		case fields.Store:
+		} else if kind.Writes() {
 			e.AddTo(&c.Writes[i], s)
-		case fields.Atomic:
-			e.AddTo(&c.Writes[i], s)
-			e.AddTo(&c.Atomic[i], s)
 		}
 	}
 }

@@ -136,6 +136,8 @@ func TestWhatFollowsFromALayout(t *testing.T) {
 	wide := func(align int64) *fields.Layout {
 		return newLayout("wide", 192, align, member("a", 0, 8), member("x", 8, 56), member("b", 64, 8), member("y", 72, 56), member("c", 128, 8), member("z", 136, 56))
 	}
+	counters := newLayout("counter", 64, 8, member("count", 0, 8), member("_pad", 8, 56))
+	counters.Array = true
 	type costs map[string]int64
 	for name, c := range map[string]struct {
 		event       string
@@ -156,7 +158,8 @@ func TestWhatFollowsFromALayout(t *testing.T) {
 		"copies":               {layout: orderLayout(), costs: costs{"price": 300, "": 300}, says: []string{"(no single field)"}, lacks: []string{"would", "of each"}},
 		"contended": {kind: fields.Atomic, threads: 2, layout: wide(64), costs: costs{"a": 300, "b": 300},
 			says: []string{"--sharing"}, lacks: []string{"would fit"}},
-		"written by threads": {kind: fields.Store, threads: 2, layout: wide(64), costs: costs{"a": 300, "b": 300}, says: []string{"Keep apart"}},
+		"written by threads": {kind: fields.Store, threads: 2, layout: orderLayout(), costs: costs{"price": 300}, lacks: []string{"would"}},
+		"padded for threads": {threads: 2, layout: counters, costs: costs{"count": 300}, says: []string{"8 of each 64"}, lacks: []string{"would"}},
 		"time":               {event: "cycles", layout: orderLayout(), costs: costs{"price": 300}, says: []string{"only if the data is now missing"}},
 		"page faults":        {event: "page-faults", layout: orderLayout(), costs: costs{"price": 300}, says: []string{"8 of each 256"}, lacks: []string{"would"}},
 		"nested": {layout: newLayout("item", 24, 8, member("id", 0, 8), member("price", 8, 16), member("price.net", 8, 8), member("price.tax", 16, 8)),

@@ -29,6 +29,9 @@ func (r *Report) chooseStructs(name string) (err error) {
 	}
 	all = slices.DeleteFunc(all, func(t fieldcost.Struct) bool { return t.All[0].Value == 0 })
 	n := r.limit(len(all), usualStructs)
+	for r.opts.Limit == 0 && n > 1 && ratio(all[n-1].All[0].Value, r.total(0)) < noticeable {
+		n--
+	}
 	r.fields.structs, r.fields.more = all[:n], len(all)-n
 	return nil
 }

@@ -87,7 +87,7 @@ func (r *Report) typesView(where locator, links map[tally.Place]string) typesVie
 			if n == pageStructs || n > 0 && !named && ratio(t.All[event].Value, r.total(event)) < noticeable {
 				break
 			}
-			view.Structs = append(view.Structs, r.structView(&t, event, where, links))
+			view.Structs = append(view.Structs, r.structView(&t, event, hottestMember(hot, event), where, links))
 			drawn = true
 		}
 		view.More = len(hot) - len(view.Structs)
@@ -105,14 +105,20 @@ func (r *Report) typesView(where locator, links map[tally.Place]string) typesVie
 	return v
 }
 
-func (r *Report) structView(t *fieldcost.Struct, event int, where locator, links map[tally.Place]string) structView {
+// hottestMember is what heat is against, so that it compares between structs.
+func hottestMember(structs []fieldcost.Struct, event int) (most float64) {
+	for _, t := range structs {
+		for _, m := range t.Members {
+			most = max(most, m.All[event].Value)
+		}
+	}
+	return most
+}
+
+func (r *Report) structView(t *fieldcost.Struct, event int, hottest float64, where locator, links map[tally.Place]string) structView {
 	adviser := r.adviser(event)
 	v := structView{Name: clip(t.Name, maxNameWidth), Facts: r.structFacts(t, event), Remarks: adviser.Remarks(t)}
 	members := r.shownMembers(t, event)
-	var hottest float64
-	for _, m := range members {
-		hottest = max(hottest, m.All[event].Value)
-	}
 	picture := picture{line: adviser.Line}
 	for n, m := range members {
 		view := memberView{Name: memberName(m), Type: m.Type, Depth: m.Depth}
@@ -122,7 +128,10 @@ func (r *Report) structView(t *fieldcost.Struct, event int, where locator, links
 			place := r.hottestLine(m.Cost, event).Place
 			view.Cost, view.Where, view.Link = new(r.figureView(event, cost)), clip(where.of(place), maxNameWidth), links[place]
 			view.Reads, view.Writes = shareCell(m.Reads[event].Value, r.total(event)), shareCell(m.Writes[event].Value, r.total(event))
-			piece.Share, piece.Heat, piece.Link = text.Percent(view.Cost.Share), cost.Value/hottest, view.Link
+			piece.Share, piece.Heat, piece.Link = text.Percent(view.Cost.Share), ratio(cost.Value, hottest), view.Link
+			if view.Cost.Few {
+				piece.Share += fewMark
+			}
 			piece.Tip += fmt.Sprintf("; %s, most at %s", piece.Share, view.Where)
 		}
 		if n < pageMembers || view.Cost != nil {
