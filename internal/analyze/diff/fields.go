@@ -101,6 +101,23 @@ func (c *Comparison) sumFieldChanges() (places []align.Place, changes []change, 
 	return places, changes, found
 }
 
+// namelessReasons are those behind which a field may hide.
+var namelessReasons = []fields.Reason{fields.NoDebugInfo, fields.TypeLost, fields.UnknownInstruction, fieldcost.NotExamined}
+
+// doubtLostNames finds, among one event's rows, the fields of whose change half or more
+// is matched by an opposite change in what has no name, as after a build without -g.
+func doubtLostNames(rows []*row) {
+	var nameless float64
+	for _, r := range rows {
+		if r.field != nil && slices.Contains(namelessReasons, r.field.Unnamed) {
+			nameless += r.delta()
+		}
+	}
+	for _, r := range rows {
+		r.lostName = r.field != nil && r.field.Name != "" && r.delta() != 0 && -nameless/r.delta() >= 0.5
+	}
+}
+
 // offsets returns where each field lies, sampled or not, or nil where types of one name disagree.
 func offsets(layouts *fields.Layouts) map[string]*int64 {
 	all := map[string]*int64{}

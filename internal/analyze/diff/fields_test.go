@@ -60,6 +60,13 @@ func TestABuildWithoutFieldsIsNoGain(t *testing.T) {
 	}
 }
 
+func TestAFieldThatLostItsNameIsNoGain(t *testing.T) {
+	next := nodes("key", 1000, "next", 1).add(0, 500, 2, "walk")
+	fields.Access{Kind: fields.Load, Unnamed: fields.TypeLost}.AddLabels(next.Pprof.Sample[2].Label)
+	c := compare(t, nodes("key", 1000, "next", 500), next, diff.Options{By: fieldcost.ByField, Limit: -1})
+	says(t, asText(t, c), "1 of 3 rows changed", "more [type lost]", "unknown node.next")
+}
+
 func TestFieldsOfUnlikeBlameAreNotCompared(t *testing.T) {
 	base, next := nodes("key", 1000, "next", 500), nodes("key", 500, "next", 1000)
 	base.run().Events[0].Blame, next.run().Events[0].Blame = profile.BlameExact, profile.BlameStalled

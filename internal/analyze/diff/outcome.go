@@ -146,7 +146,11 @@ func (t *Table) NoiseKnown() bool { return slices.ContainsFunc(t.rows, (*row).kn
 func (t *Table) Leading(limit, atLeast int) []Row {
 	var rows []Row
 	for _, r := range t.leading(limit, atLeast) {
-		rows = append(rows, Row{r.event.name, r.event.unit, r.place, r.marked(r.significant), r.share(), r.callee, r.field})
+		change := r.marked(r.significant)
+		if r.lostName {
+			change.Mark = Unknown
+		}
+		rows = append(rows, Row{r.event.name, r.event.unit, r.place, change, r.share(), r.callee, r.field})
 	}
 	return rows
 }

@@ -33,6 +33,8 @@ type row struct {
 	callee string
 	// field is set in a table of fields, where place has only its name.
 	field *Field
+	// lostName is set where a field's change may be one in what could be named.
+	lostName bool
 }
 
 // A Table holds the rows of one grain: the significant ones first, then by
@@ -77,6 +79,7 @@ func (c *Comparison) table(by tally.Grain) *Table {
 			}
 			t.rows = append(t.rows, r)
 		}
+		doubtLostNames(t.rows[first:])
 		slices.SortFunc(t.rows[first:], largerChangeFirst)
 	}
 
@@ -201,6 +204,9 @@ func largerChangeFirst(a, b *row) int {
 }
 
 func (r *row) testable() bool {
+	if r.lostName {
+		return false
+	}
 	if r.noise.sampled() {
 		return r.known() && r.base.sum.Samples+r.next.sum.Samples >= leastSamples
 	}

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
-	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
 	"github.com/hwprof/hwprof/internal/analyze/merge"
@@ -38,13 +37,12 @@ func orderLayout() *fields.Layout {
 }
 
 // touch adds samples on a field at a line of the function walk.
-func (f *fixture) touch(event string, samples int64, kind fields.Kind, l *fields.Layout, path string, line int64) *pprof.Sample {
+func (f *fixture) touch(event string, samples int64, kind fields.Kind, l *fields.Layout, path string, line int64) {
 	s := f.add(event, samples, f.at("walk", line))
 	fields.Access{Kind: kind, Layout: l, Field: fields.Field{Path: path}}.AddLabels(s.Label)
 	layouts := fields.Read(f.Pprof)
 	layouts.Add(l)
 	layouts.Store(f.Pprof)
-	return s
 }
 
 // orders has 1,000 samples: 800 on Order, 120 on a plain array, 50 whose type is lost and 30 that compute.
