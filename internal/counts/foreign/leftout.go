@@ -70,10 +70,14 @@ func isTypicalEvent(word string) bool {
 	return len(word) <= maxName && typicalEvent().MatchString(word)
 }
 
+func (l unusedLine) String() string {
+	return fmt.Sprintf("line %d (%.60q)", l.number, strings.Join(strings.Fields(l.text), " "))
+}
+
 func (u unused) String() string {
 	var lines []string
 	for _, line := range u.first {
-		lines = append(lines, fmt.Sprintf("line %d (%.60q)", line.number, strings.Join(strings.Fields(line.text), " ")))
+		lines = append(lines, line.String())
 	}
 	return listed(lines, u.total)
 }

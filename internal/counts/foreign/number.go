@@ -122,6 +122,16 @@ func (m marks) settle(cell string) error {
 		cell, string(n.doubtful), n.value*1000)
 }
 
+// proveGrouping reports whether other numbers have shown that the mark in a cell such as 1,200 groups digits.
+func (m marks) proveGrouping(cell string) bool {
+	english, continental := m.commaGroups || m.dotDecimal, m.dotGroups || m.commaDecimal
+	if english == continental {
+		return false
+	}
+	n, _ := parseNumeral(cell)
+	return english && n.doubtful == ',' || continental && n.doubtful == '.'
+}
+
 // fractional reads a time, a ratio or a percentage, whose only mark is the decimal one.
 func fractional(cell string) (float64, bool) {
 	n, ok := parseNumeral(strings.TrimSpace(strings.TrimSuffix(cell, "%")))

@@ -15,6 +15,8 @@ import (
 var (
 	// An aggregate is a socket, die, cluster, cache, core or node.
 	aggregateID = pattern(`^(S\d+(-[A-Z]+\d+)*|N\d+)`)
+	// perfRawCount is what -v prints ahead of an event's row: its count and two times, perhaps for one CPU.
+	perfRawCount = pattern(`^\S+:( -?\d+:)?( \d+){3}$`)
 	// The boxes of an uncore PMU are numbered, as in uncore_imc_0.
 	boxNumber = pattern(`(_\d+)+$`)
 )

@@ -190,7 +190,7 @@ func (d perfCSV) read(s *sheet, line string) {
 	switch {
 	case whole, ok && isTypicalEvent(r.name) && d.separator != " ":
 		s.addPerf(r)
-	case s.perfFileHeader(line), d.isMetricLine(line):
+	case s.perfFileHeader(line), d.isMetricLine(line), perfRawCount().MatchString(line):
 	case d.isDamagedRow(line):
 		s.leaveOut(line)
 	}

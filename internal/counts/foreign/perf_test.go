@@ -298,10 +298,15 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 		"event,count\ncycles,5\nmine,12x4\n,7\nbranches,6\n,18":      "cycles=5; branches=6; warning on [line 3 line 4]",
 		"cycles,5\nevent,count,count\nbranches,6,7":                  "branches=6; warning on [line 1 line 2]",
 
-		"# started on Mon\n5,,cs,1,100.00\n# started on Tue\n6,,faults,1,100.00": "cs=5; faults=6",
-		"# started on Mon\n5,,cs,1,100.00\n# started on Tue\n6,,cs,1,100.00":     "line 4: a second run",
-		title + "  GHz   insn per cycle\n  3.1   1.20":                           "without --metric-only",
-		"socket,cpus,GHz,insn per cycle,\nS0,2,3.1,1.20,":                        "without --metric-only",
+		"# started on Mon\n5,,cs,1,100.00\n# started on Tue\n6,,faults,1,100.00":          "cs=5; faults=6",
+		"# started on Mon\n5,,cs,1,100.00\n# started on Tue\n6,,cs,1,100.00":              "line 4: a second run",
+		"0: " + title + "0:   5  cycles\n0:   7  instructions":                            `line 2 ("0: 5 cycles") is no row of perf stat`,
+		"cs: 5 91 91\ncs: 0: 5 91 91\n5,,cs,91,100.00,,":                                  "cs=5",
+		"5,,cs,91,100.00,,\n,91,100.00,,,,TopdownL1 (cpu_core)\n,,,,36.0,%  tma_retiring": "cs=5",
+		title + "1,200 rpm  fan1\n7.50 MB/s drm-copy\n2,048 MiB  drm-total":               "fan1=1200rpm; drm-copy=7.5MB/s; drm-total=2048MiB",
+		title + "2,50 Joules power/energy-pkg/\n1.200 rpm  fan1":                          "power/energy-pkg/=2.5Joules; fan1=1200rpm",
+		title + "  GHz   insn per cycle\n  3.1   1.20":                                    "without --metric-only",
+		"socket,cpus,GHz,insn per cycle,\nS0,2,3.1,1.20,":                                 "without --metric-only",
 	} {
 		table, err := Read(strings.NewReader(text))
 		if err != nil && !strings.Contains(err.Error(), want) {

@@ -162,7 +162,7 @@ func parsePerfCount(text string) (r row, ok bool) {
 	_, afterValue, _ := strings.Cut(text, value)
 	padded := strings.HasPrefix(afterValue, "  ") || strings.HasPrefix(afterValue, "\t")
 	if len(rest) > 1 && isPerfEvent(rest[1]) {
-		if isUnit(rest[0]) || !padded && !isValue(rest[0]) && !isSurelyEvent(rest[0]) && isSurelyEvent(rest[1]) {
+		if isUnit(rest[0]) || !padded && couldBeUnit(rest[0]) && isSurelyEvent(rest[1]) {
 			r.unit, rest = rest[0], rest[1:]
 		}
 	}
@@ -182,6 +182,12 @@ func parsePerfCount(text string) (r row, ok bool) {
 	r.percentages(text)
 	r.afterPerfEvent(rest)
 	return r, true
+}
+
+// couldBeUnit reports whether a word is no count and no event. A PMU's event has two slashes, and MB/s one.
+func couldBeUnit(word string) bool {
+	isRate := strings.Count(word, "/") == 1 && !strings.Contains(word, ":")
+	return !isValue(word) && (isRate || !isSurelyEvent(word))
 }
 
 // afterPerfEvent reads the words between an event's name and its metric.

@@ -19,6 +19,9 @@ func (s *sheet) table() (*counts.Table, error) {
 	switch {
 	case s.err != nil:
 		return nil, s.err
+	case s.rows == 0 && s.origin == counts.PerfStat && s.leftOut.total > 0:
+		return nil, fmt.Errorf("%s is no row of perf stat, and neither is any other; remove what a launcher or a log "+
+			"has put before each line, or run perf stat with -o FILE and without --metric-only", s.leftOut.first[0])
 	case s.rows == 0 && s.origin == counts.PerfStat:
 		return nil, errors.New("this result of perf stat holds no counts; run it with events, and without --metric-only")
 	case s.rows == 0 && s.leftOut.total > 0:

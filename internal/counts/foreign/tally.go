@@ -105,7 +105,7 @@ func (s *sheet) tallyLast() {
 	if t == nil {
 		return
 	}
-	got, share := t.read(r)
+	got, share := t.read(r, s.marks)
 	switch {
 	case seen.count == 0:
 		seen.firstLine, seen.first = r.line, got
@@ -153,14 +153,15 @@ func (s *sheet) tallyFor(key tallyKey, r *row) *tally {
 }
 
 // read returns a row's numbers, and the share of the time for which it was counted.
-func (t *tally) read(r *row) (got amount, share float64) {
+func (t *tally) read(r *row, custom marks) (got amount, share float64) {
 	unit, factor := unitOf(r.unit)
 	for _, cell := range r.values {
 		value, ok := fractional(cell)
 		if !ok {
 			continue
 		}
-		if factor == 1 && (r.times == 0 || !strings.Contains(cell, ".")) && (unit == "" || unit == counts.Nanoseconds) {
+		isWhole := factor == 1 && (r.times == 0 || !strings.Contains(cell, ".")) && (unit == "" || unit == counts.Nanoseconds)
+		if isWhole || r.times == 0 && custom.proveGrouping(cell) {
 			value = t.whole(r, cell)
 		}
 		got.value, got.measured = got.value+value*factor*cmp.Or(r.times, 1), true
