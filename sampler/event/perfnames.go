@@ -59,13 +59,14 @@ var cacheSpellings = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^(?:(L1-dcache|l1-d|l1d|L1-data)|(L1-icache|l1-i|l1i|L1-instruction)|(LLC)|` +
 		`(dTLB|d-tlb|Data-TLB)|(iTLB|i-tlb|Instruction-TLB)|(branch|branches|bpu|btb|bpc)|(node))` +
 		`(?:-(?:(load|loads|read)|(store|stores|write)|(prefetch|prefetches|speculative-read|speculative-load)|` +
-		`(misses|miss)|refs|Reference|ops|access)){1,2}$`)
+		`(misses|miss)|refs|Reference|ops|access)){0,2}$`)
 })
 
-// cacheEventName turns l1d-read-miss into L1-dcache-load-misses. It returns "" for any other name.
+// cacheEventName turns l1d-read-miss into L1-dcache-load-misses, and a bare l1d into its loads.
+// It returns "" for any other name.
 // perf's "L2" is left out: it counts the last level, whichever that is.
 func cacheEventName(name string) string {
-	if _, isOurs := findGeneric(name); isOurs || !strings.Contains(name, "-") {
+	if _, isOurs := findGeneric(name); isOurs {
 		return ""
 	}
 	match := cacheSpellings().FindStringSubmatch(name)

@@ -36,11 +36,20 @@ func TestParse(t *testing.T) {
 		"a:uhPDWeSbX,b:GHI":                      {{Name: "a", User: true, MaxPrecise: true}, {Name: "b", Guest: true, Host: true, NonIdle: true}},
 		"software/cs/,software/config=2/,1:5":    {{Name: "cs"}, {Name: "page-faults"}, {Name: "minor-faults"}},
 		"4:0x1d1,l1d-write-miss,LLC-misses":      {{Name: "r1d1"}, {Name: "L1-dcache-store-misses"}, {Name: "LLC-load-misses"}},
+		"l1d,LLC:u,branches":                     {{Name: "L1-dcache-load"}, {Name: "LLC-load", User: true}, {Name: "branches"}},
 		"cpu/r1,period=9,name=x/pp,b":            {{Name: "cpu/r1/", Period: 9, Label: "x", Precise: 2}, {Name: "b"}},
 	} {
 		if got := parse(t, list); !slices.Equal(got, want) {
 			t.Errorf("%q\n got %+v\nwant %+v", list, got, want)
 		}
+	}
+}
+
+func TestPerfsTermsAfterAnEvent(t *testing.T) {
+	m := describe(t, fakemachine.HaswellX())
+	equal(t, "a bare config2", count(t, m, "cycles/config2/").Attrs[0].Config2, 1)
+	for _, spec := range []string{"cycles/cpu=1/", "page-faults/cpu=1/"} {
+		equal(t, spec, fmt.Sprint(count(t, m, spec).Attrs[0].CPUs), "[1]")
 	}
 }
 

@@ -117,10 +117,12 @@ func (m *Machine) pmuForm(name string, use purpose) (target, error) {
 		t.sources = append(t.sources, s)
 	}
 	if len(t.sources) == 0 {
-		if _, err := m.lookUp(head, naming); err == nil && cpus == nil {
-			return m.eventWithTerms(head, terms, use)
+		if _, err := m.lookUp(head, naming); err != nil {
+			return t, fmt.Errorf("this machine has no PMU %q%s see /%s", pmuName, didYouMean(text.Nearest(pmuName, known)), devicesDir)
 		}
-		return t, fmt.Errorf("this machine has no PMU %q%s see /%s", pmuName, didYouMean(text.Nearest(pmuName, known)), devicesDir)
+		if t, err = m.eventWithTerms(head, terms, use); err != nil {
+			return t, err
+		}
 	}
 	if cpus != nil {
 		t.name = strings.ToLower(name)
@@ -139,7 +141,7 @@ func (c *core) withTerms(terms []string, use purpose) (s source, spelled string,
 	var all, rest []string
 	for _, term := range terms {
 		lower := strings.ToLower(term)
-		if strings.Contains(term, "=") || c.formats[lower] != "" {
+		if strings.Contains(term, "=") || c.formats[lower] != "" || lower == "config1" || lower == "config2" {
 			all, rest = append(all, lower), append(rest, lower)
 			continue
 		}
