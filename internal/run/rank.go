@@ -10,8 +10,10 @@ import (
 var launchers = []struct{ rank, size string }{
 	{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
 	{"PMI_RANK", "PMI_SIZE"},
-	{"PALS_RANKID", ""}, // PALS gives only the number of ranks on this node
-	{"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+	{"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+	{"FLUX_TASK_RANK", "FLUX_JOB_SIZE"}, // before PALS, which often starts Flux itself
+	{"PALS_RANKID", ""},                 // PALS gives only the number of ranks on this node
+	{"ALPS_APP_PE", ""},
 	{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
 	{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
 }
