@@ -41,6 +41,9 @@ func (s *Store) Download(path, id string, kind Kind) (*Image, error) {
 	return image, nil
 }
 
+// HasServers reports whether DEBUGINFOD_URLS names a server.
+func (s *Store) HasServers() bool { return len(s.debuginfod().servers) > 0 }
+
 // A download is the search for one file.
 type download struct {
 	store    *Store

@@ -114,9 +114,9 @@ func (f *File) problem(lacksLines bool) error {
 	case hasDWARF || t.lined > 0:
 		err = fmt.Errorf("part of %s has no source lines; build all of its parts with -g", m.Path)
 	case t.named*2 < t.asked:
-		err = fmt.Errorf("%s is stripped of its function names and source lines; %s", m.Path, debugAdvice)
+		err = fmt.Errorf("%s is stripped of its function names and source lines; %s", m.Path, f.debugAdvice())
 	default:
-		err = fmt.Errorf("%s has no source lines; %s", m.Path, debugAdvice)
+		err = fmt.Errorf("%s has no source lines; %s", m.Path, f.debugAdvice())
 	}
 	if errors.Is(t.download, locate.ErrInterrupted) {
 		return fmt.Errorf("%s lacks names or lines because its download was interrupted; hwprof symbolize adds them later", f.mapping.Path)
@@ -127,7 +127,12 @@ func (f *File) problem(lacksLines bool) error {
 	return err
 }
 
-const debugAdvice = "build it with -g, install its debug package, or set DEBUGINFOD_URLS"
+func (f *File) debugAdvice() string {
+	if f.owner.store.HasServers() {
+		return "no debuginfod server gave its debug file, so build it with -g, or install its debug package"
+	}
+	return "build it with -g, install its debug package, or set DEBUGINFOD_URLS"
+}
 
 // RustAdvice says how to give a Rust program its source lines.
 const RustAdvice = "set debug = true under [profile.release] in Cargo.toml, or give rustc -g"
