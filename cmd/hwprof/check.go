@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/result"
 	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/internal/show/countview"
@@ -46,9 +47,11 @@ The exit status is 1 when a finding is an error.`,
 				return err
 			}
 			view := countview.View{Result: input.Analyse(m, chosen)}
-			if err := metric.CheckEvents(chosen, view.Table); err != nil {
+			ofMetrics, err := metric.CheckEvents(chosen, view.Table)
+			if err != nil {
 				return err
 			}
+			view.Findings = finding.Ranked(append(view.Findings, ofMetrics...))
 			if err := writeResult(cmd.OutOrStdout(), view, asJSON); err != nil || !view.Failed() {
 				return err
 			}

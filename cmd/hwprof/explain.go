@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/internal/show/eventinfo"
 )
@@ -35,6 +36,9 @@ the events that it needs.`,
 			}
 			defined, err := own.metrics(m)
 			if err != nil {
+				return err
+			}
+			if _, err := metric.CheckEvents(defined, &counts.Table{}); err != nil {
 				return err
 			}
 			explanation, err := eventinfo.Explain(m, append(defined, metric.Builtin(m)...), names)

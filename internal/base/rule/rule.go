@@ -84,6 +84,9 @@ const (
 // LeftOut names the lines of a table whose counts were not used.
 const LeftOut Rule = "left-out"
 
+// MetricEvent names the unknown events in the metrics of a group or a file.
+const MetricEvent Rule = "metric-event"
+
 // Of imports.
 const (
 	DamagedInput     Rule = "damaged-input"

@@ -29,8 +29,8 @@ type Metric struct {
 	program *formula.Program
 	inputs  []Input
 	machine *event.Machine // nil when unknown
-	// ofManyInFile is set for a metric of a vendor's file.
-	ofManyInFile bool
+	// named is set if the user defined it or asked for it by name, and not for its group or file.
+	named bool
 }
 
 // A Value is the result of a metric.

@@ -33,9 +33,6 @@ func Select(m *event.Machine, choice Choice) ([]Metric, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, d := range inFile {
-			d.ofManyInFile = len(inFile) > mostInOwnFile
-		}
 		known = append(known, inFile...)
 		if len(choice.Names) == 0 {
 			chosen = append(chosen, inFile...)
@@ -46,6 +43,7 @@ func Select(m *event.Machine, choice Choice) ([]Metric, error) {
 		if err != nil {
 			return nil, err
 		}
+		d.named = true
 		own = append(own, d)
 	}
 	known = append(known, own...)
@@ -65,7 +63,9 @@ func pick(name string, known []*definition, m *event.Machine) ([]*definition, er
 	var names []string
 	same := func(other string) bool { return strings.EqualFold(name, other) }
 	for _, d := range known {
-		if same(d.Name) || same(d.core+"/"+d.Name) || slices.ContainsFunc(d.groups, same) {
+		byName := same(d.Name) || same(d.core+"/"+d.Name)
+		if byName || slices.ContainsFunc(d.groups, same) {
+			d.named = d.named || byName
 			named = append(named, d)
 		}
 		names = append(append(names, d.Name), d.groups...)
@@ -81,10 +81,7 @@ func pick(name string, known []*definition, m *event.Machine) ([]*definition, er
 		return nil, fmt.Errorf("metric %s needs events that %s lacks; define your own with --metric 'NAME=EXPR'", name, where)
 	}
 	slices.Sort(names)
-	hint := ""
-	if nearest := text.Nearest(name, slices.Compact(names)); len(nearest) > 0 {
-		hint = " (did you mean " + strings.Join(nearest, " or ") + "?)"
-	}
+	hint := didYouMean(text.Nearest(name, slices.Compact(names)))
 	return nil, fmt.Errorf("unknown metric %q%s; hwprof list shows the metrics, and --metric 'NAME=EXPR' defines one", name, hint)
 }
 

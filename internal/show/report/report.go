@@ -106,9 +106,11 @@ func New(p *profile.Profile, opts Options) (*Report, error) {
 	if err := r.prepareFields(); err != nil {
 		return nil, err
 	}
-	if err := metric.CheckEvents(opts.Metrics, r.countTable()); err != nil {
+	ofMetrics, err := metric.CheckEvents(opts.Metrics, r.countTable())
+	if err != nil {
 		return nil, err
 	}
+	r.findings = finding.Ranked(append(r.findings, ofMetrics...))
 	r.metrics = r.newMetricSet()
 	return r, nil
 }
