@@ -22,6 +22,7 @@ type recording struct {
 func (b *Builder) assemble(summed *sums.Sums, run Run) *Profile {
 	run.Format, run.Timeline = formatVersion, b.opts.Timeline.Milliseconds()
 	run.Threads, run.CPUs = summed.Census.Threads, max(run.CPUs, summed.Census.CPUs)
+	run.DataAddresses = summed.DataAddresses
 	if b.opts.CPUWide {
 		run.Threads = 1
 	}

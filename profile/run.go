@@ -45,6 +45,8 @@ type Run struct {
 	CPUs    int `json:"cpus,omitempty"`
 
 	CallGraph string `json:"call_graph,omitempty"`
+	// DataAddresses says that samples had data addresses, or the registers that give them, so shared cache lines were looked for.
+	DataAddresses bool `json:"data_addresses,omitempty"`
 	// Timeline is the step of the time label in milliseconds, or 0.
 	Timeline int64 `json:"timeline_ms,omitempty"`
 	// Caches is the geometry that a simulated run used.

@@ -57,6 +57,7 @@ from Go's runtime/pprof work too.`,
 	})
 	flags.BoolVar(&f.opts.Source, "source", false, "show the hot functions' source, with all events beside each line")
 	flags.BoolVar(&f.opts.Topdown, "topdown", false, "show the top-down tree of a --topdown recording")
+	flags.BoolVar(&f.opts.Sharing, "sharing", false, "show the cache lines that threads contend for, and whether they share them falsely")
 	flags.BoolVar(&f.asJSON, "json", false, "write JSON")
 	flags.BoolVar(&f.asCSV, "csv", false, "write the rows as CSV")
 	flags.StringVar(&f.html, "html", "", "write a web page that needs no network to `FILE`")
@@ -68,6 +69,8 @@ from Go's runtime/pprof work too.`,
 	f.machine.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "csv", "html")
 	cmd.MarkFlagsMutuallyExclusive("csv", "source")
+	cmd.MarkFlagsMutuallyExclusive("csv", "sharing")
+	cmd.MarkFlagsMutuallyExclusive("cum", "sharing")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.GrainNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

@@ -10,5 +10,5 @@ func (o *ProfileOptions) annotate(p *profile.Profile, b annotate.Binaries) {
 	if o.Blame != profile.BlameSampled {
 		annotate.Run(p, b, annotate.Blame)
 	}
-	annotate.Run(p, b, annotate.Instructions, annotate.Fields)
+	annotate.Run(p, b, annotate.Instructions, annotate.Fields, annotate.Sharing)
 }

@@ -26,10 +26,7 @@ const hotLines = 5
 func Summarize(w io.Writer, p *profile.Profile, path string) {
 	out := bufio.NewWriter(w)
 	defer out.Flush()
-	findings := merge.Findings(p)
-	for _, run := range p.Runs {
-		findings = append(findings, run.Findings...)
-	}
+	findings := append(merge.Findings(p), finding.OfRuns(p.Runs)...)
 	// The hot lines come first, unless they are of a small part of the time.
 	isWaiting := finding.From(rule.MostlyWaiting)
 	waiting := slices.DeleteFunc(slices.Clone(findings), func(f profile.Finding) bool { return !isWaiting(f) })
@@ -54,6 +51,8 @@ func Summarize(w io.Writer, p *profile.Profile, path string) {
 	view := "--source"
 	if slices.ContainsFunc(p.Pprof.SampleType, func(t *pprof.ValueType) bool { return topdown.IsDerived(t.Type) }) {
 		view = "--topdown"
+	} else if finding.Stored(p.Runs, rule.FalseSharing) {
+		view = "--sharing"
 	}
 	fmt.Fprintf(out, "Next: %s\n  or: %s\n",
 		text.Command("hwprof", "report", view, path), text.Command("go", "tool", "pprof", "-lines", "-top", path))

@@ -74,7 +74,7 @@ func (c *Comparison) sumFieldChanges() (places []align.Place, changes []change, 
 					sums[at] = make([]stats.Estimate, len(r.events))
 				}
 				for column, part := range row.All {
-					accumulate(&sums[at][column], part)
+					sums[at][column].Merge(part)
 				}
 			}
 			for i, e := range c.events {

@@ -29,15 +29,8 @@ type amount struct {
 }
 
 func (a *amount) addRun(e stats.Estimate) {
-	accumulate(&a.sum, e)
+	a.sum.Merge(e)
 	a.squares += e.Value * e.Value
-}
-
-func accumulate(sum *stats.Estimate, e stats.Estimate) {
-	sum.Value += e.Value
-	sum.Samples += e.Samples
-	sum.Variance += e.Variance
-	sum.Restored += e.Restored
 }
 
 func (a amount) mean() float64 { return a.sum.Value / float64(a.runs) }

@@ -138,7 +138,7 @@ func (c *Comparison) sumPlaces(by tally.Grain) (places []align.Place, changes []
 					continue
 				}
 				for j, line := range r.linesFor(by) {
-					accumulate(&inRepeat[at[n][k][j]], line.values[column])
+					inRepeat[at[n][k][j]].Merge(line.values[column])
 					if !e.withoutLines {
 						callees.add(at[n][k][j]*len(c.events)+i, line.callees, column, 1/float64(len(s.repeats)))
 					}

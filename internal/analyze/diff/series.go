@@ -75,7 +75,7 @@ func (s *series) add(r *repeat, column int) {
 	s.total.addRun(total)
 	var attributed stats.Estimate
 	for _, line := range r.lines {
-		accumulate(&attributed, line.values[column])
+		attributed.Merge(line.values[column])
 	}
 	s.attributed.addRun(attributed)
 }

@@ -74,6 +74,9 @@ const (
 	UnwindTable   Rule = "unwind-table"
 )
 
+// FalseSharing names data that threads contend for only because it lies in one cache line.
+const FalseSharing Rule = "false-sharing"
+
 // Of waits.
 const (
 	IdleThreads Rule = "idle-threads"

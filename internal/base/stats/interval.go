@@ -25,6 +25,14 @@ func (e *Estimate) Add(value float64, samples uint64) {
 	}
 }
 
+// Merge adds the samples of another estimate.
+func (e *Estimate) Merge(more Estimate) {
+	e.Value += more.Value
+	e.Samples += more.Samples
+	e.Variance += more.Variance
+	e.Restored += more.Restored
+}
+
 // Bounds returns the 95% interval, treating samples as Poisson arrivals: Fay
 // and Feuer's gamma interval, which for equal weights is Garwood's exact one.
 // weight is what one more sample would stand for, so that no samples at all

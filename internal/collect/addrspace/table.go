@@ -17,6 +17,9 @@ type Process struct {
 	execed  bool
 }
 
+// HasThreads reports whether more than one of its threads is alive.
+func (p *Process) HasThreads() bool { return p.running > 1 }
+
 // A Thread is a task of the kernel.
 type Thread struct {
 	Process *Process

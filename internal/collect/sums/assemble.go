@@ -48,6 +48,7 @@ func (s *Sums) Assemble(run RunLabels) *Assembly {
 		mappings: map[*pprof.Mapping]*addrspace.Mapping{}, markers: map[string]*pprof.Location{},
 	}
 	s.restore()
+	s.splitShared()
 	a.addSampleTypes()
 	a.addCode()
 	a.addSamples()
@@ -120,7 +121,7 @@ func (a *Assembly) addSamples() {
 		}
 		a.Pprof.Sample[i] = s
 	}
-	if a.sums.Waits.IdleThreads > 0 { // their waits have moved to other rows
+	if a.sums.Waits.IdleThreads > 0 || len(a.sums.shared) > 0 { // their samples have moved to other rows
 		a.Pprof.Sample = slices.DeleteFunc(a.Pprof.Sample, func(s *pprof.Sample) bool { return slices.Max(s.Value) == 0 })
 	}
 }

@@ -43,8 +43,13 @@ func (b *heldBinaries) allLeaves() map[*pprof.Sample]binaries.Leaf {
 	}
 	b.leaves = map[*pprof.Sample]binaries.Leaf{}
 	for i, row := range b.sums.rows.rows {
-		if set := &b.sums.labels.sets.values[row.labels]; set.exact || set.inKernel || set.fault != binaries.UnknownFault {
-			b.leaves[&b.samples[i]] = binaries.Leaf{Exact: set.exact, Kernel: set.inKernel, Fault: set.fault}
+		set := &b.sums.labels.sets.values[row.labels]
+		leaf := binaries.Leaf{Exact: set.exact, Kernel: set.inKernel, Fault: set.fault}
+		if set.shared != 0 {
+			leaf.Global = b.sums.shared[set.shared-1].Global
+		}
+		if leaf != (binaries.Leaf{}) {
+			b.leaves[&b.samples[i]] = leaf
 		}
 	}
 	return b.leaves

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/cachelines"
 	"github.com/hwprof/hwprof/internal/collect/unwind"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -52,7 +53,9 @@ type Sums struct {
 	LostRecords uint64
 	Census      addrspace.Census
 	Waits       WaitSum
-	Status      record.Status // zero unless the source is live
+	// DataAddresses says that some samples could show shared cache lines.
+	DataAddresses bool
+	Status        record.Status // zero unless the source is live
 
 	plan       *event.Plan
 	opts       Options
@@ -60,6 +63,8 @@ type Sums struct {
 	stacks     stackTable
 	labels     labelTable
 	rows       rowTable
+	lines      cachelines.Table
+	shared     []cachelines.Part // what Assemble makes of lines
 	unwinding  unwind.Report
 	unused     []*symfile.File // files that no later sums need
 }

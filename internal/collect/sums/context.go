@@ -14,9 +14,10 @@ type sampleContext struct {
 	pid, tid   int32
 	cpu        int32
 
-	space  *addrspace.Space
-	thread int32 // index into labelTable.threads
-	data   recentData
+	process *addrspace.Process
+	space   *addrspace.Space
+	thread  int32 // index into labelTable.threads
+	data    recentData
 
 	// plain says that every sample feeds the same one event, and has no operation
 	// or time to label. Those with the traits of the last one then have its labels.
@@ -68,7 +69,7 @@ func (c *Collector) newContext(s *record.Sample) sampleContext {
 	events := c.eventsOf[s.Attr]
 	return sampleContext{
 		generation: c.contexts.generation, attr: s.Attr, pid: s.PID, tid: s.TID, cpu: s.CPU,
-		space: &thread.Process.Space, thread: c.sums.labels.threads.index(names), lastLabels: noLabels,
+		process: thread.Process, space: &thread.Process.Space, thread: c.sums.labels.threads.index(names), lastLabels: noLabels,
 		plain: c.plan.Attrs[s.Attr].Ops == record.OpNone && c.opts.Timeline == 0 &&
 			len(events) == 1 && wants(&c.plan.Events[events[0]], &record.Operation{}),
 	}

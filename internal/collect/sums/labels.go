@@ -14,6 +14,7 @@ type labelSet struct {
 	thread          int32 // index into labelTable.threads
 	cpu             int32
 	source, data    int32 // indexes into labelTable.strings
+	shared          int32 // 1 + an index into Sums.shared
 	period, latency uint64
 	step            uint64 // of the timeline
 	restored        bool   // it holds events that throttling hid, and no samples
@@ -28,7 +29,7 @@ type labelSet struct {
 func (l *labelSet) equal(o *labelSet) bool {
 	return l.event == o.event && l.attr == o.attr && l.thread == o.thread && l.cpu == o.cpu &&
 		l.source == o.source && l.data == o.data && l.period == o.period && l.latency == o.latency &&
-		l.step == o.step && l.restored == o.restored && l.wait == o.wait &&
+		l.step == o.step && l.restored == o.restored && l.wait == o.wait && l.shared == o.shared &&
 		l.exact == o.exact && l.inKernel == o.inKernel && l.fault == o.fault
 }
 

@@ -58,6 +58,9 @@ func (a *Assembly) sampleLabels(set labelSet) pprofLabels {
 	if set.latency != 0 {
 		l.number(schema.LabelLatency, int64(set.latency), "cycles")
 	}
+	if set.shared != 0 {
+		l.addShared(a.sums.shared[set.shared-1].Shared)
+	}
 	if opts.PID {
 		l.number(schema.LabelPID, int64(thread.pid), "count")
 	}

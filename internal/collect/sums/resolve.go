@@ -2,6 +2,7 @@ package sums
 
 import (
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/cachelines"
 	"github.com/hwprof/hwprof/internal/collect/unwind"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
@@ -18,6 +19,7 @@ type Resolved struct {
 	Stack unwind.Stack
 
 	context *sampleContext
+	contest cachelines.Contest
 }
 
 // resolve fills in r, and reports whether the sample counts for any event.

@@ -2,12 +2,14 @@ package sums
 
 import (
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/cachelines"
 	"github.com/hwprof/hwprof/internal/collect/unwind"
 )
 
 // sum adds a resolved sample to one row for each event that it counts for.
 func (c *Collector) sum(r *Resolved) {
 	s, ctx := r.Sample, r.context
+	c.watchLines(r)
 	if ctx.plain {
 		traits := sampleTraits{s.Period, s.Mode, s.Exact, faultOf(r)}
 		if ctx.lastLabels == noLabels || ctx.lastTraits != traits {
@@ -26,6 +28,10 @@ func (c *Collector) sum(r *Resolved) {
 func (c *Collector) addToRow(r *Resolved, labels int32) {
 	row := c.rowOf(r.Stack, r.Space, labels)
 	c.sums.rows.count(row, 1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
+	if r.contest.Happened() {
+		period := r.Sample.Period
+		c.sums.lines.Count(r.contest, row, cachelines.Amount{Samples: 1, Period: period, Cycles: period * r.Op.Latency})
+	}
 	if c.throttles.threads != nil {
 		c.throttles.noteSample(r.Sample, row)
 	}

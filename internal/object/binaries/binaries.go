@@ -34,6 +34,14 @@ type Leaf struct {
 	Kernel bool
 	// Fault says what a page fault was on, where the sample has the address.
 	Fault Fault
+	// Global is set for a sample on a shared cache line whose data is a file's variable.
+	Global Global
+}
+
+// A Global is a place in the variables of a file, by the file's own address.
+type Global struct {
+	File *symfile.File
+	Addr uint64
 }
 
 // A Fault is what a sampled page fault was on.

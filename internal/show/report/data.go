@@ -25,6 +25,8 @@ type Data struct {
 	Memory  []MemoryRow         `json:"memory,omitempty"`
 	Ranks   []Spread            `json:"ranks,omitempty"`
 	Source  []Listing           `json:"source,omitempty"`
+	// CacheLines is nil unless asked for, and empty where nothing is shared.
+	CacheLines []CacheLine `json:"cache_lines,omitzero"`
 }
 
 // A Value is one event's figure. An event that was not measured has none.
@@ -101,6 +103,7 @@ type SourceInstruction struct {
 func (r *Report) Data() Data {
 	d := Data{Events: []profile.Event{}, Findings: r.findings, Totals: r.values(r.totals), Rows: r.dataRows(), Ranks: r.spreads()}
 	d.Elapsed, d.Budget = elapsedOf(r.profile.Runs), counts.BudgetOf(r.profile.Runs)
+	d.CacheLines = r.cacheLines()
 	for _, a := range r.accounts {
 		d.Events = append(d.Events, a.Event)
 	}

@@ -40,6 +40,7 @@ type pageView struct {
 	Sampled     bool
 	Types       typesView
 	Memory      []memoryView
+	Sharing     *sharingView
 	Spreads     []spreadLine
 	Columns     []columnView // of every listing
 	Listings    []listingView

@@ -121,6 +121,7 @@ func (r *Report) addPlaces(v *pageView) {
 		}
 		v.Events = append(v.Events, eventView{Name: r.events[i].Name, Tables: tables})
 	}
+	v.Sharing = r.sharingView(links)
 	if r.tree != nil {
 		v.Tree = new(r.branches(lines, links))
 		v.TreeTitle = r.tree.Title

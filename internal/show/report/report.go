@@ -37,6 +37,8 @@ type Options struct {
 	Source, Topdown bool
 	// Layout, unless nil, names the type to draw. An empty name means the costliest.
 	Layout *string
+	// Sharing shows the cache lines that threads contend for.
+	Sharing bool
 	// Metrics replaces the built-in metrics that the events allow.
 	Metrics []metric.Metric
 	// Machine is the one that was recorded.

@@ -51,7 +51,10 @@ func (r *Report) WriteText(w io.Writer) error {
 		r.writeSource(out)
 	}
 	r.writeFields(out)
-	if !r.opts.Topdown && !r.opts.Source && !r.OfFields() {
+	if r.opts.Sharing {
+		r.writeSharing(out)
+	}
+	if !r.opts.Topdown && !r.opts.Source && !r.opts.Sharing && !r.OfFields() {
 		if r.tree != nil {
 			text.Paragraph(out, "  ", "This profile has a top-down tree; --topdown shows it.")
 		}

@@ -33,7 +33,9 @@ const (
 type Step struct {
 	Times uint64
 	CPU   int
-	IP    uint64
+	// Thread is 0 for the main thread. Steps that alternate quickly stand for threads that run side by side.
+	Thread int32
+	IP     uint64
 	// Skid is where the program has got to when an interrupt stops it.
 	Skid uint64
 	// Untraced says that PEBS cannot find its way back from Skid, as happens before Haswell.

@@ -66,7 +66,7 @@ type pebsSample struct {
 // sample is the record of an overflow in a step, whose interrupt came at the address skid.
 func (k *Kernel) sample(e *perfEvent, s *Step, skid uint64) record.Record {
 	sample := &record.Sample{
-		Time: k.now, PID: pid, TID: pid, CPU: int32(s.CPU), Mode: record.ModeUser,
+		Time: k.now, PID: pid, TID: pid + s.Thread, CPU: int32(s.CPU), Mode: record.ModeUser,
 		IP: skid, Period: e.period, DataSource: noDataSource, Callchain: e.callchain(s, skid), Stack: s.Stack,
 	}
 	if s.InKernel {

@@ -94,7 +94,7 @@ func (k *Kernel) MapAux(fd, offset, size int) (memory []byte, err error) {
 }
 
 func (k *Kernel) onCPU(s *Step) OnCPU {
-	return OnCPU{Time: k.now, PID: pid, TID: pid, CPU: int32(s.CPU)}
+	return OnCPU{Time: k.now, PID: pid, TID: pid + s.Thread, CPU: int32(s.CPU)}
 }
 
 // startSPE and stopSPE frame a step, as if the program got a CPU for just that: perf_log_itrace_start and arm_spe_pmu_stop.

@@ -1,0 +1,67 @@
+package fields
+
+import (
+	"fmt"
+
+	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/base/schema"
+)
+
+// LineSize is the size of a cache line. Where lines are longer, two of these lie in each.
+const LineSize = 64
+
+// Sharing says why threads contend for a cache line.
+type Sharing string
+
+// The values of the label sharing.
+const (
+	FalseSharing Sharing = "false" // they use different bytes of it
+	TrueSharing  Sharing = "true"  // they use the same bytes
+)
+
+// NoRival is the Rival of an access that has none.
+const NoRival = -1
+
+// Shared is what is known of a sample that fell on a cache line while another
+// thread was using it. The zero Shared belongs to any other sample.
+type Shared struct {
+	Sharing Sharing
+	Line    string // see LineName
+	Offset  int64  // in the line
+	// Rival is, for false sharing, the offset that this one most contends with.
+	Rival  int64
+	Thread int64 // its id, or 0 where the line had too many to tell apart
+	// Variable is the global at the address, if there is one, and Member the way
+	// from it to the address: ".hits", "[3].hits", or "+8" without types.
+	Variable, Member string
+}
+
+// LineName tells a cache line from the others of a profile.
+func LineName(pid int32, addr uint64) string { return fmt.Sprintf("%d:%#x", pid, addr) }
+
+// SharedOf returns what a sample's labels say. It reports false for one that is not on a shared line.
+func SharedOf(s *pprof.Sample) (shared Shared, ok bool) {
+	text := func(key string) string {
+		if values := s.Label[key]; len(values) > 0 {
+			return values[0]
+		}
+		return ""
+	}
+	number := func(key string, absent int64) int64 {
+		if values := s.NumLabel[key]; len(values) > 0 {
+			return values[0]
+		}
+		return absent
+	}
+	kind := Sharing(text(schema.LabelSharing))
+	if kind != FalseSharing && kind != TrueSharing {
+		return Shared{}, false
+	}
+	shared = Shared{
+		Sharing: kind, Line: text(schema.LabelCacheLine),
+		Offset: number(schema.LabelLineOffset, -1), Rival: number(schema.LabelRivalOffset, NoRival), Thread: number(schema.LabelSharer, 0),
+		Variable: text(schema.LabelGlobal), Member: text(schema.LabelMember),
+	}
+	return shared, 0 <= shared.Offset && shared.Offset < LineSize
+}

@@ -1,0 +1,200 @@
+// Package cachelines finds the cache lines that several threads use at the same
+// time, from samples that have a data address or the registers to work it out.
+// Its memory is bounded, and it keeps no register. docs/data.md tells the rules.
+package cachelines
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/collect/unwind"
+	"github.com/hwprof/hwprof/internal/object/binaries"
+	"github.com/hwprof/hwprof/internal/object/insn"
+	"github.com/hwprof/hwprof/sampler/event"
+	"github.com/hwprof/hwprof/sampler/record"
+)
+
+const (
+	lineSize = fields.LineSize
+	// window is how far apart two samples of a line may be and still belong to one spell of use.
+	window = uint64(20 * time.Millisecond)
+
+	sightingBits = 12
+	maxLines     = 1024
+	maxParts     = 1 << 16 // of all lines together
+	// maxPartsByThread is how many parts a line has before new ones no longer tell their thread.
+	maxPartsByThread = 1024
+)
+
+// A Table follows the lines that more than one thread was seen at. The zero Table is empty.
+type Table struct {
+	sites sites
+	paces *[256]pace
+	// sightings has the last sample of recent lines. Most never see a second thread, and get no further.
+	sightings *[1 << sightingBits]sighting
+	lines     map[lineKey]*line
+	parts     int
+}
+
+// A lineKey has the process, since equal addresses in two of them are different memory.
+type lineKey struct {
+	process *addrspace.Process
+	addr    uint64
+}
+
+type sighting struct {
+	key  lineKey
+	time uint64
+	tid  int32
+}
+
+// A Contest is a sample that fell on a line while another thread was using it. The zero Contest is none.
+type Contest struct {
+	line   *line
+	offset uint8
+	tid    int32
+}
+
+// Happened reports whether there was a contest.
+func (c Contest) Happened() bool { return c.line != nil }
+
+// Observe takes the next sample of a process that has several threads.
+func (t *Table) Observe(s *record.Sample, attr *event.Attr, op *record.Operation, process *addrspace.Process) Contest {
+	if !CanLocate(s, attr, op) {
+		return Contest{}
+	}
+	if t.paces == nil {
+		t.paces, t.sightings, t.lines = new([256]pace), new([1 << sightingBits]sighting), map[lineKey]*line{}
+	}
+	runningSince := t.paces[uint8(int(s.TID)+s.Attr*97)].advance(s, attr.Clock)
+	a, ok := t.sites.accessOf(s, attr, op, &process.Space)
+	if !ok {
+		return Contest{}
+	}
+	return t.observe(process, a, visit{time: s.Time, runningSince: runningSince, tid: s.TID, cpu: s.CPU, timed: attr.Clock})
+}
+
+// CanLocate reports whether a sample has what it takes to tell when, where and on which data it was taken.
+func CanLocate(s *record.Sample, attr *event.Attr, op *record.Operation) bool {
+	switch {
+	case s.Mode != record.ModeUser || s.Time == 0:
+		return false
+	case op.Addr != 0:
+		return true
+	case s.Exact || attr.Precise > 0: // its registers may be those of the interrupt, which comes later
+		return false
+	case !attr.Clock && (!attr.Hardware || attr.Ops != record.OpNone || s.CPU < 0):
+		return false
+	}
+	// Only on amd64 is it known which instruction an interrupt follows.
+	_, hasGeneral := unwind.Register(s, int(insn.RAX))
+	_, isARM64 := unwind.Register(s, int(insn.SP))
+	return hasGeneral && !isARM64
+}
+
+func (t *Table) observe(process *addrspace.Process, a access, v visit) Contest {
+	const golden = 0x9e3779b97f4a7c15
+	key := lineKey{process, a.addr &^ (lineSize - 1)}
+	l := t.lines[key]
+	if l == nil {
+		slot := &t.sightings[(key.addr+uint64(process.PID))*golden>>(64-sightingBits)]
+		last := *slot
+		*slot = sighting{key, v.time, v.tid}
+		if last.key != key || last.tid == v.tid || v.time-last.time > window {
+			return Contest{}
+		}
+		l = t.add(key)
+	}
+	if !l.observe(a, v) {
+		return Contest{}
+	}
+	if l.globals == nil {
+		l.globals = globalsAt(&process.Space, key.addr)
+	}
+	return Contest{l, uint8(a.addr % lineSize), v.tid}
+}
+
+func (t *Table) add(key lineKey) *line {
+	if len(t.lines) == maxLines {
+		for _, cold := range t.hottestFirst()[maxLines/2:] {
+			t.parts -= len(cold.parts)
+			delete(t.lines, cold.key)
+		}
+	}
+	l := &line{key: key}
+	t.lines[key] = l
+	return l
+}
+
+func (t *Table) hottestFirst() []*line {
+	return slices.SortedFunc(maps.Values(t.lines), func(a, b *line) int {
+		return cmp.Or(cmp.Compare(b.contested, a.contested), cmp.Compare(b.samples, a.samples),
+			cmp.Compare(a.key.process.PID, b.key.process.PID), cmp.Compare(a.key.addr, b.key.addr))
+	})
+}
+
+// An Amount is what samples add to a row.
+type Amount struct{ Samples, Period, Cycles uint64 }
+
+type partKey struct {
+	row, tid int32
+	offset   uint8
+}
+
+// Count notes that the sample of a contest added an amount to one of the caller's rows.
+func (t *Table) Count(c Contest, row int32, more Amount) {
+	l, key := c.line, partKey{row, c.tid, c.offset}
+	sum, known := l.parts[key]
+	if !known && len(l.parts) >= maxPartsByThread {
+		key.tid = 0
+		sum, known = l.parts[key]
+	}
+	if !known {
+		if t.parts == maxParts {
+			return
+		}
+		if l.parts == nil {
+			l.parts = map[partKey]Amount{}
+		}
+		t.parts++
+	}
+	l.parts[key] = Amount{sum.Samples + more.Samples, sum.Period + more.Period, sum.Cycles + more.Cycles}
+}
+
+// A Part is what of one row fell on one offset of a shared line, in one thread.
+type Part struct {
+	Row int32
+	Amount
+	fields.Shared
+	// Global is where the offset lies in a file's variables; its File is nil elsewhere.
+	Global binaries.Global
+}
+
+// Finish returns the parts of the lines that turned out to be shared, and empties the table.
+func (t *Table) Finish() (parts []Part) {
+	for _, l := range t.hottestFirst() {
+		kind, rivals := l.judge()
+		if kind == "" {
+			continue
+		}
+		name := fields.LineName(l.key.process.PID, l.key.addr)
+		keys := slices.SortedFunc(maps.Keys(l.parts), func(a, b partKey) int {
+			return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.tid, b.tid), cmp.Compare(a.row, b.row))
+		})
+		for _, key := range keys {
+			parts = append(parts, Part{
+				Row: key.row, Amount: l.parts[key], Global: l.globalAt(key.offset),
+				Shared: fields.Shared{
+					Sharing: kind, Line: name, Offset: int64(key.offset), Rival: rivals[key.offset], Thread: int64(key.tid),
+				},
+			})
+		}
+	}
+	t.sites.releaseFrom(0)
+	*t = Table{}
+	return parts
+}

@@ -1,0 +1,46 @@
+package sums
+
+import (
+	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/collect/cachelines"
+)
+
+// watchLines shows a sample to the table of cache lines, unless its process has nobody to share with.
+func (c *Collector) watchLines(r *Resolved) {
+	r.contest = cachelines.Contest{}
+	c.sums.DataAddresses = c.sums.DataAddresses || cachelines.CanLocate(r.Sample, r.Attr, &r.Op)
+	if c.sums.DataAddresses && r.context.process.HasThreads() {
+		r.contest = c.sums.lines.Observe(r.Sample, r.Attr, &r.Op, r.context.process)
+	}
+}
+
+// splitShared moves the samples that fell on shared cache lines into rows of
+// their own. Which lines are shared is only known at the end, and rows for all
+// lines would grow with the program's memory.
+func (s *Sums) splitShared() {
+	s.shared = s.lines.Finish()
+	for i, part := range s.shared {
+		whole := &s.rows.rows[part.Row]
+		whole.samples -= part.Samples
+		whole.period -= part.Period
+		whole.cycles -= part.Cycles
+		labels := s.labels.sets.values[whole.labels]
+		labels.shared = int32(i + 1)
+		added := s.rows.find(whole.stack, s.labels.index(&labels))
+		row := &s.rows.rows[added]
+		row.samples, row.period, row.cycles = part.Samples, part.Period, part.Cycles
+	}
+}
+
+func (l pprofLabels) addShared(shared fields.Shared) {
+	l.text(schema.LabelSharing, string(shared.Sharing))
+	l.text(schema.LabelCacheLine, shared.Line)
+	l.number(schema.LabelLineOffset, shared.Offset, "bytes")
+	if shared.Rival != fields.NoRival {
+		l.number(schema.LabelRivalOffset, shared.Rival, "bytes")
+	}
+	if shared.Thread != 0 {
+		l.number(schema.LabelSharer, shared.Thread, "count")
+	}
+}
