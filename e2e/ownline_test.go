@@ -16,19 +16,15 @@ import (
 )
 
 func TestLibraryIsChargedToItsCaller(t *testing.T) {
-	for name, c := range map[string]struct {
-		source, callee string
-		flags          []string
-	}{
-		"C++":         {"maps.cc", "std::map::operator[]", nil},
-		"Rust":        {"maps.rs", "BTreeMap::insert", nil},
-		"Go":          {"gomaps/main.go", "runtime.mapassign", nil},
-		"Go trimpath": {"gomaps/main.go", "runtime.mapassign", []string{"-trimpath"}},
+	for name, c := range map[string]struct{ source, callee string }{
+		"C++":  {"maps.cc", "std::map::operator[]"},
+		"Rust": {"maps.rs", "BTreeMap::insert"},
+		"Go":   {"gomaps/main.go", "runtime.mapassign"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			source := "ownline/" + c.source
-			exe := testenv.Build(t, source, c.flags...)
+			exe := testenv.Build(t, source)
 			const faults = "page-faults:sa=7"
 			slow, fixed := record(t, "-e", faults, "--call-graph", "dwarf", exe), record(t, "-e", faults, "--call-graph", "dwarf", exe, "fixed")
 

@@ -265,8 +265,9 @@ func (v *View) Stack(s *pprof.Sample) []Frame {
 			// Above the entry, code without a source file is a stripped _start or the main that rustc writes.
 			f := frame.function()
 			frame.StartUp = startUp && frame.role != gap && (frame.role != userCode || f == nil || f.Filename == "")
-			isLibrary := frame.role == libraryCode || frame.StartUp
-			if (n > 0 || frame.Index > owner.Index) && frame.role != hiddenCode && !(onlyOwn && isLibrary) {
+			isCaller := n > 0 || frame.Index > owner.Index
+			isLeftOut := frame.role == hiddenCode || onlyOwn && (frame.role == libraryCode || frame.StartUp)
+			if isCaller && !isLeftOut {
 				v.stack = append(v.stack, frame)
 			}
 		}

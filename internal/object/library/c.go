@@ -38,7 +38,7 @@ func isCompilerMade(name string) bool {
 }
 
 func startsLibc(name string) bool {
-	return strings.HasPrefix(name, "__libc_start_") || name == "start_thread"
+	return strings.HasPrefix(name, "__libc_start_") && !strings.HasSuffix(name, "@plt") || name == "start_thread"
 }
 
 // libcName matches the names that C reserves, and the functions of libc that commonly have samples.

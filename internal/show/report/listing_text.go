@@ -47,10 +47,10 @@ func (r *Report) writeListing(w io.Writer, l listing) (few bool) {
 	events, metrics := r.events[:r.leading], r.metrics.ofPlaces()
 	var g table.Table
 	for _, e := range events {
-		switch {
-		case e.Kind == tally.Sampled:
+		switch e.Kind {
+		case tally.Sampled:
 			g.Columns = append(g.Columns, table.Column{Group: e.Name}, table.Column{Title: "95%"}, table.Column{Title: "samples "})
-		case e.Kind == tally.Simulated:
+		case tally.Simulated:
 			g.Columns = append(g.Columns, simulatedColumn(&e, g.Columns), table.Column{}, table.Column{})
 		default:
 			g.Columns = append(g.Columns, table.Column{Title: e.Name, Apart: true}, table.Column{}, table.Column{})

@@ -14,6 +14,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/show/table"
+	"github.com/hwprof/hwprof/profile"
 )
 
 const usualParts = 10
@@ -62,13 +63,19 @@ func (r *Report) breakdowns() []breakdown {
 			slices.SortFunc(parts, func(a, b memoryPart) int {
 				return cmp.Or(cmp.Compare(b.cycles, a.cycles), cmp.Compare(b.count.Value, a.count.Value), strings.Compare(a.name, b.name))
 			})
-			if len(parts) > 0 {
+			if len(parts) > 0 && (by.label == schema.LabelSource || mayHaveAddresses(&r.events[i])) {
 				breakdowns = append(breakdowns, breakdown{i, by.label, by.noun, parts})
 			}
 		}
 	}
 	slices.SortStableFunc(breakdowns, func(a, b breakdown) int { return a.event - b.event })
 	return breakdowns
+}
+
+// mayHaveAddresses is false where an event's variables are only those few that its instructions
+// name. A table of them would mislead, and --by data accounts for the rest.
+func mayHaveAddresses(e *tally.Event) bool {
+	return e.Unit != schema.Nanoseconds && e.Kind != tally.Simulated && e.Recorded.Blame != profile.BlameStalled
 }
 
 // latencyCells gives a part's mean latency and its share of all latency.
