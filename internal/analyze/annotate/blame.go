@@ -3,9 +3,11 @@ package annotate
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 
 	pprof "github.com/google/pprof/profile"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/object/insn"
@@ -105,14 +107,23 @@ func moveLeaves(p *profile.Profile, b Binaries, mayMove func(*pprof.Mapping) boo
 		}
 	}
 	samples, files := pl.gather(p.Pprof, b, mayMove)
+	var decoding errgroup.Group
+	decoding.SetLimit(maxDecoders)
 	for file, leaves := range files {
 		code := insn.Open(file)
 		pl.amd64 = pl.amd64 || code.Arch == insn.AMD64
 		pl.otherArch = pl.otherArch || code.Arch == insn.ARM64
 		if code.Arch == insn.AMD64 {
-			findWaited(code, leaves)
+			file.PrefetchData() // for the pass that names what the moved leaves touch
+			for _, part := range inParts(file, leaves) {
+				decoding.Go(func() error {
+					findWaited(code, part)
+					return nil
+				})
+			}
 		}
 	}
+	_ = decoding.Wait() // no part fails
 	locations := newLocationTable(p.Pprof)
 	for _, s := range samples {
 		distance, known := s.leaf.waited, s.leaf.hasWaited
@@ -184,9 +195,26 @@ func (pl *placement) gather(p *pprof.Profile, b Binaries, mayMove func(*pprof.Ma
 	return samples, files
 }
 
-// findWaited decodes each function that has leaves, once.
-func findWaited(code *insn.Code, leaves []*sampledLeaf) {
+// maxDecoders bounds the memory: each holds one function.
+var maxDecoders = min(runtime.GOMAXPROCS(0), 4)
+
+// inParts sorts a file's leaves, and divides them so that no function has some in two parts.
+func inParts(file *symfile.File, leaves []*sampledLeaf) (parts [][]*sampledLeaf) {
+	const partSize = 64
 	slices.SortFunc(leaves, func(a, b *sampledLeaf) int { return cmp.Compare(a.addr, b.addr) })
+	for len(leaves) > 0 {
+		n := min(partSize, len(leaves))
+		last, _ := file.Extent(leaves[n-1].addr)
+		for n < len(leaves) && last.Start <= leaves[n].addr && leaves[n].addr < last.End {
+			n++
+		}
+		parts, leaves = append(parts, leaves[:n]), leaves[n:]
+	}
+	return parts
+}
+
+// findWaited decodes each function that has some of the sorted leaves, once.
+func findWaited(code *insn.Code, leaves []*sampledLeaf) {
 	for len(leaves) > 0 {
 		f, n := code.Function(leaves[0].addr), 1
 		for n < len(leaves) && f.Contains(leaves[n].addr) {

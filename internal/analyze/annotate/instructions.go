@@ -79,6 +79,7 @@ func Instructions(p *profile.Profile, b Binaries) []profile.Finding {
 			codes[file] = insn.Open(file)
 		}
 		if file != inFile || !f.Contains(addr) {
+			f.Release()
 			f, inFile = codes[file].Function(addr), file
 		}
 		if f == nil {
@@ -91,6 +92,7 @@ func Instructions(p *profile.Profile, b Binaries) []profile.Finding {
 			p.Pprof.Comments = append(p.Pprof.Comments, instructionPrefix+string(encoded))
 		}
 	}
+	f.Release()
 	return nil
 }
 

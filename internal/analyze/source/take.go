@@ -101,24 +101,33 @@ func NewFingerprint(content []byte, named map[int64]bool) Fingerprint {
 		number int32
 		text   []byte
 	}
-	code := make([]codeLine, 0, bytes.Count(content, []byte("\n"))+1)
+	var recent [ContextLines + 1]codeLine // a ring of the last lines of code
 	var hashed []LineHash
 	var number int32
 	var inComment bool
-	next, until := 0, 0 // code[next:until] is still to be hashed
+	count, next, until := 0, 0, 0 // of the lines of code so far, those from next to until are still to be hashed
+	ahead := slices.Sorted(maps.Keys(named))
 	for text := range bytes.Lines(bytes.TrimPrefix(content, []byte("\uFEFF"))) {
 		number++
-		isNamed := named[int64(number)]
+		for len(ahead) > 0 && ahead[0] < int64(number) {
+			ahead = ahead[1:]
+		}
+		if len(ahead) == 0 && next == until {
+			break
+		}
+		isNamed := len(ahead) > 0 && ahead[0] == int64(number) && named[ahead[0]]
 		text, inComment = withoutComments(text, inComment && !isNamed)
 		if !isNamed && len(text) == 0 {
 			continue
 		}
 		if isNamed {
-			next, until = max(next, len(code)-ContextLines), len(code)+ContextLines+1
+			next, until = max(next, count-ContextLines), count+ContextLines+1
 		}
-		code = append(code, codeLine{number, text})
-		for ; next < min(until, len(code)); next++ {
-			hashed = append(hashed, LineHash{code[next].number, hash(code[next].text)})
+		recent[count%len(recent)] = codeLine{number, text}
+		count++
+		for ; next < min(until, count); next++ {
+			line := recent[next%len(recent)]
+			hashed = append(hashed, LineHash{line.number, hash(line.text)})
 		}
 	}
 	return Fingerprint{digestOf(content), hashed}

@@ -43,6 +43,7 @@ type flow struct {
 	values     []value // behind the states
 	slotRoom   []slot  // behind their slots
 	slotBuffer []slot
+	regBuffer  []value
 }
 
 type blockState struct {
@@ -199,7 +200,8 @@ func (f *flow) makePass(onlyLose bool) (again bool) {
 
 // keepCommon leaves in s what also held in an earlier pass.
 func (f *flow) keepCommon(s, earlier *state) {
-	fresh := state{slices.Clone(s.regs), s.slots}
+	f.regBuffer = append(f.regBuffer[:0], s.regs...)
+	fresh := state{f.regBuffer, s.slots}
 	s.set(earlier)
 	f.join(s, &fresh, false)
 }

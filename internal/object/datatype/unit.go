@@ -10,6 +10,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/base/fields"
 	"github.com/hwprof/hwprof/internal/object/dwarf"
+	"github.com/hwprof/hwprof/internal/object/radix"
 )
 
 // maxSearch bounds the bytes of units that no sample hit which are searched for
@@ -199,7 +200,7 @@ func (u *unit) readOutline() *outline {
 	for i := 0; i < len(roots); i++ {
 		o.damage = cmp.Or(o.damage, roots[i].Walk(visit))
 	}
-	slices.SortStableFunc(o.functions, func(a, b functionRange) int { return cmp.Compare(a.Start, b.Start) })
+	o.functions = radix.Sorted(o.functions, func(f *functionRange) uint64 { return f.Start })
 	return o
 }
 
@@ -297,6 +298,8 @@ func (us *units) globalAt(addr uint64, symbol string, near *unit) (globalPiece, 
 	switch {
 	case near.language == fields.Go:
 		candidates = us.ofGoSymbol(symbol)
+	case strings.HasPrefix(symbol, "__"): // the C library's settings, which memcpy and malloc read, lie among its thousands of units
+		candidates = us.hit
 	case !hasAnyPrefix(symbol, "_ZT", "_ZG", "_ZSt", "_ZNSt", "std", "anon.", "vtable."): // vtables, guards and the libraries' own have no entries
 		candidates = us.searched()
 	}

@@ -38,6 +38,8 @@ type variable struct {
 	isAddress bool
 	name      string
 	rank      originRank
+	// The origins of its own memory, and of what it points at. Each is made at its first use.
+	asObject, asPointer *origin
 }
 
 // A statement is DWARF's word on what a register holds while some instructions run.
@@ -317,7 +319,14 @@ func (r *typeReader) originOf(v *variable, isObject bool) *origin {
 	if v.rank == noOrigin {
 		return nil
 	}
-	return r.intern(origin{v.name, v.rank, isObject})
+	kept := &v.asPointer
+	if isObject {
+		kept = &v.asObject
+	}
+	if *kept == nil {
+		*kept = r.intern(origin{v.name, v.rank, isObject})
+	}
+	return *kept
 }
 
 // wordOf returns the pointer that a variable has at an offset, or unknown.

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"iter"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -76,14 +77,14 @@ type sections struct {
 	locStart             uint64 // where a unit's part of them begins in a .dwp
 }
 
-// load inflates the sections in parallel, the largest first. It skips those that it has.
+// load inflates all sections but the lines in parallel, the largest first. It skips those that it has.
 func (s *sections) load(f *elffile.File, suffix string) error {
 	s.loc, s.loclists, s.types = f.Lazy(".debug_loc"+suffix), f.Lazy(".debug_loclists"+suffix), f.Lazy(".debug_types"+suffix)
 	parts := []struct {
 		name string
 		data *[]byte
 	}{
-		{"info", &s.info}, {"line", &s.line}, {"str", &s.str}, {"abbrev", &s.abbrev}, {"ranges", &s.ranges}, {"rnglists", &s.rnglists},
+		{"info", &s.info}, {"str", &s.str}, {"abbrev", &s.abbrev}, {"ranges", &s.ranges}, {"rnglists", &s.rnglists},
 		{"str_offsets", &s.strOffsets}, {"addr", &s.addr}, {"line_str", &s.lineStr}, {"aranges", &s.aranges},
 	}
 	return mapped.Each(len(parts), func(i int) (err error) {
@@ -104,6 +105,7 @@ type Data struct {
 	skeleton   *unit // in the main file, if this is split DWARF
 	typesOf    *Data // if info is that file's .debug_types
 	incomplete error
+	loadLines  func() error // Go's DWARF is read for its types alone
 
 	listed        map[uint64]bool
 	listedIndex   index
@@ -120,6 +122,7 @@ type Data struct {
 
 func newData(s sections, code span) *Data {
 	d := &Data{sections: s, code: code}
+	d.loadLines = func() error { return nil }
 	d.unitOffsets = sync.OnceValue(d.listUnits)
 	d.definedNames = sync.OnceValue(d.readDefinedNames)
 	d.unlistedIndex = sync.OnceValues(d.indexUnlisted)
@@ -138,6 +141,10 @@ func Open(f *elffile.File, links Links) (opened *Data, err error) {
 	start, end := f.Code()
 	d := newData(sections{}, span{start, end})
 	d.links = links
+	d.loadLines = sync.OnceValue(func() (err error) {
+		d.line, err = f.Data(".debug_line")
+		return err
+	})
 	if d.info, d.inflating, err = f.StartData(".debug_info"); err != nil {
 		return nil, err
 	}
@@ -161,6 +168,19 @@ func Open(f *elffile.File, links Links) (opened *Data, err error) {
 	return d, nil
 }
 
+// PrepareLookup does the inflating that a Lookup would have to. That reports what went wrong with it.
+func (d *Data) PrepareLookup() {
+	_ = d.loadLines()
+	d.Wait()
+}
+
+// PrepareLocations does the same for the location lists of variables.
+func (d *Data) PrepareLocations() {
+	_, _ = d.loc.Prefix(math.MaxUint64)
+	_, _ = d.loclists.Prefix(math.MaxUint64)
+	d.Wait()
+}
+
 // Wait ends the work that Open began. Lookup reports what went wrong with it.
 func (d *Data) Wait() { _ = d.inflating.Wait() }
 
@@ -176,6 +196,9 @@ type batch struct {
 // damaged unit costs only its own addresses, and the error is that of one such unit.
 func (d *Data) Lookup(addrs []uint64, places []Place, paths bool) (inlined []*Function, err error) {
 	defer d.Wait()
+	if err := d.loadLines(); err != nil {
+		return nil, err
+	}
 	// The listed units can be read as they are inflated; finding the others takes the whole section.
 	inlined, err = d.fill(d.divide(addrs, d.listedIndex.find), addrs, places, paths)
 	var indexErr error

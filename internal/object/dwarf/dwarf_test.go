@@ -165,7 +165,8 @@ func TestLoopsAndNestingAreBounded(t *testing.T) {
 
 func FuzzLookup(f *testing.F) {
 	for _, version := range []string{"-gdwarf-2", "-gdwarf-4", "-gdwarf-5"} {
-		s := openData(f, testenv.Build(f, "symbols/known.c", version)).sections
+		s := openData(f, testenv.Build(f, "symbols/known.c", version))
+		s.PrepareLookup()
 		f.Add(s.info, s.abbrev, s.line, slices.Concat(s.ranges, s.rnglists), s.aranges, s.str)
 	}
 	f.Fuzz(func(t *testing.T, info, abbrev, line, ranges, aranges, str []byte) {

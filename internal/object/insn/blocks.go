@@ -15,12 +15,15 @@ type surroundings struct {
 // link divides the function into blocks and joins them.
 func (f *Function) link(around surroundings) {
 	tables := f.jumpTables(around)
-	starts := make([]bool, len(f.Insts)+1)
+	r := f.room
+	r.starts, r.targets = zeroed(r.starts, len(f.Insts)+1), zeroed(r.targets, len(f.Insts))
+	starts := r.starts
 	starts[0] = true
 	for i := range f.Insts {
 		inst := &f.Insts[i]
+		r.targets[i] = Unknown
 		if target, ok := f.directTarget(inst); ok {
-			starts[target] = true
+			starts[target], r.targets[i] = true, int32(target)
 		}
 		// Padding after a jump is a block of its own, since it may never run.
 		endsPadding := inst.Kind == Padding && i+1 < len(f.Insts) && f.Insts[i+1].Kind != Padding && f.followsStop(i)
@@ -78,16 +81,17 @@ func (f *Function) landing(addr uint64) (i int, ok bool) {
 
 // divide makes the blocks, and returns the block of each instruction.
 func (f *Function) divide(starts []bool) (blockOf []int32) {
-	count := 0
-	blockOf = make([]int32, len(f.Insts))
+	r, count := f.room, 0
+	r.blockOf = zeroed(r.blockOf, len(f.Insts))
+	blockOf = r.blockOf
 	for i := range f.Insts {
 		if starts[i] {
 			count++
 		}
 		blockOf[i] = int32(count - 1)
 	}
-	f.Blocks = slices.Grow(f.Blocks, count)[:count]
-	clear(f.Blocks)
+	r.blocks = zeroed(r.blocks, count)
+	f.Blocks = r.blocks
 	for i, b := range blockOf {
 		if starts[i] {
 			f.Blocks[b].First = i
@@ -100,9 +104,10 @@ func (f *Function) divide(starts []bool) (blockOf []int32) {
 
 func (f *Function) join(blockOf []int32, tables map[int][]int) {
 	// Most blocks have no more than two edges each way, and share one allocation.
-	room := make([]int, 4*len(f.Blocks))
+	r := f.room
+	r.edges = zeroed(r.edges, 4*len(f.Blocks))
 	for b := range f.Blocks {
-		f.Blocks[b].Preds, f.Blocks[b].Succs = room[4*b:][:0:2], room[4*b+2:][:0:2]
+		f.Blocks[b].Preds, f.Blocks[b].Succs = r.edges[4*b:][:0:2], r.edges[4*b+2:][:0:2]
 	}
 	edge := func(from, toInst int) {
 		to := &f.Blocks[blockOf[toInst]]
@@ -113,8 +118,8 @@ func (f *Function) join(blockOf []int32, tables map[int][]int) {
 	}
 	for b := range f.Blocks {
 		last := f.Blocks[b].End - 1
-		if target, ok := f.directTarget(&f.Insts[last]); ok {
-			edge(b, target)
+		if target := r.targets[last]; target != Unknown {
+			edge(b, int(target))
 		}
 		if f.Insts[last].Flow == IndirectJump {
 			for _, target := range tables[last] {

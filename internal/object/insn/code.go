@@ -76,7 +76,7 @@ func (c *Code) sweep(addr uint64) *Function {
 	if size > maxFunction || size > uint64(len(code)) {
 		return nil
 	}
-	return sweep(c.Arch, slices.Clone(code[:size]), extent.Start)
+	return sweep(c.Arch, code[:size], extent.Start)
 }
 
 func (c *Code) isCode(addr uint64) bool {
@@ -88,7 +88,7 @@ func (c *Code) isCode(addr uint64) bool {
 // entriesFromParts returns where the other parts of a function jump into f.
 // Compilers move unlikely code to a cold part, which has bounds of its own.
 func (c *Code) entriesFromParts(f *Function) (entries []uint64) {
-	var parts []*Function
+	var parts []*Function // of which only the bounds are kept
 	for i := range f.Insts {
 		inst := &f.Insts[i]
 		if inst.Flow != Jump && inst.Flow != CondJump || f.Contains(inst.Target) || len(parts) == maxParts {
@@ -108,6 +108,7 @@ func (c *Code) entriesFromParts(f *Function) (entries []uint64) {
 				entries = append(entries, back.Target)
 			}
 		}
+		part.Release()
 	}
 	return entries
 }

@@ -27,6 +27,30 @@ type Function struct {
 	Garbled bool
 
 	code []byte
+	room *room
+}
+
+// room is the memory behind a function, which the next one can take over.
+// Instructions take 30 times the room of their code, and a profile has thousands of functions.
+type room struct {
+	code   []byte
+	insts  []Inst
+	blocks []Block
+	edges  []int
+	// By instruction, while the blocks are made.
+	starts           []bool
+	targets, blockOf []int32
+}
+
+var rooms = sync.Pool{New: func() any { return &room{} }}
+
+// zeroed returns n zeros, in the buffer if it is large enough.
+func zeroed[T any](buffer []T, n int) []T {
+	if n > cap(buffer) {
+		return make([]T, n, n+n/4)
+	}
+	clear(buffer[:n])
+	return buffer[:n]
 }
 
 // A Block is instructions that run one after another. A call does not end one.
@@ -60,35 +84,31 @@ func decoderOf(arch string) func(*Inst, []byte, uint64) {
 	return nil
 }
 
-// sweep finds the instructions, but no blocks.
+// sweep finds the instructions, but no blocks. It copies the code, which may be mapped from a file.
 func sweep(arch string, code []byte, start uint64) *Function {
 	decode, end := decoderOf(arch), start+uint64(len(code))
 	if decode == nil || end <= start {
 		return nil
 	}
-	f := &Function{Arch: arch, Start: start, End: end, code: code}
-	if old, ok := released.Get().(*Function); ok {
-		f.Insts, f.Blocks = old.Insts[:0], old.Blocks[:0]
-	}
-	f.Insts = slices.Grow(f.Insts, len(code)/4+4)
+	r := rooms.Get().(*room)
+	code = append(r.code[:0], code...)
+	f := &Function{Arch: arch, Start: start, End: end, Insts: slices.Grow(r.insts[:0], len(code)/4+4), code: code, room: r}
 	for at := 0; at < len(code) && !f.Garbled; {
-		f.Insts = append(f.Insts, Inst{})
+		f.Insts = slices.Grow(f.Insts, 1)[:len(f.Insts)+1]
 		inst := &f.Insts[len(f.Insts)-1]
 		decode(inst, code[at:], start+uint64(at))
 		at += int(inst.Len)
 		f.Garbled = inst.Kind == Invalid
 	}
+	r.code, r.insts = code, f.Insts
 	return f
 }
 
-var released sync.Pool
-
 // Release lets a later function use the memory of this one, which may be nil.
-// Instructions take 25 times the room of their code, and a profile has thousands of functions.
 func (f *Function) Release() {
-	if f != nil {
-		released.Put(&Function{Insts: f.Insts, Blocks: f.Blocks})
-		f.Insts, f.Blocks = nil, nil
+	if f != nil && f.room != nil {
+		rooms.Put(f.room)
+		f.Insts, f.Blocks, f.code, f.room = nil, nil, nil, nil
 	}
 }
 

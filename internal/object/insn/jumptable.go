@@ -20,7 +20,7 @@ type jumpTable struct {
 // may be far away or absent, so a table is read for as long as it points at
 // code: that can add an edge, but loses none.
 func (f *Function) jumpTables(around surroundings) map[int][]int {
-	if f.Arch != AMD64 || around.read == nil || !slices.ContainsFunc(f.Insts, isComputedJump) {
+	if f.Arch != AMD64 || around.read == nil || !f.hasComputedJump() {
 		return nil
 	}
 	var held [16][]uint64 // the addresses that each register is given anywhere
@@ -37,7 +37,7 @@ func (f *Function) jumpTables(around surroundings) map[int][]int {
 	slices.Sort(named)
 	tables, read, work := map[int][]int{}, map[jumpTable][]int{}, 0
 	for i := range f.Insts {
-		if !isComputedJump(f.Insts[i]) {
+		if !f.Insts[i].isComputedJump() {
 			continue
 		}
 		for _, table := range f.tablesOf(i, &held) {
@@ -56,7 +56,16 @@ func (f *Function) jumpTables(around surroundings) map[int][]int {
 	return tables
 }
 
-func isComputedJump(inst Inst) bool { return inst.Flow == IndirectJump && !inst.Mem.PCRelative }
+func (i *Inst) isComputedJump() bool { return i.Flow == IndirectJump && !i.Mem.PCRelative }
+
+func (f *Function) hasComputedJump() bool {
+	for i := range f.Insts {
+		if f.Insts[i].isComputedJump() {
+			return true
+		}
+	}
+	return false
+}
 
 // tablesOf returns the tables that the jump at i may take its target from:
 // those that the last indexed load before it may read.

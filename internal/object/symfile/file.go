@@ -44,7 +44,8 @@ type File struct {
 	frames        func() *elffile.Frames
 	moduleStart   func() uint64
 	linkerCanFold func() bool
-	prefetch      sync.Once
+
+	prefetch, prefetchData sync.Once
 
 	mu      sync.Mutex
 	trouble trouble
@@ -125,19 +126,6 @@ func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
 		}
 	})
 	return addr
-}
-
-// Prefetch starts to load the file's tables in the background, so that a later
-// Frames is quick.
-func (f *File) Prefetch() {
-	f.prefetch.Do(func() {
-		go f.using(func() {
-			f.kernel()
-			if f.goTable() == nil {
-				f.loadNative()
-			}
-		})
-	})
 }
 
 // Variable returns the global variable that covers one of the file's own addresses.

@@ -210,7 +210,7 @@ func (f *File) loadNative() {
 		if i == 1 {
 			f.functions()
 		} else if data := f.dwarf(); data != nil {
-			data.Wait()
+			data.PrepareLookup()
 		}
 		return nil
 	})
