@@ -42,6 +42,7 @@ The exit status is 1 when a finding is an error.`,
 			if err != nil {
 				return err
 			}
+			metrics.choice.Counted = input.Counted(m)
 			chosen, err := metrics.metrics(m)
 			if err != nil {
 				return err

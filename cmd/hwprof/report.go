@@ -100,6 +100,9 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.opts.Machine, err = f.machine.machineFor(tally.RecordedOn(p)); err != nil {
 		return err
 	}
+	for _, sampleType := range p.Pprof.SampleType {
+		f.metrics.choice.Counted = append(f.metrics.choice.Counted, sampleType.Type)
+	}
 	if f.opts.Metrics, err = f.metrics.metrics(f.opts.Machine); err != nil {
 		return err
 	}

@@ -101,6 +101,20 @@ func readProfile(r io.Reader) (*Input, error) {
 	return &Input{CPU: cpu, SMT: smt, runs: p.Runs}, nil
 }
 
+// Counted returns the names of the events in the input that its machine supported.
+func (in *Input) Counted(m *event.Machine) (names []string) {
+	table := in.table
+	if table == nil {
+		table = counts.FromRuns(in.runs, m)
+	}
+	for _, c := range table.Counts {
+		if !c.Unsupported {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 // Analyse applies today's rules to the input, as taken on machine m.
 func (in *Input) Analyse(m *event.Machine, chosen []metric.Metric) *Result {
 	if in.table != nil {

@@ -2,6 +2,7 @@ package metric
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -42,6 +43,7 @@ func define(m Metric) (*definition, error) {
 // A library is the definitions that may refer to each other, on one machine.
 type library struct {
 	machine *event.Machine // nil when unknown
+	counted []string       // see Choice
 	byName  map[libraryKey]*definition
 	inputs  map[string]Input
 }
@@ -90,7 +92,18 @@ func (l *library) resolve(name string, from *definition) *formula.Expr {
 	if from.core != "" && isEvent(name) && !strings.Contains(name, "/") {
 		return formula.Name(OnCore(from.core, name))
 	}
+	if asked, ok := strings.CutPrefix(strings.ToLower(name), "has_event("); ok && l.wasCounted(strings.TrimSuffix(asked, ")")) {
+		return formula.Truth(true)
+	}
 	return machineFact(name, l.machine)
+}
+
+func (l *library) wasCounted(name string) bool {
+	bare, _ := splitKind(name)
+	return slices.ContainsFunc(l.counted, func(counted string) bool {
+		other, _ := splitKind(counted)
+		return other == bare
+	})
 }
 
 // machineFact answers what a formula asks about the machine, such as #SMT_on.

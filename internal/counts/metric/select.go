@@ -18,6 +18,8 @@ type Choice struct {
 	Names       []string // metrics and groups, built in or from Files
 	Definitions []string // NAME=EXPR
 	Files       []string // in perf's metric JSON
+	// Counted names the events of counts that already exist. Their machine had them, whatever the catalog says.
+	Counted []string
 }
 
 // Select returns the metrics that are named and those that are defined.
@@ -55,7 +57,9 @@ func Select(m *event.Machine, choice Choice) ([]Metric, error) {
 	if err := errors.Join(unknown...); err != nil {
 		return nil, err
 	}
-	return newLibrary(m, known).prepareAll(append(chosen, own...))
+	l := newLibrary(m, known)
+	l.counted = choice.Counted
+	return l.prepareAll(append(chosen, own...))
 }
 
 func pick(name string, known []*definition, m *event.Machine) ([]*definition, error) {
@@ -113,7 +117,7 @@ func (l *library) prepareAll(chosen []*definition) ([]Metric, error) {
 // checkDashes catches cycles-instructions, which reads as one name.
 func (l *library) checkDashes(m Metric) error {
 	exists := func(name string) bool {
-		return l.byName[libraryKey{name: strings.ToLower(name)}] != nil || has(l.machine, name)
+		return l.byName[libraryKey{name: strings.ToLower(name)}] != nil || l.wasCounted(name) || has(l.machine, name)
 	}
 	for _, name := range m.Events() {
 		dashes := strings.Count(name, "-")
