@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// samplesBeforeDecoding keeps the recorder from decoding the many places that are sampled only once or twice.
-	samplesBeforeDecoding = 4
+	// samplesBeforeDecoding keeps the recorder from decoding the many places that are sampled only a few times.
+	samplesBeforeDecoding = 6
 	maxSites              = 1 << 15
 	keptFunctions         = 8
 	// keptInstructions bounds the functions that are kept beside the last one.
@@ -170,7 +170,7 @@ func (c *sites) function(file *symfile.File, addr uint64) *insn.Function {
 		c.functions = slices.Delete(c.functions, i, i+1)
 	} else {
 		if c.code[file] == nil {
-			c.code[file] = insn.Open(file)
+			c.code[file] = insn.OpenQuickly(file)
 		}
 		found.Function = c.code[file].Function(addr)
 	}

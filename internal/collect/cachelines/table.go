@@ -34,6 +34,9 @@ const (
 type Table struct {
 	sites sites
 	paces *[256]pace
+	// lastTID is the thread of the last sample, and alternated the time at which that last changed.
+	lastTID    int32
+	alternated uint64
 	// sightings has the last sample of recent lines. Most never see a second thread, and get no further.
 	sightings *[1 << sightingBits]sighting
 	lines     map[lineKey]*line
@@ -71,6 +74,12 @@ func (t *Table) Observe(s *record.Sample, attr *event.Attr, op *record.Operation
 		t.paces, t.sightings, t.lines = new([256]pace), new([1 << sightingBits]sighting), map[lineKey]*line{}
 	}
 	runningSince := t.paces[uint8(int(s.TID)+s.Attr*97)].advance(s, attr.Clock)
+	if s.TID != t.lastTID {
+		t.lastTID, t.alternated = s.TID, s.Time
+	}
+	if s.Time-t.alternated > window {
+		return Contest{} // the other threads sleep, so spare the decoding
+	}
 	a, ok := t.sites.accessOf(s, attr, op, &process.Space)
 	if !ok {
 		return Contest{}

@@ -24,13 +24,13 @@ type Code struct {
 	// Arch is AMD64, ARM64, or "" where the file has no code that can be decoded.
 	Arch string
 
-	file  *symfile.File
-	image *elffile.File
+	extent func(addr uint64) (symfile.Extent, bool)
+	image  *elffile.File
 }
 
 // Open returns the code of a file. Where that cannot be read, it has no functions.
 func Open(file *symfile.File) *Code {
-	c := &Code{file: file}
+	c := &Code{extent: file.Extent}
 	// The file's own Problem tells users of any damage.
 	_ = mapped.Guard(func() (err error) {
 		c.image, err = elffile.Parse(file.Contents())
@@ -39,6 +39,13 @@ func Open(file *symfile.File) *Code {
 		}
 		return err
 	})
+	return c
+}
+
+// OpenQuickly is Open for a recorder: it finds functions by symfile.QuickExtent.
+func OpenQuickly(file *symfile.File) *Code {
+	c := Open(file)
+	c.extent = file.QuickExtent
 	return c
 }
 
@@ -68,7 +75,7 @@ func (c *Code) Function(addr uint64) (f *Function) {
 }
 
 func (c *Code) sweep(addr uint64) *Function {
-	extent, ok := c.file.Extent(addr)
+	extent, ok := c.extent(addr)
 	if !ok {
 		return nil
 	}
@@ -115,6 +122,6 @@ func (c *Code) entriesFromParts(f *Function) (entries []uint64) {
 
 // startsFunction reports whether a jump to addr is known to be a tail call.
 func (c *Code) startsFunction(addr uint64) bool {
-	extent, ok := c.file.Extent(addr)
+	extent, ok := c.extent(addr)
 	return ok && extent.Start == addr && extent.Named && !strings.Contains(extent.Symbol, ".cold") || c.image.InPLT(addr)
 }

@@ -10,17 +10,23 @@ type Extent struct {
 }
 
 // Extent returns the function that holds one of the file's own addresses.
-func (f *File) Extent(addr uint64) (extent Extent, ok bool) {
+func (f *File) Extent(addr uint64) (extent Extent, ok bool) { return f.extent(addr, true) }
+
+// QuickExtent is Extent by Go's table and the unwind tables alone. Symbols may
+// have to be sorted or downloaded first, for which a recorder cannot wait.
+func (f *File) QuickExtent(addr uint64) (extent Extent, ok bool) { return f.extent(addr, false) }
+
+func (f *File) extent(addr uint64, bySymbols bool) (extent Extent, ok bool) {
 	f.using(func() {
 		f.note(mapped.Guard(func() error {
-			extent = f.findExtent(addr)
+			extent = f.findExtent(addr, bySymbols)
 			return nil
 		}))
 	})
 	return extent, extent.Start <= addr && addr < extent.End
 }
 
-func (f *File) findExtent(addr uint64) Extent {
+func (f *File) findExtent(addr uint64, bySymbols bool) Extent {
 	if f.image() == nil {
 		return Extent{}
 	}
@@ -29,8 +35,8 @@ func (f *File) findExtent(addr uint64) Extent {
 			return Extent{Start: start, End: end, Named: true}
 		}
 	}
-	if symbols := f.functions(); symbols != nil {
-		match := symbols.Find(addr)
+	if bySymbols && f.functions() != nil {
+		match := f.functions().Find(addr)
 		if start, end, ok := match.Bounds(); ok {
 			return Extent{Start: start, End: end, Named: true, Symbol: match.Name("")}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/fields"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/show/table"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -226,7 +227,11 @@ func (r *Report) whyNoSharing() string {
 	case !slices.ContainsFunc(runs, func(run profile.Run) bool { return run.CPUs != 1 }):
 		return "No cache line was shared: the program ran on one CPU."
 	}
-	return "No cache line was seen to be used by several threads at the same time while one of them wrote."
+	none := "No cache line was seen to be used by several threads at the same time while one of them wrote."
+	if budget := counts.BudgetOf(runs); budget != nil && budget.CPUWait > budget.OnCPU {
+		return none + " But the threads mostly waited for a CPU, so more may show on an idle machine."
+	}
+	return none
 }
 
 // A sharingView is the page's section.
