@@ -23,7 +23,8 @@ type features struct {
 	lostCount  bool // Linux 6.0
 	ownPeriods bool // Linux 6.12: see referenceAttr
 
-	perfClock bool // records have the kernel's default clock: see clock
+	perfClock   bool // records have the kernel's default clock: see clock
+	twoContexts bool // before Linux 6.2: see isContextSkew
 }
 
 // dummyAttr describes an event that counts nothing and needs no privilege.

@@ -69,6 +69,9 @@ func (s *Session) sum(readings []descriptorReading, cpu int) []record.Count {
 			}
 		}
 		c.Wanted = max(c.Wanted, c.Running)
+		if s.features.twoContexts && !s.cfg.cpuWide() && !a.SystemWide && isContextSkew(c, readings) {
+			c.Wanted = c.Running
+		}
 	}
 	return counts
 }
