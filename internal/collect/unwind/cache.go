@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
+	"github.com/hwprof/hwprof/internal/object/insn"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
@@ -21,6 +22,9 @@ type site struct {
 	// into is 1 + the distance from the start of the function, or 0 if that is unknown.
 	into uint32
 	root root // as a caller
+	// length and kind are those of the instruction here. length is 0 until a precise sample asks.
+	length uint8
+	kind   insn.Kind
 }
 
 // function returns where the site's function starts, or 0.

@@ -26,22 +26,18 @@ func (u *Unwinder) appendUnwound(stack []uint64, s *record.Sample, a *arch, chai
 		stack, why := u.walk(stack, s, a, pc, chain)
 		return u.end(stack, s, a, why)
 	}
-	// PEBS puts the event's address among the registers of the later interrupt, or
-	// gives all the event's registers. The chain starts where that interrupt came.
-	unwound, why := u.walk(stack, s, a, chain[0], chain)
-	if why == none && u.skipping == nil {
-		return unwound
-	}
-	if unwound, why = u.walk(stack, s, a, pc, nil); why == none {
-		return unwound
-	}
-	unwound, why = u.walk(stack, s, a, chain[0], chain)
-	return u.end(unwound, s, a, why)
+	return u.appendPrecise(stack, s, a, pc, chain)
 }
 
 // walk adds the frames from pc on, and says why it ended early.
 func (u *Unwinder) walk(stack []uint64, s *record.Sample, a *arch, pc uint64, chain []uint64) ([]uint64, Cause) {
-	w := u.start(s, a, pc, chain)
+	u.start(s, a, pc, chain)
+	return u.walkOn(stack, s)
+}
+
+// walkOn is walk from where the walker stands.
+func (u *Unwinder) walkOn(stack []uint64, s *record.Sample) ([]uint64, Cause) {
+	w := &u.walker
 	triedChain, fromTable := false, false
 	for depth := range maxFrames {
 		addr := w.address()

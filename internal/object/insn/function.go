@@ -74,6 +74,12 @@ func Decode(arch string, code []byte, start uint64) *Function {
 	return f
 }
 
+// DecodeAMD64 decodes the instruction at the start of code, which must not be empty.
+func DecodeAMD64(code []byte, addr uint64) (inst Inst) {
+	decodeAMD64(&inst, code, addr)
+	return inst
+}
+
 func decoderOf(arch string) func(*Inst, []byte, uint64) {
 	switch arch {
 	case AMD64:
