@@ -156,7 +156,7 @@ func describeTopdown(t *testing.T, r recording) string {
 // tryCell runs a command, and returns its cell.
 func (row machineRow) tryCell(t *testing.T, program fakekernel.Program, command machineCommand, root bool) string {
 	m := scripted(row.cpu, row.tree, program)
-	m.Root, m.MaxSampleRate = root, 100_000
+	m.Root, m.MaxSampleRate, m.callGraph = root, 100_000, sampler.Auto
 	r, err := m.tryRequest(t, command.request)
 	if err == nil {
 		for _, f := range r.Runs[0].Findings {

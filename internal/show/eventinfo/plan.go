@@ -44,6 +44,10 @@ type Attr struct {
 	ExcludeGuest   bool   `json:"exclude_guest,omitempty"`
 	ContextSwitch  bool   `json:"context_switch,omitempty"`
 
+	// KernelToCaller says that exclude_kernel is cleared where privilege allows, and Twin that a second counter only counts.
+	KernelToCaller bool `json:"kernel_to_caller,omitempty"`
+	Twin           bool `json:"twin,omitempty"`
+
 	FilterLater bool   `json:"filtered_later,omitempty"`
 	Memory      bool   `json:"memory,omitempty"`
 	CoreType    string `json:"core_type,omitempty"`
@@ -77,7 +81,7 @@ func DescribePlan(m *event.Machine, plan *event.Plan, callGraph string) Plan {
 			Period: a.Period, Freq: a.Freq, Precise: a.Precise, MinPrecise: a.MinPrecise,
 			ExcludeUser: !a.User && !a.FilterLater, ExcludeKernel: !a.Kernel && !a.FilterLater,
 			ExcludeGuest: a.ExcludeGuest, ibs: a.IBS || a.Ops == record.OpSPE,
-			FilterLater: a.FilterLater, Memory: a.Ops.HasData(),
+			KernelToCaller: a.KernelToCaller, Twin: a.Twin, FilterLater: a.FilterLater, Memory: a.Ops.HasData(),
 			CoreType: a.CoreType, CPUs: a.CPUs, Counters: a.Counters, Follows: a.Follows, Auxiliary: a.Auxiliary,
 		}
 		if a.Wait { // it is sampled in the scheduler, whichever frames it keeps
@@ -163,6 +167,12 @@ func (a Attr) writeRows(s *sheet) {
 	if a.ContextSwitch {
 		s.row("samples", "give the stack at each context switch; the switch records after them give the wait's length")
 		s.row("privilege", "without it, exclude_kernel=1: the totals stay exact, and long waits get their stacks from /proc")
+	}
+	if a.KernelToCaller {
+		s.row("privilege", "with it, exclude_kernel=0: kernel time goes to its caller, as [kernel]")
+	}
+	if a.Twin {
+		s.row("twin", "a second counter takes no samples, and so is never throttled")
 	}
 	if a.Memory {
 		s.row("samples", "hold the address of the data")

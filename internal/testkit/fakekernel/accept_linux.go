@@ -24,7 +24,8 @@ func (e *perfEvent) precise() int            { return int(e.attr.Bits / unix.Per
 func (k *Kernel) accept(e *perfEvent) error {
 	switch {
 	case e.wants(unix.PERF_SAMPLE_WEIGHT) && e.wants(unix.PERF_SAMPLE_WEIGHT_STRUCT),
-		e.wants(unix.PERF_SAMPLE_REGS_USER) && e.attr.Sample_regs_user == 0,
+		e.wants(unix.PERF_SAMPLE_REGS_USER) && !k.hasRegisters(e.attr.Sample_regs_user),
+		e.has(unix.PerfBitInherit) && e.wants(unix.PERF_SAMPLE_READ) && !e.wants(unix.PERF_SAMPLE_TID), // perf_event_alloc
 		e.wants(unix.PERF_SAMPLE_STACK_USER) && (e.attr.Sample_stack_user%8 != 0 || e.attr.Sample_stack_user >= 1<<16-1):
 		return unix.EINVAL
 	case !e.has(unix.PerfBitExcludeKernel) && !k.allows(1), e.pid == -1 && !k.allows(0):
@@ -41,6 +42,15 @@ func (k *Kernel) accept(e *perfEvent) error {
 		return unix.EINVAL
 	}
 	return nil
+}
+
+// hasRegisters follows perf_reg_validate. x86-64 has no ds, es, fs and gs to give, and its xmm registers are not the user's.
+func (k *Kernel) hasRegisters(mask uint64) bool {
+	known := uint64(1<<24-1) &^ (0xf << 12)
+	if k.CPU.Arm {
+		known = 1<<33 - 1
+	}
+	return mask != 0 && mask&^known == 0
 }
 
 // allows reports whether the caller may do what needs perf_event_paranoid at a level or below.
@@ -86,7 +96,7 @@ func (k *Kernel) acceptCore(e *perfEvent, core *PMU) error {
 	e.core = core
 	checks := []func(*perfEvent) error{checkSampling, mapEvent, checkExtraRegister, checkBranchStack, checkSlotMetric, k.checkLoadLatency, k.checkAnyThread}
 	if k.CPU.Arm {
-		checks = []func(*perfEvent) error{checkBranchStack, mapEvent, checkExcludeGuest}
+		checks = []func(*perfEvent) error{checkBranchStack, mapEvent, checkEventFilter}
 	}
 	for _, check := range checks {
 		if err := check(e); err != nil {
@@ -175,9 +185,10 @@ func (k *Kernel) checkAnyThread(e *perfEvent) error {
 	return nil
 }
 
-// checkExcludeGuest follows m1_pmu_set_event_filter.
-func checkExcludeGuest(e *perfEvent) error {
-	if e.core.needsExcludeGuest && !e.has(unix.PerfBitExcludeGuest) {
+// checkEventFilter follows m1_pmu_set_event_filter and armv8pmu_set_event_filter.
+func checkEventFilter(e *perfEvent) error {
+	isApple := e.core.needsExcludeGuest
+	if isApple && !e.has(unix.PerfBitExcludeGuest) || !isApple && e.has(unix.PerfBitExcludeIdle) {
 		return unix.EOPNOTSUPP
 	}
 	return nil
@@ -212,6 +223,7 @@ func (k *Kernel) acceptIBS(e *perfEvent) error {
 	case e.wants(unix.PERF_SAMPLE_BRANCH_STACK):
 		return unix.EOPNOTSUPP
 	case e.leader != e && e.leader.attr.Type == e.attr.Type, e.attr.Sample == 0,
+		!e.has(unix.PerfBitFreq) && e.attr.Sample%16 != 0,
 		e.has(excludeOthers), e.has(excludeLevels) && !filters:
 		return unix.EINVAL
 	}

@@ -40,6 +40,9 @@ func TestRefusals(t *testing.T) {
 		"call stacks in a guest":      {IceLakeGuest(), []attr{callStack}, unix.EOPNOTSUPP},
 		"call stacks on AMD":          {Zen4(true), []attr{callStack}, unix.EOPNOTSUPP},
 		"call stacks on Arm":          {Neoverse(8), []attr{callStack}, unix.EOPNOTSUPP},
+		"Arm without idle time":       {Neoverse(8), []attr{{Bits: unix.PerfBitExcludeIdle}}, unix.EOPNOTSUPP},
+		"the register ds":             {SkylakeX(), []attr{{Sample_type: unix.PERF_SAMPLE_REGS_USER, Sample_regs_user: 1 << 12}}, unix.EINVAL},
+		"the register x12":            {Neoverse(8), []attr{{Sample_type: unix.PERF_SAMPLE_REGS_USER, Sample_regs_user: 1 << 12}}, nil},
 		"Apple with guests":           {AppleM1(), []attr{{}}, unix.EOPNOTSUPP},
 		"Apple without guests":        {AppleM1(), []attr{{Bits: unix.PerfBitExcludeGuest}}, nil},
 	} {
