@@ -22,9 +22,7 @@ user() { name=$1; limits=$2; shift 2; note $name su nobody -c "$limits; exec ../
 const guestScript = guestFunctions + `
 sysctl -qw kernel.perf_cpu_time_max_percent=0 kernel.perf_event_paranoid=2
 rec split -e cycles:sa=100003 ../puppet split=30
-rec calm -e cycles:sa=200003 ../puppet phases=100
-# The recorder must not take the only CPU in the middle of a stop, which would then seem longer.
-rec hot --call-graph none --ring-size 16M -e cycles:sa=2000 ../puppet phases=100
+rec hotshort -e cycles:sa=2000 ../puppet split=10
 events=cycles:sa=200003; for i in 1 2 3 4 5 6 7 8 9 10; do events=$events,r8:sa=1000000007:name=copy$i; done
 rec multiplexed -e $events ../puppet split=200
 rec passes --passes -e $events ../puppet split=10
@@ -57,6 +55,14 @@ rec cgroup --cgroup /box -e page-faults:sa=1 \
 sysctl -qw kernel.perf_cpu_time_max_percent=25 kernel.perf_event_max_sample_rate=1000
 rec throttled -e cycles:sa=20011 ../puppet split=20
 rec advised -e $(grep -o 'cycles:sa=[0-9]*' throttled.err | head -n 1) ../puppet split=20
+`
+
+// longThrottlingScript takes 30,000 samples, which is slow under emulation, so only one kernel runs it.
+const longThrottlingScript = guestFunctions + `
+sysctl -qw kernel.perf_cpu_time_max_percent=0
+rec calm -e cycles:sa=100003 ../puppet phases=50
+rec hot -e cycles:sa=2000 ../puppet phases=50
+cd ..
 `
 
 const twoCPUScript = guestFunctions + `
@@ -95,8 +101,13 @@ func TestRecordInTheGuest(t *testing.T) {
 			guest := testenv.NewGuest(t)
 			guest.Kernel = kernel
 			guest.Build(t, "puppet", "puppet.c")
-			guest.Run(t, guestScript)
 			g := guestResults(filepath.Join(guest.Dir, "out"))
+			if kernel == "6.12" {
+				guest.Run(t, longThrottlingScript+guestScript)
+				t.Run("long throttling", g.testLongThrottling)
+			} else {
+				guest.Run(t, guestScript)
+			}
 			t.Run("counters", g.testCounters)
 			t.Run("throttling", g.testThrottling)
 			t.Run("privilege", g.testPrivilege)

@@ -18,9 +18,9 @@ import (
 	"github.com/hwprof/hwprof/sampler"
 )
 
-// A stop hides up to two million cycles. The one in which heavy ends goes to heavy
-// whole, so light must be over twenty stops long for 5% to hold wherever that falls.
-func (g guestResults) testThrottling(t *testing.T) {
+// A stop hides up to two million cycles. The one in which heavy ends is halved between the
+// two, so light must be over ten stops long for 5% to hold wherever that falls.
+func (g guestResults) testLongThrottling(t *testing.T) {
 	calm, hot := g.recording(t, "calm"), g.recording(t, "hot")
 	e := hot.event(t, "cycles")
 	hidden := float64(*e.Counted - e.Attributed)
@@ -35,6 +35,18 @@ func (g guestResults) testThrottling(t *testing.T) {
 		want := float64(calm.sum(t, "cycles", in(function)))
 		near(t, function+"'s throttled cycles", float64(hot.sum(t, "cycles", in(function))), want, 0.05*want)
 	}
+	holdsTruth(t, functionValues(t, hot, "cycles"), map[string]float64{"heavy": 75e6, "light": 25e6}) // a turn is two cycles
+}
+
+func (g guestResults) testThrottling(t *testing.T) {
+	// With phases shorter than a stop the estimates are off, and the intervals must allow for that.
+	short := g.recording(t, "hotshort")
+	if short.event(t, "cycles").Throttling.Restored == 0 {
+		t.Errorf("nothing was given back:\n%s", short.summary)
+	}
+	near(t, "throttled cycles", float64(short.sum(t, "cycles", everywhere)), 20e6, 0.02*20e6)
+	holdsTruth(t, functionValues(t, short, "cycles"), map[string]float64{"heavy": 15e6, "light": 5e6})
+
 	before, after := g.recording(t, "throttled"), g.recording(t, "advised")
 	if before.event(t, "cycles").Throttled == 0 || after.event(t, "cycles").Throttled > 0 {
 		t.Errorf("the advice under a low cap does not end the throttling:\n%s\n%s", before.summary, after.summary)
@@ -47,20 +59,35 @@ type lineValue struct {
 	High                    *float64
 }
 
+type reportedRow struct {
+	Function string
+	Line     int
+	Values   map[string]lineValue
+}
+
+func reportedRows(t *testing.T, r recording, by string) []reportedRow {
+	t.Helper()
+	var report struct{ Rows []reportedRow }
+	if err := json.Unmarshal([]byte(testenv.Run(t, command(t, t.TempDir(), "report", "--json", "--by", by, r.path))), &report); err != nil {
+		t.Fatal(err)
+	}
+	return report.Rows
+}
+
+func functionValues(t *testing.T, r recording, event string) map[string]lineValue {
+	t.Helper()
+	values := map[string]lineValue{}
+	for _, row := range reportedRows(t, r, "function") {
+		values[row.Function] = row.Values[event]
+	}
+	return values
+}
+
 // lineValues returns an event's figures by the marks of chase.c's lines.
 func lineValues(t *testing.T, r recording, event string) map[string]lineValue {
 	t.Helper()
-	var report struct {
-		Rows []struct {
-			Line   int
-			Values map[string]lineValue
-		}
-	}
-	if err := json.Unmarshal([]byte(testenv.Run(t, command(t, t.TempDir(), "report", "--json", r.path))), &report); err != nil {
-		t.Fatal(err)
-	}
 	values := map[string]lineValue{}
-	for _, row := range report.Rows {
+	for _, row := range reportedRows(t, r, "line") {
 		for _, mark := range []string{"chase", "visit", "call"} {
 			if row.Line == testenv.Line(t, "chase.c", mark) {
 				values[mark] = row.Values[event]
@@ -68,6 +95,15 @@ func lineValues(t *testing.T, r recording, event string) map[string]lineValue {
 		}
 	}
 	return values
+}
+
+func holdsTruth(t *testing.T, values map[string]lineValue, truths map[string]float64) {
+	t.Helper()
+	for name, truth := range truths {
+		if v := values[name]; v.High == nil || truth < v.Low || truth > *v.High {
+			t.Errorf("%s is %+v, which leaves out %.0f", name, v, truth)
+		}
+	}
 }
 
 func TestScriptedThrottling(t *testing.T) {
@@ -82,14 +118,6 @@ func TestScriptedThrottling(t *testing.T) {
 		m.MaxSampleRate, m.SampleCost, m.callGraph = 10_000, 20*time.Microsecond, sampler.NoCallGraph
 		fakemachine.Set(m.tree, "proc/sys/kernel/", "perf_event_max_sample_rate", "10000")
 		return m
-	}
-	holdsTruth := func(t *testing.T, values map[string]lineValue, truths map[string]float64) {
-		t.Helper()
-		for mark, truth := range truths {
-			if v := values[mark]; v.High == nil || truth < v.Low || truth > *v.High {
-				t.Errorf("%s is %+v, which leaves out %.0f", mark, v, truth)
-			}
-		}
 	}
 	adviceEndsIt := func(t *testing.T, r recording, m scriptedMachine, name string) {
 		t.Helper()

@@ -17,7 +17,7 @@ type Throttling struct {
 	Share   float64 `json:"share"`
 	// Twin says that a second counter went on counting, so that the count is whole.
 	Twin bool `json:"twin"`
-	// Restored is how many of the events in the stops were given back to the stacks sampled just before.
+	// Restored is how many of the events in the stops were given back to the stacks sampled next to them.
 	Restored uint64 `json:"restored"`
 	// Rate is the events a second in the throttled code. Without a twin, it is the most that fits the samples.
 	Rate float64 `json:"rate"`

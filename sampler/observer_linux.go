@@ -91,7 +91,11 @@ func (s *Session) closeSwitchReporters() {
 
 func (s *Session) isClosed(d descriptor) bool { return s.switchesClosed && isSwitchReporter(d) }
 
-func (s *Session) deliverSwitch(r *record.Switch) {
+// deliverSwitch also yields the record where it may end a throttled thread's stop.
+func (s *Session) deliverSwitch(r *record.Switch, yield func(record.Record)) {
+	if s.throttled && r.Out {
+		yield(&record.Switch{Attr: -1, Time: r.Time, PID: r.PID, TID: r.TID, Out: true, Preempted: r.Preempted})
+	}
 	if s.ObservesSwitches() && !s.cfg.Observer.Switched(r) {
 		s.endSwitches()
 	}

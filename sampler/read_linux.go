@@ -141,13 +141,13 @@ func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) 
 			}
 		case *record.Switch:
 			if r.Attr == s.switchLayout() {
-				s.deliverSwitch(r)
+				s.deliverSwitch(r, yield)
 				return
 			}
 		case *record.Mmap:
 			r.Date = time.Now().Add(time.Duration(r.Time - s.clock.now()))
 		case *record.Throttle:
-			r.Tick = tick
+			r.Tick, s.throttled = tick, true
 		case *record.Lost:
 			s.deliverLost(r, yield)
 			return

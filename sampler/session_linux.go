@@ -43,6 +43,8 @@ type Session struct {
 	existing []record.Record // what ran before us, until the first Read
 	reread   map[int32]bool  // processes read from /proc since tracking records were last lost
 	losses   losses
+	// throttled says that the kernel has stopped a counter for sampling too fast.
+	throttled bool
 	// The switch reporters have been stopped, and maybe closed.
 	switchesEnded, switchesClosed bool
 	// What the last Flush found.
@@ -81,7 +83,7 @@ func (s *Session) start() error {
 		return err
 	}
 	s.merger.spe = newSPESource(s)
-	s.features.perfClock = s.merger.spe != nil
+	s.features.perfClock, s.features.twoContexts = s.merger.spe != nil, hasTwoContexts()
 	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
 		return s.explain(err, nil, site{})

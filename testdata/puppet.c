@@ -57,10 +57,8 @@ ACTION split(long millions) {
 	}
 }
 
-// phases does the work of split with one change of function. It needs root, to be seldom preempted.
+// phases does the work of split with one change of function.
 ACTION phases(long millions) {
-	if (nice(-20) == -1)
-		abort();
 	heavy(millions * 750000);
 	light(millions * 250000);
 }

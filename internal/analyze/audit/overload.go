@@ -27,7 +27,7 @@ func (a *audit) throttled(c counts.Count) {
 	effect := "Nothing counted it meanwhile, so its figures are lower bounds, and the busiest code is under-reported."
 	if t.Twin {
 		share := float64(t.Restored) / max(c.Value, 1)
-		effect = fmt.Sprintf("Its count is whole, but %s of it was given back to the code sampled just before, so figures marked ~ are less sure.",
+		effect = fmt.Sprintf("Its count is whole, but %s of it was given back to the code sampled next to each stop, so figures marked ~ are less sure.",
 			text.PercentInProse(share))
 		if max(share, t.Share) < minorShare {
 			severity = profile.Note

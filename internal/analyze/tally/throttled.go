@@ -33,10 +33,14 @@ func (e *Event) allowForThrottling(part stats.Estimate, low, high float64) (floa
 	}
 	share := min(part.Restored/all, 1)
 	withOdds := func(factor float64) float64 { return all * factor * share / (factor*share + 1 - share) }
+	// Each stop is also given away on the word of a few samples, and so counts as
+	// one more sample itself. Stops differ in length, so each is taken to hide twice the mean.
+	stop := 2 * all / float64(max(e.Recorded.Throttled, 1))
+	fewest, most := stats.Estimate{Value: part.Restored, Variance: part.Restored * stop}.Bounds(stop)
 	if sampled := part.Value - part.Restored; sampled > 0 {
-		low += withOdds(1.0/restoredOdds) * low / sampled
+		low += min(withOdds(1.0/restoredOdds)*low/sampled, fewest)
 	}
 	// Any code may have run during the stops, unseen, as much as it did between them.
 	unseen := high * throttling.Share / max(1-throttling.Share, 1e-6)
-	return low, high + max(withOdds(restoredOdds), min(unseen, all))
+	return low, high + min(max(withOdds(restoredOdds), unseen, most), all)
 }

@@ -20,7 +20,7 @@ const (
 	LabelThread   = "thread"
 	LabelSource   = "source"
 	LabelData     = "data"
-	LabelRestored = "restored" // on events that throttling hid, given back to the stacks sampled just before
+	LabelRestored = "restored" // on events that throttling hid, given back to the stacks sampled next to the stops
 	LabelCoreType = "core_type"
 	LabelHost     = "host"
 	LabelRun      = "run" // the run's id, in a recording of several runs

@@ -32,7 +32,7 @@ type EventSum struct {
 	Period, Attributed uint64
 	// KernelSamples and KernelAttributed are the parts that were taken in kernel mode.
 	KernelSamples, KernelAttributed uint64
-	// Restored is what throttling hid, and was given back to the stacks sampled just before.
+	// Restored is what throttling hid, and was given back to the stacks sampled next to the stops.
 	Restored uint64
 }
 

@@ -113,6 +113,8 @@ func (c *Collector) Add(r record.Record) {
 		}
 	case *record.Throttle:
 		c.addThrottle(r)
+	case *record.Switch:
+		c.noteSwitch(r)
 	case *record.Status:
 		c.sums.Status = *r
 	case *record.Count:

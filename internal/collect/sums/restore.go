@@ -73,7 +73,7 @@ func (a *AttrSum) hidden(attr *event.Attr) uint64 {
 }
 
 // restore gives the events that throttling hid back to the stacks that were
-// sampled just before each stop, in rows of their own.
+// sampled next to each stop, in rows of their own.
 func (s *Sums) restore() {
 	for i := range s.Attrs {
 		attr, sum := &s.plan.Attrs[i], &s.Attrs[i]

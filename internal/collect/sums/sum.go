@@ -33,7 +33,7 @@ func (c *Collector) addToRow(r *Resolved, labels int32) {
 		c.sums.lines.Count(r.contest, row, cachelines.Amount{Samples: 1, Period: period, Cycles: period * r.Op.Latency})
 	}
 	if c.throttles.threads != nil {
-		c.throttles.noteSample(r.Sample, row)
+		c.noteSample(r.Sample, row)
 	}
 }
 

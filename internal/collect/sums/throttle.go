@@ -11,7 +11,7 @@ import (
 // PERF_RECORD_THROTTLE and then that last sample, and stops the counter. It
 // writes PERF_RECORD_UNTHROTTLE at the next tick or, if the thread has left the
 // CPU by then, when the thread returns. This file pairs the two records, and
-// notes which rows were being sampled when each stop began.
+// notes which rows were being sampled around each stop.
 
 // longestTick is that of CONFIG_HZ=100, and stands in where the source does not know.
 const longestTick = 10 * time.Millisecond
@@ -36,7 +36,9 @@ type attrThread struct {
 type stop struct {
 	attrThread
 	began, tick uint64
+	left        uint64         // when its thread left the CPU, or 0 if it was not seen to
 	before      []recentSample // the samples that led to it, oldest first
+	length      uint64         // set at its end
 }
 
 type recentSample struct {
@@ -50,6 +52,7 @@ type burst struct {
 	samples   uint64
 	lastStop  *stop
 	awaitLast bool // the sample that caused lastStop is still to come
+	awaitNext bool // lastStop has ended, and is to be shared with the samples that follow it
 }
 
 // A stopTally adds up stops, or one row's shares of them.
@@ -87,7 +90,7 @@ func (c *Collector) throttleAttr(attr int, r *record.Throttle) {
 		return
 	}
 	t, key := &c.throttles, streamKey{attr, r.Stream}
-	c.endStop(key, r.Time) // also before another stop, whose predecessor's end may have been lost
+	c.endStop(key, r.Time, r.TID) // also before another stop, whose predecessor's end may have been lost
 	if r.Resumed {
 		return
 	}
@@ -103,6 +106,7 @@ func (c *Collector) throttleAttr(attr int, r *record.Throttle) {
 		t.threads[s.attrThread] = b
 		sum.Threads++
 	}
+	c.placeAwaited(b)
 	for i := b.samples - min(b.samples, uint64(len(b.latest))); i < b.samples; i++ {
 		if sample := b.latest[i%uint64(len(b.latest))]; sample.time+s.tick > s.began {
 			s.before = append(s.before, sample)
@@ -117,8 +121,8 @@ func (c *Collector) throttleAttr(attr int, r *record.Throttle) {
 }
 
 // noteSample remembers the row of a sample, if its thread has been throttled before.
-func (t *throttleTracker) noteSample(s *record.Sample, row int32) {
-	b := t.threads[attrThread{s.Attr, s.TID}]
+func (c *Collector) noteSample(s *record.Sample, row int32) {
+	b := c.throttles.threads[attrThread{s.Attr, s.TID}]
 	if b == nil {
 		return
 	}
@@ -130,24 +134,69 @@ func (t *throttleTracker) noteSample(s *record.Sample, row int32) {
 	}
 	b.latest[b.samples%uint64(len(b.latest))] = sample
 	b.samples++
+	if b.samples == uint64(len(b.latest)) {
+		c.placeAwaited(b)
+	}
 }
 
-// endStop shares a stop, if there is one, among the samples that led to it.
-func (c *Collector) endStop(key streamKey, now uint64) {
+// noteSwitch notes when a stopped thread leaves its CPU. Nothing more is hidden then, though the stop lasts until it returns.
+func (c *Collector) noteSwitch(r *record.Switch) {
+	if c.throttles.threads == nil || !r.Out || c.opts.CPUWide {
+		return
+	}
+	for attr := range c.plan.Attrs {
+		if b := c.throttles.threads[attrThread{attr, r.TID}]; b != nil && b.lastStop.left == 0 {
+			b.lastStop.left = r.Time
+		}
+	}
+}
+
+// endStop ends a stop, if there is one. tid is the thread that is running.
+func (c *Collector) endStop(key streamKey, now uint64, tid int32) {
 	s := c.throttles.open[key]
 	if s == nil {
 		return
 	}
 	delete(c.throttles.open, key)
-	if b := c.throttles.threads[s.attrThread]; b != nil && b.lastStop == s {
-		b.awaitLast = false
-	}
-	length := now - min(now, s.began)
-	if length > s.tick*3/2 { // the thread left the CPU at some time before the next tick
-		length = s.tick / 2
+	ended := cmp.Or(s.left, now)
+	s.length = ended - min(ended, s.began)
+	if s.length > s.tick*3/2 { // the thread left the CPU at some time before the next tick
+		s.length = s.tick / 2
 	}
 	sum := &c.sums.Attrs[s.attr].Throttling
-	sum.Stopped += time.Duration(length)
+	sum.Stopped += time.Duration(s.length)
+	if tid != s.tid && ended < now && now-s.began <= s.tick*3/2 {
+		// Threads of one process swap their counters at a switch, so another ran on with this one stopped.
+		sum.Stopped += time.Duration(now - ended)
+	}
+
+	b, attr := c.throttles.threads[s.attrThread], &c.plan.Attrs[s.attr]
+	if b != nil && b.lastStop == s {
+		b.awaitLast = false
+		// Where all code causes the event at one rate, what follows a stop says as much of it as what led to it.
+		b.awaitNext = (attr.Clock || attr.Steady) && b.samples == 0
+		if b.awaitNext {
+			return
+		}
+	}
+	c.place(s, nil)
+}
+
+// placeAwaited places a thread's last stop, if that waits for the samples after it.
+func (c *Collector) placeAwaited(b *burst) {
+	if !b.awaitNext {
+		return
+	}
+	b.awaitNext = false
+	s, after := b.lastStop, b.latest[:b.samples]
+	for len(after) > 0 && after[len(after)-1].time > s.began+s.length+s.tick {
+		after = after[:len(after)-1]
+	}
+	c.place(s, after)
+}
+
+// place shares a stop among the samples that led to it, and gives half to those after it, if any.
+func (c *Collector) place(s *stop, after []recentSample) {
 	if len(s.before) == 0 {
 		return
 	}
@@ -156,15 +205,23 @@ func (c *Collector) endStop(key streamKey, now uint64) {
 	if last.time > first.time {
 		eventsPerNanosecond = float64(last.period) * float64(len(s.before)-1) / float64(last.time-first.time)
 	}
-	sum.placed.add(float64(length), eventsPerNanosecond)
-	if sum.byRow == nil {
-		sum.byRow = map[int32]stopTally{}
+	sum, length := &c.sums.Attrs[s.attr].Throttling, float64(s.length)
+	sum.placed.add(length, eventsPerNanosecond)
+	if len(after) > 0 {
+		length /= 2
+		sum.addToRows(after, length, eventsPerNanosecond)
 	}
-	each := float64(length) / float64(len(s.before))
-	for _, sample := range s.before {
-		share := sum.byRow[sample.row]
-		share.add(each, eventsPerNanosecond)
-		sum.byRow[sample.row] = share
+	sum.addToRows(s.before, length, eventsPerNanosecond)
+}
+
+func (t *Throttling) addToRows(samples []recentSample, nanoseconds, eventsPerNanosecond float64) {
+	if t.byRow == nil {
+		t.byRow = map[int32]stopTally{}
+	}
+	for _, sample := range samples {
+		share := t.byRow[sample.row]
+		share.add(nanoseconds/float64(len(samples)), eventsPerNanosecond)
+		t.byRow[sample.row] = share
 	}
 }
 
@@ -172,18 +229,25 @@ func (c *Collector) endStop(key streamKey, now uint64) {
 func (c *Collector) endStopsOf(exit *record.Exit) {
 	for key, s := range c.throttles.open {
 		if s.tid == exit.TID && !c.opts.CPUWide {
-			c.endStop(key, exit.Time)
+			c.endStop(key, exit.Time, s.tid)
 		}
 	}
 	for attr := range c.plan.Attrs {
-		delete(c.throttles.threads, attrThread{attr, exit.TID})
+		thread := attrThread{attr, exit.TID}
+		if b := c.throttles.threads[thread]; b != nil {
+			c.placeAwaited(b)
+			delete(c.throttles.threads, thread)
+		}
 	}
 }
 
 // endAllStops ends the stops before their rows are handed over. How long they go on is not known.
 func (c *Collector) endAllStops() {
 	for key, s := range c.throttles.open {
-		c.endStop(key, s.began+s.tick/2)
+		c.endStop(key, s.began+s.tick/2, s.tid)
+	}
+	for _, b := range c.throttles.threads {
+		c.placeAwaited(b)
 	}
 	c.throttles = throttleTracker{}
 }
