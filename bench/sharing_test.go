@@ -25,14 +25,14 @@ var sharingPrograms = []struct {
 	{"Rust", "sharing.rs", []string{"heap", "global"}, nil},
 }
 
-const sharingCount = 10_000_000
+const sharingCount = 20_000_000
 
 func recordSharing(b *testing.B, path, exe, form string, count int, flags ...string) *exec.Cmd {
 	return exec.Command(testenv.Hwprof(b), slices.Concat([]string{"record", "-o", path}, flags, []string{exe, form, strconv.Itoa(count)})...)
 }
 
 // BenchmarkSharingFindings reports in how many of 20 plain recordings each form
-// raises false-sharing. It needs two idle CPUs.
+// raises false-sharing. It needs two idle CPUs: cpus is how many the program had on average.
 func BenchmarkSharingFindings(b *testing.B) {
 	const runs = 20
 	testenv.Sampling(b)
@@ -40,7 +40,7 @@ func BenchmarkSharingFindings(b *testing.B) {
 		for _, form := range slices.Concat(program.shared, []string{"padded", "readonly", "handed", "same"}, program.others) {
 			b.Run(program.language+"/"+form, func(b *testing.B) {
 				exe, path := testenv.BuildOnce(b, "sharing/"+program.source), filepath.Join(b.TempDir(), "sharing.pb.gz")
-				raised, want := 0, 0
+				raised, want, cpus := 0, 0, 0.0
 				if slices.Contains(program.shared, form) {
 					want = runs
 				}
@@ -50,6 +50,7 @@ func BenchmarkSharingFindings(b *testing.B) {
 					if err != nil {
 						b.Fatal(err)
 					}
+					cpus += float64(p.Runs[0].CPUTime) / float64(p.Runs[0].Elapsed) / runs
 					if slices.ContainsFunc(p.Runs[0].Findings, func(f profile.Finding) bool { return f.Rule == "false-sharing" }) {
 						raised++
 					}
@@ -57,6 +58,7 @@ func BenchmarkSharingFindings(b *testing.B) {
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(float64(raised), "raised")
 				b.ReportMetric(float64(want), "wanted")
+				b.ReportMetric(cpus, "cpus")
 			})
 		}
 	}
@@ -95,6 +97,6 @@ func BenchmarkSharingMemory(b *testing.B) {
 	testenv.Sampling(b)
 	exe, path := testenv.BuildOnce(b, "sharing/sharing.c"), filepath.Join(b.TempDir(), "sharing.pb.gz")
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(measure(b, recordSharing(b, path, exe, "heap", 3*sharingCount)).peakMB, "MB")
-	b.ReportMetric(measure(b, recordSharing(b, path, exe, "heap", 30*sharingCount)).peakMB, "MB-at-10x")
+	b.ReportMetric(measure(b, recordSharing(b, path, exe, "heap", sharingCount)).peakMB, "MB")
+	b.ReportMetric(measure(b, recordSharing(b, path, exe, "heap", 10*sharingCount)).peakMB, "MB-at-10x")
 }

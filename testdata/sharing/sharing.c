@@ -27,8 +27,10 @@ SEPARATE static void send(struct meter* m) {
 SEPARATE static void receive(struct meter* m) {
   for (long i = 0; i < n; i++) atomic_fetch_add(&m->received, 1);
 }
-SEPARATE static void look(atomic_long* counter) {
-  for (long i = 0; i < 8 * n; i++) atomic_load(counter);
+SEPARATE static long look(atomic_long* counter) {
+  long sum = 0;
+  for (long left = 16 * n; left > 0; left--) sum += atomic_load(counter);
+  return sum;
 }
 SEPARATE static void increment(struct plain* p, long id) {
   if (id) for (long i = 0; i < 4 * n; i++) p->received++;
@@ -39,7 +41,7 @@ static void heap(long id) { id ? receive(data) : send(data); }
 static void global(long id) { add(id ? &stats.b : &stats.a); }
 static void array(long id) { add(&slots[id]); }
 static void plain(long id) { increment(data, id); }
-static void reader(long id) { id ? look(&stats.b) : add(&stats.a); }
+static void reader(long id) { id ? (void)look(&stats.b) : add(&stats.a); }
 static void padded(long id) { add(id ? &((struct padded_meter*)data)->received : &((struct padded_meter*)data)->sent); }
 static void readonly(long id) { look(id ? &stats.b : &stats.a); }
 static void same(long id) { send(data); }
