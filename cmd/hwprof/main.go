@@ -66,6 +66,9 @@ func setGCPolicy(command string, args []string) {
 	case os.Getenv("GOGC") != "":
 	case command == "symbolize": // demangling leaves much garbage
 		debug.SetGCPercent(200)
+	case command == "report" && len(args) <= 1, command == "diff" && len(args) == 2:
+		// Nearly all that they allocate stays in use, so collecting often finds little, and takes a quarter of the time.
+		debug.SetGCPercent(300)
 	case len(args) > 1 && slices.Contains([]string{"merge", "report", "view"}, command):
 		// Each input is garbage at once, so beside a small sum the collector would run after every few,
 		// which costs half as much CPU time again. A higher GOGC would multiply the memory of a large sum.

@@ -19,24 +19,16 @@ import (
 func outermost(frames []align.Frame) align.Frame { return frames[len(frames)-1] }
 
 // outermostLines sums samples by the compiled function that they are charged to.
-func outermostLines(compiled *tally.View, samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) (sums []repeatLine) {
-	index := map[align.Frame]int{}
+func outermostLines(compiled *tally.View, samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) []repeatLine {
+	table := newLineTable(len(events), func(frame tally.Frame) align.Frame { return frameOf(frame, frames).WithoutLine() })
 	for _, s := range samples {
 		if len(s.Location) == 0 || tally.IsUnattributed(s) {
 			continue
 		}
 		owner, _ := compiled.Owner(s)
-		frame := frameOf(owner, frames)
-		n, ok := index[frame]
-		if !ok {
-			n, index[frame] = len(sums), len(sums)
-			sums = append(sums, repeatLine{frame: frame, values: make([]stats.Estimate, len(events))})
-		}
-		for i := range events {
-			events[i].AddTo(&sums[n].values[i], s)
-		}
+		table.add(table.lineOf(owner), events, s)
 	}
-	return sums
+	return table.lines()
 }
 
 // levelBlame gives up the lines of the events that the runs charge to different
@@ -75,9 +67,5 @@ func withWholeFunctions(lines, outermost []repeatLine, events []tally.Event, nam
 			line.values[column] = stats.Estimate{}
 		}
 	}
-	for _, line := range outermost {
-		whole := line.frame.WithoutLine()
-		lines = append(lines, repeatLine{frame: whole, home: whole, values: line.values})
-	}
-	return lines
+	return append(lines, outermost...)
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
-	"github.com/hwprof/hwprof/internal/base/stats"
 )
 
 // cumulative holds a repeat's sums with all that each place calls. A function
@@ -23,8 +22,8 @@ func newCumulative(view, compiled *tally.View, samples []*pprof.Sample, events [
 }
 
 // sumStacks adds each sample once to every place on its stack, but for the start-up code.
-func sumStacks(view *tally.View, samples []*pprof.Sample, events []tally.Event, placeOf func(tally.Frame) align.Frame) (sums []repeatLine) {
-	index := map[align.Frame]int{}
+func sumStacks(view *tally.View, samples []*pprof.Sample, events []tally.Event, placeOf func(tally.Frame) align.Frame) []repeatLine {
+	table := newLineTable(len(events), placeOf)
 	var last []*pprof.Sample // for each sum, the last sample added
 	for _, s := range samples {
 		if tally.IsUnattributed(s) {
@@ -34,22 +33,17 @@ func sumStacks(view *tally.View, samples []*pprof.Sample, events []tally.Event, 
 			if frame.StartUp {
 				continue
 			}
-			place := placeOf(frame)
-			n, ok := index[place]
-			if !ok {
-				n, index[place] = len(sums), len(sums)
-				sums, last = append(sums, repeatLine{frame: place, home: place, values: make([]stats.Estimate, len(events))}), append(last, nil)
+			n := table.lineOf(frame)
+			if n == len(last) {
+				last = append(last, nil)
 			}
-			if last[n] == s {
-				continue
-			}
-			last[n] = s
-			for i := range events {
-				events[i].AddTo(&sums[n].values[i], s)
+			if last[n] != s {
+				last[n] = s
+				table.add(n, events, s)
 			}
 		}
 	}
-	return sums
+	return table.lines()
 }
 
 // linesFor returns the sums that the rows of a table are made of.

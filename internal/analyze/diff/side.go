@@ -43,7 +43,7 @@ type repeat struct {
 	// threaded is set where the program is known to have had several threads.
 	threaded bool
 	lines    []repeatLine
-	// outermost has inlined code on the lines that call it, for where lines cannot be compared.
+	// outermost has whole functions with the code inlined into them, for where lines cannot be compared.
 	outermost []repeatLine
 	// cum is nil unless the rows include what they call.
 	cum *cumulative

@@ -88,7 +88,7 @@ func (v *View) Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative
 	}
 	t := summer{
 		by: by, width: len(events), cumulative: cumulative,
-		byPlace: map[rowKey]int{}, overloads: overloads{}, byFrame: map[Frame]int{}, homes: homes{},
+		byPlace: map[rowKey]int{}, overloads: overloads{}, homes: homes{},
 	}
 	var held []int // the events that the sample holds
 	for n, s := range samples {
@@ -103,29 +103,32 @@ func (v *View) Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative
 		}
 		owner, callee := v.Owner(s)
 		at := t.rowOf(owner)
-		own := &t.rows[at]
 		for _, i := range held {
-			events[i].AddTo(&own.Own[i], s)
+			events[i].AddTo(&t.own[at*t.width+i], s)
 		}
-		own.Callees.add(callee, events, held, s)
-		own.Data.add(dataOf(s), events, held, s)
-		own.IsLeaf = own.IsLeaf || len(s.Location) == 0 || owner.Location == ChargedStack(s)[0]
+		t.rows[at].Callees.add(callee, events, held, s)
+		t.rows[at].Data.add(dataOf(s), events, held, s)
+		if len(s.Location) == 0 || owner.Location == ChargedStack(s)[0] {
+			t.rows[at].IsLeaf = true
+		}
 		if !cumulative {
 			continue
 		}
-		stack := v.Stack(s)
+		stack := v.stackFrom(owner, s)
 		for depth, frame := range stack {
 			if by == ByAddress && depth > 0 && frame.Location == stack[depth-1].Location {
 				continue
 			}
 			row := t.rowOf(frame)
-			t.rows[row].StartUp = by.InCode() && (t.rows[row].StartUp || frame.StartUp)
+			if frame.StartUp {
+				t.rows[row].StartUp = by.InCode()
+			}
 			if t.lastSample[row] == n {
 				continue
 			}
 			t.lastSample[row] = n
 			for _, i := range held {
-				events[i].AddTo(&t.rows[row].Cum[i], s)
+				events[i].AddTo(&t.cum[row*t.width+i], s)
 			}
 		}
 	}
@@ -133,8 +136,7 @@ func (v *View) Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative
 	for key, row := range t.byPlace {
 		t.rows[row].Function, t.rows[row].ShortName = t.overloads.name(key), key.Function
 	}
-	sortRows(t.rows)
-	return t.rows
+	return t.sortedRows()
 }
 
 // Rank returns the sums by which a row is ordered. Start-up code holds nearly
@@ -146,16 +148,21 @@ func (r *Row) Rank() []stats.Estimate {
 	return r.Values()
 }
 
-func sortRows(rows []Row) {
+func compareRows(a, b *Row) int {
 	larger := func(x, y stats.Estimate) int { return cmp.Compare(y.Value, x.Value) }
-	slices.SortFunc(rows, func(a, b Row) int {
-		if order := cmp.Or(slices.CompareFunc(a.Rank(), b.Rank(), larger), slices.CompareFunc(a.Own, b.Own, larger)); order != 0 {
-			return order
-		}
-		return cmp.Or(strings.Compare(a.Function, b.Function), strings.Compare(a.File, b.File),
-			cmp.Compare(a.Line, b.Line), strings.Compare(a.Object, b.Object), cmp.Compare(a.Offset, b.Offset),
-			strings.Compare(a.Task.Process, b.Task.Process), strings.Compare(a.Task.Thread, b.Task.Thread), cmp.Compare(a.Task.TID, b.Task.TID))
-	})
+	if order := slices.CompareFunc(a.Rank(), b.Rank(), larger); order != 0 {
+		return order
+	}
+	if order := cmp.Or(slices.CompareFunc(a.Own, b.Own, larger), strings.Compare(a.Function, b.Function)); order != 0 {
+		return order
+	}
+	return cmp.Or(strings.Compare(a.File, b.File),
+		cmp.Compare(a.Line, b.Line), strings.Compare(a.Object, b.Object), cmp.Compare(a.Offset, b.Offset),
+		strings.Compare(a.Task.Process, b.Task.Process), strings.Compare(a.Task.Thread, b.Task.Thread), cmp.Compare(a.Task.TID, b.Task.TID))
+}
+
+func sortRows(rows []Row) {
+	slices.SortFunc(rows, func(a, b Row) int { return compareRows(&a, &b) })
 }
 
 // A summer holds the rows while Sum adds samples to them.
@@ -164,18 +171,20 @@ type summer struct {
 	width      int
 	cumulative bool
 
-	rows       []Row
+	rows []*Row
+	// own and cum have width sums for each row. Side by side, they cost a sample fewer cache misses.
+	own, cum   []stats.Estimate
 	lastSample []int // for each row, the last sample added to its Cum
 	byPlace    map[rowKey]int
 	overloads  overloads
-	byFrame    map[Frame]int
+	byFrame    ByFrame[int32] // 1 + the row
 	homes      homes
 	rowHomes   []*home
 }
 
 func (t *summer) settleHomes() {
 	for i, h := range t.rowHomes {
-		row := &t.rows[i]
+		row := t.rows[i]
 		row.Home = row.File
 		if h != nil {
 			row.Home = h.file
@@ -186,12 +195,33 @@ func (t *summer) settleHomes() {
 	}
 }
 
+func (t *summer) sortedRows() []Row {
+	for i, row := range t.rows {
+		from, to := i*t.width, (i+1)*t.width
+		row.Own = t.own[from:to:to]
+		if t.cumulative {
+			row.Cum = t.cum[from:to:to]
+		}
+	}
+	slices.SortFunc(t.rows, compareRows)
+	var rows []Row
+	rows = slices.Grow(rows, len(t.rows))
+	for _, row := range t.rows {
+		rows = append(rows, *row)
+	}
+	return rows
+}
+
 // rowOf returns the index of a frame's row, which it adds if need be.
 func (t *summer) rowOf(frame Frame) int {
-	row, ok := t.byFrame[frame]
-	if ok {
-		return row
+	known := t.byFrame.At(frame)
+	if *known == 0 {
+		*known = int32(1 + t.findRow(frame))
 	}
+	return int(*known - 1)
+}
+
+func (t *summer) findRow(frame Frame) int {
 	place, f := placeOf(frame.Location, frame.Index, t.by), frame.function()
 	var h *home
 	var host string
@@ -206,21 +236,29 @@ func (t *summer) rowOf(frame Frame) int {
 	if t.by == ByFunction || t.by == ByLine && place.Line == 0 {
 		key = t.overloads.keyOf(place, f)
 	}
-	row, ok = t.byPlace[key]
+	row, ok := t.byPlace[key]
 	if ok && t.rows[row].InlinedIn != host {
 		t.rows[row].InlinedIn = ""
 	}
 	if !ok {
 		row = len(t.rows)
 		t.byPlace[key] = row
-		t.rows = append(t.rows, Row{Place: place, Frame: frame, InlinedIn: host, Own: make([]stats.Estimate, t.width)})
+		t.rows = append(t.rows, &Row{Place: place, Frame: frame, InlinedIn: host})
+		t.own = withZeros(t.own, t.width)
 		t.lastSample, t.rowHomes = append(t.lastSample, -1), append(t.rowHomes, h)
 		if t.cumulative {
-			t.rows[row].Cum = make([]stats.Estimate, t.width)
+			t.cum = withZeros(t.cum, t.width)
 		}
 	}
-	t.byFrame[frame] = row
 	return row
+}
+
+// withZeros appends n zeros. It doubles the room, since append's smaller steps leave four times the result as garbage.
+func withZeros[T any](list []T, n int) []T {
+	if len(list)+n > cap(list) {
+		list = slices.Grow(list, len(list)+n)
+	}
+	return append(list, make([]T, n)...)
 }
 
 // hostOf returns the function that a frame was inlined into, or "".

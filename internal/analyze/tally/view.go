@@ -8,6 +8,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/memo"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/object/library"
 	"github.com/hwprof/hwprof/profile"
@@ -41,7 +42,8 @@ type Frame struct {
 	// StartUp is set for the frames above main or a thread's function.
 	StartUp bool
 
-	role role
+	role   role
+	number int32 // in the view's frameTable
 }
 
 func (f Frame) function() *pprof.Function {
@@ -49,6 +51,19 @@ func (f Frame) function() *pprof.Function {
 		return nil
 	}
 	return f.Location.Line[f.Index].Function
+}
+
+func (f Frame) hasFile() bool { return f.function() != nil && f.function().Filename != "" }
+
+// A ByFrame holds a value for each frame of one view. The zero ByFrame is empty.
+type ByFrame[V any] struct{ values []V }
+
+// At returns a frame's value, which is zero at first. The pointer is valid until the next call.
+func (b *ByFrame[V]) At(frame Frame) *V {
+	if missing := int(frame.number) + 1 - len(b.values); missing > 0 {
+		b.values = withZeros(b.values, missing)
+	}
+	return &b.values[frame.number]
 }
 
 // A role is what a frame means to the search for the one to charge.
@@ -75,14 +90,26 @@ type View struct {
 	// unmarkedGaps is set where a stack may lack the caller of a function in libc, with no marker there.
 	unmarkedGaps bool
 
-	frames map[*pprof.Location][]Frame
+	frames *frameTable
 	names  map[Frame]string
 	stack  []Frame // reused for each sample
 }
 
+// A frameTable numbers the frames of a profile as they are met. Stacks hold tens of millions, so it is compact.
+type frameTable struct {
+	of   *memo.Table[pprof.Location, frameSpan]
+	list []Frame // by number
+}
+
+// A frameSpan is the numbers of one location's frames.
+type frameSpan struct{ first, end int32 }
+
 // NewView returns a view of p. Frames that match hide, which may be nil, are charged to their callers.
 func NewView(p *pprof.Profile, charge Charge, hide *regexp.Regexp) *View {
-	return &View{charge: charge, hide: hide, library: library.NewIndex(p), frames: map[*pprof.Location][]Frame{}, names: map[Frame]string{}}
+	v := &View{charge: charge, hide: hide, library: library.NewIndex(p), names: map[Frame]string{}}
+	v.frames = &frameTable{of: memo.New(len(p.Location), v.addFrames), list: make([]Frame, 0, 2+len(p.Location))}
+	v.frames.list = append(v.frames.list, Frame{}, hiddenFrame)
+	return v
 }
 
 // ViewOf is NewView for a stored profile, which may be older than the markers on which a view relies.
@@ -102,26 +129,28 @@ func mayHideCallers(run profile.Run) bool {
 // Compiled returns the view that has only the functions of the machine code, each with what was inlined into it.
 func (v *View) Compiled() *View {
 	compiled := *v
-	compiled.compiled, compiled.frames, compiled.stack = true, map[*pprof.Location][]Frame{}, nil
+	compiled.compiled, compiled.stack = true, nil
 	return &compiled
 }
 
 // framesAt returns a location's frames, innermost first.
 func (v *View) framesAt(location *pprof.Location) []Frame {
-	frames, ok := v.frames[location]
-	if ok {
-		return frames
-	}
-	for index := range max(len(location.Line), 1) {
-		frame := Frame{Location: location, Index: index}
-		frame.role = v.roleOf(frame)
-		frames = append(frames, frame)
-	}
+	span := v.frames.of.Get(location, location.ID)
 	if v.compiled {
-		frames = frames[len(frames)-1:]
+		span.first = span.end - 1
 	}
-	v.frames[location] = frames
-	return frames
+	return v.frames.list[span.first:span.end]
+}
+
+func (v *View) addFrames(location *pprof.Location) frameSpan {
+	t := v.frames
+	first := len(t.list)
+	for index := range max(len(location.Line), 1) {
+		frame := Frame{Location: location, Index: index, number: int32(len(t.list))}
+		frame.role = v.roleOf(frame)
+		t.list = append(t.list, frame)
+	}
+	return frameSpan{int32(first), int32(len(t.list))}
 }
 
 // kernelSpace is the lowest address of the kernel's half of the address space.
@@ -178,6 +207,8 @@ func Focus(samples []*pprof.Sample, pattern *regexp.Regexp) []*pprof.Sample {
 // allHidden stands in for a stack of which --hide leaves nothing.
 var allHidden = &pprof.Location{Line: []pprof.Line{{Function: &pprof.Function{Name: "[hidden]"}}}}
 
+var hiddenFrame = Frame{Location: allHidden, number: 1}
+
 // Owner returns the frame that gets a sample. If that is not the innermost one,
 // callee names the function that it called, in which the time went.
 func (v *View) Owner(s *pprof.Sample) (owner Frame, callee string) {
@@ -190,8 +221,9 @@ func (v *View) Owner(s *pprof.Sample) (owner Frame, callee string) {
 	}
 	if v.charge == ChargeOwn {
 		// A wait always ends in the scheduler, but other events have the kernel's frames because they were asked for.
-		isWait := s.Label[schema.LabelWait] != nil
-		owner, callee = v.first(stack, func(r role) bool { return r == libraryCode || r == hiddenCode || r == kernelCode && isWait })
+		owner, callee = v.first(stack, func(r role) bool {
+			return r == libraryCode || r == hiddenCode || r == kernelCode && s.Label[schema.LabelWait] != nil
+		})
 		isOwn := owner.Location != allHidden && (owner.role == userCode || owner.role == kernelCode)
 		if isOwn && !v.mayLackCaller(stack, owner) {
 			return owner, callee
@@ -225,7 +257,7 @@ func (v *View) first(stack []*pprof.Location, passOver func(role) bool) (found F
 			passed = frame
 		}
 	}
-	return Frame{Location: allHidden}, ""
+	return hiddenFrame, ""
 }
 
 func (v *View) calleeName(frame Frame) string {
@@ -252,6 +284,10 @@ func (v *View) calleeName(frame Frame) string {
 // The result is valid until the next call.
 func (v *View) Stack(s *pprof.Sample) []Frame {
 	owner, _ := v.Owner(s)
+	return v.stackFrom(owner, s)
+}
+
+func (v *View) stackFrom(owner Frame, s *pprof.Sample) []Frame {
 	v.stack = append(v.stack[:0], owner)
 	depth := slices.Index(s.Location, owner.Location)
 	if depth < 0 {
@@ -263,8 +299,7 @@ func (v *View) Stack(s *pprof.Sample) []Frame {
 		for _, frame := range v.framesAt(location) {
 			startUp = startUp || frame.role == entryCode
 			// Above the entry, code without a source file is a stripped _start or the main that rustc writes.
-			f := frame.function()
-			frame.StartUp = startUp && frame.role != gap && (frame.role != userCode || f == nil || f.Filename == "")
+			frame.StartUp = startUp && frame.role != gap && (frame.role != userCode || !frame.hasFile())
 			isCaller := n > 0 || frame.Index > owner.Index
 			isLeftOut := frame.role == hiddenCode || onlyOwn && (frame.role == libraryCode || frame.StartUp)
 			if isCaller && !isLeftOut {

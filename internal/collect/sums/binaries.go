@@ -41,7 +41,7 @@ func (b *heldBinaries) allLeaves() map[*pprof.Sample]binaries.Leaf {
 	if b.leaves != nil {
 		return b.leaves
 	}
-	b.leaves = map[*pprof.Sample]binaries.Leaf{}
+	b.leaves = make(map[*pprof.Sample]binaries.Leaf, len(b.samples))
 	for i, row := range b.sums.rows.rows {
 		set := &b.sums.labels.sets.values[row.labels]
 		leaf := binaries.Leaf{Exact: set.exact, Kernel: set.inKernel, Fault: set.fault}

@@ -89,9 +89,22 @@ func (r *Report) figureView(event int, part stats.Estimate) figureView {
 
 // hottestIn returns the rows that hold some of one event, the most first.
 func hottestIn(rows []tally.Row, event int) []tally.Row {
-	rows = slices.DeleteFunc(slices.Clone(rows), func(row tally.Row) bool { return row.Values()[event].Value == 0 })
-	slices.SortStableFunc(rows, func(a, b tally.Row) int { return cmp.Compare(b.Rank()[event].Value, a.Rank()[event].Value) })
-	return rows
+	type ranked struct {
+		value float64
+		index int
+	}
+	var order []ranked // rows are too large to move about
+	for i := range rows {
+		if rows[i].Values()[event].Value != 0 {
+			order = append(order, ranked{rows[i].Rank()[event].Value, i})
+		}
+	}
+	slices.SortFunc(order, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.value, a.value), a.index-b.index) })
+	hot := make([]tally.Row, len(order))
+	for i, row := range order {
+		hot[i] = rows[row.index]
+	}
+	return hot
 }
 
 // addPlaces adds each event's tables, and the listings that they link to.

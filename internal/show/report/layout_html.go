@@ -76,6 +76,9 @@ func (r *Report) typesView(where locator, links map[tally.Place]string) typesVie
 	if !named {
 		structs = fieldcost.Structs(r.samples, r.fields.layouts, r.events)
 	}
+	if len(structs) == 0 && !r.OfFields() {
+		return typesView{}
+	}
 	_, unnamed := r.fieldRows(fieldcost.ByField)
 	v := typesView{Legend: boundaryLegend(r.adviser(0).Line)}
 	drawn := false
