@@ -81,7 +81,7 @@ func TestSimulatedMatrixInC(t *testing.T) {
 	near(t, "by rows", rows.sum(t, "L1_MISS.simulated", at(t, source, "inner")), missesByRows, missesByRows/50)
 	diffNames(t, columns, rows, "matrix.c", testenv.Line(t, source, "inner"), true)
 
-	contains(t, unwrapped(columns.summary), "sa= has no effect", "no prefetchers", "no middle cache level", "slowdown", simulatedCaches)
+	contains(t, unwrapped(columns.summary), "sa= has no effect", "no prefetchers", "no middle cache level", simulatedCaches)
 	if rows.found("not-sampled") {
 		t.Error("a note on sa= without sa=")
 	}
@@ -198,6 +198,7 @@ func TestSimulatedFamilyIsCountedOnce(t *testing.T) {
 		}
 	}
 	near(t, "processes", len(pids), 4, 0)
+	wantThreaded(t, r, true) // before an exec
 	onlyNotes(t, r)
 
 	raw := simulated(t, "-e", "LOADS", "--call-graph", "none", testenv.Build(t, source, quickStart), "raw")
@@ -209,7 +210,7 @@ func TestSimulatedFamilyIsCountedOnce(t *testing.T) {
 
 func TestSimulatedGoFamilyIsCountedOnce(t *testing.T) {
 	const source = "simulated/spawn/main.go"
-	r := simulated(t, "-e", "STORES", testenv.Build(t, source))
+	r := simulated(t, "--simulator", "callgrind", "-e", "STORES", testenv.Build(t, source))
 	near(t, "stores", r.sum(t, "STORES.simulated", at(t, source, "store")), 3000, 0)
 	onlyNotes(t, r)
 }
@@ -218,7 +219,6 @@ func TestSimulatedRepeatsAndStoreMisses(t *testing.T) {
 	const source = "simulated/matrix.c"
 	r := simulated(t, "-r", "2", "-e", "l1-dcache-store-misses,LLC_MISS", testenv.BuildOnce(t, source, "-DBY_ROWS", quickStart))
 	near(t, "runs", len(r.Runs), 2, 0)
-	near(t, "notes on the slowdown", strings.Count(r.summary, "(slowdown)"), 1, 0)
 	near(t, "store misses", r.sum(t, "L1_STORE_MISS.simulated", at(t, source, "fill")), 2*missesByRows, 2)
 }
 

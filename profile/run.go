@@ -51,6 +51,8 @@ type Run struct {
 	Timeline int64 `json:"timeline_ms,omitempty"`
 	// Caches is the geometry that a simulated run used.
 	Caches string `json:"caches,omitempty"`
+	// Threaded says whether any process of a simulated run had several threads. It is nil when unknown.
+	Threaded *bool `json:"threaded,omitempty"`
 
 	Events   []Event   `json:"events"`
 	Findings []Finding `json:"findings"`

@@ -6,5 +6,5 @@ import "github.com/spf13/cobra"
 
 // measuringCommands are those that open perf events.
 func measuringCommands() []*cobra.Command {
-	return []*cobra.Command{newRecordCommand(), newStatCommand(), newDoctorCommand()}
+	return []*cobra.Command{newRecordCommand(), newStatCommand(), newDoctorCommand(), newPrepareCommand()}
 }

@@ -18,11 +18,28 @@ import (
 type simulateFlags struct {
 	on    bool
 	cache string
+	tool  string
 }
 
 func (f *simulateFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.on, "simulate", false, "count cache and branch events in valgrind's model, which needs no counters")
 	cmd.Flags().StringVar(&f.cache, "cache", "", "the `CACHES` to simulate, such as L1=32K:8:64,LLC=8M (default: this machine's)")
+	cmd.Flags().StringVar(&f.tool, "simulator", string(simulate.AnyTool), "valgrind's `TOOL`: callgrind, cachegrind, or auto for cachegrind with Go")
+}
+
+// newPrepareCommand is what the simulator's script runs before each program.
+func newPrepareCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                simulate.PrepareCommand + " TOOL DIR PROGRAM",
+		Hidden:             true,
+		DisableFlagParsing: true,
+		Args:               cobra.ExactArgs(3),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			tool, err := simulate.Prepare(simulate.Tool(args[0]), args[1], args[2])
+			fmt.Fprintln(cmd.OutOrStdout(), tool)
+			return err
+		},
+	}
 }
 
 // notSimulated lists the flags that --simulate refuses, by their reason.
@@ -44,6 +61,9 @@ func (f *simulateFlags) simulator(cmd *cobra.Command, r run.Request, callers boo
 		if cmd.Flags().Changed("cache") {
 			return nil, errors.New("--cache describes the simulator's caches; add --simulate, or leave it out")
 		}
+		if cmd.Flags().Changed("simulator") {
+			return nil, errors.New("--simulator chooses the tool of --simulate; add that, or leave it out")
+		}
 		return nil, nil
 	}
 	for _, group := range notSimulated {
@@ -53,7 +73,7 @@ func (f *simulateFlags) simulator(cmd *cobra.Command, r run.Request, callers boo
 			}
 		}
 	}
-	return run.NewSimulator(r, f.cache, callers)
+	return run.NewSimulator(r, f.cache, simulate.Tool(f.tool), callers)
 }
 
 // offerSimulation adds the user's own command with --simulate to a refusal for

@@ -10,5 +10,6 @@ func (o *ProfileOptions) annotate(p *profile.Profile, b annotate.Binaries) {
 	if o.Blame != profile.BlameSampled {
 		annotate.Run(p, b, annotate.Blame)
 	}
-	annotate.Run(p, b, annotate.Instructions, annotate.Fields, annotate.Sharing)
+	var lines annotate.LineCounts
+	annotate.Run(p, b, lines.Narrow, annotate.Instructions, lines.AgreeOnData, annotate.Fields, lines.DropAddresses, annotate.Sharing)
 }

@@ -60,7 +60,7 @@ func (p *period) stamp(made *profile.Profile) *profile.Profile {
 	}
 	run := &made.Runs[0]
 	if run.Source == profile.Simulated {
-		run.Threads = 0 // callgrind does not tell
+		run.Threads = 0 // the records have one for each process
 	}
 	for i, e := range run.Events {
 		if p.incomplete && e.Counted != nil {

@@ -15,12 +15,12 @@ import (
 
 // NewSimulator returns a simulator for a request's events and metrics on this
 // machine's caches, or those that cache gives.
-func NewSimulator(r Request, cache string, callers bool) (*simulate.Simulator, error) {
+func NewSimulator(r Request, cache string, tool simulate.Tool, callers bool) (*simulate.Simulator, error) {
 	specs, err := event.Parse(r.Events...)
 	if err != nil {
 		return nil, err
 	}
-	o := simulate.Options{Specs: specs, Cache: cache, Root: os.DirFS("/"), Callers: callers}
+	o := simulate.Options{Specs: specs, Cache: cache, Root: os.DirFS("/"), Callers: callers, Tool: tool}
 	for _, m := range r.Metrics {
 		o.Metrics = append(o.Metrics, simulate.Metric{Name: m.Name, Events: m.Events()})
 	}
@@ -30,7 +30,6 @@ func NewSimulator(r Request, cache string, callers bool) (*simulate.Simulator, e
 // A simulatorSource runs the program under valgrind, which counts every event at once.
 type simulatorSource struct {
 	*runner
-	hasRun bool
 }
 
 func (s *simulatorSource) run(_ context.Context, to sink) (*period, error) {
@@ -45,17 +44,14 @@ func (s *simulatorSource) run(_ context.Context, to sink) (*period, error) {
 		return nil, err
 	}
 	p.End, p.incomplete = endOf(result.State), result.Incomplete
-	p.Elapsed, p.Caches = int64(result.Elapsed), s.Simulator.Caches()
+	p.Elapsed, p.Caches, p.Threaded = int64(result.Elapsed), s.Simulator.Caches(), result.Threaded
 	p.readings = []account.Readings{{Attrs: result.Counts}}
 	p.CallGraph = string(sampler.NoCallGraph)
 	if result.HasCallers {
 		p.CallGraph = "simulated"
 	}
 	for _, f := range result.Findings {
-		if f.Rule != simulate.RuleSlowdown || !s.hasRun { // once is enough
-			p.Findings = append(p.Findings, profile.Finding{Rule: f.Rule, Severity: profile.Severity(f.Severity), Message: f.Message})
-		}
+		p.Findings = append(p.Findings, profile.Finding{Rule: f.Rule, Severity: profile.Severity(f.Severity), Message: f.Message})
 	}
-	s.hasRun = true
 	return p, nil
 }

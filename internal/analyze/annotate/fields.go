@@ -87,10 +87,15 @@ func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Re
 		return fields.NotMemory, true
 	case e.Mechanism == profile.BySoftware && leaf.Fault == binaries.UnknownFault && mayEnterPage(addr):
 		return fields.UnknownInstruction, true
-	case leaf.Exact || e.Blame == profile.BlameExact && e.Mechanism != profile.ByPEBS: // PEBS says so of each sample
+	case leaf.Exact || isAlwaysExact(e):
 		return "", true
 	}
 	return fields.UnknownInstruction, true
+}
+
+// isAlwaysExact reports whether each sample of an event is at its instruction. PEBS and the simulator say so of each one.
+func isAlwaysExact(e *profile.Event) bool {
+	return e.Blame == profile.BlameExact && e.Mechanism != profile.ByPEBS && e.Mechanism != profile.BySimulator
 }
 
 func isUnattributed(s *pprof.Sample) bool {

@@ -105,7 +105,7 @@ func hotLeaves(p *profile.Profile, b Binaries) map[CodeOffset]*pprof.Location {
 	exact := map[string]bool{}
 	for _, e := range p.Runs[0].Events {
 		inKernel := e.Mechanism == profile.ByTracepoint || e.Mechanism == profile.BySwitch
-		exact[e.Name] = e.Blame == profile.BlameExact && e.Mechanism != profile.ByPEBS && !inKernel
+		exact[e.Name] = isAlwaysExact(&e) && !inKernel
 	}
 	type eventLeaf struct {
 		event string

@@ -64,3 +64,14 @@ func dropUnused(p *pprof.Profile) {
 		f.ID = uint64(i + 1)
 	}
 }
+
+// withoutAddress returns a new location that has those lines, and stands for several instructions.
+func (t *locationTable) withoutAddress(from *pprof.Location, lines []pprof.Line) *pprof.Location {
+	if len(lines) == 0 {
+		return from // the address is all that it has
+	}
+	t.lastID++
+	location := &pprof.Location{ID: t.lastID, Mapping: from.Mapping, Line: lines}
+	t.p.Location = append(t.p.Location, location)
+	return location
+}

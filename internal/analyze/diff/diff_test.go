@@ -23,6 +23,7 @@ import (
 func simulated(counts ...int64) fixture {
 	f := misses(1, counts...)
 	f.Pprof.SampleType[0].Type, f.run().Events[0].Name, f.run().Source = "L1_MISS.simulated", "L1_MISS.simulated", profile.Simulated
+	f.run().Threaded = new(false)
 	return f
 }
 

@@ -40,7 +40,7 @@ type side struct {
 type repeat struct {
 	runs   []profile.Run
 	events []tally.Event // those that it measured
-	// threaded is set where the program is known to have had several threads.
+	// threaded is set where the program may have had several threads.
 	threaded bool
 	lines    []repeatLine
 	// outermost has whole functions with the code inlined into them, for where lines cannot be compared.
@@ -111,7 +111,7 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 	}
 	for _, part := range splitRepeats(p) {
 		r := repeat{runs: part.Runs, events: measuredEvents(part, recorded)}
-		r.threaded = hasThreads(part.Runs, p.Pprof)
+		r.threaded = slices.ContainsFunc(part.Runs, hasThreads)
 		empty = empty && !slices.ContainsFunc(r.events, func(e tally.Event) bool { return e.Kind.Whole() })
 		samples := part.Pprof.Sample
 		if opts.Focus != nil {

@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	pprof "github.com/google/pprof/profile"
-
-	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -30,25 +27,10 @@ func isSteady(e counts.Total, threaded bool) bool {
 	return slices.Contains([]string{"page-faults", "faults", "minor-faults"}, name)
 }
 
-// threadStarters are how the functions that start a thread begin in glibc and musl.
-// Go's runtime always starts some, and the functions that do so may have no events.
-var threadStarters = []string{"pthread_create", "__pthread_create", "start_thread", "runtime."}
-
-// hasThreads reports whether a run may have had several threads. The simulator does
-// not count them, but its profile names the functions that ran, unless the program is static and stripped.
-func hasThreads(runs []profile.Run, p *pprof.Profile) bool {
-	if slices.ContainsFunc(runs, func(run profile.Run) bool { return run.Threads > 1 }) {
-		return true
+// hasThreads reports whether a run may have had several threads, as may any simulated one that does not say.
+func hasThreads(run profile.Run) bool {
+	if run.Source == profile.Simulated {
+		return run.Threaded == nil || *run.Threaded
 	}
-	if len(runs) > 0 && runs[0].Source == profile.Simulated && len(p.Sample) > 0 && !slices.ContainsFunc(p.Function, isNamed) {
-		return true
-	}
-	return slices.ContainsFunc(p.Function, func(f *pprof.Function) bool {
-		return slices.ContainsFunc(threadStarters, func(name string) bool { return strings.HasPrefix(f.Name, name) })
-	})
-}
-
-func isNamed(f *pprof.Function) bool {
-	_, stripped := schema.StrippedObject(f.Name)
-	return !stripped && f.Name != schema.Truncated && f.Name != schema.MissingCallers
+	return run.Threads > 1
 }

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	pprof "github.com/google/pprof/profile"
-
 	"github.com/hwprof/hwprof/internal/analyze/diff"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -24,10 +22,8 @@ func TestGateIsRefused(t *testing.T) {
 	well, badly := ended(profile.EndedByExit, 0), ended(profile.EndedByExit, 3)
 	killed, cut := ended(profile.EndedBySignal, 139), ended(profile.EndedByDuration, 0)
 	lowerBound := func(f fixture) { f.run().Events[0].CountKind = profile.LowerBound }
-	threads := func(f fixture) {
-		f.Pprof.Function = append(f.Pprof.Function, &pprof.Function{ID: 99, Name: "start_thread"})
-	}
-	unnamed := func(f fixture) { f.Pprof.Function[0].Name = "app+0x1140" }
+	threads := func(f fixture) { f.run().Threads = 2 }
+	threaded := func(fact *bool) func(fixture) { return func(f fixture) { f.run().Threaded = fact } }
 	inKernelToo := func(f fixture) { f.run().Events[0].Scope = "uk" }
 	inUser := func(f fixture) { f.run().Events[0].Scope = "u" }
 	watching := func(address string) func(fixture) { return func(f fixture) { f.run().Events[0].Config1 = address } }
@@ -64,7 +60,7 @@ func TestGateIsRefused(t *testing.T) {
 		"a wide interval":     {counts(4000, 6000), counts(8000, 12000), "too wide"},
 		"a wide fall":         {counts(8000, 12000), counts(4000, 6000), ""},
 		"watched threads":     {run(well), run(threads), "hwprof record -r 5"},
-		"unknown threads":     {simulated(500), simulated(500).with(unnamed).add(0, 1, 0, "[truncated]"), "-r 5 --simulate"},
+		"unknown threads":     {simulated(500), simulated(500).with(threaded(nil)), "-r 5 --simulate"},
 		"another scope":       {run(inUser), run(inKernelToo), "different events"},
 		"a moved variable":    {run(watching("0x4010")), run(watching("0x4020")), ""},
 		"other caches":        {simulated(500).with(caches("32K")), simulated(500).with(caches("48K")), "same --cache"},
@@ -74,8 +70,8 @@ func TestGateIsRefused(t *testing.T) {
 		"a quicker program":   {run(well).with(lasting(2 * time.Second)), run(well).with(lasting(time.Second)), ""},
 		"a sum of two":        {repeats(t, run(unlabelled), run(unlabelled)), run(well), "the sum of 2 runs"},
 		"lost and uncounted":  {run(well), run(lossy), "lower bound"},
-		"simulated threads":   {simulated(500), simulated(500).with(threads), "hwprof record -r 5 --simulate -e L1_MISS ./app"},
-		"simulated Go":        {simulated(500), simulated(500).add(0, 1, 1, "runtime.mallocgc"), "-r 5 --simulate"},
+		"simulated threads":   {simulated(500), simulated(500).with(threaded(new(true))), "hwprof record -r 5 --simulate -e L1_MISS ./app"},
+		"a name like Go's":    {simulated(500), simulated(500).add(0, 1, 1, "runtime.c"), ""},
 		"no sample counts":    {foreign(5), foreign(50), "from noise"},
 	} {
 		comparison := compare(t, c.base, c.next, gates(t, "L1_MISS>5%"))

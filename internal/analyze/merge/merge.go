@@ -102,6 +102,7 @@ type merger struct {
 	out      *pprof.Profile
 	samples  *sampleTable
 	ledger   Ledger
+	caches   eventCaches
 	sources  source.Fingerprints
 	comments map[string]bool
 	// standIns holds a run for each input that has none.
@@ -110,7 +111,7 @@ type merger struct {
 
 func newMerger() *merger {
 	out := &pprof.Profile{}
-	return &merger{out: out, samples: newSampleTable(out), sources: source.Fingerprints{}, comments: map[string]bool{}}
+	return &merger{out: out, samples: newSampleTable(out), caches: eventCaches{}, sources: source.Fingerprints{}, comments: map[string]bool{}}
 }
 
 // RefuseDifference returns an error if the named profile is one profile less
@@ -124,6 +125,9 @@ func RefuseDifference(name string, p *profile.Profile) error {
 
 func (m *merger) add(name string, p *profile.Profile) error {
 	if err := RefuseDifference(name, p); err != nil {
+		return err
+	}
+	if err := m.caches.add(name, p.Runs); err != nil {
 		return err
 	}
 	if err := m.ledger.Add(name, p.Runs); err != nil {

@@ -300,7 +300,7 @@ func placeOf(location *pprof.Location, frame int, by Grain) Place {
 	if by == ByAddress || place.File == "" {
 		place.Object = object
 	}
-	if by == ByAddress {
+	if by == ByAddress && location.Address != 0 { // what was counted by line has none
 		place.Offset = offset
 	}
 	switch {

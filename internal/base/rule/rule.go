@@ -116,7 +116,6 @@ const (
 	NotSampled     Rule = "not-sampled"
 	RanCopy        Rule = "ran-copy"
 	Simulated      Rule = "simulated"
-	Slowdown       Rule = "slowdown"
 	StoreMisses    Rule = "store-misses"
 )
 

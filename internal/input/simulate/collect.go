@@ -33,9 +33,18 @@ type collector struct {
 	dumps      int
 	sawGo      bool
 	sawCallers bool
+	// threaded is set if a process had several threads, and threadsUnknown if one may have.
+	threaded, threadsUnknown bool
 	// What went wrong, as names of processes or files.
 	unfinished                               []unfinished
 	unseenFork, unseenExec, stopped, changed []string
+	cachegrindFork, cachegrindExec, setuid   []string
+}
+
+// isIncomplete reports whether the counts lack work that the program would have done alone.
+func (c *collector) isIncomplete() bool {
+	named := slices.Concat(c.unseenFork, c.unseenExec, c.cachegrindFork, c.cachegrindExec, c.stopped, c.setuid)
+	return len(c.unfinished)+len(named) > 0
 }
 
 // An unfinished process has not written its last dump.
@@ -65,18 +74,28 @@ func (c *collector) addImage(im *image) error {
 	}
 	name := cmp.Or(im.processes[0].log.program, "the program")
 	for _, p := range im.processes {
-		if err := c.addProcess(p, name, p.pid != im.pid, l); err != nil {
+		if p.log.unknownInstruction {
+			c.stopped = append(c.stopped, name)
+		}
+		if p.log.refusedSetuid {
+			c.setuid = append(c.setuid, name)
+		}
+		add := c.addCallgrind
+		if im.processes[0].log.isCachegrind {
+			add = c.addCachegrind
+		}
+		if err := add(p, name, p.pid != im.pid, l); err != nil {
 			return err
 		}
 	}
+	c.threaded = c.threaded || l.isGo // its runtime always starts some
 	c.sawGo, c.changed = c.sawGo || l.isGo, append(c.changed, l.changed...)
 	return nil
 }
 
-func (c *collector) addProcess(p *processDumps, name string, forked bool, l *layout) error {
-	if p.log.unknownInstruction {
-		c.stopped = append(c.stopped, name)
-	}
+func (c *collector) addCallgrind(p *processDumps, name string, forked bool, l *layout) error {
+	c.threaded = c.threaded || p.log.threads > 1
+	c.threadsUnknown = c.threadsUnknown || p.log.threads == 0 && !p.replaced
 	var wanted []quantity
 	if c.yield != nil {
 		wanted = c.counted
@@ -94,14 +113,19 @@ func (c *collector) addProcess(p *processDumps, name string, forked bool, l *lay
 			return fmt.Errorf("cannot read callgrind's counts for %s: %w; check that valgrind --version is 3.19 or later", name, err)
 		}
 		ended, trigger = file.part == lastPart, d.trigger
-		if forked && i == 0 && !startsAtFork(d) {
+		if forked && i == 0 && !d.ran(forkFunctions...) { // then no dump came before the fork, and this one holds the parent's work
 			c.unseenFork = append(c.unseenFork, name)
 			continue
 		}
 		c.dumps++
 		c.total.add(&d.total)
+		// An exec leaves the log without its last count of threads.
+		c.threaded = c.threaded || p.replaced && d.ran("pthread_create")
 		if c.yield != nil {
-			c.announce(d, int32(p.pid), name, l)
+			for _, context := range d.contexts {
+				l.load(loadedFile{path: context.object, bias: l.spare()})
+			}
+			c.announce(int32(p.pid), name, l)
 			c.emit(d, int32(p.pid), l)
 		}
 	}
@@ -116,11 +140,43 @@ func (c *collector) addProcess(p *processDumps, name string, forked bool, l *lay
 	return nil
 }
 
-// startsAtFork reports whether a child's first dump is free of its parent's
-// work, which it is if the fork went through a function that we dump before.
-func startsAtFork(d *dump) bool {
-	return slices.ContainsFunc(d.contexts, func(c *callContext) bool {
-		function, _, _ := strings.Cut(c.function, "@") // a version may follow
-		return slices.Contains(forkFunctions, function)
-	})
+// ran reports whether any of the functions has run since the last dump.
+func (d *dump) ran(functions ...string) bool {
+	return slices.ContainsFunc(d.contexts, func(c *callContext) bool { return isOneOf(c.function, functions) })
+}
+
+func isOneOf(symbol string, functions []string) bool {
+	function, _, _ := strings.Cut(symbol, "@") // a version may follow
+	return slices.Contains(functions, function)
+}
+
+// addCachegrind takes a process that wrote all its counts at its exit, with those that it inherited.
+func (c *collector) addCachegrind(p *processDumps, name string, forked bool, l *layout) error {
+	c.threadsUnknown = true
+	content, _ := os.ReadFile(p.lineDump) // none reads as cut short
+	d, err := readLineDump(content)
+	switch {
+	case err != nil && !errors.Is(err, errCutShort):
+		return fmt.Errorf("cannot read cachegrind's counts for %s: %w; check that valgrind --version is 3.19 or later", name, err)
+	case forked && l.isGo && (p.replaced || err == nil && !d.ran("fork", "_Fork")):
+		// Go's own children run a few hundred instructions, up to an exec or its failure.
+	case p.replaced && !forked:
+		c.cachegrindExec = append(c.cachegrindExec, name)
+	case forked && (p.replaced || err == nil):
+		c.cachegrindFork = append(c.cachegrindFork, name)
+	case err != nil:
+		c.unfinished = append(c.unfinished, unfinished{pid: p.pid, name: name, why: p.log.why()})
+	default:
+		c.dumps++
+		c.total.add(&d.total)
+		if c.yield != nil {
+			c.announce(int32(p.pid), name, l)
+			c.emitLines(d.lines, p.log.loaded, int32(p.pid), l)
+		}
+	}
+	return nil
+}
+
+func (d *lineDump) ran(functions ...string) bool {
+	return slices.ContainsFunc(d.lines, func(l countedLine) bool { return isOneOf(l.function, functions) })
 }

@@ -1,7 +1,7 @@
 package simulate
 
 import (
-	"os/exec"
+	"slices"
 )
 
 // A Description says what a run would do, for --dry-run.
@@ -22,11 +22,12 @@ type describedEvent struct {
 func (s *Simulator) Describe(command []string) Description {
 	var path string
 	if len(command) > 0 {
-		path, _ = exec.LookPath(command[0]) // a dry run does not need the program
+		path = loadedProgram(command[0]) // a dry run does not need the program
 	}
-	d := Description{Caches: s.Caches(), Valgrind: append([]string{"valgrind"}, s.arguments(path, command)...)}
+	tool := s.tool.forProgram(path)
+	d := Description{Caches: s.Caches(), Valgrind: slices.Concat([]string{"valgrind"}, s.options(tool, path), []string{"--"}, command)}
 	for _, attr := range s.plan.Attrs {
-		d.Events = append(d.Events, describedEvent{attr.Name, attr.Event, attr.PMU})
+		d.Events = append(d.Events, describedEvent{attr.Name, attr.Event, string(tool)})
 	}
 	for _, note := range s.plan.Notes {
 		d.Notes = append(d.Notes, note.Message)

@@ -48,7 +48,7 @@ var errCutShort = errors.New("it ends before its totals")
 type dumpReader struct {
 	dump
 	wanted  []quantity
-	columns []quantity // quantityCount for one that we do not use
+	columns columns
 	objects map[string]string
 	byID    map[string]*callContext
 
@@ -84,9 +84,7 @@ func readDump(content []byte, wanted ...quantity) (*dump, error) {
 		r.trigger = function
 	}
 	names, body, _ := bytes.Cut(content[at+len(headerEnd):], []byte("\n"))
-	for _, name := range strings.Fields(string(names)) {
-		r.columns = append(r.columns, quantityOfColumn(name))
-	}
+	r.columns = columnsNamed(names)
 	for line := range bytes.Lines(body) {
 		line, whole := bytes.CutSuffix(line, []byte("\n"))
 		if !whole {
@@ -102,6 +100,16 @@ func readDump(content []byte, wanted ...quantity) (*dump, error) {
 	return nil, errCutShort
 }
 
+// columns says what each number of a line is: quantityCount for one that we do not use.
+type columns []quantity
+
+func columnsNamed(names []byte) (c columns) {
+	for _, name := range strings.Fields(string(names)) {
+		c = append(c, quantityOfColumn(name))
+	}
+	return c
+}
+
 func quantityOfColumn(name string) quantity {
 	for i, q := range quantities {
 		if slices.Contains(q.columns, name) {
@@ -112,7 +120,7 @@ func quantityOfColumn(name string) quantity {
 }
 
 func (r *dumpReader) finish(totals []byte) (*dump, error) {
-	if stated, err := r.readCosts(totals); err != nil || stated != r.total {
+	if stated, err := r.columns.readCosts(totals); err != nil || stated != r.total {
 		return nil, fmt.Errorf("its lines do not add up to its totals,%.200s", totals)
 	}
 	r.endFunction()
@@ -186,7 +194,7 @@ func (r *dumpReader) readSite(line []byte) (err error) {
 	if s.address, err = strconv.ParseUint(string(bytes.TrimPrefix(address, []byte("0x"))), 16, 64); err != nil {
 		return errNumber
 	}
-	s.costs, err = r.readCosts(numbers)
+	s.costs, err = r.columns.readCosts(numbers)
 	if r.inCall && errors.Is(err, errTooLarge) {
 		// A dump inside a signal handler gives the interrupted calls a negative
 		// cost. It only weighs callers, so it can be done without.
@@ -217,7 +225,7 @@ func (r *dumpReader) endFunction() {
 
 // readCosts reads a number for each column. Zeros at the end may be left out.
 // A dump is millions of short numbers, so it does not go through strconv.
-func (r *dumpReader) readCosts(numbers []byte) (c costs, err error) {
+func (format columns) readCosts(numbers []byte) (c costs, err error) {
 	for column, i := 0, 0; i < len(numbers); i++ {
 		if numbers[i] == ' ' {
 			continue
@@ -232,10 +240,10 @@ func (r *dumpReader) readCosts(numbers []byte) (c costs, err error) {
 				return c, errTooLarge
 			}
 		}
-		if column == len(r.columns) {
+		if column == len(format) {
 			return c, errors.New("more numbers than events")
 		}
-		if q := r.columns[column]; q < quantityCount {
+		if q := format[column]; q < quantityCount {
 			if c[q] += n; c[q] > largestCount {
 				return c, errTooLarge
 			}

@@ -7,10 +7,7 @@ import (
 )
 
 // announce describes the process as the kernel's records would.
-func (c *collector) announce(d *dump, pid int32, name string, l *layout) {
-	for _, context := range d.contexts {
-		l.load(loadedFile{context.object, l.spare()})
-	}
+func (c *collector) announce(pid int32, name string, l *layout) {
 	const longestComm = 15
 	c.yield(&record.Comm{PID: pid, TID: pid, Exec: true, Name: name[:min(len(name), longestComm)]})
 	for _, m := range l.mappings {
@@ -64,6 +61,21 @@ func (c *collector) emit(d *dump, pid int32, l *layout) {
 		for attr, q := range c.counted {
 			if sample.Attr = attr; s.costs[q] > 0 {
 				yield(chain, s.costs[q])
+			}
+		}
+	}
+}
+
+// emitLines yields one sample for each line of cachegrind's and each event.
+func (c *collector) emitLines(lines []countedLine, files []loadedFile, pid int32, l *layout) {
+	for i, p := range findPlaces(lines, files) {
+		address := p.address + l.biases[p.object]
+		for attr, q := range c.counted {
+			if n := lines[i].costs[q]; n > 0 {
+				c.yield(&record.Sample{
+					Attr: attr, PID: pid, TID: pid, CPU: -1, Mode: record.ModeUser, Period: 1, Repeats: n - 1,
+					IP: address, Callchain: []uint64{address}, Exact: p.match == sameInstruction,
+				})
 			}
 		}
 	}

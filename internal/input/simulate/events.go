@@ -1,4 +1,4 @@
-// Package simulate runs a program under valgrind's callgrind, and turns the
+// Package simulate runs a program under valgrind, and turns the
 // counts of its cache and branch models into records for the profile builder.
 package simulate
 

@@ -5,15 +5,10 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hwprof/hwprof/internal/base/text"
 )
-
-// RuleSlowdown names the note whose figures differ from run to run.
-const RuleSlowdown = "slowdown"
 
 // A Finding is something that a reader of a run's counts should know.
 type Finding struct {
@@ -50,15 +45,13 @@ func (f *findings) addFor(names []string, rule, format string) {
 }
 
 // findings tell what a reader of one run should know. dir holds valgrind's output.
-func (s *Simulator) findings(c *collector, dir string, cpuTime time.Duration) (f findings) {
-	f.add(note, RuleSlowdown, "The simulation took %.1f s of CPU time: a slowdown of roughly %s times, if the program natively runs 2 billion instructions a second.",
-		cpuTime.Seconds(), slowdown(c.total[instructions], cpuTime))
+func (s *Simulator) findings(c *collector, dir string) (f findings) {
 	for _, pair := range [][2]quantity{{l1Miss, l1StoreMiss}, {llcMiss, llcStoreMiss}} {
 		// Every program starts with some thousand store misses.
 		const noticeable = 50_000
 		load, store := pair[0], pair[1]
 		if slices.Contains(s.counted, load) && !slices.Contains(s.counted, store) && c.total[store] > max(c.total[load], noticeable) {
-			f.add(note, "store-misses", "%s counts loads, but stores missed more often: %s times, updates in place such as x[i]++ included. Add -e %s.",
+			f.add(note, "store-misses", "%s counts loads, but stores missed more often: %s times. Add -e %s.",
 				quantities[load].name, text.Count(c.total[store]), quantities[store].name)
 		}
 	}
@@ -76,6 +69,9 @@ func (s *Simulator) findings(c *collector, dir string, cpuTime time.Duration) (f
 	f.addFor(c.stopped, "unknown-instruction", "%s got SIGILL at an instruction that valgrind does not know, such as AVX-512 or SVE. Build it without -march=native.")
 	f.addFor(c.unseenFork, "unseen-fork", "%s forked where valgrind could not see it coming, so the child's counts held its parent's and are left out. Keep the program's symbol table.")
 	f.addFor(c.unseenExec, "unseen-exec", "%s called exec where valgrind could not see it coming, so its counts before that are missing. Keep the program's symbol table.")
+	f.addFor(c.cachegrindFork, "unseen-fork", "%s forked, and under cachegrind a child's counts hold its parent's, so they are left out. Try --simulator callgrind.")
+	f.addFor(c.cachegrindExec, "unseen-exec", "%s called exec, at which cachegrind drops its counts, so those before that are missing. Try --simulator callgrind.")
+	f.addFor(c.setuid, "setuid", "Valgrind runs no setuid program, so %s was refused one, and may have done other work than it would alone.")
 	f.addFor(c.changed, "changed-file", "%s was written during the run, so its names and lines may be wrong. Record again.")
 	var running, ended []string
 	for _, u := range c.unfinished {
@@ -92,12 +88,4 @@ func (s *Simulator) findings(c *collector, dir string, cpuTime time.Duration) (f
 	f.addFor(running, "survivors", "Counts are missing for %s, still running. Make the program wait for its children, and remove "+
 		strings.ReplaceAll(dir, "%", "%%")+" once they have ended.")
 	return f
-}
-
-// slowdown estimates to one digit, since running the program a second time could do harm.
-func slowdown(instructions uint64, cpuTime time.Duration) string {
-	const startUp, perSecond = 0.001, 2e9
-	factor := cpuTime.Seconds() / (startUp + float64(instructions)/perSecond)
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(max(factor, 1), 'e', 0, 64), 64)
-	return text.Count(rounded)
 }

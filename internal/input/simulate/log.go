@@ -4,13 +4,18 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
 // A log is what valgrind said about one process.
 type log struct {
-	program string // the name that it was started by
-	loaded  []loadedFile
+	program      string // the name that it was started by
+	loaded       []loadedFile
+	isCachegrind bool
+	// threads is the most that the process had at once, or 0 if the log does not say.
+	threads       int
+	refusedSetuid bool
 	// unknownInstruction is set if the program met one that valgrind cannot run.
 	unknownInstruction bool
 	complaint          string // the first sign of valgrind's own failure
@@ -18,18 +23,22 @@ type log struct {
 
 // A loadedFile has its code at its own addresses plus bias.
 type loadedFile struct {
-	path string
-	bias uint64
+	path      string
+	bias      uint64
+	debugPath string // the separate debug file that valgrind took, if any
 }
 
 var (
 	logPrefix = regexp.MustCompile(`^(==\d+==|--\d+--) *`)
 	firstWord = regexp.MustCompile(`^(\\.|[^ ])*`) // valgrind escapes spaces
-	failure   = regexp.MustCompile(`^(?i:valgrind|callgrind|vex): |^Error: |out of memory`)
+	failure   = regexp.MustCompile(`^(?i:valgrind|callgrind|cachegrind|vex): |^[Ee]rror: |out of memory`)
+	// Callgrind allocates one record for each thread, and --profile-heap lists its allocations at the end.
+	// Its own --separate-threads would tell too, but then a dump before fork or exec is of one thread alone.
+	threadRecords = regexp.MustCompile(`in +([\d,]+): cl\.threads\.nt\.1$`)
 )
 
 func readLog(content string) (l log) {
-	var path string
+	var path, debugPath string
 	for line := range strings.Lines(content) {
 		line = strings.TrimSuffix(line[len(logPrefix.FindString(line)):], "\n")
 		if rest, ok := strings.CutPrefix(line, "Reading syms from "); ok {
@@ -39,8 +48,18 @@ func readLog(content string) (l log) {
 		} else if strings.HasPrefix(line, "svma ") {
 			var own, actual uint64
 			if _, err := fmt.Sscanf(line, "svma 0x%x, avma 0x%x", &own, &actual); err == nil && path != "" {
-				l.loaded = append(l.loaded, loadedFile{path, actual - own})
+				l.loaded = append(l.loaded, loadedFile{path: path, bias: actual - own})
 			}
+		} else if rest, ok := strings.CutPrefix(line, "Considering "); ok {
+			debugPath = strings.TrimSuffix(rest, " ..")
+		} else if strings.HasPrefix(line, ".. ") && strings.HasSuffix(line, " is valid") && len(l.loaded) > 0 {
+			l.loaded[len(l.loaded)-1].debugPath = debugPath
+		} else if strings.HasPrefix(line, "Cachegrind, ") {
+			l.isCachegrind = true
+		} else if strings.HasSuffix(line, ".nt.1") && threadRecords.MatchString(line) {
+			l.threads, _ = strconv.Atoi(strings.ReplaceAll(threadRecords.FindStringSubmatch(line)[1], ",", ""))
+		} else if strings.HasPrefix(line, "Warning: Can't execute setuid") {
+			l.refusedSetuid = true
 		} else if strings.Contains(line, "unhandled instruction") {
 			l.unknownInstruction = true
 		} else if l.complaint == "" && failure.MatchString(line) {
@@ -63,9 +82,8 @@ func (l log) why() string {
 	case l.complaint == "":
 		return ""
 	case l.failedAtSignal():
-		return "valgrind failed at a signal that was handled on another stack, as Go handles all, SIGCHLD from a child included; " +
-			"simulate a run that gets no signal, and each child by itself"
-	case strings.Contains(l.complaint, "can not open cache simulation output file"):
+		return "callgrind failed at a signal that was handled on another stack; use --simulator cachegrind"
+	case strings.Contains(l.complaint, "output file"):
 		return "valgrind ended it, since it could not write its counts, as happens after a change of user or root directory; " +
 			"run hwprof as that user, or inside that directory"
 	case l.failedAtDebugInfo() && len(l.loaded) > 0:

@@ -18,11 +18,13 @@ type image struct {
 	processes  []*processDumps
 }
 
-// processDumps are the files that callgrind wrote for one process of an image.
+// processDumps are the files that valgrind wrote for one process of an image.
 type processDumps struct {
 	pid   int
 	log   log
 	dumps []dumpFile // in the order of writing
+	// lineDump is the path of cachegrind's one file, if it has written that.
+	lineDump string
 	// replaced is set if the process went on to another image.
 	replaced bool
 }
@@ -34,8 +36,8 @@ type dumpFile struct {
 
 const lastPart = 1<<31 - 1
 
-// outputName matches what the launcher names: IMAGEPID-EXECS, then .PID.log or .PID.out[.PART].
-var outputName = regexp.MustCompile(`^(\d+)-(\d+)(?:\.(\d+)\.(log|out)(?:\.(\d+))?)?$`)
+// outputName matches what the launcher names: IMAGEPID-EXECS, then .PID.log, .PID.lines or .PID.out[.PART].
+var outputName = regexp.MustCompile(`^(\d+)-(\d+)(?:\.(\d+)\.(log|lines|out)(?:\.(\d+))?)?$`)
 
 // readOutput finds the images in a run's directory, in the order of their start.
 func readOutput(dir string) ([]*image, error) {
@@ -74,6 +76,8 @@ func readOutput(dir string) ([]*image, error) {
 				return nil, fmt.Errorf("cannot read valgrind's output: %w", err)
 			}
 			p.log = readLog(string(content))
+		case match[4] == "lines":
+			p.lineDump = path
 		case match[4] == "out":
 			p.dumps = append(p.dumps, dumpFile{path, cmp.Or(number(5), lastPart)})
 		}

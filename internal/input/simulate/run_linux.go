@@ -22,7 +22,9 @@ type Result struct {
 	HasCallers bool
 	// Incomplete is set if the counts lack a process, or a part of one.
 	Incomplete bool
-	Findings   []Finding // beyond the plan's notes
+	// Threaded says whether any process had several threads. It is nil where valgrind did not tell.
+	Threaded *bool
+	Findings []Finding // beyond the plan's notes
 }
 
 // Run runs a prepared command under valgrind, passes signals on to it, and then
@@ -34,7 +36,7 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *process.Relay, yield func(record.R
 	if cmd.Err != nil {
 		return Result{}, process.Start(cmd) // fails as in a live run
 	}
-	l, err := newLauncher()
+	l, err := s.newLauncher(cmd.Path)
 	if err != nil {
 		return Result{}, err
 	}
@@ -47,12 +49,12 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *process.Relay, yield func(record.R
 	}()
 
 	start := time.Now()
-	ended, err := l.run(cmd, s.arguments(cmd.Path, cmd.Args), relay)
+	ended, err := l.run(cmd, cmd.Args, relay)
 	if err == nil && l.gaveUpOnProgram(ended.Pid()) {
 		if copied, copyErr := makeStandIn(cmd.Path, l.dir); copyErr == nil { // or else valgrind's failure is told
 			c.standIn = copied
 			l.forget(ended.Pid())
-			ended, err = l.run(cmd, s.arguments(cmd.Path, append([]string{copied.copy}, cmd.Args[1:]...)), relay)
+			ended, err = l.run(cmd, append([]string{copied.copy}, cmd.Args[1:]...), relay)
 		}
 	}
 	if err != nil {
@@ -73,8 +75,11 @@ func (s *Simulator) Run(cmd *exec.Cmd, relay *process.Relay, yield func(record.R
 			yield(&count)
 		}
 	}
-	result.Incomplete = len(c.unfinished)+len(c.unseenFork)+len(c.unseenExec) > 0
-	result.HasCallers, result.Findings = c.sawCallers, s.findings(c, l.dir, ended.UserTime()+ended.SystemTime())
+	result.Incomplete = c.isIncomplete()
+	if c.threaded || !c.threadsUnknown {
+		result.Threaded = &c.threaded
+	}
+	result.HasCallers, result.Findings = c.sawCallers, s.findings(c, l.dir)
 	return result, nil
 }
 

@@ -1,9 +1,8 @@
 package simulate
 
 import (
-	"debug/elf"
+	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 
@@ -20,6 +19,7 @@ type Options struct {
 	Root  fs.FS
 	// Callers asks for call chains, where callgrind's are right.
 	Callers bool
+	Tool    Tool // empty for AnyTool
 }
 
 // A Metric is the events that a metric's formula needs.
@@ -34,6 +34,7 @@ type Simulator struct {
 	counted []quantity // by attr
 	caches  geometry
 	callers bool
+	tool    Tool
 }
 
 // New checks the options. It does not need valgrind yet.
@@ -41,10 +42,11 @@ func New(o Options) (*Simulator, error) {
 	specs, metricErr := withMetrics(o.Specs, o.Metrics)
 	plan, counted, eventErr := planEvents(specs)
 	caches, remarks, cacheErr := chooseCaches(o.Root, o.Cache)
-	if err := errors.Join(eventErr, metricErr, cacheErr); err != nil {
+	tool := cmp.Or(o.Tool, AnyTool)
+	if err := errors.Join(eventErr, metricErr, cacheErr, tool.validate()); err != nil {
 		return nil, err
 	}
-	s := &Simulator{plan, counted, caches, o.Callers}
+	s := &Simulator{plan, counted, caches, o.Callers, tool}
 	notes := []event.Note{{Rule: "simulated", Message: s.omissions()}}
 	if s.uses(cacheModel) {
 		for _, remark := range remarks {
@@ -79,38 +81,4 @@ func (s *Simulator) omissions() string {
 		text += " It counts conditional and indirect branches only, and predicts them worse than a recent CPU."
 	}
 	return text
-}
-
-// arguments returns valgrind's arguments for a command whose program is at path.
-func (s *Simulator) arguments(path string, command []string) []string {
-	args := []string{
-		"--tool=callgrind", "--command-line-only=yes", "--trace-children=yes", "--vgdb=no",
-		"--fair-sched=try", // or a thread that spins may starve the one that it waits for
-		"-v", "-v",         // logs where each file is loaded
-		"--dump-instr=yes", "--dump-line=no", "--compress-pos=no", "--demangle=no", "--separate-recs=1",
-	}
-	for _, model := range []string{cacheModel, branchModel} {
-		if s.uses(model) {
-			args = append(args, "--"+model+"=yes")
-		}
-	}
-	for i, c := range s.caches {
-		args = append(args, fmt.Sprintf("--%s=%d,%d,%d", levels[i].option, c.size, c.ways, c.line))
-	}
-	for _, function := range slices.Concat(forkFunctions, execFunctions, []string{goSignalHandler}) {
-		args = append(args, "--dump-before="+function)
-	}
-	if s.callers && !isGoProgram(path) {
-		args = append(args, fmt.Sprintf("--separate-callers=%d", exactCallers))
-	}
-	return append(append(args, "--"), command...)
-}
-
-func isGoProgram(path string) bool {
-	file, err := elf.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return hasGoRuntime(file)
 }

@@ -24,6 +24,10 @@ func (r *Report) instructions(rows []tally.Row) (found []instruction, problems [
 		if row.Location == nil {
 			continue
 		}
+		if row.Location.Mapping != nil && row.Location.Address == 0 {
+			found[i].text = "(counted by line)"
+			continue
+		}
 		if row.Location.Mapping == nil {
 			found[i].address = fmt.Sprintf("%#x", row.Location.Address)
 			continue
