@@ -6,18 +6,20 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
 const watchedProgram = `
+#include <unistd.h>
 volatile long counter, table[8];
 __attribute__((noinline)) void step(void) { counter++; }
-int main(void) {
+int main(int argc, char **argv) {
 	for (int i = 0; i < 3000; i++) step();
 	for (int i = 0; i < 500; i++) table[2] = i, table[3] = i, table[3] = i;
-	return 0;
+	return argc > 1 && execl(argv[0], argv[0], (char *)0);
 }`
 
 func TestWatchpointsByName(t *testing.T) {
@@ -47,5 +49,14 @@ func TestWatchpointsByName(t *testing.T) {
 	for _, verb := range []string{"stat", "record"} {
 		said := unwrapped(hwprof(t, dir, verb, "-e", "mem:0x4028/8:w", exe).stderr)
 		contains(t, said, "not measured", "nothing was ever mapped at 0x4028")
+		if strings.Contains(said, "never got a counter") {
+			t.Errorf("%s blames the counters: %s", verb, said)
+		}
+
+		// After an exec the variable lies elsewhere, unless addresses are not randomised.
+		said = unwrapped(hwprof(t, dir, verb, "-e", "mem:counter:w", exe, "again").stderr)
+		if !strings.Contains(said, "6,000") {
+			contains(t, said, "loaded again at another address", "lower bounds")
+		}
 	}
 }

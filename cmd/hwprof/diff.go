@@ -145,7 +145,7 @@ func (f *diffFlags) pageTarget() outfile.Target {
 }
 
 func (f *diffFlags) profileTarget() outfile.Target {
-	return f.output.ForProfile(diffInput, slices.Concat(f.base, f.next)...)
+	return f.output.ForDifference(diffInput, slices.Concat(f.base, f.next)...)
 }
 
 func (f *diffFlags) writeFiles(cmd *cobra.Command, c *diff.Comparison) error {

@@ -52,6 +52,9 @@ func (c *control) openFIFO(path string) (*os.File, error) {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("cannot make the FIFO %s: %w; name one in a directory that you can write to", path, err)
 	}
+	if err := outfile.CheckPath(path); err != nil { // its owner could pause the recording
+		return nil, fmt.Errorf("cannot use the FIFO %s: %w; name one of your own", path, err)
+	}
 	if info, err := os.Stat(path); err == nil && info.Mode().Type() != fs.ModeNamedPipe {
 		return nil, fmt.Errorf("%s is not a FIFO; name one, or a path at which hwprof can make one", path)
 	}

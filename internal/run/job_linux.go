@@ -39,6 +39,7 @@ type Job struct {
 // validate takes the command's name for Period.
 func (j *Job) validate(periodFlag string) error {
 	again := j.Repeat > 1 || j.Passes
+	pipe := process.PipeArgument(j.Command)
 	switch {
 	case j.Simulator != nil && len(j.Command) == 0:
 		return errors.New("nothing to simulate; name a program after the flags")
@@ -46,6 +47,9 @@ func (j *Job) validate(periodFlag string) error {
 		return fmt.Errorf("-r %d makes no run; give 1 or more", j.Repeat)
 	case again && j.Period > 0:
 		return fmt.Errorf("%s follows one run, so it cannot be combined with -r or --passes; leave one out", periodFlag)
+	case again && pipe != "":
+		return fmt.Errorf("%s is a pipe, so with -r or --passes only the first run could read it; "+
+			"save its content to a file, or give it as standard input", pipe)
 	case again && len(j.Command) == 0 && j.Duration == 0:
 		return errors.New("-r and --passes need runs that end; name a program, or give --duration")
 	}

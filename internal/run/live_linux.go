@@ -41,6 +41,7 @@ type liveRun struct {
 	samples  uint64
 	tree     *processTree
 	unmapped unmapped
+	homes    *variableHomes
 	trackErr error    // why the tree gets no records
 	command  []string // the program's, or that of the first attached process
 
@@ -67,7 +68,8 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 	cfg := l.Sampler
 	cfg.Machine, cfg.Plan = l.Machine, plan
 	cfg.Paused, cfg.Pausable = cfg.Paused || l.Delay > 0, l.control != nil
-	cfg.FindSymbol = symbolFinder{proc, l.attaches()}.find
+	l.homes = newVariableHomes()
+	cfg.FindSymbol = symbolFinder{proc, l.attaches(), l.homes}.find
 	cmd, err := l.newCommand()
 	if err != nil {
 		return err
@@ -130,6 +132,7 @@ func (l *liveRun) add(r record.Record) {
 	} else if !l.wholeCPUs() {
 		l.tree.apply(r)
 		l.unmapped.apply(r)
+		l.homes.apply(r)
 	}
 	l.budget.add(r)
 	if l.sum != nil {
@@ -294,6 +297,10 @@ func (l *liveRun) conclude() (*period, error) {
 			"The program still ran after %v of measuring, and was then sent SIGTERM.", l.Duration)})
 	}
 	p.Findings = append(p.Findings, l.unmapped.findings()...)
+	if len(l.homes.missed) > 0 {
+		p.incomplete = true
+		p.Findings = append(p.Findings, l.homes.finding())
+	}
 	left := l.tree.survivors()
 	if ended && len(left) > 0 {
 		p.incomplete = true

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 
+	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/profile"
@@ -31,6 +33,19 @@ func (o Output) ForProfile(inputsAre string, inputs ...string) outfile.Target {
 		t.Previous = filepath.Join(filepath.Dir(o.Path), PreviousProfile)
 	}
 	return t
+}
+
+// ForDifference returns the target for one profile less another. It replaces
+// only an earlier difference, since in "diff -o r?.pb.gz" the output is a recording.
+func (o Output) ForDifference(inputsAre string, inputs ...string) outfile.Target {
+	t := o.ForProfile(inputsAre, inputs...)
+	t.Kind, t.Previous = outfile.Kind{Name: "difference", Earlier: "an earlier difference", Matches: isDifference}, ""
+	return t
+}
+
+func isDifference(r io.Reader) bool {
+	p, err := profile.Read(r)
+	return err == nil && tally.IsDifference(p)
 }
 
 // Save masks the secrets in a profile and writes it. If that fails, the files that were there stay whole,

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
@@ -22,6 +23,7 @@ type symbolFinder struct {
 	proc procfs.FS
 	// attached is set where the process has loaded its libraries. One that we launch is held before that.
 	attached bool
+	homes    *variableHomes
 }
 
 // find is sampler.Config.FindSymbol. NAME#2 picks the second of several that have one name.
@@ -71,11 +73,49 @@ func (f symbolFinder) named(pid int, name string, code bool, wanted func(path st
 		mapping := symfile.Mapping{PID: pid, Path: m.Path, Inode: m.Inode, Start: m.Start, Len: m.Len, Offset: m.Offset}
 		file := symbolizer.Open(mapping)
 		for _, s := range file.Named(name, code) {
+			f.homes.add(m)
 			s.Addr += m.Start - file.Address(mapping, m.Start)
 			found = append(found, s)
 		}
 	})
 	return found
+}
+
+// variableHomes remembers where the files of watched variables were loaded. A
+// watchpoint keeps its address, so it misses the variable where a child or an
+// exec loads the file elsewhere.
+type variableHomes struct {
+	starts map[filePart][]uint64
+	missed []string // the paths of those files
+}
+
+type filePart struct {
+	path   string
+	offset uint64
+}
+
+func newVariableHomes() *variableHomes { return &variableHomes{starts: map[filePart][]uint64{}} }
+
+func (h *variableHomes) add(m *record.Mmap) {
+	part := filePart{m.Path, m.Offset}
+	h.starts[part] = append(h.starts[part], m.Start)
+}
+
+func (h *variableHomes) apply(r record.Record) {
+	m, ok := r.(*record.Mmap)
+	if !ok || !m.Executable {
+		return
+	}
+	starts := h.starts[filePart{m.Path, m.Offset}]
+	if starts != nil && !slices.Contains(starts, m.Start) && !slices.Contains(h.missed, m.Path) {
+		h.missed = append(h.missed, m.Path)
+	}
+}
+
+func (h *variableHomes) finding() profile.Finding {
+	return finding.New(rule.Watchpoint, profile.Warning, nil,
+		"%s was loaded again at another address, where its variables were not watched, so the counts are lower bounds. "+
+			"Link the program with -no-pie, or run hwprof under setarch -R.", strings.Join(h.missed, ", "))
 }
 
 // unmapped holds the watchpoints whose address no mapping has covered so far,

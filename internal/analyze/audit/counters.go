@@ -15,7 +15,7 @@ import (
 func (a *audit) neverRan() {
 	// perf's own timers print as not counted when they are 0.
 	missed := func(c counts.Count) bool {
-		return !c.Measured && !c.Unsupported && c.Elsewhere < 1 && !strings.HasSuffix(c.Name, "_time")
+		return !c.Measured && !c.Unsupported && c.Elsewhere < 1 && !strings.HasSuffix(c.Name, "_time") && !isWatchpoint(c)
 	}
 	if about := a.where(func(c counts.Count) bool { return missed(c) && a.onUnusedCores(c) }); len(about) > 0 {
 		a.add(rule.NeverRan, profile.Note, about,
@@ -33,6 +33,9 @@ func (a *audit) neverRan() {
 			list(names(about)), verb(about, "is", "are"))
 	}
 }
+
+// isWatchpoint tells the events that never wait for a counter. One that is not measured has a finding of its own.
+func isWatchpoint(c counts.Count) bool { return strings.HasPrefix(strings.ToLower(c.Event), "mem:") }
 
 func (a *audit) onUnusedCores(c counts.Count) bool {
 	return c.Scope.CoreType != "" && !a.used[c.Scope.CoreType]

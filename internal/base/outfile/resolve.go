@@ -30,6 +30,12 @@ func IsStream(path string) bool {
 	return err == nil && to.isStream()
 }
 
+// CheckPath returns an error if a path cannot be followed, or leads through a link or to a FIFO that another user planted.
+func CheckPath(path string) error {
+	_, err := resolve(path)
+	return Cause(err)
+}
+
 // standardStream returns our standard output or error, if it is this file.
 func (d destination) standardStream() *os.File {
 	for _, stream := range []*os.File{os.Stdout, os.Stderr} {

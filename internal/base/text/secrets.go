@@ -1,6 +1,7 @@
 package text
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,8 +12,8 @@ const mask = "***"
 var (
 	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	// secretName matches a name in lower case, with a hyphen between its words.
-	secretName = regexp.MustCompile(`password|passwd|passphrase|secret|credential|authorization|token\d*\b|` +
-		`\b(pass|pwd|(api|app|access|auth|license|master|private|signing|ssh|encryption)?key)\d*\b`)
+	secretName = regexp.MustCompile(`password|passwd|passphrase|passcode|secret|credential|authorization|cookie\b|token\d*\b|` +
+		`\b(pass|pwd|pw|auth|bearer|jwt|sig|signature|(api|app|access|auth|license|master|private|signing|ssh|encryption)?key)\d*\b`)
 	// Plurals are more often counts: --max-tokens 100.
 	secretsName = regexp.MustCompile(`tokens\b|\b(api)?keys\b`)
 	number      = regexp.MustCompile(`^\d+[kKMG]?$`)
@@ -25,6 +26,12 @@ var (
 	// namedValue matches what comes before a value: NAME=, --NAME and a space, or a header's or JSON's NAME:.
 	namedValue = regexp.MustCompile(`([\w.-]+)(?:=|\\?["']:\s*|:\s+(?:Bearer |Basic |[Tt]oken )?)|\B(--?\w[\w.-]*)["']?\s+`)
 	shellWord  = regexp.MustCompile(`^(?s:"(?:\\.|[^"\\])*"?|'[^']*'?|\\.|[^\s;&|"'\\])+`)
+
+	// header matches a whole word such as X-Api-Key:abc, which needs no space after its colon.
+	header = regexp.MustCompile(`^([A-Za-z]+(?:-[A-Za-z]+)+:|(?i:authorization|cookie):)[^\s/]`)
+	// userPassword matches curl's -u NAME:PASSWORD, but not docker's -u UID:GID.
+	userPassword = regexp.MustCompile(`((?:^|\s)(?:-[uU] ?|--(?:proxy-)?user[ =])["']?[^\s:-][^\s:]*:)\d*[^\s\d"';/][^\s"';]*`)
+	userOption   = regexp.MustCompile(`^(-[uU]|--(proxy-)?user)$`)
 
 	// A password may hold a / or an @, but :80/ is a port.
 	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)(?:\d*[^\s/\d]\S*|\d+)@`)
@@ -43,12 +50,56 @@ func MaskSecrets(words []string) []string {
 		}
 		masked[i] = maskWord(previous, word)
 	}
+	maskShortOptions(masked)
 	return masked
+}
+
+// A passwordOption is a one-letter option by which a well-known program takes a password.
+type passwordOption struct {
+	name   string
+	joined bool // the value never comes as a word of its own
+}
+
+var passwordOptions = map[string]passwordOption{
+	"mysql": {"-p", true}, "mysqldump": {"-p", true}, "mysqladmin": {"-p", true}, "mysqlslap": {"-p", true},
+	"mariadb": {"-p", true}, "mariadb-dump": {"-p", true}, "7z": {"-p", true},
+	"sshpass": {name: "-p"}, "mongosh": {name: "-p"}, "mongodump": {name: "-p"},
+	"redis-cli": {name: "-a"}, "redis-benchmark": {name: "-a"}, "zip": {name: "-P"}, "unzip": {name: "-P"},
+}
+
+func maskShortOptions(words []string) {
+	var option passwordOption
+	for i, word := range words {
+		if next, ok := passwordOptions[path.Base(word)]; ok && !strings.HasPrefix(word, "-") {
+			option = next
+		}
+		value, ok := strings.CutPrefix(word, option.name)
+		switch {
+		case !ok || option.name == "":
+			continue
+		case value != "":
+			words[i] = option.name + mask
+		case !option.joined && i+1 < len(words):
+			words[i+1] = mask
+		}
+		option = passwordOption{} // a later one is that of a program which this one starts
+	}
 }
 
 func maskWord(previous, word string) string {
 	if wholeOption.MatchString(previous) && isSecret(previous, word) && !nextOption.MatchString(word) {
 		return mask
+	}
+	user, password, _ := strings.Cut(word, ":")
+	isGroupOrURL := strings.Trim(password, "0123456789") == "" || strings.HasPrefix(password, "//")
+	if userOption.MatchString(previous) && !isGroupOrURL {
+		return user + ":" + mask
+	}
+	if match := header.FindStringSubmatch(word); match != nil && isSecret(match[1], "") {
+		return match[1] + mask
+	}
+	if strings.HasPrefix(strings.ToLower(word), "cookie: ") { // its value has spaces
+		return word[:len("cookie: ")] + mask
 	}
 	if scriptFlag.MatchString(previous) { // as in sh -c
 		return MaskSecretsIn(word)
@@ -72,6 +123,7 @@ func MaskSecretsIn(s string) string {
 	s = urlPassword.ReplaceAllString(s, "${1}"+mask+"@")
 	s = urlToken.ReplaceAllString(s, "${1}"+mask+"@")
 	s = dsnPassword.ReplaceAllString(s, "${1}"+mask+"${2}")
+	s = userPassword.ReplaceAllString(s, "${1}"+mask)
 	var out strings.Builder
 	copied := 0
 	for _, match := range namedValue.FindAllStringSubmatchIndex(s, -1) {

@@ -23,7 +23,15 @@ var secretCases = []string{
 	`sh|-c|TOKEN=«abc» ./app --api-key «"a b"» --secret=«c\ d»; echo done`,
 	"bash|-lc|export DB_PASS=«'x;y'» && ./app '--password' «'p'» -v",
 	"nginx: worker --token «abc» --fast",
+	"curl|-u|bob:«p w»|--user=bob:«pw»|-H|X-Api-Key:«k»|-H|Cookie: «a=1; b=2»|https://h/f?sv=1&sig=«abc»",
+	"sh|-c|curl -u bob:«pw» https://h",
+	"app|--auth|«a»|--pw=«b»|--passcode|«1234»|--jwt|«c»",
+	"env|/usr/bin/mysql|-uroot|-p«pw»|shop",
+	"sshpass|-p|«pw»|ssh|-p|22|host",
+	"redis-cli|-p|6379|-a|«pw»|ping",
 	// Nothing here is secret.
+	"docker|run|-u|1000:1000|--user=0:0|my-image:1|--author=me|--sigma=2|mysql|-p|shop",
+	"app|-p8080|-u|https://example.com/x",
 	"app|--keyboard|us|--monkey=1|--tokenizer|bpe|--max-tokens|100|--keys=1000|--passes|--no-password|file|key|value",
 	"curl|http://example.com:8080/@me|ssh://git@example.com/x|--password=",
 }

@@ -14,12 +14,15 @@ import (
 )
 
 // A Replay gives each of several runs the same standard input. It rewinds a
-// file, and keeps a copy of what comes through a pipe or socket.
+// file, and keeps a copy of what comes through a pipe or socket. It also
+// rewinds the other files that the runs inherit for reading.
 type Replay struct {
 	input *os.File
 	start int64    // a file's offset at first
 	copy  *os.File // nil until a program has read from a pipe
 	size  int64    // of the copy
+
+	others inheritedFiles
 
 	stop    func() // ends the feeding of the last run
 	failure atomic.Pointer[error]
@@ -28,12 +31,13 @@ type Replay struct {
 // NewReplay does not read from input yet.
 func NewReplay(input *os.File) *Replay {
 	start, _ := input.Seek(0, io.SeekCurrent) // only a file has an offset, or needs one
-	return &Replay{input: input, start: start, stop: func() {}}
+	return &Replay{input: input, start: start, others: findInheritedFiles(), stop: func() {}}
 }
 
 // Next returns the input for the next run, once the last one has ended.
 func (r *Replay) Next() (*os.File, error) {
 	r.stop()
+	r.others.rewind()
 	info, err := r.input.Stat()
 	switch {
 	case err != nil:
