@@ -61,7 +61,8 @@ func (p *Profile) comments() ([]string, error) {
 	said := map[string]bool{}
 	for _, run := range p.Runs {
 		for _, finding := range run.Findings {
-			if comment := finding.comment(); !said[comment] {
+			comment := finding.comment()
+			if !said[comment] {
 				said[comment] = true
 				comments = append(comments, comment)
 			}

@@ -85,7 +85,8 @@ func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
 			beforeMarks -= uint64(len(in.next))
 		}
 		if len(in.overflows) > 0 {
-			if passed := in.passOverflows(in.next, m.decoder); passed != nil {
+			passed := in.passOverflows(in.next, m.decoder)
+			if passed != nil {
 				yield(passed, in.cpu)
 			}
 		}

@@ -87,7 +87,8 @@ func (r *ring) sizeAt(position uint64) uint64 {
 // recordAt returns the record at a position, which is valid until the next call.
 func (r *ring) recordAt(position uint64) []byte {
 	offset, size := position&uint64(len(r.data)-1), r.sizeAt(position)
-	if moved := r.rescuedAt(position); moved != nil {
+	moved := r.rescuedAt(position)
+	if moved != nil {
 		return moved[:size]
 	}
 	if offset+size <= uint64(len(r.data)) {

@@ -177,7 +177,8 @@ func (w *sleepWatch) look() []look {
 		if since+w.leastAge > now {
 			continue
 		}
-		if tried++; tried > mostLooksAtOnce {
+		tried++
+		if tried > mostLooksAtOnce {
 			break
 		}
 		if found == len(w.looks) {

@@ -84,7 +84,8 @@ func (s *Session) governCopies(r record.Record) {
 		if r.Time > g.windowStart+floodWindow {
 			g.windowStart, g.switches = r.Time, 0
 		}
-		if g.switches++; g.switches > floodSwitches {
+		g.switches++
+		if g.switches > floodSwitches {
 			g.lastFlood = r.Time
 			s.setLongCopies(false)
 		}

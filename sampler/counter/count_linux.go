@@ -83,7 +83,8 @@ func countsOf(plan *event.Plan, r account.Readings) []Count {
 		e := &plan.Events[i]
 		counts[i] = Count{Name: e.Name, Event: e.Event, Unit: e.Unit, Value: math.NaN()}
 		// The calling thread always runs, so no running time means that the counter was never started.
-		if c := account.Of(plan, e, r); c.Running > 0 {
+		c := account.Of(plan, e, r)
+		if c.Running > 0 {
 			counts[i].Value, counts[i].Kind, counts[i].Share = c.Value, kinds[c.Quality], c.Share*(1-c.Elsewhere)
 		}
 	}

@@ -42,7 +42,8 @@ var foreignSuffix = sync.OnceValue(func() *regexp.Regexp {
 func (m *Machine) Identify(name string) (Identity, error) {
 	name = strings.TrimSpace(name)
 	specs, err := Parse(name)
-	if match := foreignSuffix().FindStringSubmatch(name); match != nil {
+	match := foreignSuffix().FindStringSubmatch(name)
+	if match != nil {
 		kept := strings.Map(func(r rune) rune {
 			if r == 'u' || r == 'k' {
 				return r

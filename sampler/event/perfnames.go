@@ -20,7 +20,8 @@ func usualName(name string) string {
 	if slices.Contains(toolEvents, strings.ToLower(name)) {
 		return "tool/" + strings.ToLower(name) + "/"
 	}
-	if cache := cacheEventName(name); cache != "" {
+	cache := cacheEventName(name)
+	if cache != "" {
 		return cache
 	}
 	// TYPE:CONFIG gives the two numbers of perf_event_attr.

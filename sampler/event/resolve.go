@@ -131,7 +131,8 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 		}
 		return m.tracepoint(name, use)
 	}
-	if unit := m.spe(); unit != nil && (lower == speName || lower == unit.name) {
+	unit := m.spe()
+	if unit != nil && (lower == speName || lower == unit.name) {
 		return m.speStream(), nil
 	}
 	for _, d := range m.devices {

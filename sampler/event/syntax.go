@@ -94,7 +94,8 @@ func cutTerms(head, rest string) (name string, modifiers []string, err error) {
 		modifiers = append(modifiers, eventname.Split(strings.TrimPrefix(rest, ":"), ':')...)
 	}
 	head = strings.TrimSpace(head)
-	if event := nameInSlashes(head, terms); event != "" {
+	event := nameInSlashes(head, terms)
+	if event != "" {
 		name, more, err := cutName(event)
 		return name, append(more, modifiers...), err
 	}

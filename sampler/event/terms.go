@@ -146,7 +146,8 @@ func (c *core) withTerms(terms []string, use purpose) (s source, spelled string,
 			continue
 		}
 		var ok bool
-		if a := aliasFor(term); a != nil {
+		a := aliasFor(term)
+		if a != nil {
 			s, ok = c.byAlias(a, term, use)
 		} else {
 			s, ok = c.find(term)

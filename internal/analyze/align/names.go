@@ -50,7 +50,8 @@ func family(name, file string) (stem string, unnamed bool) {
 		if last < '0' || last > '9' {
 			return name, false
 		}
-		if m := goClosure.FindStringSubmatch(strings.ReplaceAll(name, "[...]", "")); m != nil {
+		m := goClosure.FindStringSubmatch(strings.ReplaceAll(name, "[...]", ""))
+		if m != nil {
 			return m[1], true
 		}
 		return name, false

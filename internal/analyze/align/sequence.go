@@ -119,7 +119,8 @@ func chainWithin(a, b []item, twins, pairs []int, offset int) {
 		return
 	}
 	i, j := len(a)/2, len(b)/2
-	if n := slices.IndexFunc(twins[i:i+i/2], func(twin int) bool { return twin >= offset && twin < offset+len(b) }); n >= 0 {
+	n := slices.IndexFunc(twins[i:i+i/2], func(twin int) bool { return twin >= offset && twin < offset+len(b) })
+	if n >= 0 {
 		i, j = i+n, twins[i+n]-offset
 	}
 	chainWithin(a[:i], b[:j], twins[:i], pairs[:i], offset)

@@ -240,10 +240,12 @@ func findWaitedIn(f *insn.Function, leaves []*sampledLeaf) {
 	waited := f.Waited(interrupts)
 	for _, leaf := range leaves {
 		i, _ := f.Index(leaf.addr)
-		if to := waited[i]; to != insn.Unknown {
+		to := waited[i]
+		if to != insn.Unknown {
 			leaf.waited, leaf.hasWaited = int64(f.Insts[to].Addr-leaf.addr), true
 		}
-		if to := f.Accessed(i); to != insn.Unknown {
+		to = f.Accessed(i)
+		if to != insn.Unknown {
 			leaf.accessed, leaf.hasAccessed = int64(f.Insts[to].Addr-leaf.addr), true
 		}
 	}

@@ -166,7 +166,8 @@ func (s scope) overlaps() {
 		}
 		message := fmt.Sprintf("%s overlap, since one cycle can stall for several causes: do not add them.", list(names(causes)))
 		if total, ok := s.find(group.total); ok {
-			if sum := s.sum(causes).value; sum > total.Value {
+			sum := s.sum(causes).value
+			if sum > total.Value {
 				message += fmt.Sprintf(" They sum to %s, more than %s (%s).", text.About(sum), total.Name, text.About(total.Value))
 			}
 			if all, ok := s.find(cycles); ok && all.Value > 0 {

@@ -17,17 +17,20 @@ func (a *audit) neverRan() {
 	missed := func(c counts.Count) bool {
 		return !c.Measured && !c.Unsupported && c.Elsewhere < 1 && !strings.HasSuffix(c.Name, "_time") && !isWatchpoint(c)
 	}
-	if about := a.where(func(c counts.Count) bool { return missed(c) && a.onUnusedCores(c) }); len(about) > 0 {
+	about := a.where(func(c counts.Count) bool { return missed(c) && a.onUnusedCores(c) })
+	if len(about) > 0 {
 		a.add(rule.NeverRan, profile.Note, about,
 			"%s %s not measured, and neither is any other event of %s: the program did not run on those cores.",
 			list(names(about)), verb(about, "is", "are"), about[0].Scope.CoreType)
 	}
-	if about := a.where(func(c counts.Count) bool { return missed(c) && !a.onUnusedCores(c) }); len(about) > 0 {
+	about = a.where(func(c counts.Count) bool { return missed(c) && !a.onUnusedCores(c) })
+	if len(about) > 0 {
 		a.add(rule.NeverRan, profile.Warning, about,
 			"%s never got a counter: not measured, which is not 0. The run was too short for every event to have a turn, or the NMI watchdog or another tool holds the counter. Try: %s",
 			list(names(about)), a.recount(about))
 	}
-	if about := a.where(func(c counts.Count) bool { return c.Unsupported }); len(about) > 0 {
+	about = a.where(func(c counts.Count) bool { return c.Unsupported })
+	if len(about) > 0 {
 		a.add(rule.NeverRan, profile.Warning, about,
 			"%s %s not supported on that machine: not measured, which is not 0. To see what it offers, run there: hwprof doctor",
 			list(names(about)), verb(about, "is", "are"))
@@ -93,7 +96,8 @@ func (a *audit) multiplexed() {
 	}
 	least := slices.Min(shares)
 	span := text.PercentInProse(least)
-	if most := text.PercentInProse(slices.Max(shares)); most != span {
+	most := text.PercentInProse(slices.Max(shares))
+	if most != span {
 		span += " to " + most
 	}
 	if a.table.Origin == counts.PerfStat && slices.ContainsFunc(about, func(c counts.Count) bool { return c.Scope.CoreType != "" }) {

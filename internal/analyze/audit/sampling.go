@@ -87,7 +87,8 @@ func (a *audit) hiddenScale() {
 			continue
 		}
 		factor := fmt.Sprintf("%.2f", s.Scale)
-		if whole := math.Round(s.Scale); math.Abs(s.Scale-whole) < 1e-4 {
+		whole := math.Round(s.Scale)
+		if math.Abs(s.Scale-whole) < 1e-4 {
 			factor = fmt.Sprintf("exactly %.0f", whole)
 		}
 		if groups[factor] == nil {

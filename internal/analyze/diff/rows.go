@@ -192,10 +192,8 @@ func (c *Comparison) homes() map[*align.Function]*align.Function {
 }
 
 func largerChangeFirst(a, b *row) int {
-	if order := cmp.Compare(math.Abs(b.delta()), math.Abs(a.delta())); order != 0 {
-		return order
-	}
-	if order := cmp.Compare(b.next.sum.Value, a.next.sum.Value); order != 0 {
+	order := cmp.Or(cmp.Compare(math.Abs(b.delta()), math.Abs(a.delta())), cmp.Compare(b.next.sum.Value, a.next.sum.Value))
+	if order != 0 {
 		return order
 	}
 	x, y := a.place, b.place

@@ -253,7 +253,8 @@ func (a Adviser) onGather(t *Struct, hot, used []Member) []Remark {
 	if len(used) > len(hot) {
 		message += ", with the others that are often used"
 	}
-	if needed := int64(1) << bits.Len64(uint64(bytes-1)); needed > t.Align {
+	needed := int64(1) << bits.Len64(uint64(bytes-1))
+	if needed > t.Align {
 		message += fmt.Sprintf(", if they came first and objects were aligned to %d bytes", needed)
 	}
 	return remark(Gather, "%s. That helps code which uses them together.", message)

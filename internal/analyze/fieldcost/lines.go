@@ -16,7 +16,8 @@ func LineSize(runs []profile.Run) int64 {
 	if len(runs) == 0 {
 		return usualLine
 	}
-	if m := simulatedLine.FindStringSubmatch(runs[0].Caches); m != nil {
+	m := simulatedLine.FindStringSubmatch(runs[0].Caches)
+	if m != nil {
 		size, _ := strconv.ParseInt(m[1], 10, 64) // the pattern has only numbers
 		return size
 	}

@@ -131,7 +131,8 @@ func Find(structs []Struct, typed string) ([]Struct, error) {
 func withoutSpaces(name string) string { return strings.ReplaceAll(name, " ", "") }
 
 func withoutArguments(name string) string {
-	if i := strings.IndexAny(name, "<["); i > 0 {
+	i := strings.IndexAny(name, "<[")
+	if i > 0 {
 		return name[:i]
 	}
 	return name

@@ -55,7 +55,8 @@ func Ranked(findings []profile.Finding) []profile.Finding {
 	}
 	gravity := map[profile.Severity]int{profile.Error: 2, profile.Warning: 1}
 	slices.SortStableFunc(ranked, func(a, b profile.Finding) int { return cmp.Compare(gravity[b.Severity], gravity[a.Severity]) })
-	if i := slices.IndexFunc(ranked, From(rule.MostlyWaiting)); i > 0 {
+	i := slices.IndexFunc(ranked, From(rule.MostlyWaiting))
+	if i > 0 {
 		waiting := ranked[i]
 		ranked = slices.Insert(slices.Delete(ranked, i, i+1), 0, waiting)
 	}

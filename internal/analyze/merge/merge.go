@@ -190,7 +190,8 @@ func (m *merger) addHeader(in *pprof.Profile) {
 
 func (m *merger) finish() *profile.Profile {
 	m.samples.finish()
-	if i := slices.IndexFunc(m.out.SampleType, func(t *pprof.ValueType) bool { return t.Type == schema.Samples }); i >= 0 {
+	i := slices.IndexFunc(m.out.SampleType, func(t *pprof.ValueType) bool { return t.Type == schema.Samples })
+	if i >= 0 {
 		moveLast(m.out.SampleType, i)
 		for _, s := range m.out.Sample {
 			moveLast(s.Value, i)

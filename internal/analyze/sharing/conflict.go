@@ -137,7 +137,8 @@ func (c *Conflict) remedy() string {
 		each = "each " + c.holder
 	}
 	var pad string
-	switch language := c.language(); {
+	language := c.language()
+	switch {
 	case language == fields.Rust && c.relation == objects:
 		return fmt.Sprintf("Give %s the attribute `#[repr(align(%d))]`.", c.holder, padding)
 	case language == fields.Rust: // which orders fields as it likes

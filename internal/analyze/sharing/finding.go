@@ -64,7 +64,8 @@ func measureOfTime(events []tally.Event) (tally.Event, bool) {
 			return slices.Contains([]profile.Mechanism{profile.ByPEBS, profile.ByIBS, profile.BySPE}, e.Recorded.Mechanism)
 		},
 	} {
-		if i := slices.IndexFunc(events, func(e tally.Event) bool { return e.Attributed.Value > 0 && suits(e) }); i >= 0 {
+		i := slices.IndexFunc(events, func(e tally.Event) bool { return e.Attributed.Value > 0 && suits(e) })
+		if i >= 0 {
 			return events[i], true
 		}
 	}
@@ -79,7 +80,8 @@ func conflictsOf(lines []*Line) (conflicts []*Conflict) {
 		if c == nil {
 			continue
 		}
-		if known := bySubject[c.subject()]; known != nil {
+		known := bySubject[c.subject()]
+		if known != nil {
 			known.cost.Merge(c.cost)
 			continue
 		}

@@ -164,7 +164,8 @@ func sumsOf(s *pprof.Sample, events []tally.Event) Sums {
 	sums := Sums{Values: make([]stats.Estimate, len(events))}
 	for i := range events {
 		events[i].AddTo(&sums.Values[i], s)
-		if source := label(s, schema.LabelSource); source != "" && sums.Values[i].Samples > 0 {
+		source := label(s, schema.LabelSource)
+		if source != "" && sums.Values[i].Samples > 0 {
 			sums.Loads = sums.Values[i].Samples
 			if strings.HasSuffix(source, "HITM") {
 				sums.HITM = sums.Loads

@@ -41,10 +41,12 @@ func (p Parts) Largest(event int) (name string, sum stats.Estimate) {
 
 // dataOf returns the field that a sample touched, or else the variable. A region, such as [heap], names no data.
 func dataOf(s *pprof.Sample) string {
-	if field := label(s, schema.LabelField); field != "" {
+	field := label(s, schema.LabelField)
+	if field != "" {
 		return field
 	}
-	if variable := label(s, schema.LabelData); !strings.HasPrefix(variable, "[") {
+	variable := label(s, schema.LabelData)
+	if !strings.HasPrefix(variable, "[") {
 		return variable
 	}
 	return ""

@@ -150,10 +150,12 @@ func (r *Row) Rank() []stats.Estimate {
 
 func compareRows(a, b *Row) int {
 	larger := func(x, y stats.Estimate) int { return cmp.Compare(y.Value, x.Value) }
-	if order := slices.CompareFunc(a.Rank(), b.Rank(), larger); order != 0 {
+	order := slices.CompareFunc(a.Rank(), b.Rank(), larger)
+	if order != 0 {
 		return order
 	}
-	if order := cmp.Or(slices.CompareFunc(a.Own, b.Own, larger), strings.Compare(a.Function, b.Function)); order != 0 {
+	order = cmp.Or(slices.CompareFunc(a.Own, b.Own, larger), strings.Compare(a.Function, b.Function))
+	if order != 0 {
 		return order
 	}
 	return cmp.Or(strings.Compare(a.File, b.File),

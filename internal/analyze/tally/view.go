@@ -29,7 +29,8 @@ const (
 
 // ParseCharge reads the value of --charge.
 func ParseCharge(typed string) (Charge, error) {
-	if charge := Charge(typed); charge == ChargeOwn || charge == ChargeLeaf {
+	charge := Charge(typed)
+	if charge == ChargeOwn || charge == ChargeLeaf {
 		return charge, nil
 	}
 	return "", fmt.Errorf("give %s or %s", ChargeOwn, ChargeLeaf)

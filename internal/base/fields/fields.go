@@ -94,7 +94,8 @@ func (l *Layouts) Of(s *pprof.Sample) Access {
 		return ""
 	}
 	a := Access{Kind: Kind(label(schema.LabelAccess)), Data: label(schema.LabelData), Unnamed: Reason(label(schema.LabelUnnamed))}
-	if name := label(schema.LabelField); name != "" {
+	name := label(schema.LabelField)
+	if name != "" {
 		found := l.find(label(schema.LabelLayout), name)
 		a.Layout, a.Field = found.layout, found.field
 	}

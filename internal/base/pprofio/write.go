@@ -35,7 +35,8 @@ func Write(w io.Writer, p *pprof.Profile) error {
 	samples := p.Sample
 	p.Sample = nil
 	err := p.WriteUncompressed(&others)
-	if p.Sample = samples; err != nil {
+	p.Sample = samples
+	if err != nil {
 		return err
 	}
 	e := encoder{out: others.Bytes(), indexes: map[string]uint64{"": 0}, labels: map[LabelIdentity][]byte{}}

@@ -95,7 +95,8 @@ func maskWord(previous, word string) string {
 	if userOption.MatchString(previous) && !isGroupOrURL {
 		return user + ":" + mask
 	}
-	if match := header.FindStringSubmatch(word); match != nil && isSecret(match[1], "") {
+	match := header.FindStringSubmatch(word)
+	if match != nil && isSecret(match[1], "") {
 		return match[1] + mask
 	}
 	if strings.HasPrefix(strings.ToLower(word), "cookie: ") { // its value has spaces

@@ -33,7 +33,8 @@ func (ms Mappings) Search(addr uint64) int {
 
 // Find returns the mapping that holds addr, or nil.
 func (ms Mappings) Find(addr uint64) *Mapping {
-	if i := ms.Search(addr); i < len(ms) && ms[i].Start <= addr {
+	i := ms.Search(addr)
+	if i < len(ms) && ms[i].Start <= addr {
 		return ms[i]
 	}
 	return nil

@@ -123,7 +123,8 @@ func interrupted(f *insn.Function, i int) int {
 	if f.Arch != insn.AMD64 {
 		return insn.Unknown
 	}
-	if retired := f.Retired(i); retired != insn.Unknown {
+	retired := f.Retired(i)
+	if retired != insn.Unknown {
 		return retired
 	}
 	// Only a place with many samples can matter, and at a join those come by the one slow way.
@@ -165,7 +166,8 @@ func isStoredBack(f *insn.Function, i int) bool {
 
 func (c *sites) function(file *symfile.File, addr uint64) *insn.Function {
 	found := decoded{file: file}
-	if i := slices.IndexFunc(c.functions, func(d decoded) bool { return d.file == file && d.Contains(addr) }); i >= 0 {
+	i := slices.IndexFunc(c.functions, func(d decoded) bool { return d.file == file && d.Contains(addr) })
+	if i >= 0 {
 		found = c.functions[i]
 		c.functions = slices.Delete(c.functions, i, i+1)
 	} else {

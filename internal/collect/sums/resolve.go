@@ -35,7 +35,8 @@ func (c *Collector) resolve(s *record.Sample, r *Resolved) bool {
 	r.Sample, r.Attr, r.Op = s, attr, record.Operation{IP: s.IP}
 	if attr.Ops != record.OpNone {
 		var ok bool
-		if r.Op, ok = s.Operation(attr.Ops); !ok {
+		r.Op, ok = s.Operation(attr.Ops)
+		if !ok {
 			return false
 		}
 		sum.TwoLatencies = sum.TwoLatencies || s.InstructionLatency != 0

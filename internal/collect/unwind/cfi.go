@@ -75,7 +75,8 @@ func openEHFrame(t *table) (source, error) {
 
 func openDebugFrame(t *table) (source, error) {
 	s := &cfiSection{arch: t.arch, debug: true, cies: map[uint64]*cie{}}
-	if s.data, _ = t.file.Section(".debug_frame"); len(s.data) == 0 {
+	s.data, _ = t.file.Section(".debug_frame")
+	if len(s.data) == 0 {
 		return nil, nil
 	}
 	return s, s.scan()
@@ -137,7 +138,8 @@ func (s *cfiSection) decode(offset uint64) (*function, error) {
 		return f, nil
 	}
 	program := cfiProgram{arch: s.arch, cie: common, state: common.initial}
-	if program.run(&c, f); c.err != nil {
+	program.run(&c, f)
+	if c.err != nil {
 		return nil, atOffset(offset, c.err)
 	}
 	return f, nil
@@ -149,12 +151,14 @@ func (s *cfiSection) entry(offset uint64) (c cursor, cieOffset uint64, isFDE boo
 	c.bytes(offset)
 	length, idSize := c.fixed(4), uint64(4)
 	if length == math.MaxUint32 {
-		if length = c.fixed(8); s.debug {
+		length = c.fixed(8)
+		if s.debug {
 			idSize = 8
 		}
 	}
 	body := c.pos
-	if c.bytes(length); c.err != nil {
+	c.bytes(length)
+	if c.err != nil {
 		return c, 0, false
 	}
 	c.data, c.pos = c.data[:c.pos], body
@@ -215,8 +219,10 @@ func (s *cfiSection) readCIE(offset uint64) *cie {
 }
 
 func (e *cie) readAugmentation(c *cursor, letters []byte) {
-	if e.augmented = bytes.HasPrefix(letters, []byte("z")); !e.augmented {
-		if e.signal = string(letters) == "S"; len(letters) > 0 && !e.signal {
+	e.augmented = bytes.HasPrefix(letters, []byte("z"))
+	if !e.augmented {
+		e.signal = string(letters) == "S"
+		if len(letters) > 0 && !e.signal {
 			c.fail(errors.New("a CIE has an unknown augmentation"))
 		}
 		return

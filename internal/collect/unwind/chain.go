@@ -79,13 +79,16 @@ func withoutLastGap(stack []uint64) []uint64 {
 func (u *Unwinder) appendImported(stack []uint64, s *record.Sample, a *arch, chain []uint64) []uint64 {
 	leaf := len(stack)
 	stack = append(stack, chain[0])
-	if lr := register(s, a.perf.lr) & a.addressMask; lr != 0 {
-		if r := &u.cache.at(chain[0]).rule; r.described() && r.ra == 0 && r.flags&raInRegister == 0 {
+	lr := register(s, a.perf.lr) & a.addressMask
+	if lr != 0 {
+		r := &u.cache.at(chain[0]).rule
+		if r.described() && r.ra == 0 && r.flags&raInRegister == 0 {
 			stack = append(stack, lr-1)
 		}
 	}
 	stack = appendCallers(stack, chain[1:])
-	if weight := u.tally.checkWeight(); weight > 0 {
+	weight := u.tally.checkWeight()
+	if weight > 0 {
 		u.checkFramePointers(stack[leaf:], weight)
 	}
 	if endsAtKernelLimit(stack, s) && !u.isOutermost(stack[len(stack)-1]) {

@@ -147,7 +147,8 @@ func (u *Unwinder) crossC(stack []uint64) (_ []uint64, whole bool) {
 		stack, whole = u.appendChain(stack, w.chain)
 	}
 	w.chain, u.skipping = nil, skipping
-	if i := slices.Index(stack[before:], gap); i >= 0 {
+	i := slices.Index(stack[before:], gap)
+	if i >= 0 {
 		return stack[:before+i+1], false
 	}
 	if whole {

@@ -38,7 +38,8 @@ func (f *FrameFinder) SetFP(u *Unwinder, s *record.Sample, space *addrspace.Spac
 			return
 		}
 	}
-	if depth := f.depth(w.address(), space); depth >= 0 {
+	depth := f.depth(w.address(), space)
+	if depth >= 0 {
 		s.Regs[bits.OnesCount64(s.RegsMask&(1<<a.perf.fp-1))] = w.sp + uint64(depth)
 	}
 }

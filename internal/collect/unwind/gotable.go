@@ -40,7 +40,8 @@ func (t *goTable) decode(index uint64) (*function, error) {
 	}
 	for i, depth := range layout.Depths {
 		r := t.rule(depth.Bytes)
-		switch f.set(depth.Start, r); {
+		f.set(depth.Start, r)
+		switch {
 		case layout.Name == "runtime.cgocallback" && depth.Bytes > 0:
 			r.flags |= callback // it keeps a frame of the same size on both stacks
 			f.set(depth.Start, r)

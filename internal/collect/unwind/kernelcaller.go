@@ -45,7 +45,8 @@ func (u *Unwinder) systemCallBefore(pc uint64) (length uint64) {
 	}
 	n := len(instruction)
 	t.guard(func() {
-		if code := t.elf.At(own - uint64(n)); len(code) >= n && string(code[:n]) == instruction {
+		code := t.elf.At(own - uint64(n))
+		if len(code) >= n && string(code[:n]) == instruction {
 			length = uint64(n)
 		}
 	})

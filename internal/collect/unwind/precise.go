@@ -25,7 +25,8 @@ func (u *Unwinder) appendPrecise(stack []uint64, s *record.Sample, a *arch, ip u
 	leaf, ofEvent := len(stack), unfinished
 	if u.mayDiffer(ip, chain[0]) {
 		var fromEvent []uint64
-		if fromEvent, ofEvent = u.walkFromEvent(stack, s, a, ip); ofEvent == confirmed {
+		fromEvent, ofEvent = u.walkFromEvent(stack, s, a, ip)
+		if ofEvent == confirmed {
 			return fromEvent
 		}
 	}
@@ -91,7 +92,8 @@ func (u *Unwinder) instructionAt(addr uint64) *site {
 	if t := at.table; t != nil && t.elf != nil && t.arch == &amd64 {
 		_, own := u.cache.translate(u.cache.space.Code.Find(addr), addr)
 		t.guard(func() {
-			if code := t.elf.At(own); len(code) > 0 {
+			code := t.elf.At(own)
+			if len(code) > 0 {
 				inst := insn.DecodeAMD64(code, own)
 				at.length, at.kind = inst.Len, inst.Kind
 			}

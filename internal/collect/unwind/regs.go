@@ -85,7 +85,8 @@ func has(s *record.Sample, mask uint64) bool { return s.RegsMask&mask == mask }
 // register returns a user register of a sample, or 0 if it was not recorded.
 func register(s *record.Sample, number uint64) uint64 {
 	bit := uint64(1) << number
-	if i := bits.OnesCount64(s.RegsMask & (bit - 1)); s.RegsMask&bit != 0 && i < len(s.Regs) {
+	i := bits.OnesCount64(s.RegsMask & (bit - 1))
+	if s.RegsMask&bit != 0 && i < len(s.Regs) {
 		return s.Regs[i]
 	}
 	return 0

@@ -114,7 +114,8 @@ func (t *tally) checkWeight() uint64 {
 
 // checkFramePointers looks for code that a chain recorded by perf cannot cross.
 func (u *Unwinder) checkFramePointers(stack []uint64, weight uint64) {
-	if t := u.framelessCaller(stack); t != nil {
+	t := u.framelessCaller(stack)
+	if t != nil {
 		u.tally.frameless.add(t, weight)
 	}
 }
@@ -126,7 +127,8 @@ func (u *Unwinder) framelessCaller(stack []uint64) (culprit *table) {
 		stack = stack[:len(stack)-1]
 	}
 	for _, addr := range stack[1:] {
-		if at := u.cache.at(addr); at.skipsChain() && (culprit == nil || !at.inLibc()) {
+		at := u.cache.at(addr)
+		if at.skipsChain() && (culprit == nil || !at.inLibc()) {
 			culprit = at.table
 		}
 	}

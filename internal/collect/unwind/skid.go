@@ -40,7 +40,8 @@ func (u *Unwinder) undoSkid(stack []uint64, leaf int, ip uint64) []uint64 {
 		if i > 0 {
 			addr++ // from inside the call to its end
 		}
-		if call := u.callTo(&event, addr, i == 0); call != 0 {
+		call := u.callTo(&event, addr, i == 0)
+		if call != 0 {
 			near[i] = call
 			return slices.Replace(stack, leaf, leaf+i, ip)
 		}

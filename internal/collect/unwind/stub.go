@@ -43,7 +43,8 @@ func (t *table) startsInitializer(addr uint64) bool {
 	}
 	// The runtime's own is the first in each list.
 	for _, name := range [...]string{".init_array", ".fini_array"} {
-		if list, _ := t.section(name); len(list) >= 8 && binary.LittleEndian.Uint64(list) == addr {
+		list, _ := t.section(name)
+		if len(list) >= 8 && binary.LittleEndian.Uint64(list) == addr {
 			return true
 		}
 	}

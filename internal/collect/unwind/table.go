@@ -68,7 +68,8 @@ func newTable(f file, name string) *table {
 	t.guard(func() {
 		contents := f.Contents()
 		// The symbolizer tells of a file that is missing or not ELF.
-		if t.elf, _ = elffile.Parse(contents); t.elf == nil {
+		t.elf, _ = elffile.Parse(contents)
+		if t.elf == nil {
 			return
 		}
 		t.entry = binary.LittleEndian.Uint64(contents[24:])
@@ -110,12 +111,14 @@ func (t *table) search(addr uint64) (r rule, start uint64) {
 	if t.startsSigreturn(addr) || t.startsSigreturn(addr+1) || t.startsSigreturn(addr-t.arch.syscallAt) {
 		return rule{kind: signal}, 0
 	}
-	if f := t.covering(addr); f != nil {
+	f := t.covering(addr)
+	if f != nil {
 		return f.at(addr), f.start
 	}
 	// The dynamic linker's first instructions, and musl's, have no table.
 	const entryCode = 64
-	if r = t.stubRule(addr); r.kind == noTable && addr-t.entry < entryCode && t.err == nil {
+	r = t.stubRule(addr)
+	if r.kind == noTable && addr-t.entry < entryCode && t.err == nil {
 		r.kind = outermost
 	}
 	if r.kind == noTable && t.err == nil && t.hasNoFrame(addr) {
@@ -127,7 +130,8 @@ func (t *table) search(addr uint64) (r rule, start uint64) {
 // covering returns the function that holds an address, or nil.
 func (t *table) covering(addr uint64) *function {
 	for kind := range sourceKinds {
-		if f := t.function(kind, addr); f.covers(addr) {
+		f := t.function(kind, addr)
+		if f.covers(addr) {
 			return f
 		}
 	}
@@ -165,7 +169,8 @@ func (t *table) damaged(kind int, err error) {
 }
 
 func (t *table) section(name string) (data []byte, addr uint64) {
-	if s := t.elf.Section(name); s != nil {
+	s := t.elf.Section(name)
+	if s != nil {
 		return t.elf.Raw(s), s.Addr
 	}
 	return nil, 0

@@ -103,7 +103,8 @@ func (u *Unwinder) guessLeaf(at *site) *site {
 	if w.inStep() && len(w.chain) > 0 {
 		recorded = w.chain[0]
 	}
-	if caller := u.cache.at(lr - 1).table; lr != recorded && caller != nil && caller != u.guess.table {
+	caller := u.cache.at(lr - 1).table
+	if lr != recorded && caller != nil && caller != u.guess.table {
 		u.guess.rule = rule{kind: fromSP, flags: sizeUnknown}
 	}
 	return &u.guess

@@ -145,10 +145,12 @@ func (w *walker) restore(r *rule, hasRecord bool) registers {
 	}
 	next.pc &= w.arch.addressMask
 	// A slot below sp has been popped already: compilers do not say so on amd64.
-	if slot := plus(cfa, r.bx); r.bx != 0 && slot >= w.sp {
+	slot := plus(cfa, r.bx)
+	if r.bx != 0 && slot >= w.sp {
 		next.bx = w.load(slot)
 	}
-	switch slot := plus(cfa, r.fp); {
+	slot = plus(cfa, r.fp)
+	switch {
 	case r.flags&realigned != 0 && hasRecord:
 		next.fp = w.load(w.fp)
 	case r.fp == 0 || r.flags&goCode != 0 && !hasRecord && w.interrupted:

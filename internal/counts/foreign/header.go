@@ -115,7 +115,8 @@ func (h *header) locate(headings []string) {
 		case role == samplesRole || role == savRole:
 			h.needed = i + 1
 		case role == eventRole:
-			if m := eventHeading().FindStringSubmatch(headings[i]); m != nil {
+			m := eventHeading().FindStringSubmatch(headings[i])
+			if m != nil {
 				h.events = append(h.events, eventColumn{i, m[1], multiples[strings.ToUpper(m[2])]})
 			} else if !strings.HasSuffix(strings.ToLower(headings[i]), ":total") { // which includes the callees' rows
 				h.unread = append(h.unread, headings[i])

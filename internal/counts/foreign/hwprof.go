@@ -49,10 +49,12 @@ func (s *sheet) ourText(line string) {
 }
 
 func (s *sheet) ourTextTitle(line string) {
-	if m := ourRuns().FindStringSubmatch(line); m != nil {
+	m := ourRuns().FindStringSubmatch(line)
+	if m != nil {
 		s.runs, _ = strconv.Atoi(m[1])
 	}
-	if m := ourPasses().FindStringSubmatch(line); m != nil {
+	m = ourPasses().FindStringSubmatch(line)
+	if m != nil {
 		s.passes, _ = strconv.Atoi(m[1])
 	}
 	times := line[strings.LastIndex(line, ":")+1:]
@@ -77,7 +79,8 @@ func (s *sheet) ourTextRow(line string) {
 	if strings.Contains(line, " fewer than ") {
 		r.values[0] = "0"
 	}
-	if levels := cell("levels"); levels == "user" || levels == "kernel" {
+	levels := cell("levels")
+	if levels == "user" || levels == "kernel" {
 		r.known.levels = levels[:1]
 	}
 	s.marks.commaGroups = true

@@ -31,7 +31,8 @@ func (s *sheet) withoutOverlaps(tallies []*tally) []*tally {
 
 	name, sum := parts[0].name, sumOf(parts)
 	events := []string{name}
-	if repeats = measured(repeats); len(repeats) > 0 {
+	repeats = measured(repeats)
+	if len(repeats) > 0 {
 		// perf prints an event once for each group that needs it; such rows differ by multiplexing alone.
 		severity := profile.Note
 		used := map[work]float64{}
@@ -45,7 +46,8 @@ func (s *sheet) withoutOverlaps(tallies []*tally) []*tally {
 			"(line %d); left out: %s. Different events need different names, and different runs different files.",
 			text.Safe(name), parts[0].line, describe(repeats))
 	}
-	if nested = measured(nested); len(nested) > 0 {
+	nested = measured(nested)
+	if len(nested) > 0 {
 		s.report(profile.Note, events, "%s was counted in cgroups that lie inside one another. Only the outer ones are summed; left out: %s.",
 			text.Safe(name), describe(nested))
 	}

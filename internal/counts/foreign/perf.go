@@ -65,7 +65,8 @@ func partsOf(line string, cut cutSeparator) iter.Seq2[string, string] {
 			id := aggregateID().FindString(line)
 			rest, _ := cut(line[len(id):])
 			// The number of its CPUs follows, except for a core of an event with the term percore.
-			if cpus := leadingDigits(rest); id != "" && cpus != "" {
+			cpus := leadingDigits(rest)
+			if id != "" && cpus != "" {
 				if !try(len(line)-len(rest)+len(cpus)) || strings.Contains(id, "-C") && !try(len(id)) {
 					return
 				}

@@ -38,7 +38,8 @@ func findPerfCSV(line string) (perfCSV, bool) {
 			continue
 		}
 		tried = append(tried, dialect)
-		if _, whole, _ := dialect.parse(line); whole {
+		_, whole, _ := dialect.parse(line)
+		if whole {
 			return dialect, true
 		}
 	}

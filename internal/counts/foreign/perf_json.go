@@ -68,7 +68,8 @@ func mendPerfJSON(line string) string {
 	if count, _, ok := strings.Cut(line, `, "metric-`); ok {
 		line = count + "}"
 	}
-	if m := jsonThread().FindStringSubmatchIndex(line); m != nil {
+	m := jsonThread().FindStringSubmatchIndex(line)
+	if m != nil {
 		quoted, _ := json.Marshal(line[m[4]:m[5]]) // a string always encodes
 		line = line[:m[3]] + string(quoted) + line[m[5]+1:]
 	}

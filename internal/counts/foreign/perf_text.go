@@ -66,7 +66,8 @@ func (s *sheet) perfTitle(line string) {
 	lower := strings.ToLower(line)
 	s.titled, s.inResult = true, true
 	s.wholeCPUs = strings.Contains(lower, "for 'system wide'") || strings.Contains(lower, "for 'cpu(s) ")
-	if m := perfRuns().FindStringSubmatch(lower); m != nil {
+	m := perfRuns().FindStringSubmatch(lower)
+	if m != nil {
 		s.runs, _ = strconv.Atoi(m[1])
 	}
 }
@@ -198,7 +199,8 @@ func (r *row) afterPerfEvent(cells []string) {
 	if len(cells) > 0 && cells[0][0] == '[' && isName(strings.Trim(cells[0], "[]")) {
 		r.name, cells = r.name+" "+cells[0], cells[1:]
 	}
-	if end := slices.IndexFunc(cells, func(cell string) bool { return cell[0] == '(' || cell[0] == '[' }); end >= 0 {
+	end := slices.IndexFunc(cells, func(cell string) bool { return cell[0] == '(' || cell[0] == '[' })
+	if end >= 0 {
 		cells = cells[:end]
 	}
 	joined := strings.Join(cells, "")
@@ -214,10 +216,12 @@ func (r *row) percentages(line string) {
 	if !strings.Contains(line, "%") {
 		return
 	}
-	if m := perfSpread().FindStringSubmatch(line); m != nil {
-		r.spread = m[1]
+	spread := perfSpread().FindStringSubmatch(line)
+	if spread != nil {
+		r.spread = spread[1]
 	}
-	if m := perfShare().FindStringSubmatch(line); m != nil {
-		r.share = m[1]
+	share := perfShare().FindStringSubmatch(line)
+	if share != nil {
+		r.share = share[1]
 	}
 }

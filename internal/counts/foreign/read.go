@@ -56,7 +56,8 @@ func Read(r io.Reader) (*counts.Table, error) {
 		return nil, errors.New("it is neither a profile nor text; save the table as UTF-8 text or CSV")
 	}
 	if strings.Contains(content, `"counts":`) {
-		if at := ourJSONStart().FindStringIndex(content); at != nil {
+		at := ourJSONStart().FindStringIndex(content)
+		if at != nil {
 			return readOurJSON(content[at[0]:], 1+strings.Count(content[:at[0]], "\n"))
 		}
 	}
@@ -249,7 +250,8 @@ func (s *sheet) split(line string) []string {
 	if s.header == nil || s.header.starts == nil {
 		return s.sep.split(line)
 	}
-	if cells := s.header.cut(line); cells != nil {
+	cells := s.header.cut(line)
+	if cells != nil {
 		return cells
 	}
 	// What follows a table does not keep to its columns, and neither does a row that lost its spacing.

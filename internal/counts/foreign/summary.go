@@ -20,7 +20,8 @@ func (s *sheet) summary(line string, cells []string) bool {
 		for _, m := range timeFirst().FindAllStringSubmatch(lower, 2) {
 			s.setTime(m[3], m[1], m[2])
 		}
-		if m := duration().FindStringSubmatch(lower); m != nil {
+		m := duration().FindStringSubmatch(lower)
+		if m != nil {
 			s.setTime(m[1], m[2], m[3])
 			return true
 		}

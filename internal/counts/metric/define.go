@@ -85,7 +85,8 @@ func (l *library) prepare(d *definition) (Metric, error) {
 func (l *library) resolve(name string, from *definition) *formula.Expr {
 	for _, core := range []string{from.core, ""} {
 		// perf's files name some metrics after the event that they scale.
-		if d := l.byName[libraryKey{core, strings.ToLower(name)}]; d != nil && d != from {
+		d := l.byName[libraryKey{core, strings.ToLower(name)}]
+		if d != nil && d != from {
 			return d.expr
 		}
 	}

@@ -106,7 +106,8 @@ func (l *library) prepareAll(chosen []*definition) ([]Metric, error) {
 		if err != nil {
 			return nil, err
 		}
-		if terms += m.program.Size(); terms > maxTerms {
+		terms += m.program.Size()
+		if terms > maxTerms {
 			return nil, fmt.Errorf("the metrics have more than the limit of %d terms; pick some with -M", maxTerms)
 		}
 		metrics = append(metrics, m)

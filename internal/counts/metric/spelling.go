@@ -82,7 +82,8 @@ func (s strayEvent) nearest(t *counts.Table) (names []string, inTable bool) {
 	for _, c := range t.Counts {
 		names = append(names, c.Name)
 	}
-	if names = text.Nearest(s.name, names); len(names) > 0 {
+	names = text.Nearest(s.name, names)
+	if len(names) > 0 {
 		return names, true
 	}
 	if unknown, ok := errors.AsType[*eventname.UnknownError](s.cause); ok {

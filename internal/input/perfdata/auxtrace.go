@@ -43,7 +43,8 @@ func (t *auxTrace) readClock(body *fields) {
 	t.clock = spe.Clock{Shift: body.u64(), Mult: body.u64(), Zero: body.u64()}
 	cycles, mask := body.u64(), body.u64()
 	body.bytes(1) // cap_user_time_zero
-	if isShort := body.number(1); isShort != 0 {
+	isShort := body.number(1)
+	if isShort != 0 {
 		t.clock.Cycles, t.clock.Mask = cycles, mask
 	}
 }

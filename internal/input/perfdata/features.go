@@ -116,7 +116,8 @@ func (r *reader) readEventNames(in *fields) {
 	for _, a := range r.attrs[:min(count, uint64(len(r.attrs)))] {
 		in.bytes(attrSize)
 		ids := in.u32()
-		if name := in.string(); name != "" {
+		name := in.string()
+		if name != "" {
 			a.name = name
 		}
 		in.bytes(8 * ids)
@@ -140,7 +141,8 @@ func (f *features) nameOf(a *attr) string {
 
 func (f *features) readTopology(in *fields) {
 	in.strings() // the CPUs of each package
-	if cores := in.strings(); len(cores) > 0 && !in.short {
+	cores := in.strings()
+	if len(cores) > 0 && !in.short {
 		f.smt = new(slices.ContainsFunc(cores, func(cpus string) bool { return strings.ContainsAny(cpus, ",-") }))
 	}
 }
@@ -164,8 +166,9 @@ func (f *features) wallTime(sampleTime uint64) time.Time {
 // program cuts perf's own words off its command line. Without "--", the
 // program is the word that names the first process to exec.
 func program(command []string, firstExec string) []string {
-	if i := slices.Index(command, "--"); i >= 0 && i+1 < len(command) {
-		return command[i+1:]
+	dashes := slices.Index(command, "--")
+	if dashes >= 0 && dashes+1 < len(command) {
+		return command[dashes+1:]
 	}
 	const commLength = 15
 	for i := slices.Index(command, "record") + 1; i < len(command) && firstExec != ""; i++ {

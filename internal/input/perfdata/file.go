@@ -142,7 +142,8 @@ func (f *fields) section() section { return section{f.u64(), f.u64()} }
 
 // read reports false for a section that does not lie inside the file.
 func (s section) read(file *io.SectionReader) (*fields, bool) {
-	if size := uint64(file.Size()); s.offset > size || s.size > size-s.offset {
+	size := uint64(file.Size())
+	if s.offset > size || s.size > size-s.offset {
 		return nil, false
 	}
 	content := make([]byte, s.size)
@@ -239,7 +240,8 @@ func (r *reader) readFeatures(file *io.SectionReader, offset uint64, bits []byte
 		}
 		entry, ok := section{offset, sectionSize}.read(file)
 		offset += sectionSize
-		if parse := r.featureParser(id); parse != nil {
+		parse := r.featureParser(id)
+		if parse != nil {
 			if ok {
 				entry, ok = entry.section().read(file)
 			}

@@ -29,7 +29,8 @@ func newHandoff(take func(raw []byte)) *handoff {
 
 // add copies some of the sorter's entries.
 func (h *handoff) add(entries []byte) {
-	if h.filling = append(h.filling, entries...); len(h.filling) >= batchSize {
+	h.filling = append(h.filling, entries...)
+	if len(h.filling) >= batchSize {
 		h.full <- h.filling
 		h.filling = <-h.free
 	}

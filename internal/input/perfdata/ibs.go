@@ -41,7 +41,8 @@ func (p *planner) addIBSEvents(i int, a *attr, n name) {
 	switch {
 	case fetch && raw:
 		planned.Ops, decoded = record.OpIBSFetch, ibsFetchEvents
-		if hasErratum1238, _ := regexp.MatchString(`^AuthenticAMD-25-.(-|$)`, p.features.cpu); hasErratum1238 {
+		hasErratum1238, _ := regexp.MatchString(`^AuthenticAMD-25-.(-|$)`, p.features.cpu)
+		if hasErratum1238 {
 			decoded = decoded[:1]
 			p.note(rule.IBSErratum, "ICACHE_MISS is not measured: this CPU's IBS reports instruction cache misses wrongly (erratum 1238)", planned.Name)
 		}

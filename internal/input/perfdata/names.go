@@ -67,7 +67,8 @@ func nameFromAttr(a *attr, pmu string) name {
 	case bitExcludeUser:
 		n.scope = "k"
 	}
-	switch n.base = event.GenericName(a.kind, a.config); {
+	n.base = event.GenericName(a.kind, a.config)
+	switch {
 	case n.base != "":
 	case a.kind == pmuBreakpoint:
 		n.base = fmt.Sprintf("mem:%#x", a.config1)

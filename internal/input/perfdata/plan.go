@@ -107,7 +107,8 @@ func isTrace(pmu string) bool {
 func (p *planner) pmuOf(a *attr, perfName string) string {
 	kind := a.kind
 	if kind == pmuHardware || kind == pmuCache {
-		if kind = uint32(a.config >> 32); kind == 0 { // only a hybrid CPU's events name their PMU
+		kind = uint32(a.config >> 32)
+		if kind == 0 { // only a hybrid CPU's events name their PMU
 			return "cpu"
 		}
 	}
@@ -149,7 +150,8 @@ func (p *planner) describe(a *attr) (event.Attr, name) {
 		planned.Ops = record.OpMemory
 	}
 	planned.Auxiliary = a.kind == pmuSoftware && a.config == softwareDummy || onCore && p.isIntel() && a.config == configMemLoadsAux
-	if generic := event.GenericName(a.kind, a.config); generic != "" {
+	generic := event.GenericName(a.kind, a.config)
+	if generic != "" {
 		planned.Event = generic
 	} else if onCore {
 		// The code says what was counted, whatever the user called it.
@@ -170,7 +172,8 @@ func (p *planner) isIntel() bool { return strings.HasPrefix(p.features.cpu, "Gen
 
 func (p *planner) addEvents(i int, a *attr, n name) {
 	planned := &p.plan.Attrs[i]
-	switch from := p.injectedFrom(a); {
+	from := p.injectedFrom(a)
+	switch {
 	case strings.HasPrefix(planned.PMU, "ibs_"):
 		p.addIBSEvents(i, a, n)
 		return
@@ -256,7 +259,8 @@ func (p *planner) noteMultiplexing(attrs []*attr) {
 		// Cycles and instructions have counters of their own on Intel.
 		fixed := p.isIntel() && a.Type == pmuHardware && uint32(a.Config) <= 1
 		if a.Hardware && !a.Auxiliary && a.Ops != record.OpSPE && !fixed && attrs[i].SampleType&sampleRead == 0 {
-			if byPMU[a.PMU] = append(byPMU[a.PMU], a.Name); len(byPMU[a.PMU]) > max(len(crowded), fewestCounters) {
+			byPMU[a.PMU] = append(byPMU[a.PMU], a.Name)
+			if len(byPMU[a.PMU]) > max(len(crowded), fewestCounters) {
 				crowded = byPMU[a.PMU]
 			}
 		}

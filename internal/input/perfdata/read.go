@@ -107,7 +107,8 @@ func (r *reader) enqueue(raw []byte) error {
 	// Where mappings carry no time, only the order of the file relates them to samples.
 	var time uint64
 	if r.hasTimes() {
-		if time = r.decoder.Time(raw); time == 0 && recordType(raw) == typeSample {
+		time = r.decoder.Time(raw)
+		if time == 0 && recordType(raw) == typeSample {
 			time = r.lastTime
 		}
 	}

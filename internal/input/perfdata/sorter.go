@@ -127,7 +127,8 @@ func (s *sorter) merge(runs *runHeap, limit uint64, take func(entries []byte) er
 		if err := take(r.entries[:size]); err != nil {
 			return err
 		}
-		if r.entries = r.entries[size:]; r.file != nil {
+		r.entries = r.entries[size:]
+		if r.file != nil {
 			if err := r.refill(); err != nil {
 				return scratchError(err)
 			}
@@ -146,7 +147,8 @@ func (s *sorter) merge(runs *runHeap, limit uint64, take func(entries []byte) er
 func (r *run) sizeBefore(rival, limit uint64) int {
 	size := entrySize(r.entries)
 	for size < len(r.entries) {
-		if time := le.Uint64(r.entries[size:]); time >= rival || time > limit {
+		time := le.Uint64(r.entries[size:])
+		if time >= rival || time > limit {
 			break
 		}
 		size += entrySize(r.entries[size:])

@@ -52,7 +52,8 @@ func (p *planner) addInjectedEvents(i int, a, from *attr) {
 	if len(p.plan.Events) == events && perfName == "memory" { // the filters hide every event, but sources and addresses hold
 		p.add(i, event.Event{Name: name{perfName, n.scope}.String(), Event: speStream + "." + perfName, Unit: "count"})
 	}
-	if planned.Auxiliary = len(p.plan.Events) == events; !planned.Auxiliary {
+	planned.Auxiliary = len(p.plan.Events) == events
+	if !planned.Auxiliary {
 		planned.Name = p.plan.Events[events].Name
 	}
 }

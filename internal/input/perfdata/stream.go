@@ -121,7 +121,8 @@ func cutIfEOF(err error, inRecord bool) error {
 // readRecords reads a stream to its end.
 func (r *reader) readRecords(in io.Reader) error {
 	outer := &compressedBytes{reader: r, records: newFramer(in)}
-	if outer.advance(); outer.err != nil {
+	outer.advance()
+	if outer.err != nil {
 		return outer.end()
 	}
 	r.rounds.compressed = true
@@ -160,7 +161,8 @@ type compressedBytes struct {
 }
 
 func (c *compressedBytes) Read(p []byte) (int, error) {
-	if c.advance(); c.err != nil {
+	c.advance()
+	if c.err != nil {
 		return 0, c.err
 	}
 	n := copy(p, c.payload)
@@ -172,7 +174,8 @@ func (c *compressedBytes) Read(p []byte) (int, error) {
 func (c *compressedBytes) advance() {
 	for len(c.payload) == 0 && c.err == nil {
 		var raw []byte
-		if raw, c.err = c.records.next(); c.err != nil {
+		raw, c.err = c.records.next()
+		if c.err != nil {
 			return
 		}
 		switch recordType(raw) {
@@ -180,7 +183,8 @@ func (c *compressedBytes) advance() {
 			c.payload = raw[recordHeaderSize:]
 		case typeCompressed2:
 			body := fields{rest: raw[recordHeaderSize:]}
-			if c.payload = body.bytes(body.u64()); body.short {
+			c.payload = body.bytes(body.u64())
+			if body.short {
 				c.err = damageError("a compressed record is shorter than it claims")
 			}
 		default:
@@ -227,13 +231,15 @@ func (r *reader) handle(raw []byte, from *framer) error {
 		r.settle()
 		r.features.readBuildIDs(&fields{rest: raw})
 	case typeFeature:
-		if parse := r.featureParser(body.u64()); parse != nil {
+		parse := r.featureParser(body.u64())
+		if parse != nil {
 			r.settle()
 			parse(body)
 		}
 	case typeEventUpdate:
 		const updateName = 2
-		if what, id := body.u64(), body.u64(); what == updateName {
+		what, id := body.u64(), body.u64()
+		if what == updateName {
 			r.features.nameByID(id, untilZero(body.rest))
 		}
 	case typeEventType:

@@ -114,7 +114,8 @@ func (c *chainer) climb(s *step, q quantity, n uint64, chain []uint64, yield fun
 	// Callgrind knows what each call cost, but not on which lines of the callee.
 	for i := 0; n > 0; i++ {
 		cost := s.sites[i].cost[q]
-		if part := share(n, cost, left); part > 0 {
+		part := share(n, cost, left)
+		if part > 0 {
 			through(&s.sites[i], part)
 			n -= part
 		}

@@ -150,7 +150,8 @@ func (r *dumpReader) readLine(line []byte) error {
 	case "cfn":
 		r.callee = r.contextNamed(value)
 	case "calls":
-		if r.inCall = true; r.callee == nil {
+		r.inCall = true
+		if r.callee == nil {
 			return errors.New("a call to no function")
 		}
 	}
@@ -210,7 +211,8 @@ func (r *dumpReader) readSite(line []byte) (err error) {
 	if slices.ContainsFunc(r.wanted, func(q quantity) bool { return s.costs[q] > 0 }) {
 		r.pending = append(r.pending, s)
 	}
-	if r.total.add(&s.costs); slices.Max(r.total[:]) > largestCount {
+	r.total.add(&s.costs)
+	if slices.Max(r.total[:]) > largestCount {
 		return errTooLarge
 	}
 	return nil
@@ -236,7 +238,8 @@ func (format columns) readCosts(numbers []byte) (c costs, err error) {
 			if digit > 9 {
 				return c, errNumber
 			}
-			if n = 10*n + digit; n > largestCount {
+			n = 10*n + digit
+			if n > largestCount {
 				return c, errTooLarge
 			}
 		}
@@ -244,7 +247,8 @@ func (format columns) readCosts(numbers []byte) (c costs, err error) {
 			return c, errors.New("more numbers than events")
 		}
 		if q := format[column]; q < quantityCount {
-			if c[q] += n; c[q] > largestCount {
+			c[q] += n
+			if c[q] > largestCount {
 				return c, errTooLarge
 			}
 		}

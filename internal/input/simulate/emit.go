@@ -59,7 +59,8 @@ func (c *collector) emit(d *dump, pid int32, l *layout) {
 			c.callerless.add(&s.costs)
 		}
 		for attr, q := range c.counted {
-			if sample.Attr = attr; s.costs[q] > 0 {
+			sample.Attr = attr
+			if s.costs[q] > 0 {
 				yield(chain, s.costs[q])
 			}
 		}

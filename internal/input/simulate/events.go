@@ -82,7 +82,8 @@ func findQuantity(name string) (quantity, error) {
 		}
 	}
 	hint := ""
-	if nearest := text.Nearest(name, Events()); nearest != nil {
+	nearest := text.Nearest(name, Events())
+	if nearest != nil {
 		hint = " (did you mean " + strings.Join(nearest, " or ") + "?)"
 	}
 	return 0, fmt.Errorf("%s cannot be simulated%s; use %s, or leave out --simulate", name, hint, strings.Join(Events(), ", "))

@@ -113,7 +113,8 @@ func hostCaches(root fs.FS) (g geometry) {
 		if c.check() != nil {
 			c = cache{}
 		}
-		switch level, kind := number("level"), read("type"); {
+		level, kind := number("level"), read("type")
+		switch {
 		case level == 1 && kind == "Instruction":
 			g[instructionCache] = c
 		case level == 1:
@@ -183,7 +184,8 @@ func chooseCaches(root fs.FS, list string) (g geometry, remarks []string, err er
 		if given[i].size != 0 && given[i].ways == 0 {
 			wanted.ways = wanted.waysNear()
 		}
-		switch g[i] = wanted.fit(); {
+		g[i] = wanted.fit()
+		switch {
 		case given[i].size == 0 && host.size == 0:
 			remarks = append(remarks, fmt.Sprintf("This machine does not tell the shape of its %s, so %v is assumed; give yours with --cache.", level.name, g[i]))
 		case g[i] != wanted:

@@ -67,7 +67,8 @@ func (l *layout) readSegments(path string) (segments []record.Mmap) {
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	if written := info.ModTime(); written.After(l.started) && written.Before(time.Now()) {
+	written := info.ModTime()
+	if written.After(l.started) && written.Before(time.Now()) {
 		l.changed = append(l.changed, path)
 	}
 	file, err := elf.Open(path)

@@ -59,9 +59,11 @@ func findDebugName(program io.ReaderAt) (int64, error) {
 			return 0, errors.New("it finds libraries by its own path")
 		}
 	}
-	if names := file.Section(".shstrtab"); names != nil {
+	names := file.Section(".shstrtab")
+	if names != nil {
 		content, _ := names.Data() // NewFile has read it
-		if i := bytes.Index(content, []byte(".debug_info\x00")); i >= 0 {
+		i := bytes.Index(content, []byte(".debug_info\x00"))
+		if i >= 0 {
 			return int64(names.Offset) + int64(i), nil
 		}
 	}

@@ -107,7 +107,8 @@ func loadedProgram(name string) string {
 	const longestShebang = 256
 	start, _ := io.ReadAll(io.LimitReader(file, longestShebang))
 	rest, isScript := bytes.CutPrefix(start, []byte("#!"))
-	if words := strings.Fields(string(rest)); isScript && len(words) > 0 {
+	words := strings.Fields(string(rest))
+	if isScript && len(words) > 0 {
 		return words[0]
 	}
 	return path

@@ -97,8 +97,11 @@ func decodeRecord(data []byte, op *operation) (used int, v verdict) {
 		if header >= firstWithPayload && at+9 <= len(data) { // nearly all packets; this spares them a call
 			length := payloadLength(header)
 			payload, size = binary.LittleEndian.Uint64(data[at+1:])&payloadMask(length), 1+length
-		} else if header, payload, size = readPacket(data[at:]); size == 0 {
-			break
+		} else {
+			header, payload, size = readPacket(data[at:])
+			if size == 0 {
+				break
+			}
 		}
 		kind := packetKinds[header]
 		if kind == packetPC && op.carries(packetPC) { // the record was cut short, and the next begins here
@@ -125,7 +128,8 @@ func skipPadding(data []byte, at int) int {
 		return at
 	}
 	for ; at+8 <= len(data); at += 8 {
-		if word := binary.LittleEndian.Uint64(data[at:]); word != 0 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		if word != 0 {
 			return at + bits.TrailingZeros64(word)/8
 		}
 	}

@@ -105,7 +105,8 @@ func (t *Trace) YieldBefore(time uint64, yield func(*record.Sample)) {
 		t.sample.PID, t.sample.TID = t.threadOf(s)
 		s.next.describe(&t.sample, t.codes)
 		yield(&t.sample)
-		if s.queued = t.advance(s); s.queued {
+		s.queued = t.advance(s)
+		if s.queued {
 			t.oldest.sinkFirst()
 		} else {
 			heap.Pop(&t.oldest)
@@ -150,7 +151,8 @@ const (
 func (t *Trace) Observe(raw []byte, decoder *record.Decoder) {
 	le := binary.LittleEndian
 	id := func(offset int) int32 { return int32(le.Uint32(raw[offset:])) }
-	switch kind := le.Uint32(raw); {
+	kind := le.Uint32(raw)
+	switch {
 	case kind == recordComm && len(raw) >= 16:
 		t.pids[id(12)] = id(8)
 	case kind == recordFork && len(raw) >= 24:

@@ -138,7 +138,8 @@ func (n Name) Scope() string {
 
 // CoreType returns the PMU where it may cover only one type of a CPU's cores, and else "".
 func (n Name) CoreType() string {
-	if pmu := strings.ToLower(n.PMU); pmu != "cpu" && IsCorePMU(pmu) {
+	pmu := strings.ToLower(n.PMU)
+	if pmu != "cpu" && IsCorePMU(pmu) {
 		return pmu
 	}
 	return ""

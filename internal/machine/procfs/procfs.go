@@ -77,7 +77,8 @@ func (p FS) Running(pid int) bool {
 
 // Command returns the arguments of a process.
 func (p FS) Command(pid int) []string {
-	if line := p.read(pid, "cmdline"); line != "" {
+	line := p.read(pid, "cmdline")
+	if line != "" {
 		return strings.Split(strings.TrimRight(line, "\x00"), "\x00")
 	}
 	return nil
@@ -94,7 +95,8 @@ func (p FS) Executable(pid int) string {
 func (p FS) Describe(pid int, data bool, yield func(record.Record)) {
 	var maps string
 	for _, tid := range p.Threads(pid) {
-		if name := p.read(tid, "comm"); name != "" {
+		name := p.read(tid, "comm")
+		if name != "" {
 			yield(&record.Comm{PID: int32(pid), TID: int32(tid), Name: strings.TrimSuffix(name, "\n")})
 		}
 		// A main thread that has ended shows no mappings; any other will do.

@@ -62,7 +62,8 @@ func (f *flow) calleeOf(call *insn.Inst) callee {
 	c, known := f.knownCallees[function]
 	if !known {
 		c.keeps = f.abi.calleeSaved
-		if t := f.typeOf(declared(function, dw.AttrType)); t.kind == pointerType {
+		t := f.typeOf(declared(function, dw.AttrType))
+		if t.kind == pointerType {
 			c.results = []value{f.pointerTo(f.targetOf(t), nil)}
 		}
 		f.knownCallees[function] = c

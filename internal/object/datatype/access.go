@@ -40,7 +40,8 @@ func (f *flow) visit(wanted []int, before func(n int, s *state)) {
 	s := &f.current
 	block, next := -1, 0 // s holds before instruction next
 	for n, i := range wanted {
-		if b := f.code.BlockOf(i); b != block {
+		b := f.code.BlockOf(i)
+		if b != block {
 			block, next = b, f.code.Blocks[b].First
 			if f.blocks[b].reached {
 				s.set(&f.blocks[b].in)
@@ -71,7 +72,8 @@ func (f *flow) access(s *state, in *insn.Inst) fields.Access {
 	}
 	object := f.asPointer(s, at, in.Addr)
 	if at.kind == address {
-		if g := f.globalAt(at); g != nil && g.origin != nil {
+		g := f.globalAt(at)
+		if g != nil && g.origin != nil {
 			a.Data = g.origin.name
 		}
 	}

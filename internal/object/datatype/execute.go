@@ -116,7 +116,8 @@ func (f *flow) execute(s *state, i int) {
 func (f *flow) store(s *state, at value, reg insn.Reg, pc uint64) {
 	stored := &s.regs[reg]
 	if isUnnamed := stored.kind == pointer && stored.origin == nil; stored.isUnknown() || isUnnamed {
-		switch expected := f.loadThrough(f.asPointer(s, at, pc)); {
+		expected := f.loadThrough(f.asPointer(s, at, pc))
+		switch {
 		case expected.kind != pointer:
 		case !isUnnamed:
 			*stored = expected

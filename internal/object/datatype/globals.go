@@ -65,7 +65,8 @@ func (m *image) readRelocations() map[uint64]uint64 {
 // gotEntry returns the address in an entry of the global offset table, or unknown if it is in another file.
 func (m *image) gotEntry(addr uint64) value {
 	target, isRelocated := m.relocated()[addr]
-	if stored := m.file.At(addr); !isRelocated && len(stored) >= wordSize {
+	stored := m.file.At(addr)
+	if !isRelocated && len(stored) >= wordSize {
 		target = binary.LittleEndian.Uint64(stored)
 	}
 	if target == 0 {

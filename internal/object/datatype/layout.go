@@ -39,7 +39,8 @@ func (r *typeReader) fieldAt(t *dataType, path []step) (*fields.Layout, fields.F
 
 func (r *typeReader) newLayout(t *dataType) *fields.Layout {
 	layout := &fields.Layout{Name: t.fullName(), Language: t.language, Size: t.size, Align: r.alignOf(t), Fields: []fields.Field{}}
-	if rec := r.recordOf(t); !rec.variants {
+	rec := r.recordOf(t)
+	if !rec.variants {
 		paths := r.appendPaths(nil, t, nil)
 		if len(paths) > maxNestedFields {
 			paths = paths[:0]
@@ -93,11 +94,13 @@ func newField(path []step, language fields.Language) fields.Field {
 
 // spell returns a type's name for people, without its scopes and qualifiers.
 func spell(e dwarf.Entry, language fields.Language, depth int) string {
-	if defined := e.Follow(dw.AttrSignature); defined.Tag() != 0 {
+	defined := e.Follow(dw.AttrSignature)
+	if defined.Tag() != 0 {
 		e = defined
 	}
-	if name := e.Text(dw.AttrName); len(name) > 0 || depth == maxNesting {
-		return string(name)
+	ownName := e.Text(dw.AttrName)
+	if len(ownName) > 0 || depth == maxNesting {
+		return string(ownName)
 	}
 	inner := func() string { return spell(e.Follow(dw.AttrType), language, depth+1) }
 	switch e.Tag() {
@@ -110,7 +113,8 @@ func spell(e dwarf.Entry, language fields.Language, depth int) string {
 	case dw.TagArrayType:
 		name := inner()
 		_ = e.Walk(func(dimension dwarf.Entry, _ int) bool { // readArray has reported any damage
-			switch count := countOf(dimension); {
+			count := countOf(dimension)
+			switch {
 			case len(name) > maxTypeName:
 			case language == fields.Rust:
 				name = fmt.Sprintf("[%s; %d]", name, count)

@@ -52,7 +52,8 @@ func (r *typeReader) locate(o operand) (position, bool) {
 	var p position
 	size := o.typ.size
 	wholeSteps := size > 0 && o.stride%size == 0
-	switch tail := r.openTail(o.typ); {
+	tail := r.openTail(o.typ)
+	switch {
 	case tail != nil && o.offset >= tail.offset && (tail.size == 0 || o.stride != size):
 	case wholeSteps && (o.inArray || o.stride == size):
 		o.offset, o.stride, p.indexed = (o.offset%size+size)%size, 0, true
@@ -217,7 +218,8 @@ func (r *typeReader) pointeeAt(t *dataType, offset int64) pointee {
 			if offset < m.offset || offset >= m.end() && m != tail {
 				continue
 			}
-			switch other := visit(m.typ, offset-m.offset); {
+			other := visit(m.typ, offset-m.offset)
+			switch {
 			case found.typ == nil:
 				found = other
 			case other.typ != nil && !sameType(found.typ, other.typ):
@@ -228,7 +230,8 @@ func (r *typeReader) pointeeAt(t *dataType, offset int64) pointee {
 			if rec.element != nil {
 				found.typ = rec.element
 			}
-			if node := cmp.Or(rec.node, t); found.typ.kind == recordType && r.contains(node, 0, found.typ) {
+			node := cmp.Or(rec.node, t)
+			if found.typ.kind == recordType && r.contains(node, 0, found.typ) {
 				found.typ = node
 			}
 			found.inArray = found.inArray || rec.element != nil || isSlice(t) || strings.HasPrefix(t.fullName(), "std::vector<")

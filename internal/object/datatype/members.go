@@ -61,7 +61,8 @@ func (f *flow) placeAt(addr uint64) Place {
 func (r *typeReader) wayTo(t *dataType, offset int64) string {
 	var path strings.Builder
 	for range maxNesting {
-		switch t = r.unwrap(t, true); {
+		t = r.unwrap(t, true)
+		switch {
 		case t.kind == arrayType:
 			element := r.typeOf(t.entry)
 			if element.size <= 0 {

@@ -86,7 +86,8 @@ func (r *typeReader) readParts(t *dataType, rec *record) error {
 				firstArgument = e
 			}
 		case dw.TagTypedef:
-			if name := string(e.Text(dw.AttrName)); rec.library && (name == "_Link_type" || name == "_Node" || name == "__node_type") {
+			name := string(e.Text(dw.AttrName))
+			if rec.library && (name == "_Link_type" || name == "_Node" || name == "__node_type") {
 				nodeName = e
 			}
 		case dw.TagMember, dw.TagInheritance:
@@ -106,11 +107,13 @@ func (r *typeReader) readParts(t *dataType, rec *record) error {
 	if !rec.library || firstArgument.Tag() == 0 {
 		return err
 	}
-	switch template, _, _ := strings.Cut(t.ownName(), "<"); template {
+	template, _, _ := strings.Cut(t.ownName(), "<")
+	switch template {
 	case "Vec", "RawVec", "VecDeque":
 		rec.element = r.typeOf(firstArgument)
 	case "__aligned_membuf", "__aligned_buffer": // the bytes in which libstdc++'s nodes keep their values
-		if held := r.typeOf(firstArgument); held.size > 0 {
+		held := r.typeOf(firstArgument)
+		if held.size > 0 {
 			rec.parts = []member{{name: "_M_storage", size: held.size, typ: held, entry: firstArgument}}
 		}
 	}
@@ -125,7 +128,8 @@ func (r *typeReader) readMember(e dwarf.Entry, owner *dataType) (member, bool) {
 	}
 	m := member{name: memberName(e, owner.language), offset: offset, typ: r.typeOf(e), entry: e}
 	m.size = m.typ.size
-	if m.bits, _ = e.Int(dw.AttrBitSize); m.bits > 0 {
+	m.bits, _ = e.Int(dw.AttrBitSize)
+	if m.bits > 0 {
 		first, _ := e.Int(dw.AttrDataBitOffset)
 		if fromTop, isOldForm := e.Int(dw.AttrBitOffset); isOldForm {
 			first = 8*m.size - fromTop - m.bits
@@ -178,8 +182,10 @@ func (r *typeReader) flatten(rec *record) error {
 		return errTooManyMembers
 	}
 	// std::vector has one member, _M_impl, and that has the ones that matter.
-	if only := rec.onlyMember(); only != nil && rec.library && only.typ.language != fields.Go {
-		if inner := r.recordOf(only.typ); inner.library && !inner.variants {
+	only := rec.onlyMember()
+	if only != nil && rec.library && only.typ.language != fields.Go {
+		inner := r.recordOf(only.typ)
+		if inner.library && !inner.variants {
 			rec.members, rec.element, rec.node = inner.members, cmp.Or(rec.element, inner.element), cmp.Or(rec.node, inner.node)
 		}
 	}

@@ -66,7 +66,8 @@ func (m *image) findRoutines() map[uint64]Routine {
 		if r.Symbol == 0 || r.Symbol >= symbols.Len() {
 			continue
 		}
-		if routine := routines[string(elffile.CString(symbols.Names, uint64(symbols.At(r.Symbol).Name)))]; routine != NoRoutine {
+		routine := routines[string(elffile.CString(symbols.Names, uint64(symbols.At(r.Symbol).Name)))]
+		if routine != NoRoutine {
 			found[r.Addr] = routine
 		}
 	}

@@ -126,7 +126,8 @@ func (r *typeReader) readNew(e dwarf.Entry) *dataType {
 		}
 		return t
 	}
-	if defined := e.Follow(dw.AttrSignature); defined.Tag() != 0 {
+	defined := e.Follow(dw.AttrSignature)
+	if defined.Tag() != 0 {
 		return r.read(defined)
 	}
 	size, _ := e.Int(dw.AttrByteSize)
@@ -138,7 +139,8 @@ func (r *typeReader) readNew(e dwarf.Entry) *dataType {
 	case dw.TagBaseType, dw.TagEnumerationType:
 		const encodingFloat = 4
 		t.kind = integerType
-		if encoding, _ := e.Int(dw.AttrEncoding); encoding == encodingFloat {
+		encoding, _ := e.Int(dw.AttrEncoding)
+		if encoding == encodingFloat {
 			t.kind = floatType
 		}
 	case dw.TagPointerType, dw.TagReferenceType, dw.TagRvalueReferenceType:
@@ -260,7 +262,8 @@ const anonymousNamespace = "(anonymous namespace)"
 
 // scopesOf returns the scopes around the declaration of an entry, which may be defined outside them.
 func scopesOf(e dwarf.Entry) []string {
-	if declaration := e.Follow(dw.AttrSpecification); declaration.Tag() != 0 {
+	declaration := e.Follow(dw.AttrSpecification)
+	if declaration.Tag() != 0 {
 		e = declaration
 	}
 	return e.Scopes()

@@ -66,7 +66,8 @@ func newUnit(root dwarf.Entry) *unit {
 }
 
 func languageOf(root dwarf.Entry) fields.Language {
-	switch code, _ := root.Int(dw.AttrLanguage); code {
+	code, _ := root.Int(dw.AttrLanguage)
+	switch code {
 	case 0x01, 0x02, 0x0c, 0x1d, 0x2c: // C89, K&R, C99, C11, C17
 		return fields.C
 	case 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b, 0x3a: // C++98, then its versions from 03 to 23
@@ -188,7 +189,8 @@ func (u *unit) readOutline() *outline {
 			}
 			return u.language != fields.C && u.language != fields.Go
 		case dw.TagImportedUnit: // dwz's
-			if root := e.Follow(dw.AttrImport); !imported[root] {
+			root := e.Follow(dw.AttrImport)
+			if !imported[root] {
 				imported[root] = true
 				roots = append(roots, root)
 			}
@@ -245,7 +247,8 @@ func declared(e dwarf.Entry, attr dw.Attr) dwarf.Entry {
 func (u *unit) indexClasses() map[string][]dwarf.Entry {
 	byName := map[string][]dwarf.Entry{}
 	for _, class := range u.outline().classes {
-		if name := class.Text(dw.AttrName); len(name) > 0 && !class.Flag(dw.AttrDeclaration) {
+		name := class.Text(dw.AttrName)
+		if len(name) > 0 && !class.Flag(dw.AttrDeclaration) {
 			byName[string(name)] = append(byName[string(name)], class)
 		}
 	}

@@ -124,8 +124,9 @@ func (r *localsReader) read(function dwarf.Entry, code *insn.Function, followed 
 		r.reads[i] = registersRead(&code.Insts[i])
 	}
 	r.frameBase = piece{base: insn.NoReg}
-	if base := appendPieces(nil, function.Expression(dw.AttrFrameBase), function.IndexedAddress); len(base) == 1 {
-		r.frameBase = base[0]
+	frameBase := appendPieces(nil, function.Expression(dw.AttrFrameBase), function.IndexedAddress)
+	if len(frameBase) == 1 {
+		r.frameBase = frameBase[0]
 	}
 	body := &scope{ranges: function.AppendRanges(nil)}
 	r.atEntry = len(body.ranges) > 0 && body.ranges[0].Start == code.Start

@@ -70,7 +70,8 @@ func (c *cursor) sleb() int64 {
 
 func (c *cursor) cstring() []byte {
 	if c.more() {
-		if n := bytes.IndexByte(c.data[c.pos:], 0); n >= 0 {
+		n := bytes.IndexByte(c.data[c.pos:], 0)
+		if n >= 0 {
 			c.pos += n + 1
 			return c.data[c.pos-n-1 : c.pos-1]
 		}

@@ -157,7 +157,8 @@ func Open(f *elffile.File, links Links) (opened *Data, err error) {
 		return nil, err
 	}
 	if path, id := f.SupplementLink(); path != "" {
-		if shared := links.Supplement(path, id); shared == nil {
+		shared := links.Supplement(path, id)
+		if shared == nil {
 			d.incomplete = &MissingError{"its shared DWARF " + path}
 		} else {
 			d.supplement = newData(sections{}, span{})

@@ -95,7 +95,8 @@ type value struct {
 }
 
 func (c *cursor) value(f form, e encoding) value {
-	if size := e.size(f); size > 8 {
+	size := e.size(f)
+	if size > 8 {
 		c.skip(uint64(size))
 		return value{form: f}
 	} else if size != variableSize {
@@ -123,7 +124,8 @@ func (c *cursor) variableValue(f form, e encoding) value {
 	case formBlock4:
 		c.skip(c.uint(4))
 	case formIndirect:
-		if actual := form(c.uleb()); actual != formIndirect {
+		actual := form(c.uleb())
+		if actual != formIndirect {
 			return c.value(actual, e)
 		}
 		c.fail()

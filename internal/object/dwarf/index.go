@@ -51,7 +51,8 @@ func (x index) find(addr uint64) (unitSpan, bool) {
 
 // nextStart returns where the first span above addr starts.
 func (x index) nextStart(addr uint64) uint64 {
-	if i := sort.Search(len(x), func(i int) bool { return x[i].start > addr }); i < len(x) {
+	i := sort.Search(len(x), func(i int) bool { return x[i].start > addr })
+	if i < len(x) {
 		return x[i].start
 	}
 	return math.MaxUint64

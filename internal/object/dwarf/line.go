@@ -133,7 +133,8 @@ func (t *lineTable) path(number uint64) string {
 	}
 	file := &t.files[number]
 	if file.path == "" {
-		if name := t.text(file.name); name != "" {
+		name := t.text(file.name)
+		if name != "" {
 			file.path = within(t.dir(file.dir), name)
 		}
 	}

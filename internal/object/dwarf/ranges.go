@@ -62,7 +62,8 @@ func (r *rangeReader) add(u *unit, start, end uint64) {
 func (r *rangeReader) readPairs(u *unit, c cursor) {
 	base, newBase := u.lowPC, ^uint64(0)>>(64-8*u.addrSize)
 	for ; r.budget > 0; r.budget-- {
-		switch start, end := c.uint(u.addrSize), c.uint(u.addrSize); {
+		start, end := c.uint(u.addrSize), c.uint(u.addrSize)
+		switch {
 		case c.failed() || start == 0 && end == 0:
 			return
 		case start == newBase:
@@ -85,7 +86,8 @@ func (r *rangeReader) readList(u *unit, c cursor) {
 			base = c.uint(u.addrSize)
 			dropped = !u.data.isCode(base)
 		case rangeOffsetPair:
-			if start, end = base+c.uleb(), base+c.uleb(); dropped {
+			start, end = base+c.uleb(), base+c.uleb()
+			if dropped {
 				continue
 			}
 		case rangeStartxEndx:

@@ -73,7 +73,8 @@ func (s *sections) narrow(index []byte, id uint64) bool {
 	for slot, probes := id, uint64(0); probes < slots; slot, probes = slot+(id>>32|1), probes+1 {
 		slot &= slots - 1
 		signature, _ := tableEntry(index, headerSize, slot, 8)
-		if row, _ = tableEntry(index, headerSize+8*slots, slot, 4); row == 0 || signature == id {
+		row, _ = tableEntry(index, headerSize+8*slots, slot, 4)
+		if row == 0 || signature == id {
 			break
 		}
 	}
@@ -94,7 +95,8 @@ func (s *sections) narrow(index []byte, id uint64) bool {
 		if cell(0, column) == locationLists {
 			s.locStart = cell(row, column)
 		}
-		if part := parts[cell(0, column)]; part != nil {
+		part := parts[cell(0, column)]
+		if part != nil {
 			offset, size := cell(row, column), cell(rows+row, column)
 			if offset+size > uint64(len(*part)) {
 				return false

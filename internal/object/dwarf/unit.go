@@ -84,7 +84,8 @@ func (d *Data) readUnit(offset uint64) (*unit, error) {
 	if u.abbrevTable, err = d.abbrevsAt(u.abbrevOffset, u.encoding); err != nil {
 		return nil, err
 	}
-	if u.first = c.pos; !u.entryAt(uint64(u.first), &u.root) {
+	u.first = c.pos
+	if !u.entryAt(uint64(u.first), &u.root) {
 		return nil, errBadEntry
 	}
 	u.dwoID |= u.root.get(fieldDwoID).n

@@ -96,7 +96,8 @@ func (w *walker) walk(offset int, hasty bool) error {
 			}
 			current, stack = stack[len(stack)-1], stack[:len(stack)-1]
 			if len(stack) == bodyDepth {
-				if bodyDepth = -1; w.left == 0 {
+				bodyDepth = -1
+				if w.left == 0 {
 					break
 				}
 			}
@@ -141,7 +142,8 @@ func (w *walker) walk(offset int, hasty bool) error {
 	if c.failed() {
 		return errBadEntry
 	}
-	if w.ranges.budget -= c.pos - offset; w.ranges.budget <= 0 {
+	w.ranges.budget -= c.pos - offset
+	if w.ranges.budget <= 0 {
 		return errOverlap
 	}
 	return nil

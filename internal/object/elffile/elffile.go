@@ -70,7 +70,8 @@ func Parse(data []byte) (*File, error) {
 	if !f.readSegments(f.wordAt(data, 24+f.word), uint64(le.Uint16(counts))) {
 		return nil, errors.New("it is cut off in its program headers")
 	}
-	if offset := f.wordAt(data, 24+2*f.word); offset != 0 && !f.readSections(offset, uint64(le.Uint16(counts[4:])), uint32(le.Uint16(counts[6:]))) {
+	offset := f.wordAt(data, 24+2*f.word)
+	if offset != 0 && !f.readSections(offset, uint64(le.Uint16(counts[4:])), uint32(le.Uint16(counts[6:]))) {
 		f.Sections, f.Damage = nil, errors.New("its section table is cut off or damaged")
 	}
 	return f, nil
@@ -154,7 +155,8 @@ func CString(table []byte, offset uint64) []byte {
 		return nil
 	}
 	s := table[offset:min(offset+MaxName, uint64(len(table)))]
-	if end := bytes.IndexByte(s, 0); end >= 0 {
+	end := bytes.IndexByte(s, 0)
+	if end >= 0 {
 		return s[:end]
 	}
 	return s
@@ -190,19 +192,22 @@ func (f *File) Code() (start, end uint64) {
 // BuildID returns the GNU build id in hex, or "".
 func (f *File) BuildID() string {
 	// Sections come first: a debug file's segments point at the wrong bytes.
-	if s := f.Section(".note.gnu.build-id"); s != nil {
-		return NoteBuildID(f.Raw(s))
+	note := f.Section(".note.gnu.build-id")
+	if note != nil {
+		return NoteBuildID(f.Raw(note))
 	}
 	for _, s := range f.Sections {
 		if s.Type == elf.SHT_NOTE {
-			if id := NoteBuildID(f.Raw(&s)); id != "" {
+			id := NoteBuildID(f.Raw(&s))
+			if id != "" {
 				return id
 			}
 		}
 	}
 	for _, s := range f.Segments {
 		if s.Type == elf.PT_NOTE {
-			if id := NoteBuildID(f.span(s.Offset, s.FileSize)); id != "" {
+			id := NoteBuildID(f.span(s.Offset, s.FileSize))
+			if id != "" {
 				return id
 			}
 		}

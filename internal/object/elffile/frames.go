@@ -24,7 +24,8 @@ func (f *File) Frames() *Frames {
 	const usualHeader, headerSize = "\x01\x1b\x03\x3b", 12
 	frames := &Frames{file: f}
 	for _, s := range f.Segments {
-		if index := f.span(s.Offset, s.FileSize); s.Type == elf.PT_GNU_EH_FRAME && len(index) >= headerSize && string(index[:4]) == usualHeader {
+		index := f.span(s.Offset, s.FileSize)
+		if s.Type == elf.PT_GNU_EH_FRAME && len(index) >= headerSize && string(index[:4]) == usualHeader {
 			frames.index, frames.indexAddr = index[headerSize:], s.Addr
 			return frames
 		}
@@ -46,10 +47,12 @@ func (x *Frames) Find(addr uint64) (start, end uint64) {
 		return 0, 0
 	}
 	field := func(i int) uint64 { return x.indexAddr + uint64(int32(le.Uint32(x.index[4*i:]))) }
-	if after := sort.Search(len(x.index)/8, func(i int) bool { return field(2*i) > addr }); after > 0 {
+	after := sort.Search(len(x.index)/8, func(i int) bool { return field(2*i) > addr })
+	if after > 0 {
 		start, end = x.bounds(field(2*after - 1))
 	}
-	if after := sort.Search(len(x.scanned), func(i int) bool { return x.scanned[i][0] > addr }); after > 0 {
+	after = sort.Search(len(x.scanned), func(i int) bool { return x.scanned[i][0] > addr })
+	if after > 0 {
 		start, end = x.scanned[after-1][0], x.scanned[after-1][1]
 	}
 	if addr < start || addr >= end {
@@ -85,7 +88,8 @@ func isUsualCIE(cie []byte) bool {
 	var size uint64
 	for range 4 { // two alignments, the return address's column, the size of the augmentation data
 		var n int
-		if size, n = binary.Uvarint(rest); n <= 0 {
+		size, n = binary.Uvarint(rest)
+		if n <= 0 {
 			return false
 		}
 		rest = rest[n:]

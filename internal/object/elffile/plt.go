@@ -18,7 +18,8 @@ func (s *Section) IsPLT() bool { return slices.Contains(pltSections, s.Name) }
 // InPLT reports whether an address is in a procedure linkage table.
 func (f *File) InPLT(addr uint64) bool {
 	for _, name := range pltSections {
-		if s := f.Section(name); s != nil && addr-s.Addr < s.Size {
+		s := f.Section(name)
+		if s != nil && addr-s.Addr < s.Size {
 			return true
 		}
 	}

@@ -77,7 +77,8 @@ func (f *File) unpack(s *Section) (data, deflated []byte, err error) {
 	default:
 		return raw, nil, nil
 	}
-	if limit := inflatedLimit(raw); size > limit {
+	limit := inflatedLimit(raw)
+	if size > limit {
 		return nil, nil, fmt.Errorf("it claims %d bytes, over the limit of %d", size, limit)
 	}
 	data = make([]byte, size)

@@ -83,7 +83,8 @@ func (f *File) FunctionStarts() (starts []uint64) {
 func (f *File) SymbolAddress(name string) (uint64, bool) {
 	symbols := f.Symbols(elf.SHT_SYMTAB)
 	for i := range symbols.Len() {
-		if s := symbols.At(i); string(CString(symbols.Names, uint64(s.Name))) == name {
+		s := symbols.At(i)
+		if string(CString(symbols.Names, uint64(s.Name))) == name {
 			return s.Addr, true
 		}
 	}

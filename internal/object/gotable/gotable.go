@@ -96,12 +96,14 @@ func findHeader(f *elffile.File) (header []byte, addr uint64) {
 		return len(b) >= 8+8*headerWords && le.Uint32(b)&^1 == magic118 && le.Uint16(b[4:]) == 0 && b[6] != 0 && int(b[7]) == f.WordSize()
 	}
 	for _, name := range []string{".gopclntab", ".data.rel.ro.gopclntab"} {
-		if s := f.Section(name); isHeader(f.Raw(s)) {
+		s := f.Section(name)
+		if isHeader(f.Raw(s)) {
 			return f.Raw(s), s.Addr
 		}
 	}
 	// Before Go 1.26, the C linker merged the table of a PIE into another section.
-	if s := f.Section(".data.rel.ro"); f.Section(".go.buildinfo") != nil {
+	s := f.Section(".data.rel.ro")
+	if f.Section(".go.buildinfo") != nil {
 		for data, at := f.Raw(s), 0; at < len(data); at += f.WordSize() {
 			if isHeader(data[at:]) && word(f, data[at+8:], headerNames) < 256 {
 				return data[at:], s.Addr + uint64(at)
@@ -125,7 +127,8 @@ func findModule(f *elffile.File, header, names uint64) []uint64 {
 	signature := le.AppendUint64(le.AppendUint64(nil, header)[:size], names)[:2*size]
 	for _, name := range []string{".go.module", ".noptrdata", ".data"} {
 		data := f.Raw(f.Section(name))
-		if at := bytes.Index(data, signature); at >= 0 {
+		at := bytes.Index(data, signature)
+		if at >= 0 {
 			return read(data[at:])
 		}
 	}
@@ -148,7 +151,8 @@ func findModule(f *elffile.File, header, names uint64) []uint64 {
 		if words[moduleNames] == names {
 			return words
 		}
-		if candidates++; candidates == maxCandidates {
+		candidates++
+		if candidates == maxCandidates {
 			break
 		}
 	}

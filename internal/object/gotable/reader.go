@@ -154,8 +154,11 @@ func (r *Reader) decode(v *values, offset uint32) {
 		var change, length uint64
 		if len(data) >= 2 && data[0]|data[1] < 0x80 {
 			change, length, data = uint64(data[0]), uint64(data[1]), data[2:]
-		} else if change, length, data = readPair(data); data == nil {
-			break
+		} else {
+			change, length, data = readPair(data)
+			if data == nil {
+				break
+			}
 		}
 		if change == 0 && len(v.runs) > 0 {
 			break

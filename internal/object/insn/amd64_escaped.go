@@ -6,7 +6,8 @@ func (d *x86) twoByte() bool {
 	switch {
 	case op&0xf0 == 0x40: // cmov
 		dst := d.regOperand(size)
-		if src := d.rmOperand(Read, size); src != NoReg {
+		src := d.rmOperand(Read, size)
+		if src != NoReg {
 			d.add(Effect{Op: Select, Dst: dst, Src: dst, Index: src, Size: size})
 		} else {
 			d.add(Effect{Op: SelectMem, Dst: dst, Src: dst, Index: NoReg, Size: size})

@@ -48,7 +48,8 @@ func (d *x86) oneByteSingle(size uint8) {
 	case 0x68, 0x6a, 0x9c:
 		d.push(NoReg)
 	case 0x69, 0x6b: // imul
-		if src := d.rmOperand(Read, size); src != NoReg {
+		src := d.rmOperand(Read, size)
+		if src != NoReg {
 			d.compute(d.regOperand(size), NoReg, src, int32(d.imm), 0, size)
 		} else {
 			d.number(d.regOperand(size), size)
@@ -64,13 +65,15 @@ func (d *x86) oneByteSingle(size uint8) {
 		d.lock = true
 		d.exchange(d.regOperand(size), d.rmOperand(ReadWrite, size), size)
 	case 0x88, 0x89:
-		if dst := d.rmOperand(Write, size); dst != NoReg {
+		dst := d.rmOperand(Write, size)
+		if dst != NoReg {
 			d.compute(dst, d.regOperand(size), NoReg, 0, 0, size)
 		} else {
 			d.store(d.regOperand(size), 0, size)
 		}
 	case 0x8a, 0x8b:
-		if src := d.rmOperand(Read, size); src != NoReg {
+		src := d.rmOperand(Read, size)
+		if src != NoReg {
 			d.compute(d.regOperand(size), src, NoReg, 0, 0, size)
 		} else {
 			d.load(d.regOperand(size), 0, size)
@@ -168,7 +171,8 @@ func (d *x86) moveImmediate(size uint8) {
 		}
 		return
 	}
-	if dst := d.rmOperand(Write, size); dst != NoReg {
+	dst := d.rmOperand(Write, size)
+	if dst != NoReg {
 		d.immediate(dst, size)
 	} else {
 		d.store(NoReg, 0, size)
@@ -177,7 +181,8 @@ func (d *x86) moveImmediate(size uint8) {
 
 // extend is a move from a narrower operand.
 func (d *x86) extend(from uint8) {
-	if src := d.rmOperand(Read, from); src != NoReg {
+	src := d.rmOperand(Read, from)
+	if src != NoReg {
 		d.move(d.regOperand(8), src, from)
 	} else {
 		d.load(d.regOperand(8), 0, from)

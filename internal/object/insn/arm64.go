@@ -16,7 +16,8 @@ func decodeARM64(inst *Inst, code []byte, addr uint64) {
 		return
 	}
 	d := a64{inst, le.Uint32(code)}
-	switch group := d.field(25, 4); {
+	group := d.field(25, 4)
+	switch {
 	case d.word>>16 == 0: // udf, with which linkers pad
 		d.Kind, d.Flow, d.traits = Padding, Stop, trap
 	case group&0b1110 == 0b1000:
@@ -50,7 +51,8 @@ func (d a64) orSP(low uint) Reg { return Reg(d.field(low, 5)) }
 
 // orZero reads a register field in which 31 is zero.
 func (d a64) orZero(low uint) Reg {
-	if r := d.orSP(low); r != SP {
+	r := d.orSP(low)
+	if r != SP {
 		return r
 	}
 	return NoReg
@@ -230,7 +232,8 @@ func (d a64) branch(flow Flow, words int64) {
 func (d a64) floatOrSIMD() {
 	switch {
 	case d.is(0x5f20fc00, 0x1e200000), d.is(0x5f200000, 0x1e000000): // conversions, fmov
-		if operation := d.field(16, 3); operation&6 != 2 && operation != 7 {
+		operation := d.field(16, 3)
+		if operation&6 != 2 && operation != 7 {
 			d.Writes = setOf(d.orZero(rd))
 		}
 	case d.is(0xbfe0ec00, 0x0e002c00): // smov, umov
@@ -252,7 +255,8 @@ func (d a64) scalable() {
 	if d.field(29, 2) == 3 {
 		d.Mem.Use = Write
 	}
-	if contiguous := d.field(29, 2) == 1 || d.is(0xfe00e000, 0xe4004000) || d.is(0xfe00e000, 0xe400e000); contiguous {
+	contiguous := d.field(29, 2) == 1 || d.is(0xfe00e000, 0xe4004000) || d.is(0xfe00e000, 0xe400e000)
+	if contiguous {
 		d.Mem.Base = d.orSP(rn)
 	}
 }

@@ -23,7 +23,8 @@ func (d a64) memory() {
 		d.indexed(d.signedField(12, 9), d.field(10, 2))
 	case d.is(0x3b200c00, 0x38200800):
 		d.single()
-		if d.Mem.Index = d.orZero(rm); d.Mem.Index != NoReg {
+		d.Mem.Index = d.orZero(rm)
+		if d.Mem.Index != NoReg {
 			d.Mem.Scale = 1 << (d.singleShift() * d.field(12, 1))
 			d.Mem.Inexact = !d.bit(13)
 		}
@@ -98,7 +99,8 @@ func (d a64) pair() {
 
 func (d a64) literal() {
 	d.Mem.Base, d.Mem.Disp, d.Mem.PCRelative = NoReg, int64(d.Addr)+4*d.signedField(5, 19), true
-	switch operation := d.field(30, 2); {
+	operation := d.field(30, 2)
+	switch {
 	case operation == 3:
 		d.Mem.Use, d.Mem.Size = Prefetch, 1
 	case operation == 2 && !d.onVectors(): // ldrsw
@@ -134,7 +136,8 @@ func (d a64) exclusive() {
 func (d a64) atomic() {
 	const swap, acquire = 8, 12
 	size := uint8(1) << d.field(30, 2)
-	switch operation := d.field(12, 4); {
+	operation := d.field(12, 4)
+	switch {
 	case operation == acquire: // ldapr
 		d.transfer(true, rd, size)
 	case operation <= swap:
@@ -148,14 +151,16 @@ func (d a64) atomic() {
 // structures decodes ld1 to ld4 and st1 to st4.
 func (d a64) structures() {
 	var size uint8
-	if oneLane := d.bit(24); oneLane {
+	oneLane := d.bit(24)
+	if oneLane {
 		size = d.laneSize() * uint8(d.field(13, 1)<<1|d.field(21, 1)+1)
 	} else {
 		registers := [16]uint8{0: 4, 2: 4, 4: 3, 6: 3, 7: 1, 8: 2, 10: 2}[d.field(12, 4)]
 		size = registers * 8 << d.field(30, 1)
 	}
 	d.transfer(d.bit(22), rd, size)
-	switch step := d.orZero(rm); {
+	step := d.orZero(rm)
+	switch {
 	case !d.bit(23):
 	case step == NoReg:
 		d.sum(d.Mem.Base, d.Mem.Base, NoReg, 0, int64(size), 8)
@@ -165,7 +170,8 @@ func (d a64) structures() {
 }
 
 func (d a64) laneSize() uint8 {
-	switch scale := d.field(14, 2); scale {
+	scale := d.field(14, 2)
+	switch scale {
 	case 2:
 		return 4 << d.field(10, 1)
 	case 3: // replicated to all lanes

@@ -63,7 +63,8 @@ func (c *Code) Function(addr uint64) (f *Function) {
 		return nil
 	}
 	err := mapped.Guard(func() error {
-		if f = c.sweep(addr); f != nil {
+		f = c.sweep(addr)
+		if f != nil {
 			f.link(surroundings{read: c.image.At, isCode: c.isCode, entries: c.entriesFromParts(f)})
 		}
 		return nil

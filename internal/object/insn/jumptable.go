@@ -27,7 +27,8 @@ func (f *Function) jumpTables(around surroundings) map[int][]int {
 	var named []uint64
 	for i := range f.Insts {
 		inst := &f.Insts[i]
-		if effects := inst.Effects(); len(effects) > 0 && effects[0].Op == FileAddress {
+		effects := inst.Effects()
+		if len(effects) > 0 && effects[0].Op == FileAddress {
 			addr := uint64(effects[0].Imm)
 			held[effects[0].Dst], named = append(held[effects[0].Dst], addr), append(named, addr)
 		} else if inst.Mem.Use == Read && inst.Mem.Base == NoReg {
@@ -47,7 +48,8 @@ func (f *Function) jumpTables(around surroundings) map[int][]int {
 				targets, entries = f.readTable(table, named, around)
 				read[table], work = targets, work+entries
 			}
-			if work += 1 + len(targets); work > maxTableWork {
+			work += 1 + len(targets)
+			if work > maxTableWork {
 				return nil
 			}
 			tables[i] = append(tables[i], targets...)
@@ -101,7 +103,8 @@ func (f *Function) addressesIn(r Reg, first, i int, held *[16][]uint64) []uint64
 		if !f.Insts[i].Writes.Has(r) {
 			continue
 		}
-		if effects := f.Insts[i].Effects(); len(effects) > 0 && effects[0].Op == FileAddress {
+		effects := f.Insts[i].Effects()
+		if len(effects) > 0 && effects[0].Op == FileAddress {
 			return []uint64{uint64(effects[0].Imm)}
 		}
 		return nil
@@ -115,7 +118,8 @@ func (f *Function) readTable(table jumpTable, named []uint64, around surrounding
 	if table.relative {
 		size = 4
 	}
-	if next, _ := slices.BinarySearch(named, table.addr+1); next < len(named) {
+	next, _ := slices.BinarySearch(named, table.addr+1)
+	if next < len(named) {
 		data = data[:min(uint64(len(data)), named[next]-table.addr)]
 	}
 	for ; len(data) >= size && entries < maxTableWork; data, entries = data[size:], entries+1 {

@@ -52,7 +52,8 @@ func (h histogram) waitedBefore(i int) int {
 		return h.onlySlowWayTo(i)
 	case retired == i-1 && h.Insts[retired].isQuick():
 		// On Zen, a third of a division's samples come one instruction later.
-		if before := h.Retired(retired); before != Unknown && h.Insts[before].Kind == Divide {
+		before := h.Retired(retired)
+		if before != Unknown && h.Insts[before].Kind == Divide {
 			return before
 		}
 	}

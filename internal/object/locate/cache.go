@@ -10,8 +10,9 @@ import (
 
 // downloadDir is the cache that gdb and elfutils use too.
 func downloadDir() (string, error) {
-	if dir := os.Getenv("DEBUGINFOD_CACHE_PATH"); dir != "" {
-		return dir, nil
+	chosen := os.Getenv("DEBUGINFOD_CACHE_PATH")
+	if chosen != "" {
+		return chosen, nil
 	}
 	if home, err := os.UserHomeDir(); err == nil {
 		old := filepath.Join(home, ".debuginfod_client_cache") // elfutils keeps to it where it exists

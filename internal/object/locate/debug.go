@@ -26,12 +26,14 @@ func idPath(root, id string) string { return filepath.Join(root, ".build-id", id
 // pathsByID lists where our own folders keep files by build id: under .build-id
 // with each suffix, as distributions and perf do, and in debuginfod's layout.
 func (s *Store) pathsByID(id, kind string, suffixes ...string) (paths []string) {
-	if id = strings.ToLower(id); !isID(id) {
+	id = strings.ToLower(id)
+	if !isID(id) {
 		return nil
 	}
 	roots := append(s.dirs[:len(s.dirs):len(s.dirs)], systemDebugDir)
-	if dir := os.Getenv("PERF_BUILDID_DIR"); dir != "" {
-		roots = append(roots, dir)
+	perfCache := os.Getenv("PERF_BUILDID_DIR")
+	if perfCache != "" {
+		roots = append(roots, perfCache)
 	} else if home, err := os.UserHomeDir(); err == nil {
 		roots = append(roots, filepath.Join(home, ".debug"))
 	}
@@ -114,10 +116,12 @@ func (s *Store) indexDirs() map[string][]string {
 	seen := 0
 	for _, dir := range s.dirs {
 		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-			if seen++; seen > maxIndexed {
+			seen++
+			if seen > maxIndexed {
 				return fs.SkipAll
 			}
-			if path := filepath.Join(dir, name); err == nil && !entry.IsDir() {
+			path := filepath.Join(dir, name)
+			if err == nil && !entry.IsDir() {
 				_, _ = s.Open(View{}, path, func(image *Image) error {
 					index[indexKey(image.ID)] = append(index[indexKey(image.ID)], path)
 					return ErrOtherBuild // do not keep it

@@ -125,7 +125,8 @@ func (d *download) race() (image *Image, failure error) {
 func (d *download) ask(ctx context.Context, server *server) *transfer {
 	t := newTransfer(ctx, server, d.settings.timeout)
 	defer t.watchdog.Stop() // it may have to wait for its turn
-	if t.err = server.recentFailure(); t.err != nil {
+	t.err = server.recentFailure()
+	if t.err != nil {
 		return t
 	}
 	d.log("asking %s for the %s of %s", server, d.kind, d.id)

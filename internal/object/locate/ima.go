@@ -64,7 +64,8 @@ func readCertificates(dirs string) (certificates []*x509.Certificate) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			content, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
-			if block, _ := pem.Decode(content); block != nil {
+			block, _ := pem.Decode(content)
+			if block != nil {
 				content = block.Bytes
 			}
 			if certificate, err := x509.ParseCertificate(content); err == nil {

@@ -50,8 +50,9 @@ func (s *Store) JITMap(pid int) *JITMap {
 	if alive {
 		maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
 		m.started, m.IsJVM = startTime(pid), bytes.Contains(maps, []byte("/libjvm.so"))
-	} else if m.user = restricted(nobody); m.user != nil {
-		m.anyOwner = true
+	} else {
+		m.user = restricted(nobody)
+		m.anyOwner = m.user != nil
 	}
 	dir, err := openDir(p.root + "/tmp")
 	if err != nil {
@@ -65,7 +66,8 @@ func (s *Store) JITMap(pid int) *JITMap {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	held := heldDir{dir, info}
-	if i := slices.IndexFunc(s.tempDirs, func(d heldDir) bool { return os.SameFile(d.info, info) }); i >= 0 {
+	i := slices.IndexFunc(s.tempDirs, func(d heldDir) bool { return os.SameFile(d.info, info) })
+	if i >= 0 {
 		_ = dir.Close()
 		held = s.tempDirs[i]
 		s.tempDirs = slices.Delete(s.tempDirs, i, i+1)

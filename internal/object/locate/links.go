@@ -62,7 +62,8 @@ func (l *Links) Supplement(path, id string) *elffile.File {
 		image = s.first(View{}, append(ours, s.dirIndex()[indexKey(id)]...), accept)
 	}
 	if image == nil {
-		if image, _ = s.Download(path, id, DebugFile); image == nil {
+		image, _ = s.Download(path, id, DebugFile)
+		if image == nil {
 			return nil
 		}
 	}
@@ -113,7 +114,8 @@ func (l *Links) splitFile(view View, path string) *Image {
 			}
 			return nil
 		})
-		if l.split[path] = image; image != nil {
+		l.split[path] = image
+		if image != nil {
 			l.used = append(l.used, image)
 		}
 	}

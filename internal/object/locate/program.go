@@ -91,8 +91,9 @@ func (s *Store) Stored(w Wanted) *Image {
 		}
 		return w.Accept(image)
 	}
-	if image := s.first(View{}, append(paths, s.pathsByID(w.ID, "executable", "", "/elf", "/vdso")...), accept); image != nil || w.ID == "" {
-		return image
+	found := s.first(View{}, append(paths, s.pathsByID(w.ID, "executable", "", "/elf", "/vdso")...), accept)
+	if found != nil || w.ID == "" {
+		return found
 	}
 	return s.first(View{}, s.dirIndex()[indexKey(w.ID)], accept)
 }

@@ -4,7 +4,8 @@ package symfile
 // Section, the bytes are read-only, do not outlast the File, and fault if the file is cut short.
 func (f *File) Contents() (data []byte) {
 	f.using(func() {
-		if image := f.image(); image != nil {
+		image := f.image()
+		if image != nil {
 			data = image.Bytes()
 		}
 	})

@@ -36,7 +36,8 @@ func (f *File) ReadDebugInfo(read func(DebugInfo) error) (err error) {
 }
 
 func (f *File) variablesOrNone() *symtab.Table {
-	if table := f.variables(); table != nil {
+	table := f.variables()
+	if table != nil {
 		return table
 	}
 	return &symtab.Table{}

@@ -30,7 +30,8 @@ func (f *File) findExtent(addr uint64, bySymbols bool) Extent {
 	if f.image() == nil {
 		return Extent{}
 	}
-	if table := f.goTable(); table != nil {
+	table := f.goTable()
+	if table != nil {
 		if start, end, ok := table.Bounds(addr); ok {
 			return Extent{Start: start, End: end, Named: true}
 		}

@@ -119,7 +119,10 @@ func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
 		if m.Kernel {
 			bias, _ := f.kernelBias(m)
 			addr += bias
-		} else if image := f.image(); image != nil {
+			return
+		}
+		image := f.image()
+		if image != nil {
 			addr += m.bias(image)
 		} else if !f.PerProcess() {
 			addr += m.Offset - m.Start
@@ -131,7 +134,8 @@ func (f *File) Address(m Mapping, runtimeAddr uint64) (addr uint64) {
 // Variable returns the global variable that covers one of the file's own addresses.
 func (f *File) Variable(addr uint64) (name string, ok bool) {
 	f.using(func() {
-		if table := f.variables(); table != nil {
+		table := f.variables()
+		if table != nil {
 			name = f.displayName(table.Find(addr).Name(""))
 		}
 	})

@@ -38,7 +38,8 @@ func (f *File) readKernel() (*symtab.Kernel, error) {
 	case f.image() != nil:
 		return nil, nil
 	}
-	if list := s.store.Kallsyms(m.BuildID); list != nil {
+	list := s.store.Kallsyms(m.BuildID)
+	if list != nil {
 		defer list.Close()
 		return symtab.ReadKallsyms(list, false)
 	}

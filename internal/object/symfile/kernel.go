@@ -47,7 +47,8 @@ func (f *File) kernelBias(m Mapping) (bias uint64, known bool) {
 		}
 		return f.moduleStart() - m.Start, f.kernel() != nil
 	case m.referenceSymbol() != "":
-		if linked := f.kernelSymbol(m.referenceSymbol()); linked != 0 {
+		linked := f.kernelSymbol(m.referenceSymbol())
+		if linked != 0 {
 			return linked - m.Offset, true
 		}
 		return 0, false

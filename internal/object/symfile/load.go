@@ -152,7 +152,8 @@ func (f *File) readDWARF() (*dwarf.Data, error) {
 }
 
 func (f *File) readGoTable() (*gotable.Table, error) {
-	if image := f.image(); image != nil {
+	image := f.image()
+	if image != nil {
 		return gotable.Open(image.File)
 	}
 	return nil, nil
@@ -191,14 +192,16 @@ func (f *File) readFunctions() (*symtab.Table, error) {
 func (f *File) readVariables() (*symtab.Table, error) {
 	image := f.image()
 	if image == nil {
-		if kernel := f.kernel(); kernel != nil {
+		kernel := f.kernel()
+		if kernel != nil {
 			return &kernel.Variables, nil
 		}
 		return nil, nil
 	}
 	more, err := f.moreSymbols(f.localDebug())
 	table := symtab.Variables(image.File, more...)
-	if changed := f.checkUsed(); changed != nil {
+	changed := f.checkUsed()
+	if changed != nil {
 		return nil, changed
 	}
 	return table, err

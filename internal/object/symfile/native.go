@@ -15,7 +15,8 @@ func (f *File) nameNative(q query) {
 	symbols := &symtab.Table{}
 	f.note(mapped.Each(2, func(i int) (err error) {
 		if i == 1 {
-			if table := f.functions(); table != nil {
+			table := f.functions()
+			if table != nil {
 				symbols = table
 			}
 		} else if data := f.dwarf(); data != nil {

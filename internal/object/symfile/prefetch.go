@@ -33,7 +33,8 @@ func (f *File) PrefetchData() {
 				return
 			}
 			_ = mapped.Guard(func() error { // whoever reads them is told of damage
-				if data := f.dwarf(); data != nil {
+				data := f.dwarf()
+				if data != nil {
 					data.PrepareLocations()
 				}
 				return nil
@@ -59,7 +60,8 @@ func (f *File) timeToAffordData() time.Duration {
 	}
 	cost := 5 * time.Millisecond // for the symbols
 	for _, name := range names {
-		if s := f.localDebug().Section(name); s != nil && s.Flags&elf.SHF_COMPRESSED != 0 {
+		s := f.localDebug().Section(name)
+		if s != nil && s.Flags&elf.SHF_COMPRESSED != 0 {
 			cost += time.Duration(s.Size) * perByte
 		}
 	}

@@ -144,7 +144,8 @@ func (f *File) isRust() bool {
 
 // debugLink returns the name of the file to which the debug information was moved, or "".
 func (f *File) debugLink() (name string) {
-	if image := f.image(); image != nil {
+	image := f.image()
+	if image != nil {
 		name, _ = image.DebugLink()
 	}
 	return name

@@ -36,7 +36,8 @@ func OriginalName(name string) string {
 // a task into that of its parent and the rest, such as "._omp_fn.0" or ".omp_outlined.1".
 func cutRegion(name string) (parent, region string) {
 	for _, prefix := range []string{"._omp_", ".omp_", "._loopfn."} {
-		if at := strings.Index(name, prefix); at > 0 {
+		at := strings.Index(name, prefix)
+		if at > 0 {
 			return name[:at], name[at:]
 		}
 	}

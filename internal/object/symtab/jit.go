@@ -39,7 +39,8 @@ func ReadJITMap(r io.Reader, addrs []uint64) (names []string, reused int, err er
 				reused++
 			}
 			names[i] = name
-			if budget--; budget < 0 {
+			budget--
+			if budget < 0 {
 				return nil, 0, errors.New("its lines cover each address more than 1,024 times")
 			}
 		}

@@ -45,7 +45,8 @@ func Run(in io.Reader, out io.Writer, opts Options) error {
 			return err
 		}
 	}
-	if problem := file.Problem(); problem != nil {
+	problem := file.Problem()
+	if problem != nil {
 		fmt.Fprintln(opts.Log, "warning:", text.Safe(problem.Error()))
 	}
 	return list.end()

@@ -55,7 +55,8 @@ func (x *Explanation) addEvents(m *event.Machine, metrics []metric.Metric, list 
 	for _, spec := range specs {
 		e, err := explainEvent(m, spec)
 		if _, unknown := m.Identify(spec.Name); unknown != nil && !isListed(m, spec.Name) {
-			if nearest := text.Nearest(spec.Name, formulaNames(m, metrics)); len(nearest) > 0 {
+			nearest := text.Nearest(spec.Name, formulaNames(m, metrics))
+			if len(nearest) > 0 {
 				err = fmt.Errorf("%w; or did you mean the metric %s?", err, strings.Join(nearest, " or "))
 			}
 		}

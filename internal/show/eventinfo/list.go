@@ -44,7 +44,8 @@ var kinds = [][2]string{
 func (e Entry) has(word string) bool {
 	fold := func(s string) string { return separators.Replace(strings.ToLower(s)) }
 	// "topdown" is also a part of many events' names.
-	if word = fold(word); word != "topdown" && slices.ContainsFunc(kinds, func(kind [2]string) bool { return kind[0] == word }) {
+	word = fold(word)
+	if word != "topdown" && slices.ContainsFunc(kinds, func(kind [2]string) bool { return kind[0] == word }) {
 		return e.Kind == word
 	}
 	return strings.Contains(fold(e.Name+" "+e.Event+" "+e.About), word)

@@ -36,7 +36,8 @@ func perfCommand(plan *event.Plan, callGraph string) string {
 		words = append(words, "--switch-events")
 	}
 	// perf's watchpoints take their rate from the command line.
-	if i := slices.IndexFunc(plan.Attrs, func(a event.Attr) bool { return a.BreakpointType != 0 }); i >= 0 {
+	i := slices.IndexFunc(plan.Attrs, func(a event.Attr) bool { return a.BreakpointType != 0 })
+	if i >= 0 {
 		if a := plan.Attrs[i]; a.Period != 0 {
 			words = append(words, "-c", fmt.Sprint(a.Period))
 		} else if a.Freq != 0 {

@@ -76,7 +76,8 @@ func (r *Report) hottestLine(cost fieldcost.Cost, event int) tally.Row {
 func (r *Report) lineCells(costs []fieldcost.Cost) []string {
 	lines, cells := make([]tally.Row, len(costs)), make([]string, len(costs))
 	for n, cost := range costs {
-		if event := slices.IndexFunc(cost.All, isPositive); event >= 0 {
+		event := slices.IndexFunc(cost.All, isPositive)
+		if event >= 0 {
 			lines[n] = r.hottestLine(cost, event)
 		}
 	}

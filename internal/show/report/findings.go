@@ -47,7 +47,8 @@ func WriteSummaryFindings(w io.Writer, findings []profile.Finding) error {
 
 // breakCommand puts the command that ends a message on a line of its own.
 func breakCommand(message string) string {
-	if i := strings.LastIndex(message, ": hwprof "); i >= 0 && !strings.Contains(message, "\n") {
+	i := strings.LastIndex(message, ": hwprof ")
+	if i >= 0 && !strings.Contains(message, "\n") {
 		return message[:i] + ":\n" + message[i+2:]
 	}
 	return message

@@ -30,7 +30,8 @@ func (r *Report) writeSource(w io.Writer) {
 	}
 	fmt.Fprintln(w)
 	text.Paragraph(w, "  ", blankLegend(r.events[:r.leading]))
-	if remark := r.unmovedRemark(); remark != "" {
+	remark := r.unmovedRemark()
+	if remark != "" {
 		text.Paragraph(w, "  ", remark)
 	}
 	if !r.opts.Cumulative && slices.ContainsFunc(listings, func(l listing) bool { return l.function.InlinedIn != "" }) {

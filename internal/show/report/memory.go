@@ -51,7 +51,8 @@ func (r *Report) breakdowns() []breakdown {
 			sums := r.sum(samples)
 			for i, count := range sums[:r.shown] {
 				part := memoryPart{name: name, count: count, samples: samples}
-				if cycles := tally.LatencySum(r.events, r.events[i].Name); cycles >= 0 {
+				cycles := tally.LatencySum(r.events, r.events[i].Name)
+				if cycles >= 0 {
 					part.cycles = sums[cycles].Value
 				}
 				if count.Value > 0 && !tally.IsLatencySum(r.events, r.events[i].Name) {

@@ -76,7 +76,8 @@ func (r *Report) spreads() []Spread {
 				totals[n].Variance = 0
 			}
 		}
-		if spread := newSpread(e, ranks, totals, 1); spread.Most > 0 {
+		spread := newSpread(e, ranks, totals, 1)
+		if spread.Most > 0 {
 			spreads = append(spreads, spread)
 		}
 	}

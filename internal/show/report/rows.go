@@ -41,7 +41,8 @@ func WriteHotLines(w io.Writer, p *profile.Profile, n int) error {
 		if few {
 			text.Paragraph(out, "  ", fewLegend)
 		}
-		if advice := callerWithoutSource(rows[0], p.Runs); advice != "" && !e.Few(rows[0].Own[0]) {
+		advice := callerWithoutSource(rows[0], p.Runs)
+		if advice != "" && !e.Few(rows[0].Own[0]) {
 			text.Paragraph(out, "  ", advice+".")
 		}
 		break

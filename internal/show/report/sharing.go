@@ -68,7 +68,8 @@ func (r *Report) leadingEventOf(l *sharing.Line) int {
 }
 
 func adviceFor(l *sharing.Line) string {
-	if c := l.Conflict(); c != nil {
+	c := l.Conflict()
+	if c != nil {
 		return c.Advice()
 	}
 	return ""
@@ -160,7 +161,8 @@ func (r *Report) cacheLineTitle(l *sharing.Line, event int) string {
 	if l.Kind == fields.FalseSharing {
 		title = "False sharing"
 	}
-	if data := l.Data(); data != "" {
+	data := l.Data()
+	if data != "" {
 		title += " in " + clip(data, maxNameWidth)
 	}
 	if l.Alike > 1 {
@@ -228,7 +230,8 @@ func (r *Report) whyNoSharing() string {
 		return "No cache line was shared: the program ran on one CPU."
 	}
 	none := "No cache line was seen to be used by several threads at the same time while one of them wrote."
-	if budget := counts.BudgetOf(runs); budget != nil && budget.CPUWait > budget.OnCPU {
+	budget := counts.BudgetOf(runs)
+	if budget != nil && budget.CPUWait > budget.OnCPU {
 		return none + " But the threads mostly waited for a CPU, so more may show on an idle machine."
 	}
 	return none

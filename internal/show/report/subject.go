@@ -40,7 +40,8 @@ func asideOf(row tally.Row, events []tally.Event) aside {
 func asideIn(row tally.Row, e *tally.Event, column int) (a aside) {
 	whole := row.Values()[column].Value
 	callee, inCallee := row.Callees.Largest(column)
-	if share := ratio(inCallee.Value, whole); share >= notableCallee {
+	share := ratio(inCallee.Value, whole)
+	if share >= notableCallee {
 		a.callee, a.calleeShare = callee, share
 	}
 	data, inData := row.Data.Largest(column)

@@ -29,7 +29,8 @@ func (r *Report) WriteText(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	title, about := r.heading(text.Command)
 	fmt.Fprintf(out, "%s\n\n", text.Safe(strings.TrimSuffix(title+": "+about, ": ")))
-	if lines := budgetLines(r.profile.Runs); lines != nil {
+	lines := budgetLines(r.profile.Runs)
+	if lines != nil {
 		fmt.Fprintf(out, "%s\n\n", strings.Join(lines, "\n"))
 	}
 	writeAccounts(out, r.profile.Runs, r.accounts, r.events)
@@ -206,7 +207,8 @@ func (r *Report) writeRows(w io.Writer) {
 		text.Paragraph(w, "  ", fmt.Sprintf("%s more; -n all shows them.", text.Count(len(all)-len(rows))))
 	}
 	r.writeLegend(w, events, few)
-	if remark := taskRemark(rows, r.opts.By); remark != "" {
+	remark := taskRemark(rows, r.opts.By)
+	if remark != "" {
 		text.Paragraph(w, "  ", remark)
 	}
 	for _, problem := range problems {

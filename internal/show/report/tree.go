@@ -159,7 +159,8 @@ func (r *Report) branches(rows []tally.Row, links map[tally.Place]string) branch
 	var grow func(node *topdown.Node, family int) branch
 	grow = func(node *topdown.Node, family int) branch {
 		b := branch{Node: node, Family: family, Remark: nodeRemark(node)}
-		if i := tally.Index(r.events, node.Name); i >= 0 && node.Level > 0 && node.Share >= listedShare {
+		i := tally.Index(r.events, node.Name)
+		if i >= 0 && node.Level > 0 && node.Share >= listedShare {
 			hot := hottestIn(rows, i)
 			for _, row := range hot[:r.limit(len(hot), usualNodePlaces)] {
 				value, samples := row.Values()[i].Value, r.clockSamples(row.Values())
@@ -246,7 +247,8 @@ func (r *Report) writeTree(w io.Writer) {
 	text.Paragraph(w, "  ", root.Remark)
 	var missing []string
 	root.walk(func(b branch) { missing = append(missing, b.Missing...) })
-	if slices.Sort(missing); len(missing) > 0 {
+	slices.Sort(missing)
+	if len(missing) > 0 {
 		text.Paragraph(w, "  ", "What was not measured needs a deeper --topdown=LEVEL, or "+strings.Join(slices.Compact(missing), ", ")+".")
 	}
 
