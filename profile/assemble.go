@@ -52,7 +52,7 @@ func (b *Builder) assemble(summed *sums.Sums, run Run) *Profile {
 		run.Events = append(run.Events, e)
 	}
 	run.Findings = slices.Concat(r.planFindings(), r.latencyFindings(), r.coreTypeFindings(), run.Findings,
-		r.waitFindings(), r.stackFindings(), r.trackingFindings(), r.traceFindings(), findingsOf(assembly.SymbolNotices()))
+		r.waitFindings(), r.stackFindings(), r.trackingFindings(), r.traceFindings(), findingsOf(assembly.SymbolFindings()))
 	run.classify()
 
 	p := &Profile{Pprof: assembly.Pprof, Runs: []Run{run}}

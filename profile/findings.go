@@ -17,28 +17,23 @@ func (r *recording) planFindings() (findings []Finding) {
 	return findings
 }
 
-func warning(rule, format string, args ...any) Finding {
-	return Finding{Rule: rule, Severity: Warning, Message: fmt.Sprintf(format, args...)}
-}
-
 // trackingFindings tell of code that we could not follow.
-func (r *recording) trackingFindings() (findings []Finding) {
+func (r *recording) trackingFindings() []Finding {
+	var findings []rule.Finding
 	if r.LostRecords > 0 {
 		advice := "Record again with a larger ring."
 		if r.run.Source == Live {
 			advice = "Processes that still ran were read from /proc instead. Record again with a larger --ring-size."
 		}
-		findings = append(findings, warning("lost-mappings",
+		findings = append(findings, rule.LostMappings.Finding(rule.Warning,
 			"The kernel dropped %s that may have announced mappings or threads, so some code may be unnamed or misnamed. %s",
 			text.Plural(r.LostRecords, "record"), advice))
 	}
 	dropped := r.droppedPrograms()
 	if len(dropped) > 0 {
-		findings = append(findings, warning("setuid",
-			"%s was not measured: the kernel drops the events of a program that is setuid or unreadable. To include it, use sudo and -a.",
-			strings.Join(dropped, ", ")))
+		findings = append(findings, sums.SetuidFinding(dropped))
 	}
-	return findings
+	return findingsOf(findings)
 }
 
 // droppedPrograms names those that the kernel stopped measuring at exec.
@@ -77,16 +72,12 @@ func (r *recording) stackFindings() []Finding {
 	if r.run.Source == Simulated { // the simulator reports on its own call stacks
 		return nil
 	}
-	return findingsOf(r.StackNotices(r.run.CallGraph, r.run.Source == Imported))
+	return findingsOf(r.StackFindings(r.run.CallGraph, r.run.Source == Imported))
 }
 
-func findingsOf(notices []sums.Notice) (findings []Finding) {
-	for _, notice := range notices {
-		finding := Finding{Rule: notice.Rule, Severity: Warning, Message: notice.Message}
-		if notice.Minor {
-			finding.Severity = Note
-		}
-		findings = append(findings, finding)
+func findingsOf(made []rule.Finding) (findings []Finding) {
+	for _, f := range made {
+		findings = append(findings, Finding{Rule: f.Rule.ID(), Severity: Severity(f.Severity), Message: f.Message})
 	}
 	return findings
 }

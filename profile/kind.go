@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -139,7 +140,7 @@ func kindOf(e *Event, run *Run) EventKind {
 	}
 	// Without a count to compare with, trust only the events that the kernel raises one by one.
 	oneByOne := e.Mechanism == BySoftware || e.Mechanism == ByTracepoint || e.Mechanism == ByWatchpoint
-	lostAny := slices.ContainsFunc(run.Findings, func(f Finding) bool { return f.Rule == "lost-mappings" })
+	lostAny := slices.ContainsFunc(run.Findings, func(f Finding) bool { return f.Rule == rule.LostMappings.ID() })
 	if oneByOne && !lostAny && e.Attributed == e.Samples {
 		return KindComplete
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/machine/process"
 	"github.com/hwprof/hwprof/sampler/event"
 )
@@ -37,7 +38,7 @@ func (s *Session) attach(pid int) error {
 		_, err = s.openThreads(pid)
 	})
 	if notHeld != nil {
-		s.plan.Notes = append(s.plan.Notes, event.Note{Rule: "attach", Message: fmt.Sprintf(
+		s.plan.Notes = append(s.plan.Notes, event.Note{Rule: rule.Attach.ID(), Message: fmt.Sprintf(
 			"Process %d started or ended threads while hwprof attached, and could not be held still (%v). "+
 				"A thread born in that moment may be missing. To be sure, attach with sudo.", pid, notHeld)})
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -58,7 +59,7 @@ func (s *Session) mapRings() error {
 			s.ringLimit = size
 		}
 		if err == nil && size < s.cfg.RingSize {
-			s.plan.Notes = append(s.plan.Notes, event.Note{Rule: "ring-size", Message: fmt.Sprintf(
+			s.plan.Notes = append(s.plan.Notes, event.Note{Rule: rule.RingSize.ID(), Message: fmt.Sprintf(
 				"The limit on locked memory allows rings of %dK, not %dK. Raise it with ulimit -l.", size>>10, s.cfg.RingSize>>10)})
 		}
 		if !errors.Is(err, errLockedMemory) {

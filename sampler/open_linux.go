@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -176,7 +177,7 @@ func (s *Session) openEvent(i int, at site, leader int) (int, error) {
 		attr := s.features.eventAttr(&s.cfg, a)
 		fd, err := s.open(&attr, i, at, leader)
 		if err == nil && a.Precise < asked {
-			s.plan.Notes = append(s.plan.Notes, event.Note{Rule: "precision", Events: []string{a.Name}, Message: fmt.Sprintf(
+			s.plan.Notes = append(s.plan.Notes, event.Note{Rule: rule.Precision.ID(), Events: []string{a.Name}, Message: fmt.Sprintf(
 				"%s is sampled at precise level %d, because the kernel refused level %d, as it does in most virtual machines. "+
 					"Samples may land a few instructions after their cause. Add :p to refuse instead.", a.Name, a.Precise, asked)})
 		}

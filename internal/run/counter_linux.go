@@ -37,13 +37,9 @@ func (c *counter) begin(plan *event.Plan) func(record.Record) {
 	return nil
 }
 
-// note adds findings once, however many runs make them.
+// note adds findings. Every run may bring the same ones, and result.Of drops the repeats.
 func (c *counter) note(findings ...profile.Finding) {
-	for _, f := range findings {
-		if !slices.ContainsFunc(c.findings, func(known profile.Finding) bool { return known.Message == f.Message }) {
-			c.findings = append(c.findings, f)
-		}
-	}
+	c.findings = append(c.findings, findings...)
 }
 
 func (c *counter) endPeriod(p *period) error {

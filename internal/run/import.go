@@ -11,6 +11,7 @@ import (
 	"os/signal"
 
 	"github.com/hwprof/hwprof/internal/base/outfile"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/input/perfdata"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/profile"
@@ -111,6 +112,10 @@ func (s *perfSource) run(_ context.Context, to sink) (*period, error) {
 		p.start = info.ModTime().Add(-summary.Elapsed) // perf last wrote to it as the run ended
 	}
 	return p, nil
+}
+
+func storedFinding(f rule.Finding) profile.Finding {
+	return profile.Finding{Rule: f.Rule.ID(), Severity: profile.Severity(f.Severity), Message: f.Message}
 }
 
 func findingsOf(notes []event.Note, severity profile.Severity) (findings []profile.Finding) {

@@ -11,6 +11,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/collect/account"
+	"github.com/hwprof/hwprof/internal/collect/sums"
 	"github.com/hwprof/hwprof/internal/machine/process"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/profile"
@@ -308,7 +309,7 @@ func (l *liveRun) conclude() (*period, error) {
 	}
 	if l.Counting && len(l.tree.unmeasured()) > 0 { // a profile's builder sees this for itself
 		p.incomplete = true
-		p.Findings = append(p.Findings, setuidFinding(l.tree.unmeasured()))
+		p.Findings = append(p.Findings, storedFinding(sums.SetuidFinding(l.tree.unmeasured())))
 	}
 	if l.trackErr != nil {
 		p.Findings = append(p.Findings, finding.New(rule.Process, profile.Note, nil,

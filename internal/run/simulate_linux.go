@@ -51,7 +51,7 @@ func (s *simulatorSource) run(_ context.Context, to sink) (*period, error) {
 		p.CallGraph = "simulated"
 	}
 	for _, f := range result.Findings {
-		p.Findings = append(p.Findings, profile.Finding{Rule: f.Rule, Severity: profile.Severity(f.Severity), Message: f.Message})
+		p.Findings = append(p.Findings, storedFinding(f))
 	}
 	return p, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/annotate"
 	"github.com/hwprof/hwprof/internal/analyze/source"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/collect/naming"
 	"github.com/hwprof/hwprof/internal/object/library"
@@ -95,9 +96,9 @@ func isOnDisk(m *pprof.Mapping) bool {
 func replaceFindings(runs []profile.Run, warnings []string) {
 	for i := range runs {
 		run := &runs[i]
-		run.Findings = slices.DeleteFunc(run.Findings, func(f profile.Finding) bool { return f.Rule == naming.Rule })
+		run.Findings = slices.DeleteFunc(run.Findings, func(f profile.Finding) bool { return f.Rule == rule.Symbols.ID() })
 		for _, message := range warnings {
-			run.Findings = append(run.Findings, profile.Finding{Rule: naming.Rule, Severity: profile.Warning, Message: message})
+			run.Findings = append(run.Findings, profile.Finding{Rule: rule.Symbols.ID(), Severity: profile.Warning, Message: message})
 		}
 	}
 }

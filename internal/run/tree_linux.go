@@ -3,7 +3,6 @@ package run
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/rule"
@@ -68,12 +67,6 @@ func (t *processTree) unmeasured() []string {
 		return nil // a lost PERF_RECORD_MMAP looks the same
 	}
 	return slices.Sorted(slices.Values(t.dropped))
-}
-
-func setuidFinding(programs []string) profile.Finding {
-	return finding.New(rule.Setuid, profile.Warning, nil,
-		"%s was not measured: the kernel drops the events of a program that is setuid or unreadable. To include it, use sudo and -a.",
-		strings.Join(programs, ", "))
 }
 
 func survivorsFinding(pids []int) profile.Finding {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/collect/account"
 	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -81,7 +82,7 @@ func attachToSelf(ctx context.Context, cfg sampler.Config) (*sampler.Session, er
 	cfg.PIDs = []int{os.Getpid()}
 	for range attempts {
 		session, err := sampler.Start(ctx, cfg)
-		if err != nil || !slices.ContainsFunc(session.Plan().Notes, func(n event.Note) bool { return n.Rule == "attach" }) {
+		if err != nil || !slices.ContainsFunc(session.Plan().Notes, func(n event.Note) bool { return n.Rule == rule.Attach.ID() }) {
 			return session, err
 		}
 		session.Close()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/machine/catalog"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -105,10 +106,7 @@ func roughMeaning(name string) string {
 }
 
 func findAlias(name string) *alias {
-	name = strings.ReplaceAll(strings.ToUpper(name), "-", "_")
-	if name == "LLC_MISS" {
-		name = "L3_MISS"
-	}
+	name = eventname.Alias(name)
 	if _, ok := threshold(name); ok {
 		name = loadLatency
 	}

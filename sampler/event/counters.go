@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/hwprof/hwprof/internal/base/rule"
 )
 
 const (
@@ -220,7 +222,7 @@ func (p *planner) noteMultiplexing(sources []source) {
 			message += "; they would fit without the NMI watchdog: sysctl kernel.nmi_watchdog=0"
 		}
 	}
-	p.note("counters", message, names...)
+	p.note(rule.Counters, message, names...)
 }
 
 // checkWatchpoints refuses what the kernel would: debug registers do not take turns.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -53,7 +54,7 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 		return nil
 	case !wanted && !first.IBS:
 		if hasIBS && a != nil && a.outcome != 0 && t.alias != nil {
-			t.notes = append(t.notes, Note{"not-precise", nil, fmt.Sprintf(
+			t.notes = append(t.notes, Note{rule.NotPrecise.ID(), nil, fmt.Sprintf(
 				"%s uses a core counter, so its samples may lie a few instructions late; %[1]s:p uses IBS, which is exact", t.name)})
 		}
 		return nil
@@ -81,7 +82,7 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 	t.sources, t.notes, t.alias, e.Only = []source{s}, nil, a, a.outcome
 	switch a.name {
 	case "INSTRUCTIONS":
-		t.notes = []Note{{"stand-in", nil, t.name + " is measured as the ops that IBS counts; an instruction is one or more ops"}}
+		t.notes = []Note{{rule.StandIn.ID(), nil, t.name + " is measured as the ops that IBS counts; an instruction is one or more ops"}}
 	case loadLatency:
 		named, _ := threshold(t.name)
 		e.Latency, e.LatencyAbove = true, cmp.Or(spec.Threshold, named)
@@ -151,12 +152,12 @@ func (p *planner) steerIBS(s *source, spec Spec, a *alias) error {
 	case spec.Period%ibsStep != 0:
 		return fmt.Errorf("IBS takes only multiples of %d; use sa=%d", ibsStep, s.Period)
 	case s.Period != asked:
-		p.note("period", fmt.Sprintf("IBS rounds ops=%d down to %s, which is the weight of each sample", asked, text.Count(s.Period)), s.Name)
+		p.note(rule.Period, fmt.Sprintf("IBS rounds ops=%d down to %s, which is the weight of each sample", asked, text.Count(s.Period)), s.Name)
 	}
 	device := p.device(s.PMU)
 	var missOnly Attr
 	if err := device.set(&missOnly, "l3missonly", 1); err == nil && s.Config&missOnly.Config != 0 {
-		p.note("ibs-filtered", s.Name+" keeps only what misses the level 3 cache, so its count and its samples are not those of all operations", s.Name)
+		p.note(rule.IBSFiltered, s.Name+" keeps only what misses the level 3 cache, so its count and its samples are not those of all operations", s.Name)
 	}
 	if !s.User || !s.Kernel {
 		err := device.set(&s.Attr, "swfilt", 1)
@@ -168,7 +169,7 @@ func (p *planner) steerIBS(s *source, spec Spec, a *alias) error {
 	}
 	var major, minor int
 	if _, err := fmt.Sscanf(p.release, "%d.%d", &major, &minor); err == nil && major*100+minor < 602 {
-		p.note("ibs", "before Linux 6.2, IBS cannot follow a process, and needs -a or -C", s.Name)
+		p.note(rule.IBS, "before Linux 6.2, IBS cannot follow a process, and needs -a or -C", s.Name)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/hwprof/hwprof/internal/machine/catalog"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 // An Identity is what a name stands for on one machine, however it was spelled.
@@ -32,9 +33,11 @@ type Identity struct {
 	CoreType string // set when the name covers one core type of a hybrid CPU
 }
 
-// foreignSuffix matches the modifiers of perf and the counter names of likwid.
+// foreignSuffix matches the modifiers of perf and the counter names of likwid. It
+// leaves out perf's R, with which a figure is a latency and no longer a count of the event.
 var foreignSuffix = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([:/])([ukhIGHpPSDWeb]+|(PMC|FIXC)\d+)$`)
+	letters := strings.ReplaceAll(eventname.Letters, "R", "")
+	return regexp.MustCompile(`([:/])([` + letters + `]+|(PMC|FIXC)\d+)$`)
 })
 
 // Identify finds the event behind a name as hwprof, perf, VTune or likwid writes

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/machine/catalog"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -100,11 +101,11 @@ func (p *planner) noteLatency() {
 	switch {
 	case names == nil:
 	case p.spe() != nil:
-		p.note("load-latency", subject+": SPE times a load from dispatch to completion, so a latency includes the wait for the load's address", names...)
+		p.note(rule.LoadLatency, subject+": SPE times a load from dispatch to completion, so a latency includes the wait for the load's address", names...)
 	case p.Vendor == AMD:
-		p.note("load-latency", subject+": IBS times only the loads that miss the level 1 cache, so its latencies do not compare with Intel's", names...)
+		p.note(rule.LoadLatency, subject+": IBS times only the loads that miss the level 1 cache, so its latencies do not compare with Intel's", names...)
 	default:
-		p.note("load-latency", fmt.Sprintf("%s: Intel tracks a random subset of loads, so this counts the tracked loads that took over %s cycles, "+
+		p.note(rule.LoadLatency, fmt.Sprintf("%s: Intel tracks a random subset of loads, so this counts the tracked loads that took over %s cycles, "+
 			"and does not compare with other load events; its means and shares hold", subject, strings.Join(thresholds, " and over ")), names...)
 	}
 }
@@ -121,7 +122,7 @@ func (p *planner) yieldToLatency() error {
 			return fmt.Errorf("%s: %s; record them in two runs", s.Name, cause)
 		}
 		s.Precise, s.Ops = 0, record.OpNone
-		p.note("not-precise", fmt.Sprintf("%s, so the samples of %s may lie a few instructions late", cause, s.Name), s.Name)
+		p.note(rule.NotPrecise, fmt.Sprintf("%s, so the samples of %s may lie a few instructions late", cause, s.Name), s.Name)
 	}
 	return nil
 }

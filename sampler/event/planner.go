@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 )
 
@@ -22,10 +23,10 @@ func (m *Machine) Plan(specs []Spec) (*Plan, error) {
 	case len(specs) > 0:
 	case m.HasCounters():
 		specs = []Spec{{Name: "cycles"}}
-		p.note("default-event", "no event was named, so cycles is sampled", "cycles")
+		p.note(rule.DefaultEvent, "no event was named, so cycles is sampled", "cycles")
 	default:
 		specs = []Spec{{Name: "cpu-clock"}}
-		p.note("default-event", "no event was named and this machine has no hardware counters, so cpu-clock is sampled", "cpu-clock")
+		p.note(rule.DefaultEvent, "no event was named and this machine has no hardware counters, so cpu-clock is sampled", "cpu-clock")
 	}
 	return p.plan(specs)
 }
@@ -53,9 +54,9 @@ type stream struct {
 	thresholds map[int]uint64 // of load latency, by event
 }
 
-func (p *planner) note(rule, message string, events ...string) {
+func (p *planner) note(about rule.Rule, message string, events ...string) {
 	if !slices.ContainsFunc(p.notes, func(n Note) bool { return n.Message == message }) {
-		p.notes = append(p.notes, Note{rule, events, message})
+		p.notes = append(p.notes, Note{about.ID(), events, message})
 	}
 }
 
@@ -168,26 +169,26 @@ func (p *planner) checkName(e Event) error {
 func (p *planner) addNotes(e Event, t target) {
 	for _, s := range t.sources {
 		if s.rough != "" {
-			p.note("stand-in", fmt.Sprintf("%s is measured%s as %s, which counts %s", e.Name, s.where(), s.Event, s.rough), e.Name)
+			p.note(rule.StandIn, fmt.Sprintf("%s is measured%s as %s, which counts %s", e.Name, s.where(), s.Event, s.rough), e.Name)
 		}
 	}
 	for _, n := range t.notes {
-		p.note(n.Rule, n.Message, e.Name)
+		p.note(rule.Rule(n.Rule), n.Message, e.Name)
 	}
 	for _, lacking := range t.lacking {
-		p.note("core-type", fmt.Sprintf("%s is not measured on the %s cores; pin the program to the others with taskset to see all of it", e.Name, lacking.Name), e.Name)
+		p.note(rule.CoreType, fmt.Sprintf("%s is not measured on the %s cores; pin the program to the others with taskset to see all of it", e.Name, lacking.Name), e.Name)
 	}
 	first := t.sources[0]
 	if t.hasOneCodeForAll() {
-		p.note("core-type", fmt.Sprintf("%s has the code %#x on every type of core, though that may be another event on each; "+
+		p.note(rule.CoreType, fmt.Sprintf("%s has the code %#x on every type of core, though that may be another event on each; "+
 			"%s/%[1]s/ takes one type alone", e.Name, first.Config, first.PMU), e.Name)
 	}
 	if first.core != nil && first.core.mayBeHidden(first) {
-		p.note("always-zero", "this virtual machine hides some of the core's events, and sysfs cannot tell whether "+
+		p.note(rule.AlwaysZero, "this virtual machine hides some of the core's events, and sysfs cannot tell whether "+
 			first.Event+" is one; if so, "+e.Name+" stays 0", e.Name)
 	}
 	if first.Config1 == 0 && first.entry.Name == "OFFCORE_RESPONSE" {
-		p.note("offcore", e.Name+" selects no request and no response, so it stays 0; choose one from hwprof list offcore, or give offcore_rsp=", e.Name)
+		p.note(rule.Offcore, e.Name+" selects no request and no response, so it stays 0; choose one from hwprof list offcore, or give offcore_rsp=", e.Name)
 	}
 }
 

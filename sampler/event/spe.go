@@ -144,7 +144,7 @@ func (p *planner) steerSPE(s *source, spec Spec) error {
 	case spec.Period%speStep != 0:
 		return fmt.Errorf("SPE takes only multiples of %d; use sa=%d", speStep, s.Period)
 	case s.Period != asked:
-		p.note(rule.Period.ID(), fmt.Sprintf("SPE rounds ops=%d down to %s, which is the weight of each sample", asked, text.Count(s.Period)), s.Name)
+		p.note(rule.Period, fmt.Sprintf("SPE rounds ops=%d down to %s, which is the weight of each sample", asked, text.Count(s.Period)), s.Name)
 	}
 	// Times tie each record to its thread and mappings. Jitter keeps a loop from falling in step with the period.
 	return errors.Join(device.set(&s.Attr, "ts_enable", 1), device.set(&s.Attr, "jitter", 1))
@@ -170,9 +170,9 @@ func (p *planner) finishSPE() error {
 	for _, e := range events {
 		names = append(names, e.Name)
 	}
-	p.note(rule.SPE.ID(), "SPE names the exact instruction, but not its callers, and counts nothing: its events have no call stacks and no exact count", names...)
+	p.note(rule.SPE, "SPE names the exact instruction, but not its callers, and counts nothing: its events have no call stacks and no exact count", names...)
 	if slices.ContainsFunc(p.CPUs, func(cpu int) bool { return s.CPUs != nil && !slices.Contains(s.CPUs, cpu) }) {
-		p.note(rule.CoreType.ID(), fmt.Sprintf("SPE is sampled only on CPUs %v; pin the program to those with taskset to see all of it", s.CPUs), names...)
+		p.note(rule.CoreType, fmt.Sprintf("SPE is sampled only on CPUs %v; pin the program to those with taskset to see all of it", s.CPUs), names...)
 	}
 	return p.device(s.PMU).filterFor(&s.Attr, events)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/sampler/record"
@@ -69,7 +70,7 @@ func (p *planner) setPrecision(s *source, spec Spec) error {
 		return nil
 	case spec.Precise == 0 && s.pebs && c.maxPrecise() == 0:
 		if !s.isLoadLatency() && s.Type != typeHardware {
-			p.note("not-precise", "this machine has no PEBS, as in most virtual machines, so the samples of "+s.Name+" may lie a few instructions late", s.Name)
+			p.note(rule.NotPrecise, "this machine has no PEBS, as in most virtual machines, so the samples of "+s.Name+" may lie a few instructions late", s.Name)
 		}
 		return nil
 	case spec.Precise == 0 && !s.pebs:
@@ -114,7 +115,7 @@ func (p *planner) checkRate(s *source) error {
 	case s.Clock && s.Period < clockFloor:
 		return fmt.Errorf("sa= is in nanoseconds here, and the kernel's timer waits at least 10 µs; use sa=%d or more", clockFloor)
 	case s.Clock && 1e9/s.Period > uint64(p.MaxSampleRate):
-		p.note("period", fmt.Sprintf("%s at sa=%d asks for more than the %s samples a second of %s, and will be throttled", s.Name, s.Period, text.Count(p.MaxSampleRate), sysctl), s.Name)
+		p.note(rule.Period, fmt.Sprintf("%s at sa=%d asks for more than the %s samples a second of %s, and will be throttled", s.Name, s.Period, text.Count(p.MaxSampleRate), sysctl), s.Name)
 	case s.Period < least:
 		return fmt.Errorf("the shortest period of this event on %s is %d; use sa=%[2]d or more", p.title(), least)
 	case s.Period%step != 0:

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hwprof/hwprof/internal/analyze/finding"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/fields"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
@@ -69,7 +70,7 @@ func Fields(p *profile.Profile, b Binaries) []profile.Finding {
 // whyUnnamed gives the reason why a sample's instruction is not to be asked for
 // its data. hasInstruction is false for a sample that no instruction caused.
 func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Reason, hasInstruction bool) {
-	if e == nil || len(s.Location) == 0 || e.Mechanism == profile.ByTracepoint || e.Mechanism == profile.BySwitch || isUnattributed(s) {
+	if e == nil || len(s.Location) == 0 || e.Mechanism == profile.ByTracepoint || e.Mechanism == profile.BySwitch || tally.IsUnattributed(s) {
 		return "", false
 	}
 	leaf := b.Leaf(s)
@@ -96,11 +97,6 @@ func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Re
 // isAlwaysExact reports whether each sample of an event is at its instruction. PEBS and the simulator say so of each one.
 func isAlwaysExact(e *profile.Event) bool {
 	return e.Blame == profile.BlameExact && e.Mechanism != profile.ByPEBS && e.Mechanism != profile.BySimulator
-}
-
-func isUnattributed(s *pprof.Sample) bool {
-	root := s.Location[len(s.Location)-1]
-	return root.Mapping == nil && len(root.Line) > 0 && root.Line[0].Function.Name == schema.Unattributed
 }
 
 // mayEnterPage reports whether an instruction is a likely first to run in its

@@ -9,6 +9,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -38,7 +39,7 @@ func (a *audit) neverRan() {
 }
 
 // isWatchpoint tells the events that never wait for a counter. One that is not measured has a finding of its own.
-func isWatchpoint(c counts.Count) bool { return strings.HasPrefix(strings.ToLower(c.Event), "mem:") }
+func isWatchpoint(c counts.Count) bool { return eventname.IsWatchpoint(c.Event) }
 
 func (a *audit) onUnusedCores(c counts.Count) bool {
 	return c.Scope.CoreType != "" && !a.used[c.Scope.CoreType]

@@ -39,6 +39,7 @@ type Event struct {
 	Summary
 
 	column, samplesColumn int
+	cpu                   string // of the first run, whose names for the event Find takes
 	// throttledLatencies says that it sums the latencies of an event that was throttled.
 	throttledLatencies bool
 }
@@ -70,12 +71,13 @@ func Events(p *profile.Profile) []Event {
 	if first == "" && len(p.Runs) == 0 && len(types) > 0 {
 		first = types[len(types)-1].Type // as in pprof: a heap profile's inuse_space
 	}
+	cpu, _ := RecordedOn(p)
 	var events []Event
 	for column, t := range types {
 		if column == samplesColumn && len(types) > 1 {
 			continue
 		}
-		e := Event{Name: t.Type, Unit: t.Unit, Summary: Summary{Kind: Sampled}, column: column, samplesColumn: samplesColumn}
+		e := Event{Name: t.Type, Unit: t.Unit, Summary: Summary{Kind: Sampled}, column: column, samplesColumn: samplesColumn, cpu: cpu}
 		e.Derived = topdown.IsDerived(e.Name) // the format keeps these names for them
 		if e.Derived || samplesColumn < 0 {
 			e.Kind = Plain

@@ -5,18 +5,22 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/machine/eventname"
+	"github.com/hwprof/hwprof/sampler/event"
 )
 
 // Find returns the index of the event that a user means, or -1. The name may be
 // in any letter case. It may be the event's own, with or without ".simulated" or
-// "topdown.", the spec that recorded it (page-faults:sa=10), or the vendor's.
+// "topdown.", the spec that recorded it (page-faults:sa=10), or any other name
+// that the recorded CPU has for it.
 func Find(events []Event, typed string) int {
 	name := eventname.Parse(typed)
 	spelling := cmp.Or(name.Label, name.String())
+	synonyms := sync.OnceValue(func() []string { return synonymsOf(name, events[0].cpu) })
 	for _, matches := range []func(Event) bool{
 		func(e Event) bool { return e.Name == typed },
 		func(e Event) bool { return strings.EqualFold(e.Name, typed) },
@@ -27,6 +31,7 @@ func Find(events []Event, typed string) int {
 		func(e Event) bool { // cycles:u, where user space was the default
 			return e.Recorded.Scope != "" && e.Recorded.Scope == name.Levels() && strings.EqualFold(e.Name, name.Base())
 		},
+		func(e Event) bool { return name.Label == "" && isAnotherName(name, eventname.Parse(e.Name), synonyms) },
 	} {
 		i := slices.IndexFunc(events, matches)
 		if i >= 0 {
@@ -34,6 +39,28 @@ func Find(events []Event, typed string) int {
 		}
 	}
 	return -1
+}
+
+// isAnotherName reports whether two names stand for one event, at the same privilege levels.
+func isAnotherName(typed, recorded eventname.Name, synonyms func() []string) bool {
+	switch {
+	case typed.Scope() != recorded.Scope(), typed.CoreType() != recorded.CoreType(), typed.Simulated && !recorded.Simulated:
+		return false
+	case recorded.Simulated:
+		return eventname.SimulatedAs(typed.Base()) == recorded.Base()
+	}
+	isRecorded := func(name string) bool { return eventname.Alias(name) == eventname.Alias(recorded.Base()) }
+	return isRecorded(typed.Base()) || slices.ContainsFunc(synonyms(), isRecorded)
+}
+
+// synonymsOf returns the names that a CPU has for an event. It loads the catalog, so it is the last resort.
+func synonymsOf(name eventname.Name, cpu string) []string {
+	machine, err := event.ForCPU(cpu, false)
+	if err != nil || len(name.Terms) > 0 { // with a term such as cmask=1, it is another event than its name says
+		return nil
+	}
+	id, _ := machine.Identify(name.Base()) // an unknown name has none
+	return append(id.Aliases, id.Event)
 }
 
 // Index returns the index of the event with exactly that name, or -1.

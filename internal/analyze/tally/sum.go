@@ -74,11 +74,6 @@ func (r *Row) Values() []stats.Estimate {
 	return r.Own
 }
 
-// Sum is View.Sum with each sample on the instruction at which it was taken.
-func Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []Row {
-	return NewView(&pprof.Profile{}, ChargeInstruction, nil).Sum(samples, events, by, cumulative)
-}
-
 // Sum returns the rows that hold some of the events, ordered by the first
 // event, then by the next. Unattributed samples belong to no place. A recursive
 // place counts once for each sample.

@@ -38,6 +38,11 @@ func misses(samples ...*pprof.Sample) *profile.Profile {
 	}
 }
 
+// sumByInstruction charges each sample to the instruction at which it was taken.
+func sumByInstruction(samples []*pprof.Sample, events []Event, by Grain, cumulative bool) []Row {
+	return NewView(&pprof.Profile{}, ChargeInstruction, nil).Sum(samples, events, by, cumulative)
+}
+
 func TestOwnAndCumulative(t *testing.T) {
 	main, walk := at("main"), at("walk")
 	p := misses(
@@ -47,7 +52,7 @@ func TestOwnAndCumulative(t *testing.T) {
 		leftOver(57),
 	)
 	want := map[string][2]float64{"main": {100, 1000}, "walk": {300, 900}, "inlined": {600, 600}}
-	rows := Sum(p.Pprof.Sample, Events(p), ByFunction, true)
+	rows := sumByInstruction(p.Pprof.Sample, Events(p), ByFunction, true)
 	if len(rows) != len(want) || rows[0].Function != "main" {
 		t.Fatalf("rows = %+v", rows)
 	}
@@ -68,7 +73,7 @@ func TestUnnamedCode(t *testing.T) {
 		ByAddress:  {"libz.so+0x1040", "0xbeef", "[unknown]"},
 		ByFunction: {"[libz.so]", "[unknown]"},
 	} {
-		rows := Sum(p.Pprof.Sample, Events(p), by, false)
+		rows := sumByInstruction(p.Pprof.Sample, Events(p), by, false)
 		if len(rows) != len(want) {
 			t.Fatalf("by %s: rows = %+v", by, rows)
 		}
@@ -112,7 +117,7 @@ func TestIntervalsCoverLinesOfShortThreads(t *testing.T) {
 		}
 		p := misses(sample(100*samples, samples, at("f")), leftOver(truth-100*samples))
 		events := Events(p)
-		if low, high := events[0].Bounds(Sum(p.Pprof.Sample, events, ByLine, false)[0].Own[0]); low <= float64(truth) && float64(truth) <= high {
+		if low, high := events[0].Bounds(sumByInstruction(p.Pprof.Sample, events, ByLine, false)[0].Own[0]); low <= float64(truth) && float64(truth) <= high {
 			covered++
 		}
 	}
@@ -147,7 +152,7 @@ func TestRowsAndLeftOverMakeTheTotal(t *testing.T) {
 		}
 		events := Events(p)
 		sum := events[0].Unattributed
-		for _, row := range Sum(p.Pprof.Sample, events, rapid.SampledFrom([]Grain{ByLine, ByFunction, ByAddress}).Draw(t, "by"), true) {
+		for _, row := range sumByInstruction(p.Pprof.Sample, events, rapid.SampledFrom([]Grain{ByLine, ByFunction, ByAddress}).Draw(t, "by"), true) {
 			sum += row.Own[0].Value
 			if cum := row.Cum[0].Value; cum < row.Own[0].Value || cum > events[0].Attributed.Value {
 				t.Fatalf("%+v of %v", row, total)

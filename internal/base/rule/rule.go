@@ -108,15 +108,19 @@ const (
 
 // Of simulations.
 const (
-	CacheGeometry  Rule = "cache-geometry"
-	Caches         Rule = "caches"
-	CallersDropped Rule = "callers-dropped"
-	CountsLost     Rule = "counts-lost"
-	NoCallers      Rule = "no-callers"
-	NotSampled     Rule = "not-sampled"
-	RanCopy        Rule = "ran-copy"
-	Simulated      Rule = "simulated"
-	StoreMisses    Rule = "store-misses"
+	CacheGeometry      Rule = "cache-geometry"
+	Caches             Rule = "caches"
+	CallersDropped     Rule = "callers-dropped"
+	ChangedFile        Rule = "changed-file"
+	CountsLost         Rule = "counts-lost"
+	NoCallers          Rule = "no-callers"
+	NotSampled         Rule = "not-sampled"
+	RanCopy            Rule = "ran-copy"
+	Simulated          Rule = "simulated"
+	StoreMisses        Rule = "store-misses"
+	UnknownInstruction Rule = "unknown-instruction"
+	UnseenExec         Rule = "unseen-exec"
+	UnseenFork         Rule = "unseen-fork"
 )
 
 // Of merges and comparisons.

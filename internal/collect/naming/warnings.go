@@ -12,9 +12,6 @@ import (
 	"github.com/hwprof/hwprof/internal/object/symfile"
 )
 
-// Rule is that of the findings that Leaves.Warnings words.
-const Rule = "symbols"
-
 const (
 	// HotShare of the samples makes missing lines worth a warning.
 	HotShare = 0.02

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/collect/unwind"
@@ -19,12 +20,12 @@ const (
 	mostDamageWarnings = 5
 )
 
-// StackNotices say why call stacks are incomplete. The advice is worded for a value of --call-graph, and for perf record if imported.
-func (s *Sums) StackNotices(callGraph string, imported bool) (notices []Notice) {
+// StackFindings say why call stacks are incomplete. The advice is worded for a value of --call-graph, and for perf record if imported.
+func (s *Sums) StackFindings(callGraph string, imported bool) (findings []rule.Finding) {
 	report := &s.unwinding
 	share := func(stacks uint64) float64 { return float64(stacks) / float64(max(report.Stacks, 1)) }
 	for _, damage := range report.Damaged[:min(len(report.Damaged), mostDamageWarnings)] {
-		notices = append(notices, warning("unwind-table",
+		findings = append(findings, rule.UnwindTable.Finding(rule.Warning,
 			"The unwind table of %s is damaged (%v), so call stacks through it may be incomplete. Rebuild or reinstall it.",
 			damage.Path, damage.Err))
 	}
@@ -33,16 +34,18 @@ func (s *Sums) StackNotices(callGraph string, imported bool) (notices []Notice) 
 		if stacks == 0 || few && cause != unwind.StackSize {
 			continue
 		}
-		notice := warning("truncated", "%s of %s call stacks end in %s: %s",
+		finding := rule.Truncated.Finding(rule.Warning, "%s of %s call stacks end in %s: %s",
 			text.Count(stacks), text.Count(report.Stacks), schema.Truncated, whyCut(cause, report, imported))
-		notice.Minor = few
-		notices = append(notices, notice)
+		if few {
+			finding.Severity = rule.Note
+		}
+		findings = append(findings, finding)
 	}
 	if share(report.Frameless.Stacks) >= framelessShare {
-		notices = append(notices, warning("frame-pointers", "About %.0f%% of the call stacks %s",
+		findings = append(findings, rule.FramePointers.Finding(rule.Warning, "About %.0f%% of the call stacks %s",
 			100*share(report.Frameless.Stacks), s.whyFrameless(callGraph, imported)))
 	}
-	return notices
+	return findings
 }
 
 func (s *Sums) whyFrameless(callGraph string, imported bool) string {

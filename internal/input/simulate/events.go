@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -47,21 +49,20 @@ const (
 )
 
 var quantities = [quantityCount]struct {
-	name     string
-	columns  []string // callgrind's events that add up to it
-	model    string
-	synonyms []string
+	name    string
+	columns []string // callgrind's events that add up to it
+	model   string
 }{
-	l1Miss:       {"L1_MISS", []string{"D1mr"}, cacheModel, []string{"L1-dcache-load-misses"}},
-	llcMiss:      {"LLC_MISS", []string{"DLmr"}, cacheModel, []string{"L3_MISS", "LLC-load-misses"}},
-	l1StoreMiss:  {"L1_STORE_MISS", []string{"D1mw"}, cacheModel, []string{"L1-dcache-store-misses"}},
-	llcStoreMiss: {"LLC_STORE_MISS", []string{"DLmw"}, cacheModel, []string{"LLC-store-misses"}},
-	icacheMiss:   {"ICACHE_MISS", []string{"I1mr"}, cacheModel, []string{"L1-icache-load-misses"}},
-	loads:        {"LOADS", []string{"Dr"}, cacheModel, []string{"L1-dcache-loads"}},
-	stores:       {"STORES", []string{"Dw"}, cacheModel, []string{"L1-dcache-stores"}},
-	branches:     {"BRANCHES", []string{"Bc", "Bi"}, branchModel, []string{"branch-instructions"}},
-	branchMiss:   {"BRANCH_MISS", []string{"Bcm", "Bim"}, branchModel, []string{"branch-misses"}},
-	instructions: {"INSTRUCTIONS", []string{"Ir"}, "", nil},
+	l1Miss:       {"L1_MISS", []string{"D1mr"}, cacheModel},
+	llcMiss:      {"LLC_MISS", []string{"DLmr"}, cacheModel},
+	l1StoreMiss:  {"L1_STORE_MISS", []string{"D1mw"}, cacheModel},
+	llcStoreMiss: {"LLC_STORE_MISS", []string{"DLmw"}, cacheModel},
+	icacheMiss:   {"ICACHE_MISS", []string{"I1mr"}, cacheModel},
+	loads:        {"LOADS", []string{"Dr"}, cacheModel},
+	stores:       {"STORES", []string{"Dw"}, cacheModel},
+	branches:     {"BRANCHES", []string{"Bc", "Bi"}, branchModel},
+	branchMiss:   {"BRANCH_MISS", []string{"Bcm", "Bim"}, branchModel},
+	instructions: {"INSTRUCTIONS", []string{"Ir"}, ""},
 }
 
 // Events lists the events that can be simulated.
@@ -73,11 +74,9 @@ func Events() (names []string) {
 }
 
 func findQuantity(name string) (quantity, error) {
-	fold := func(s string) string { return strings.ReplaceAll(strings.ToLower(s), "-", "_") }
-	folded := strings.TrimSuffix(fold(name), schema.SimulatedSuffix)
-	same := func(known string) bool { return fold(known) == folded }
+	own := eventname.SimulatedAs(name)
 	for i, q := range quantities {
-		if same(q.name) || slices.ContainsFunc(q.synonyms, same) {
+		if q.name == own {
 			return quantity(i), nil
 		}
 	}
@@ -160,7 +159,7 @@ func planEvents(specs []event.Spec) (*event.Plan, []quantity, error) {
 		counted = append(counted, q)
 	}
 	if steered != nil {
-		plan.Notes = append(plan.Notes, event.Note{Rule: "not-sampled", Events: steered,
+		plan.Notes = append(plan.Notes, event.Note{Rule: rule.NotSampled.ID(), Events: steered,
 			Message: "The simulator counts every event and takes no samples, so sa= has no effect, nor have freq=, ops= and :p."})
 	}
 	return &plan, counted, errors.Join(errs...)

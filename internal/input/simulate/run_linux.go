@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/machine/process"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/sampler/record"
@@ -24,7 +25,7 @@ type Result struct {
 	Incomplete bool
 	// Threaded says whether any process had several threads. It is nil where valgrind did not tell.
 	Threaded *bool
-	Findings []Finding // beyond the plan's notes
+	Findings []rule.Finding // beyond the plan's notes
 }
 
 // Run runs a prepared command under valgrind, passes signals on to it, and then

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -47,10 +48,10 @@ func New(o Options) (*Simulator, error) {
 		return nil, err
 	}
 	s := &Simulator{plan, counted, caches, o.Callers, tool}
-	notes := []event.Note{{Rule: "simulated", Message: s.omissions()}}
+	notes := []event.Note{{Rule: rule.Simulated.ID(), Message: s.omissions()}}
 	if s.uses(cacheModel) {
 		for _, remark := range remarks {
-			notes = append(notes, event.Note{Rule: "cache-geometry", Message: remark})
+			notes = append(notes, event.Note{Rule: rule.CacheGeometry.ID(), Message: remark})
 		}
 	}
 	plan.Notes = append(notes, plan.Notes...)

@@ -64,16 +64,6 @@ type Block struct {
 	Open bool
 }
 
-// Decode decodes a function of which only the bytes are known, so that jump
-// tables and cold parts are not followed. It returns nil for no code, or an unknown architecture.
-func Decode(arch string, code []byte, start uint64) *Function {
-	f := sweep(arch, code, start)
-	if f != nil {
-		f.link(surroundings{})
-	}
-	return f
-}
-
 // DecodeAMD64 decodes the instruction at the start of code, which must not be empty.
 func DecodeAMD64(code []byte, addr uint64) (inst Inst) {
 	decodeAMD64(&inst, code, addr)

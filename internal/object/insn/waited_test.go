@@ -109,3 +109,13 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+// Decode decodes a function of which only the bytes are known, so that jump
+// tables and cold parts are not followed. It returns nil for no code, or an unknown architecture.
+func Decode(arch string, code []byte, start uint64) *Function {
+	f := sweep(arch, code, start)
+	if f != nil {
+		f.link(surroundings{})
+	}
+	return f
+}

@@ -1,26 +1,14 @@
 package sums
 
 import (
-	"fmt"
-
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/collect/naming"
 	"github.com/hwprof/hwprof/internal/object/library"
 )
 
-// A Notice is something that a reader of the sums should know. It becomes a finding of the profile.
-type Notice struct {
-	Rule    string
-	Minor   bool // a note, not a warning
-	Message string
-}
-
-func warning(rule, format string, args ...any) Notice {
-	return Notice{Rule: rule, Message: fmt.Sprintf(format, args...)}
-}
-
-// SymbolNotices say why hot code has no names or lines.
-func (a *Assembly) SymbolNotices() (notices []Notice) {
+// SymbolFindings say why hot code has no names or lines.
+func (a *Assembly) SymbolFindings() (findings []rule.Finding) {
 	leaves, libraries := naming.Leaves{}, library.NewIndex(a.Pprof)
 	var total, unmapped uint64
 	for i, samples := range a.leafSamples() {
@@ -36,12 +24,12 @@ func (a *Assembly) SymbolNotices() (notices []Notice) {
 		}
 	}
 	for _, message := range leaves.Warnings(total) {
-		notices = append(notices, warning(naming.Rule, "%s", message))
+		findings = append(findings, rule.Symbols.Finding(rule.Warning, "%s", message))
 	}
 	share := float64(unmapped) / float64(max(total, 1))
 	if share >= naming.HotShare {
-		notices = append(notices, warning("unmapped",
+		findings = append(findings, rule.Unmapped.Finding(rule.Warning,
 			"%.0f%% of the samples lie in no known mapping, and stay bare addresses.", 100*share))
 	}
-	return notices
+	return findings
 }
