@@ -134,8 +134,11 @@ func (c scriptedCPU) record(t *testing.T, how manner) (path string) {
 	}
 	path = filepath.Join(t.TempDir(), "topdown.pb.gz")
 	ctx := perfsys.With(t.Context(), &rerunning{&fakekernel.Kernel{CPU: c.kernel, Paranoid: 2, Program: program}})
-	options := run.RecordOptions{Job: run.Job{Request: request, Command: []string{"true"}, Sampler: sampler.Config{RingSize: 64 << 20}, Repeat: 1}}
+	// The scripted kernel writes a whole run before any of it is read, so the ring has no room for stack copies.
+	config := sampler.Config{RingSize: 64 << 20, CallGraph: sampler.FramePointers}
+	options := run.RecordOptions{Job: run.Job{Request: request, Command: []string{"true"}, Sampler: config, Repeat: 1}}
 	options.Output.Path = path
+	options.Blame = profile.BlameSampled // the script says itself where each sample lands
 	if _, err := run.Record(ctx, options); err != nil {
 		t.Fatal(err)
 	}
