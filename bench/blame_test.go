@@ -72,7 +72,7 @@ func (p stallingProgram) report(b *testing.B, exe string) {
 	var samples []*pprof.Sample
 	for _, args := range p.runs {
 		path := filepath.Join(b.TempDir(), "loop.pb.gz")
-		testenv.Run(b, exec.Command(testenv.Hwprof(b), append([]string{"record", "-o", path, exe}, args...)...))
+		testenv.Run(b, exec.Command(hwprofPath(b), append([]string{"record", "-o", path, exe}, args...)...))
 		recorded, err := profile.ReadFile(path)
 		if err != nil {
 			b.Fatal(err)

@@ -24,7 +24,7 @@ import (
 func BenchmarkDiff(b *testing.B) {
 	for _, stacks := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(stacks), func(b *testing.B) {
-			hwprof, base, next := testenv.Hwprof(b), writeStacks(b, 1, stacks), writeStacks(b, 2, stacks)
+			hwprof, base, next := hwprofPath(b), writeStacks(b, 1, stacks), writeStacks(b, 2, stacks)
 			peer := measure(b, exec.Command(pprofTool(b), "-diff_base", base, "-top", "-lines", next))
 			diff := func(b *testing.B, flags ...string) {
 				compare(b, fastest(b, 2, func() *exec.Cmd { return exec.Command(hwprof, append([]string{"diff", base, next}, flags...)...) }), peer)
@@ -43,7 +43,7 @@ func pprofTool(b *testing.B) string {
 // BenchmarkMerge sums the profiles of 100 and of 1,000 ranks, beside pprof -proto.
 // With rank labels the result grows with the ranks; without, it does not.
 func BenchmarkMerge(b *testing.B) {
-	hwprof, peer, out := testenv.Hwprof(b), pprofTool(b), filepath.Join(b.TempDir(), "sum.pb.gz")
+	hwprof, peer, out := hwprofPath(b), pprofTool(b), filepath.Join(b.TempDir(), "sum.pb.gz")
 	for _, job := range []struct {
 		name     string
 		ranks    int
@@ -109,7 +109,7 @@ func writeRanks(b *testing.B, ranks int, labelled bool) (paths []string) {
 func BenchmarkGateFalseAlarms(b *testing.B) {
 	testenv.Sampling(b)
 	const comparisons = 40
-	hwprof, app, dir := testenv.Hwprof(b), testenv.Build(b, "diff/spin.c"), b.TempDir()
+	hwprof, app, dir := hwprofPath(b), testenv.Build(b, "diff/spin.c"), b.TempDir()
 	gates := []string{"cpu-clock>0%", "cpu-clock>5%"}
 	alarms, rowAlarms := make([]float64, len(gates)), 0.0
 	for i := range comparisons + 1 {

@@ -58,7 +58,7 @@ func BenchmarkFields(b *testing.B) {
 	for name, command := range map[string]func(*testing.B) []string{"python": pythonAtWork, "go": goCompilerAtWork} {
 		b.Run(name, func(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "fields.pb.gz")
-			record := exec.Command(testenv.Hwprof(b), append([]string{"record", "-o", path}, command(b)...)...)
+			record := exec.Command(hwprofPath(b), append([]string{"record", "-o", path}, command(b)...)...)
 			record.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
 			testenv.Run(b, record)
 			p, err := profile.ReadFile(path)

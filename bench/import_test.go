@@ -24,7 +24,7 @@ func perfDataOf(b *testing.B, samples int) string {
 func importCost(b *testing.B, runs int, path string) cost {
 	b.Helper()
 	return fastest(b, runs, func() *exec.Cmd {
-		return exec.Command(testenv.Hwprof(b), "import", "--quiet", path, "-o", path+".pb.gz")
+		return exec.Command(hwprofPath(b), "import", "--quiet", path, "-o", path+".pb.gz")
 	})
 }
 

@@ -5,6 +5,7 @@
 package bench
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,17 @@ import (
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
+
+var otherHwprof = flag.String("hwprof", "", "absolute `path` of a hwprof to measure in place of this tree's, such as the last release")
+
+// hwprofPath returns the command that the benchmarks measure.
+func hwprofPath(b *testing.B) string {
+	b.Helper()
+	if *otherHwprof != "" {
+		return *otherHwprof
+	}
+	return testenv.Hwprof(b)
+}
 
 // A cost is what a command and its children took.
 type cost struct {
@@ -64,6 +76,7 @@ func fastest(b *testing.B, runs int, newCommand func() *exec.Cmd) cost {
 func compare(b *testing.B, ours, peer cost) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.wall.Seconds(), "s")
+	b.ReportMetric(ours.cpu.Seconds(), "cpu-s")
 	b.ReportMetric(peer.wall.Seconds(), "peer-s")
 	b.ReportMetric(peer.wall.Seconds()/ours.wall.Seconds(), "x-faster")
 	b.ReportMetric(peer.cpu.Seconds()/ours.cpu.Seconds(), "x-less-cpu")

@@ -38,12 +38,12 @@ func newRecorders(b *testing.B, samplesPerSecond int) recorders {
 
 func (r recorders) hwprof(program ...string) *exec.Cmd {
 	args := []string{"record", "-o", filepath.Join(r.dir, "ours"), "-e", fmt.Sprint("cpu-clock:sa=", r.period), "--"}
-	return exec.Command(testenv.Hwprof(r.b), append(args, program...)...)
+	return exec.Command(hwprofPath(r.b), append(args, program...)...)
 }
 
 // plain is hwprof with no event named: without a PMU, the clock at 1,000 samples a second.
 func (r recorders) plain(program ...string) *exec.Cmd {
-	return exec.Command(testenv.Hwprof(r.b), append([]string{"record", "-o", filepath.Join(r.dir, "ours"), "--"}, program...)...)
+	return exec.Command(hwprofPath(r.b), append([]string{"record", "-o", filepath.Join(r.dir, "ours"), "--"}, program...)...)
 }
 
 func (r recorders) perf(program ...string) *exec.Cmd {

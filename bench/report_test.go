@@ -17,7 +17,7 @@ import (
 // BenchmarkReport reports a profile of a million distinct stacks, beside
 // pprof -top -lines, and opens its page in Chromium.
 func BenchmarkReport(b *testing.B) {
-	hwprof, stacks := testenv.Hwprof(b), writeStacks(b, 1, 1_000_000)
+	hwprof, stacks := hwprofPath(b), writeStacks(b, 1, 1_000_000)
 	pprof := strings.TrimSpace(testenv.Run(b, exec.Command("go", "tool", "-n", "pprof")))
 	peer := measure(b, exec.Command(pprof, "-top", "-lines", stacks))
 	report := func(b *testing.B, flags ...string) {

@@ -28,7 +28,7 @@ var sharingPrograms = []struct {
 const sharingCount = 20_000_000
 
 func recordSharing(b *testing.B, path, exe, form string, count int, flags ...string) *exec.Cmd {
-	return exec.Command(testenv.Hwprof(b), slices.Concat([]string{"record", "-o", path}, flags, []string{exe, form, strconv.Itoa(count)})...)
+	return exec.Command(hwprofPath(b), slices.Concat([]string{"record", "-o", path}, flags, []string{exe, form, strconv.Itoa(count)})...)
 }
 
 // BenchmarkSharingFindings reports in how many of 20 plain recordings each form
@@ -79,7 +79,7 @@ func BenchmarkSharingGain(b *testing.B) {
 					Significant bool
 				}
 			}
-			out := testenv.Run(b, exec.Command(testenv.Hwprof(b), "diff", "--json", base, padded))
+			out := testenv.Run(b, exec.Command(hwprofPath(b), "diff", "--json", base, padded))
 			if err := json.NewDecoder(strings.NewReader(out)).Decode(&diff); err != nil || len(diff.Totals) == 0 {
 				b.Fatalf("%v\n%s", err, out)
 			}

@@ -16,7 +16,7 @@ func BenchmarkSimulate(b *testing.B) {
 	valgrind := testenv.Tool(b, "valgrind")
 	run := func(b *testing.B, tool string, program ...string) {
 		dir := b.TempDir()
-		hwprof := testenv.Hwprof(b)
+		hwprof := hwprofPath(b)
 		peer := fastest(b, 2, func() *exec.Cmd {
 			return exec.Command(valgrind, append([]string{"--tool=" + tool, "--" + tool + "-out-file=" + filepath.Join(dir, "out"),
 				"--cache-sim=yes", "--branch-sim=yes", "--D1=32768,8,64", "--I1=32768,8,64", "--LL=8388608,16,64"}, program...)...)

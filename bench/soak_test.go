@@ -23,7 +23,7 @@ func BenchmarkSoak(b *testing.B) {
 	// Each copy differs, so that it is another file to the symbolizer.
 	const churn = `while [ ! -e stop ]; do cp "$0" copy; echo $((i += 1)) >>copy; ./copy forks=20 crowd=5 spin=5; rm copy; ls / | sort >/dev/null; done`
 	load := exec.Command("sh", "-c", churn, testenv.Build(b, "puppet.c", "-Wl,--build-id=none"))
-	recorder := exec.Command(testenv.Hwprof(b), "record", "-q", "-a", "-e", "cpu-clock,page-faults", "--every", "10s", "-o", "soak.%t.pb.gz")
+	recorder := exec.Command(hwprofPath(b), "record", "-q", "-a", "-e", "cpu-clock,page-faults", "--every", "10s", "-o", "soak.%t.pb.gz")
 	for _, cmd := range []*exec.Cmd{load, recorder} {
 		cmd.Dir, cmd.Stderr = dir, os.Stderr
 		if err := cmd.Start(); err != nil {

@@ -51,7 +51,7 @@ func BenchmarkSymbolize(b *testing.B) {
 			for _, n := range []int{10000, 100000} {
 				b.Run(fmt.Sprint(n), func(b *testing.B) {
 					addrs := symtest.Pick(symtest.Functions(b, exe), n)
-					ours := lookUp(b, addrs, 5, testenv.Hwprof(b), "symbolize", "--exe", exe)
+					ours := lookUp(b, addrs, 5, hwprofPath(b), "symbolize", "--exe", exe)
 					best := lookUp(b, addrs, 3, testenv.Tool(b, "llvm-symbolizer"), "--obj", exe)
 					if program.Name != "go" { // addr2line gives no lines for Go
 						if binutils := lookUp(b, addrs, 2, testenv.Tool(b, "addr2line"), "-a", "-f", "-i", "-C", "-e", exe); binutils.wall < best.wall {
@@ -111,7 +111,7 @@ func BenchmarkSymbolizeTenfold(b *testing.B) {
 	const units = 20
 	measureFirstUnits := func(exe string, count int) (cost, float64) {
 		addrs := symtest.Pick(symtest.Functions(b, exe)[:count], 10000)
-		return lookUp(b, addrs, 9, testenv.Hwprof(b), "symbolize", "--exe", exe), float64(len(symtest.Read(b, exe))) / 1e6
+		return lookUp(b, addrs, 9, hwprofPath(b), "symbolize", "--exe", exe), float64(len(symtest.Read(b, exe))) / 1e6
 	}
 	smallExe := link(units)
 	count := len(symtest.Functions(b, smallExe))
@@ -143,7 +143,7 @@ os._exit(0)`
 	}
 
 	var exitTime, summary strings.Builder
-	record := inDir(testenv.Hwprof(b), append([]string{"record", "-e", "cpu-clock:sa=250000"}, program...)...)
+	record := inDir(hwprofPath(b), append([]string{"record", "-e", "cpu-clock:sa=250000"}, program...)...)
 	record.Stdout, record.Stderr = &exitTime, &summary
 	err := record.Run()
 	printed := time.Now()

@@ -26,7 +26,7 @@ func BenchmarkUnwinding(b *testing.B) {
 	perf, dir := testenv.Tool(b, "perf"), b.TempDir()
 	program := []string{testenv.Build(b, "stacks.c", "-fomit-frame-pointer"), "threads", "1500"}
 	out, data := filepath.Join(dir, "out.pb.gz"), filepath.Join(dir, "perf.data")
-	ours := measure(b, exec.Command(testenv.Hwprof(b),
+	ours := measure(b, exec.Command(hwprofPath(b),
 		append([]string{"record", "-e", "cpu-clock:sa=250000", "--call-graph", "dwarf", "-o", out}, program...)...))
 	peer := measure(b, exec.Command(perf,
 		append([]string{"record", "--no-bpf-event", "--no-buildid-cache", "-e", "cpu-clock:u", "-c", "250000", "--call-graph", "dwarf,16384", "-o", data}, program...)...))
@@ -80,7 +80,7 @@ func measureWholeStacks(b *testing.B, args []string) {
 		b.Fatal(err)
 	}
 	out := filepath.Join(dir, "out")
-	cmd := exec.Command(testenv.Hwprof(b), append([]string{"record", "-o", out}, args...)...)
+	cmd := exec.Command(hwprofPath(b), append([]string{"record", "-o", out}, args...)...)
 	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	testenv.Run(b, cmd)
 	p, err := profile.ReadFile(out)

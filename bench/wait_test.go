@@ -22,7 +22,7 @@ func BenchmarkWait(b *testing.B) {
 	r, exe := newRecorders(b, 1000), testenv.Build(b, "waits.c", "-fomit-frame-pointer")
 	const trips = 100_000 // of two switches each
 	hwprof := func(trips int) *exec.Cmd {
-		return exec.Command(testenv.Hwprof(b), "record", "-o", filepath.Join(r.dir, "ours"), "-e", "WAIT", exe, "ping-pong", strconv.Itoa(trips))
+		return exec.Command(hwprofPath(b), "record", "-o", filepath.Join(r.dir, "ours"), "-e", "WAIT", exe, "ping-pong", strconv.Itoa(trips))
 	}
 	var alone, ours, theirs []float64
 	for range 9 {
