@@ -10,7 +10,7 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// account sets an event's samples beside its count.
+// account returns an event's metadata: its samples, its count, and what explains the difference.
 func (r *recording) account(e *event.Event, sum sums.EventSum) Event {
 	out := r.describe(e)
 	out.Samples, out.Attributed, out.Scale = sum.Samples, sum.Attributed, r.Attrs[e.Attrs[0]].Scale()

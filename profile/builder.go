@@ -57,7 +57,8 @@ func NewBuilder(plan *event.Plan, opts Options) *Builder {
 }
 
 // Annotate has f called on each profile before Finish or Cut returns it, while
-// the profiled files are still open. It is for the hwprof command's own passes.
+// the profiled files are still open. It is for the hwprof command's own passes:
+// f takes a type that other modules cannot name.
 func (b *Builder) Annotate(f func(*Profile, binaries.Set)) { b.annotate = f }
 
 // Add takes the next record. Records come in time order.

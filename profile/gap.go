@@ -30,7 +30,7 @@ func (r *recording) explainGap(e *event.Event, out *Event) (u Unattributed) {
 	switch {
 	case first.Clock:
 		u.BelowSAV = take(mostBelowSAV)
-		// Idle CPUs are not sampled for a caller, as they have none.
+		// KernelToCaller samples the kernel's time, except for that of idle CPUs, which has no caller.
 		if !first.Kernel && (!first.KernelToCaller || r.cpuWide) {
 			u.KernelTime = take(r.mostKernelTime(gap, out))
 		}

@@ -12,12 +12,12 @@ import (
 // Throttling says how the kernel's stops affected an event. The kernel stops a
 // counter until its next timer tick once it has sampled too fast.
 type Throttling struct {
-	// Stopped is for how long, in nanoseconds summed over threads, and Share that as a share of the time measured.
+	// Stopped is the length of the stops, in nanoseconds summed over threads. Share is that as a share of the time measured.
 	Stopped int64   `json:"stopped_ns"`
 	Share   float64 `json:"share"`
 	// Twin says that a second counter went on counting, so that the count is whole.
 	Twin bool `json:"twin"`
-	// Restored is how many of the events in the stops were given back to the stacks sampled next to them.
+	// Restored is how many of the events that passed during the stops were added to the stacks sampled around them.
 	Restored uint64 `json:"restored"`
 	// Rate is the events a second in the throttled code. Without a twin, it is the most that fits the samples.
 	Rate float64 `json:"rate"`

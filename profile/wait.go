@@ -11,7 +11,7 @@ import (
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
-// accountWaits is the account of WAIT, whose count is the sum of the waits. Its samples are those that have a stack.
+// accountWaits is account for WAIT, whose count is the sum of the waits. Its samples are those that have a stack.
 func (r *recording) accountWaits(e *event.Event, sum sums.EventSum) Event {
 	out := r.describe(e)
 	out.SAV, out.Scale, out.Samples = nil, 1, sum.Samples

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -19,7 +18,7 @@ import (
 //
 // A thread that is born meanwhile may have inherited all, some or none of its
 // parent's events, and nothing says which. So if one appears, we start again
-// with the process held still.
+// with the process stopped.
 func (s *Session) attach(pid int) error {
 	if err := s.locateVariables(pid); err != nil {
 		return err
@@ -48,7 +47,7 @@ func (s *Session) attach(pid int) error {
 func (s *Session) openThreads(pid int) ([]int, error) {
 	threads, attached := s.proc.Threads(pid), false
 	for _, tid := range threads {
-		first, at := len(s.descriptors), site{pid: tid, inherit: true}
+		first, at := len(s.descriptors), eventTarget{pid: tid, inherit: true}
 		err := s.openAll(at, at)
 		switch {
 		case err == nil:
@@ -99,40 +98,4 @@ func awaitExit(pidfd *os.File) {
 			return ready > 0
 		})
 	}
-}
-
-// openCPUs opens events on whole CPUs, or on a control group's share of them.
-func (s *Session) openCPUs() error {
-	everything := site{pid: -1}
-	if s.cfg.Cgroup == "" {
-		return s.openAll(everything, everything)
-	}
-	dir, err := openCgroup(s.cfg.Cgroup)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	group := site{pid: int(dir.Fd()), flags: unix.PERF_FLAG_PID_CGROUP}
-	// The group's clock jumps when its first event on a CPU starts, which would spoil
-	// that event's multiplex scale. So an idle one starts first, and never pauses.
-	for _, cpu := range s.measuredCPUs() {
-		group.cpu = cpu
-		attr := s.features.dummyAttr()
-		if _, err := s.open(&attr, tracker, group, -1); err != nil {
-			return s.explain(err, nil, group)
-		}
-	}
-	// A process may join the group after it has mapped its code, so track them all.
-	return s.openAll(group, everything)
-}
-
-// openCgroup takes a directory, or a name as /proc/PID/cgroup gives it.
-func openCgroup(name string) (*os.File, error) {
-	for _, root := range []string{"", "/sys/fs/cgroup/perf_event", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"} {
-		path := filepath.Join(root, name)
-		if _, err := os.Stat(filepath.Join(path, "cgroup.procs")); err == nil {
-			return os.Open(path)
-		}
-	}
-	return nil, fmt.Errorf("there is no control group %s; /proc/PID/cgroup names that of a process", name)
 }

@@ -21,14 +21,14 @@ const (
 type features struct {
 	buildID    bool // Linux 5.12, which also brought PERF_SAMPLE_WEIGHT_STRUCT
 	lostCount  bool // Linux 6.0
-	ownPeriods bool // Linux 6.12: see referenceAttr
+	ownPeriods bool // Linux 6.12 allows inherit with PERF_SAMPLE_READ: see referenceAttr
 
 	perfClock   bool // records have the kernel's default clock: see clock
 	twoContexts bool // before Linux 6.2: see isContextSkew
 }
 
-// dummyAttr describes an event that counts nothing and needs no privilege.
-// All attrs start from it, because events that share a ring share a clock.
+// dummyAttr describes a PERF_COUNT_SW_DUMMY, which counts nothing and needs no privilege.
+// All attrs start from it, because PERF_EVENT_IOC_SET_OUTPUT wants events in one ring to have one clockid.
 func (f features) dummyAttr() unix.PerfEventAttr {
 	attr := unix.PerfEventAttr{
 		Type:        unix.PERF_TYPE_SOFTWARE,
@@ -47,7 +47,7 @@ func (f features) dummyAttr() unix.PerfEventAttr {
 	return attr
 }
 
-// referenceAttr describes the event that times the target.
+// referenceAttr describes the dummy event whose time_running is the target's CPU time.
 //
 // On a switch between threads of one process, the kernel saves work by swapping
 // their event contexts, so one thread's progress towards its next sample goes to
@@ -85,7 +85,7 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 		attr.Bits |= unix.PerfBitExcludeHv
 	} else if !a.FilterLater && !a.Kernel {
 		attr.Bits |= unix.PerfBitExcludeKernel
-		if a.Ops != record.OpIBS && a.Ops != record.OpIBSFetch { // IBS refuses this bit even where it takes the other
+		if a.Ops != record.OpIBS && a.Ops != record.OpIBSFetch { // IBS refuses exclude_hv even where it takes exclude_kernel
 			attr.Bits |= unix.PerfBitExcludeHv
 		}
 	}
@@ -101,7 +101,7 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	if a.ExcludeIdle {
 		attr.Bits |= unix.PerfBitExcludeIdle
 	}
-	if a.Variable != "" && f.lostCount { // after an exec, its address is something else's
+	if a.Variable != "" && f.lostCount { // after an exec, something else lies at the variable's address
 		attr.Bits |= bitRemoveOnExec
 	}
 	attr.Bits |= uint64(a.Precise) * unix.PerfBitPreciseIPBit1
@@ -119,11 +119,11 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	if a.Freq != 0 {
 		attr.Sample = a.Freq
 		attr.Bits |= unix.PerfBitFreq
-		// Only here: with a fixed period, this bit makes a software event sample every occurrence.
+		// With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample every occurrence.
 		attr.Sample_type |= unix.PERF_SAMPLE_PERIOD
 	}
 	switch a.Ops {
-	case record.OpSPE: // it writes no samples, and so no stacks
+	case record.OpSPE: // it writes to the AUX area and makes no PERF_RECORD_SAMPLE, so it has no stacks
 		attr.Sample_type |= unix.PERF_SAMPLE_CPU
 		attr.Bits |= unix.PerfBitContextSwitch
 		return attr
@@ -146,7 +146,7 @@ func (f features) eventAttr(cfg *Config, a *event.Attr) unix.PerfEventAttr {
 	return attr
 }
 
-// weight returns the sample_type bit for a load's latency. Only the newer one brings both of Intel's latencies.
+// weight returns the sample_type bit for a load's latency. Only WEIGHT_STRUCT brings both of Intel's latencies.
 func (f features) weight() uint64 {
 	if f.buildID {
 		return unix.PERF_SAMPLE_WEIGHT_STRUCT

@@ -35,7 +35,7 @@ func preferredRingSize(cfg *Config, cpus int) int {
 	return min(max(1<<(bits.Len(uint(budget/cpus))-1), least), most)
 }
 
-// wakeAt is how full a sample ring gets before it wakes the reader. Each
+// wakeAt is a sample ring's wakeup_watermark, in bytes. Each
 // wake-up costs the reader CPU time, but stack copies fill a small ring fast.
 func (c *Config) wakeAt(ringSize int) int {
 	if c.unwinds() && ringSize <= 2<<20 {
@@ -64,7 +64,7 @@ func (s *Session) mapRings() error {
 		}
 		if !errors.Is(err, errLockedMemory) {
 			s.cfg.RingSize = size
-			s.watchForOverflows()
+			s.noteFullRings()
 			return err
 		}
 	}
@@ -74,9 +74,9 @@ func (s *Session) mapRings() error {
 var errLockedMemory = errors.New("the limit on locked memory leaves no room for the sample rings; " +
 	"raise it with ulimit -l or sysctl kernel.perf_event_mlock_kb, or end this user's other profilers")
 
-// mapRingsBeside maps sample rings of a size, and tracking rings beside them. The kernel grants
-// each user 516K a CPU, so with many CPUs a ring of 512K leaves little for the other.
-// Stack copies need it more than mappings do, which can be read again from /proc.
+// mapRingsBeside maps sample rings of a size, and the largest tracking rings that fit beside them.
+// perf_event_mlock_kb grants each user 516K a CPU, of which a sample ring of 512K leaves little.
+// Stack copies need that memory more than mappings do, which can be read again from /proc.
 func (s *Session) mapRingsBeside(size int) error {
 	tracking := min(max(size/2, 4*os.Getpagesize()), maxTrackingRing)
 	least := tracking
@@ -112,15 +112,15 @@ func (s *Session) mapRingsOf(size, trackingSize int) error {
 	return nil
 }
 
-// mapRing gives the ring an owner in our own process. One owned by a thread of
-// the target would report a hang-up on every poll once that thread ended.
+// mapRing maps a ring from a dummy event on our own process. One mapped from an event
+// on a thread of the target would give POLLHUP on every poll once that thread ended.
 func (s *Session) mapRing(cpu, size, wakeAt int) (*mergeInput, error) {
 	attr := s.features.dummyAttr()
 	attr.Bits |= unix.PerfBitWatermark
 	attr.Wakeup = uint32(wakeAt)
 	fd, err := s.kernel.Open(&attr, os.Getpid(), cpu, -1, 0)
 	if err != nil {
-		return nil, s.explain(err, nil, site{})
+		return nil, s.explain(err, nil, eventTarget{})
 	}
 	memory, err := s.kernel.Map(fd, os.Getpagesize()+size)
 	if err != nil {

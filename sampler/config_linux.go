@@ -53,19 +53,19 @@ type Config struct {
 	CallGraph CallGraph
 	StackSize int // bytes of stack that Auto and DWARF copy; 0 for the default
 	RingSize  int // bytes per CPU, a power of two; 0 for a size that suits
-	// Paused leaves the events off until Session.Resume. Pausable must be set
-	// to pause a Command that does not start paused and go on measuring it.
+	// Paused leaves the events disabled until Session.Resume. Set Pausable for a Command that
+	// starts unpaused and will be paused later: a child's exec would otherwise enable its events again.
 	Paused, Pausable bool
 	// PerCPU makes Session.CountsOn work when only counting.
 	PerCPU bool
 	// Track makes Session.Read yield the target's forks, execs, mappings and exits when only counting.
 	Track bool
-	// Observer may be nil.
+	// Observer, unless it is nil, gets the target's context switches.
 	Observer Observer
 
-	// FindSymbol returns where a variable, or with code a function, lies in a
-	// process. A watchpoint such as mem:counter:w needs it. A Command is held at
-	// its first instruction meanwhile, before it has loaded any library.
+	// FindSymbol returns where a variable lies in a process, or a function if code is
+	// set. A watchpoint such as mem:counter:w needs it. During the call a Command
+	// is stopped at its first instruction, before it has loaded any library.
 	FindSymbol func(pid int, name string, code bool) (address, size uint64, err error)
 }
 
@@ -74,7 +74,7 @@ func (c *Config) cpuWide() bool {
 	return c.AllCPUs || c.Cgroup != "" || len(c.CPUs) > 0 && len(c.PIDs) == 0
 }
 
-// tracking reports whether there are rings, and an event that writes the processes' records to them.
+// tracking reports whether the session has rings and a tracker. Plain counting needs neither.
 func (c *Config) tracking() bool { return c.Track || c.sampling() }
 
 func (c *Config) sampling() bool {
@@ -137,7 +137,7 @@ func (c *Config) largestSample() int {
 	return max(c.longestStackCopy(), c.waitStackSize(), c.longCopySize()) + 2<<10
 }
 
-// smallestRing holds a few samples.
+// smallestRing is the size of a ring that holds a few samples.
 func (c *Config) smallestRing() int {
 	return max(os.Getpagesize(), 1<<bits.Len(uint(2*max(c.stackSize(), c.waitStackSize()))))
 }

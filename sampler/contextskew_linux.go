@@ -22,13 +22,13 @@ func hasTwoContexts() bool {
 // or stops one after the other. In a short run the difference looks like multiplexing.
 //
 // The attr's enabled time shows whether it waited for a counter, except for a wait that
-// lasted until the thread ended. So only a shortfall too small for turns on the counters is put down to skew.
+// lasted until the thread ended. So only a shortfall too small to be multiplexing is put down to skew.
 func isContextSkew(c *record.Count, readings []descriptorReading) bool {
-	const mostSkew = 1.05 // one event too many for twelve counters gives 1.08
+	const mostSkew = 1.05 // the least multiplexing, thirteen events on twelve counters, gives 1.08
 	if float64(c.Wanted) > mostSkew*float64(c.Running) {
 		return false
 	}
-	enabled := map[int]uint64{} // by CPU, though it also grows while the target is on another
+	enabled := map[int]uint64{} // time_enabled by CPU, which also grows while the target is on another
 	for _, r := range readings {
 		if r.attr == c.Attr && !r.twin {
 			enabled[r.cpu] += r.enabled

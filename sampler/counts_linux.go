@@ -9,7 +9,7 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// A descriptorReading is the state of one descriptor, its inherited copies included.
+// A descriptorReading is what read(2) gives for one descriptor, its inherited events included.
 type descriptorReading struct {
 	descriptor
 	value, enabled, running, lost uint64
@@ -63,7 +63,7 @@ func (s *Session) sum(readings []descriptorReading, cpu int) []record.Count {
 			if a.Hardware && !a.SystemWide && (a.CPUs == nil || slices.Contains(a.CPUs, cpu)) {
 				c.Wanted += nanoseconds
 			}
-			if a.Clock && s.cfg.sampling() { // the reference is a clock that is never throttled
+			if a.Clock && s.cfg.sampling() { // the reference serves as a clock's twin: it counts time, and is never throttled
 				c.TwinValue += nanoseconds
 				c.TwinRunning += nanoseconds
 			}

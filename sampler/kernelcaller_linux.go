@@ -26,10 +26,10 @@ func (s *Session) dropForbiddenKernel() {
 	}
 }
 
-// askForKernelCallers has samples in the kernel tell where the thread left user space.
+// askForKernelCallers makes a sample in kernel mode carry the user's call chain, and none of the kernel's.
 func askForKernelCallers(attr *unix.PerfEventAttr, cfg *Config, a *event.Attr) {
 	attr.Bits |= unix.PerfBitExcludeCallchainKernel
-	if a.Clock { // Arm's PMU refuses this bit (armv8pmu_set_event_filter), and idle cores count no cycles
+	if a.Clock { // cycles need no exclude_idle, and Arm's PMU refuses it (armv8pmu_set_event_filter)
 		attr.Bits |= unix.PerfBitExcludeIdle
 	}
 	attr.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN

@@ -13,15 +13,15 @@ import (
 	"github.com/hwprof/hwprof/internal/machine/process"
 )
 
-// launch starts the command with events that it inherits from the thread that
-// forks it, and that come on at exec. That thread ends before they can be
-// resumed, so none of our own work is ever counted.
+// launch opens the events on a thread of ours, with inherit and enable_on_exec, and
+// forks the command from that thread. The thread ends before Resume can enable its
+// own events, so none of our work is ever counted.
 func (s *Session) launch() error {
 	if err := refuseUnmeasurable(s.cfg.Command.Path); err != nil {
 		return err
 	}
 	return process.OnDisposableThread(func() error {
-		inherited := site{inherit: true, onExec: true}
+		inherited := eventTarget{inherit: true, onExec: true}
 		if err := s.openTrackers(inherited); err != nil {
 			return err
 		}
@@ -43,9 +43,9 @@ func (s *Session) launch() error {
 	})
 }
 
-// launchHeld holds the program at its first instruction, and opens the events
-// there. Events that start at exec would also restart, while paused, in each
-// child that execs. And only there is the address of a variable known.
+// launchHeld stops the program at its first instruction with ptrace, and opens the events
+// there. It serves two cases. enable_on_exec would end a pause in each child that
+// execs; and the address of a watched variable is known only after the exec.
 func (s *Session) launchHeld() error {
 	cmd := s.cfg.Command
 	if cmd.SysProcAttr == nil {
@@ -77,7 +77,7 @@ func (s *Session) resumeHeld(pid int) error {
 	if err := s.locateVariables(pid); err != nil {
 		return err
 	}
-	if err := s.openMeasured(site{pid: pid, inherit: true}); err != nil {
+	if err := s.openMeasured(eventTarget{pid: pid, inherit: true}); err != nil {
 		return err
 	}
 	s.began = time.Now()

@@ -6,14 +6,14 @@ import "github.com/hwprof/hwprof/sampler/record"
 // them twice: a ring announces a loss with PERF_RECORD_LOST once it has room
 // for the next record, and read(2) gives each event's total (PERF_FORMAT_LOST).
 type losses struct {
-	// Of the tracking rings: how many they have announced, and how many we have passed on.
+	// The tracking records that PERF_RECORD_LOST has announced, and those that we have yielded a Lost for.
 	trackingAnnounced, trackingReported uint64
-	// samplesAnnounced is by the sample rings, since the last Flush.
+	// samplesAnnounced sums the PERF_RECORD_LOST of the sample rings since the last Flush.
 	samplesAnnounced uint64
 }
 
-// checkTrackingRings looks for lost records behind a tracking ring that has
-// filled. It cannot wait for PERF_RECORD_LOST, since no further record may come.
+// checkTrackingRings reads the trackers' PERF_FORMAT_LOST once a tracking ring has been half
+// full. It cannot wait for PERF_RECORD_LOST, since no further record may come.
 func (s *Session) checkTrackingRings(deliver func(record.Record, int), yield func(record.Record)) error {
 	filled := false
 	for _, rings := range s.rings {
@@ -81,7 +81,7 @@ func (s *Session) reportLostTracking(total uint64, yield func(record.Record)) {
 }
 
 // markLostOutsideRings finds, among the samples lost since the last Flush, those
-// that the kernel dropped while the rings had room. It counts those and does not announce them.
+// that the kernel dropped while the rings had room. PERF_FORMAT_LOST has those, and no PERF_RECORD_LOST does.
 func (s *Session) markLostOutsideRings(counts []record.Count) {
 	var lost uint64
 	for _, c := range counts {

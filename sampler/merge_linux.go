@@ -12,13 +12,13 @@ type merger struct {
 	decoder *record.Decoder
 	oldest  inputHeap  // those that have a record, during a drain
 	spe     *speSource // nil without SPE
-	rescuer *rescuer   // nil where the rings are large enough
+	spiller *spiller   // nil where the rings are large enough
 }
 
 // A mergeInput is a ring with its place in the merge.
 type mergeInput struct {
 	*ring
-	mark     uint64 // the position that the next drain must reach
+	mark     uint64 // data_head at the first look, which the next drain must reach
 	next     []byte // the record at the tail, while the input is in the heap
 	nextTime uint64
 }
@@ -50,12 +50,12 @@ func (m *merger) markAll() {
 
 // drainMarked is the second look. It yields records until every ring has reached its mark.
 func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
-	if m.rescuer != nil {
+	if m.spiller != nil {
 		var end func()
-		yield, end = m.rescuer.watch(yield)
+		yield, end = m.spiller.beginDrain(yield)
 		defer end()
 	}
-	if m.spe != nil { // between the looks, so that it brings all that is older than the marks
+	if m.spe != nil { // after the first look, so that it has every SPE record older than the marks
 		if err := m.spe.collect(); err != nil {
 			return err
 		}
@@ -84,8 +84,8 @@ func (m *merger) drainMarked(yield func(r record.Record, cpu int)) error {
 		if in.tail < in.mark {
 			beforeMarks -= uint64(len(in.next))
 		}
-		if len(in.overflows) > 0 {
-			passed := in.passOverflows(in.next, m.decoder)
+		if len(in.possibleLosses) > 0 {
+			passed := in.passPossibleLosses(in.next, m.decoder)
 			if passed != nil {
 				yield(passed, in.cpu)
 			}

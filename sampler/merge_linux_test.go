@@ -50,12 +50,12 @@ func mergerOf(rings int) *merger {
 func TestASlowCallerLosesNoRecord(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		m := mergerOf(3)
-		m.rescuer = &rescuer{merger: m}
+		m.spiller = &spiller{merger: m}
 		var written, read uint64
 		writeOne := func() {
 			in, depth := m.inputs[rapid.IntRange(0, 2).Draw(t, "cpu")], rapid.IntRange(0, 20).Draw(t, "depth")
-			m.rescuer.mu.Lock()
-			defer m.rescuer.mu.Unlock()
+			m.spiller.mu.Lock()
+			defer m.spiller.mu.Unlock()
 			if written++; !write(in.ring, written, depth) {
 				t.Fatalf("record %d found its ring full", written)
 			}
@@ -67,7 +67,7 @@ func TestASlowCallerLosesNoRecord(t *testing.T) {
 					t.Fatalf("record %d has time %d and chain %v", read, s.Time, s.Callchain)
 				}
 				for stall := rapid.SampledFrom([]int{0, 0, 1, 2, 60}).Draw(t, "stall"); stall > 0 && written < 200; stall-- {
-					m.rescuer.rescue()
+					m.spiller.spill()
 					writeOne()
 				}
 			})
@@ -76,8 +76,8 @@ func TestASlowCallerLosesNoRecord(t *testing.T) {
 			}
 		}
 		for _, in := range m.inputs {
-			if len(in.rescued) > 0 || in.meta.Data_tail != in.meta.Data_head {
-				t.Fatalf("%d parts are left, and the tail is at %d of %d", len(in.rescued), in.meta.Data_tail, in.meta.Data_head)
+			if len(in.spilled) > 0 || in.meta.Data_tail != in.meta.Data_head {
+				t.Fatalf("%d parts are left, and the tail is at %d of %d", len(in.spilled), in.meta.Data_tail, in.meta.Data_head)
 			}
 		}
 	})

@@ -18,13 +18,8 @@ type Observer interface {
 	Exited(pid int)
 }
 
-// switchReporter is the role of a descriptor that brings the Observer its records.
-const switchReporter = -3
-
-func isSwitchReporter(d descriptor) bool { return d.attr == switchReporter }
-
-// ObservesSwitches reports whether the Observer's Switched is being called. It
-// is not where the files that this takes are scarce, or the kernel refuses.
+// ObservesSwitches reports whether the Observer's Switched is being called. That takes a descriptor
+// for each CPU and thread, so it is left out where RLIMIT_NOFILE is low, or the kernel refuses.
 func (s *Session) ObservesSwitches() bool {
 	return s.cfg.Observer != nil && s.cfg.sampling() && !s.cfg.cpuWide() && !s.switchesEnded
 }
@@ -40,7 +35,7 @@ func (f features) switchAttr() unix.PerfEventAttr {
 }
 
 // openSwitchReporters opens one on each CPU. The recording can do without them, so a refusal is no error.
-func (s *Session) openSwitchReporters(at site) {
+func (s *Session) openSwitchReporters(at eventTarget) {
 	var files unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files)
 	for _, cpu := range s.trackedCPUs() {
@@ -64,7 +59,7 @@ func (s *Session) openSwitchReporters(at site) {
 	}
 }
 
-// endSwitches stops the reporters in the way that leaves a switch cheapest.
+// endSwitches disables the switch reporters, or closes them, whichever makes a context switch cheaper.
 //
 // While they are open, even disabled, the kernel walks through all of a thread's
 // events at each switch, and there are some for each CPU. But once one is closed,
@@ -73,13 +68,13 @@ func (s *Session) openSwitchReporters(at site) {
 func (s *Session) endSwitches() {
 	const mostCPUsToWalk = 32
 	s.switchesEnded = true
-	_ = s.twice(func() error { return s.control(unix.PERF_EVENT_IOC_DISABLE, isSwitchReporter) })
+	_ = s.sendTwice(func() error { return s.control(unix.PERF_EVENT_IOC_DISABLE, isSwitchReporter) })
 	if len(s.trackedCPUs()) > mostCPUsToWalk {
 		s.closeSwitchReporters()
 	}
 }
 
-// closeSwitchReporters leaves them in s.descriptors, which Pause may be reading.
+// closeSwitchReporters leaves their entries in s.descriptors, which Pause may be reading.
 func (s *Session) closeSwitchReporters() {
 	for _, d := range s.descriptors {
 		if isSwitchReporter(d) && !s.switchesClosed {
@@ -91,7 +86,8 @@ func (s *Session) closeSwitchReporters() {
 
 func (s *Session) isClosed(d descriptor) bool { return s.switchesClosed && isSwitchReporter(d) }
 
-// deliverSwitch also yields the record where it may end a throttled thread's stop.
+// deliverSwitch gives the Observer a switch. Once a counter has been throttled it also
+// yields switch-outs, since a throttled counter misses nothing while its thread is off the CPU.
 func (s *Session) deliverSwitch(r *record.Switch, yield func(record.Record)) {
 	if s.throttled && r.Out {
 		yield(&record.Switch{Attr: -1, Time: r.Time, PID: r.PID, TID: r.TID, Out: true, Preempted: r.Preempted})

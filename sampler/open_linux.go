@@ -11,28 +11,12 @@ import (
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
-// A site is where events are opened: a thread, a CPU, or a thread on a CPU.
-type site struct {
+// An eventTarget is where events are opened: a thread, a CPU, or a thread on a CPU.
+type eventTarget struct {
 	pid, cpu int // -1 for any; with PERF_FLAG_PID_CGROUP, pid is a directory
 	flags    int
-	inherit  bool // threads and children get copies
-	onExec   bool // it starts at exec
-}
-
-// Descriptors that measure no attr of the plan.
-const (
-	// A tracker brings PERF_RECORD_MMAP2, _COMM, _FORK and _EXIT.
-	tracker = -1
-	// A reference runs whenever the target does, and never waits for a
-	// counter. Comparing with it gives the multiplex scale; an event's own
-	// enabled time also grows while the target is on other CPUs.
-	reference = -2
-)
-
-type descriptor struct {
-	fd, cpu int
-	attr    int  // index into the plan, tracker, reference, switchReporter or longCopier
-	twin    bool // it is that attr's second counter
+	inherit  bool // perf_event_attr.inherit
+	onExec   bool // perf_event_attr.enable_on_exec
 }
 
 // probe finds the features that this kernel has.
@@ -54,11 +38,11 @@ func (s *Session) probe() (err error) {
 			break
 		}
 	}
-	return s.explain(err, nil, site{})
+	return s.explain(err, nil, eventTarget{})
 }
 
-// measuredCPUs lists the CPUs to open events on. An inherited event can only
-// have a ring if it is tied to a CPU, while a plain count needs no such tie.
+// measuredCPUs lists the CPUs to open events on. The kernel gives an inherited event
+// a ring only if it is opened on one CPU. A plain count can do with cpu = -1.
 func (s *Session) measuredCPUs() []int {
 	tied := func(a event.Attr) bool { return a.CPUs != nil && !a.SystemWide }
 	switch {
@@ -70,7 +54,7 @@ func (s *Session) measuredCPUs() []int {
 	return []int{-1}
 }
 
-// trackedCPUs is all of them, since a process may map its code on any.
+// trackedCPUs lists the CPUs that get rings and a tracker: all of them, since a process may map its code on any.
 func (s *Session) trackedCPUs() []int {
 	if !s.cfg.tracking() {
 		return nil
@@ -80,14 +64,14 @@ func (s *Session) trackedCPUs() []int {
 
 // openAll opens every descriptor for one thread, or for whole CPUs. trackAt
 // may be wider than at.
-func (s *Session) openAll(at, trackAt site) error {
+func (s *Session) openAll(at, trackAt eventTarget) error {
 	if err := s.openTrackers(trackAt); err != nil {
 		return err
 	}
 	return s.openMeasured(at)
 }
 
-func (s *Session) openTrackers(at site) error {
+func (s *Session) openTrackers(at eventTarget) error {
 	for _, cpu := range s.trackedCPUs() {
 		at.cpu = cpu
 		attr := s.features.trackerAttr(&s.cfg)
@@ -104,7 +88,7 @@ func (s *Session) openTrackers(at site) error {
 }
 
 // openMeasured opens the plan's events, and their references.
-func (s *Session) openMeasured(at site) error {
+func (s *Session) openMeasured(at eventTarget) error {
 	for _, cpu := range s.measuredCPUs() {
 		at.cpu = cpu
 		attr := s.features.referenceAttr(&s.cfg)
@@ -124,14 +108,14 @@ func (s *Session) openSystemWide() error {
 		return nil
 	}
 	for _, cpu := range s.cfg.Machine.CPUs {
-		if err := s.openEvents(site{pid: -1, cpu: cpu}, true); err != nil {
+		if err := s.openEvents(eventTarget{pid: -1, cpu: cpu}, true); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Session) openEvents(at site, systemWide bool) error {
+func (s *Session) openEvents(at eventTarget, systemWide bool) error {
 	leader := -1
 	for i := range s.plan.Attrs {
 		a := &s.plan.Attrs[i]
@@ -170,8 +154,8 @@ func (s *Session) openEvents(at site, systemWide bool) error {
 	return nil
 }
 
-// openEvent steps the precision down as far as the plan allows, and notes it.
-func (s *Session) openEvent(i int, at site, leader int) (int, error) {
+// openEvent opens an attr of the plan. While the kernel refuses, it lowers precise_ip down to MinPrecise, and notes that.
+func (s *Session) openEvent(i int, at eventTarget, leader int) (int, error) {
 	a := &s.plan.Attrs[i]
 	for asked := a.Precise; ; a.Precise-- {
 		attr := s.features.eventAttr(&s.cfg, a)
@@ -190,7 +174,7 @@ func (s *Session) openEvent(i int, at site, leader int) (int, error) {
 	}
 }
 
-func (s *Session) open(attr *unix.PerfEventAttr, role int, at site, leader int) (int, error) {
+func (s *Session) open(attr *unix.PerfEventAttr, role int, at eventTarget, leader int) (int, error) {
 	if at.inherit {
 		attr.Bits |= unix.PerfBitInherit
 	}
@@ -219,30 +203,3 @@ func (s *Session) redirect(fd, layout int, to *mergeInput) error {
 	}
 	return nil
 }
-
-// closeFrom closes the descriptors from an index on.
-func (s *Session) closeFrom(first int) {
-	for _, d := range s.descriptors[first:] {
-		if !s.isClosed(d) {
-			_ = s.kernel.Close(d.fd)
-		}
-	}
-	s.descriptors = s.descriptors[:first]
-}
-
-// control sends ENABLE or DISABLE to the descriptors that match.
-func (s *Session) control(request uint, match func(descriptor) bool) error {
-	for _, d := range s.descriptors {
-		if !match(d) || isEvent(d) && !d.twin && s.plan.Attrs[d.attr].Follows {
-			continue
-		}
-		if err := s.kernel.Ioctl(d.fd, request, 0); err != nil {
-			return fmt.Errorf("cannot start or stop an event: %w", err)
-		}
-	}
-	return nil
-}
-
-func isEvent(d descriptor) bool     { return d.attr >= 0 }
-func isReference(d descriptor) bool { return d.attr == reference }
-func isTracker(d descriptor) bool   { return d.attr == tracker }

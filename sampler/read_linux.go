@@ -15,8 +15,8 @@ import (
 const (
 	// idleWait bounds how stale the records of a quiet target get.
 	idleWait = time.Second
-	// After a mapping or a fork has woken us, more of them wait this long, so
-	// that a storm of processes is read in batches.
+	// After a mapping or a fork has woken us, the tracking rings are left out of
+	// the poll for this long, so that a storm of processes is read in batches.
 	trackingRest = 2 * time.Millisecond
 )
 
@@ -41,7 +41,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 	deliverSleeper := func(r record.Record) { deliver(r, anyCPU) }
 	fds, wait := all, idleWait
 	for ctx.Err() == nil {
-		if err := s.kernel.Poll(fds, s.watch.limit(wait)); err != nil {
+		if err := s.kernel.Poll(fds, s.sleepers.limit(wait)); err != nil {
 			return err
 		}
 		if fds[0].Revents != 0 {
@@ -51,7 +51,7 @@ func (s *Session) Read(ctx context.Context, yield func(record.Record)) error {
 		if s.trackingPending() {
 			fds, wait = wakeAndSamples, rest
 		}
-		if err := errors.Join(drain(), s.watch.lookIfDue(drain, deliverSleeper)); err != nil {
+		if err := errors.Join(drain(), s.sleepers.lookIfDue(drain, deliverSleeper)); err != nil {
 			return err
 		}
 		s.reviewCopies()
@@ -84,7 +84,7 @@ func (s *Session) Flush(yield func(record.Record)) error {
 	}
 	s.reportLostTracking(lostTracking(readings), yield)
 	if s.cfg.sampling() {
-		s.watch.yieldPauses(now, yield)
+		s.sleepers.yieldPauses(now, yield)
 		yield(s.status(now))
 	}
 	totals, pending := s.sum(readings, anyCPU), s.merger.pendingSamples(len(s.plan.Attrs))
@@ -109,77 +109,4 @@ func countSince(c, before record.Count) record.Count {
 	c.TwinValue -= before.TwinValue
 	c.TwinRunning -= before.TwinRunning
 	return c
-}
-
-// deliverer yields the records of the processes that ran before us. It returns
-// the function that completes each record of the rings and yields it.
-func (s *Session) deliverer(yield func(record.Record)) func(record.Record, int) {
-	for _, r := range s.existing {
-		s.watch.observe(r, yield)
-		yield(r)
-	}
-	s.existing = nil
-	tick := timerTick()
-	return func(r record.Record, cpu int) {
-		if s.watch != nil {
-			s.governCopies(r)
-			s.watch.observe(r, yield)
-		}
-		switch r := r.(type) {
-		case *record.Sample:
-			r.CPU = int32(cpu)
-			s.hideKernelAddress(r)
-			if r.InstructionLatency != 0 { // the threshold applies to this one, and older cores give no other
-				r.Latency = r.InstructionLatency
-			}
-			if s.reread != nil {
-				s.rereadOnce(r.PID, yield)
-			}
-		case *record.Sleeper:
-			if s.reread != nil {
-				s.rereadOnce(r.Sample.PID, yield)
-			}
-		case *record.Switch:
-			if r.Attr == s.switchLayout() {
-				s.deliverSwitch(r, yield)
-				return
-			}
-		case *record.Mmap:
-			r.Date = time.Now().Add(time.Duration(r.Time - s.clock.now()))
-		case *record.Throttle:
-			r.Tick, s.throttled = tick, true
-		case *record.Lost:
-			s.deliverLost(r, yield)
-			return
-		case *record.Exit:
-			if r.PID == r.TID {
-				delete(s.reread, r.PID)
-			}
-		}
-		yield(r)
-	}
-}
-
-// rereadOnce describes a process from /proc, unless that was done since tracking records were last lost.
-func (s *Session) rereadOnce(pid int32, yield func(record.Record)) {
-	if !s.reread[pid] {
-		s.reread[pid] = true
-		s.proc.Describe(int(pid), s.cfg.wantsData(), yield)
-	}
-}
-
-// describeExisting notes the processes that run now. Changes from here on reach us as records.
-func (s *Session) describeExisting(since uint64) {
-	pids := s.pids
-	if s.cfg.cpuWide() {
-		pids = s.proc.Processes()
-	}
-	for _, pid := range pids {
-		s.proc.Describe(pid, s.cfg.wantsData(), func(r record.Record) {
-			if comm, ok := r.(*record.Comm); ok {
-				comm.Time = since // where a timeline starts
-			}
-			s.existing = append(s.existing, r)
-		})
-	}
 }

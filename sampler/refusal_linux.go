@@ -21,8 +21,8 @@ type refusal struct {
 func (r *refusal) Error() string { return r.message }
 func (r *refusal) Unwrap() error { return r.errno }
 
-// explain words a refusal to open an attr; nil stands for our own dummy events.
-func (s *Session) explain(err error, a *event.Attr, at site) error {
+// explain adds cause and way out to an error of perf_event_open. a is nil for our own dummy events.
+func (s *Session) explain(err error, a *event.Attr, at eventTarget) error {
 	subject := "cannot open a perf event"
 	if a == nil {
 		a = &event.Attr{}
@@ -32,7 +32,7 @@ func (s *Session) explain(err error, a *event.Attr, at site) error {
 	return &refusal{subject + ": " + s.cause(err, a, at), err}
 }
 
-func (s *Session) cause(err error, a *event.Attr, at site) string {
+func (s *Session) cause(err error, a *event.Attr, at eventTarget) string {
 	errno, _ := errors.AsType[unix.Errno](err)
 	switch {
 	case errno == unix.EACCES:
@@ -71,7 +71,7 @@ func (s *Session) cause(err error, a *event.Attr, at site) string {
 	return fmt.Sprintf("%v; hwprof doctor shows what this machine allows", err)
 }
 
-func (s *Session) permissionCause(a *event.Attr, at site) string {
+func (s *Session) permissionCause(a *event.Attr, at eventTarget) string {
 	paranoid := s.cfg.Machine.Paranoid
 	needed, what := 2, "measuring your own programs"
 	switch {

@@ -20,16 +20,16 @@ type ring struct {
 	data    []byte // its length is a power of two
 
 	head, tail  uint64 // the unread part, as of the last loadHead
-	writtenTail uint64 // what the kernel has been told
+	writtenTail uint64 // the value of data_tail
 	peak        uint64 // the most bytes that loadHead has found in use
 	joined      []byte // holds a record that wraps around
-	// rescued has the unread records before writtenTail: see rescuer.
-	rescued []rescuedPart
+	// spilled has the unread records before writtenTail: see spiller.
+	spilled []spilledPart
 
-	// Where largestRecord is set, overflows lists those that lie ahead of the tail.
-	largestRecord int
-	clock         *clock // set with largestRecord
-	overflows     []overflow
+	// For WAIT, largestRecord is set, and overflows lists the possible losses ahead of the tail.
+	largestRecord  int
+	clock          *clock // set with largestRecord
+	possibleLosses []possibleLoss
 }
 
 const headerSize = 8 // of struct perf_event_header
@@ -51,15 +51,15 @@ func (r *ring) loadHead() {
 // writeTail gives what has been read back to the kernel. The atomic store keeps
 // our reads of those records before the store, after which they may be overwritten.
 func (r *ring) writeTail() {
-	if len(r.rescued) > 0 { // the kernel has been told of more
-		r.dropRescued()
+	if len(r.spilled) > 0 { // data_tail is past the spilled records already
+		r.dropSpilled()
 		return
 	}
 	before := r.writtenTail
 	r.writtenTail = r.tail
 	atomic.StoreUint64(&r.meta.Data_tail, r.tail)
 	if r.largestRecord != 0 {
-		r.noteOverflow(before)
+		r.noteIfFull(before)
 	}
 }
 
@@ -77,7 +77,7 @@ func (r *ring) cameWithin(room int) bool {
 // 8 bytes, so a header never wraps.
 func (r *ring) sizeAt(position uint64) uint64 {
 	const sizeField = 6
-	header := r.rescuedAt(position)
+	header := r.spilledAt(position)
 	if header == nil {
 		header = r.data[position&uint64(len(r.data)-1):]
 	}
@@ -87,7 +87,7 @@ func (r *ring) sizeAt(position uint64) uint64 {
 // recordAt returns the record at a position, which is valid until the next call.
 func (r *ring) recordAt(position uint64) []byte {
 	offset, size := position&uint64(len(r.data)-1), r.sizeAt(position)
-	moved := r.rescuedAt(position)
+	moved := r.spilledAt(position)
 	if moved != nil {
 		return moved[:size]
 	}
@@ -103,7 +103,7 @@ func (r *ring) recordAt(position uint64) []byte {
 // because data_tail shares a cache line with data_head.
 func (r *ring) advance(size int) {
 	r.tail += uint64(size)
-	if len(r.rescued) > 0 || r.tail-r.writtenTail >= uint64(len(r.data))/16 {
+	if len(r.spilled) > 0 || r.tail-r.writtenTail >= uint64(len(r.data))/16 {
 		r.writeTail()
 	}
 }

@@ -31,8 +31,8 @@ type Session struct {
 	rings       map[int]cpuRings // by CPU
 	ringLimit   int              // the size to which the limit on locked memory cut the rings, or 0
 	merger      merger
-	wake        *os.File    // an eventfd that interrupts a poll
-	watch       *sleepWatch // nil without WAIT
+	wake        *os.File       // an eventfd that interrupts a poll
+	sleepers    *sleeperPoller // nil without WAIT
 	copies      copyGovernor
 
 	pids   []int
@@ -86,7 +86,7 @@ func (s *Session) start() error {
 	s.features.perfClock, s.features.twoContexts = s.merger.spe != nil, hasTwoContexts()
 	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
-		return s.explain(err, nil, site{})
+		return s.explain(err, nil, eventTarget{})
 	}
 	s.wake = os.NewFile(uintptr(wake), "eventfd")
 	if s.cfg.sampling() {
@@ -99,8 +99,8 @@ func (s *Session) start() error {
 			return err
 		}
 		s.merger.decoder = record.NewDecoder(s.layouts()) // what a sample holds depends on the size of the rings
-		if s.cfg.needsRescuer() {
-			s.merger.rescuer = &rescuer{merger: &s.merger}
+		if s.cfg.needsSpiller() {
+			s.merger.spiller = &spiller{merger: &s.merger}
 		}
 	}
 	if err := s.openSystemWide(); err != nil {
@@ -112,7 +112,7 @@ func (s *Session) start() error {
 	case len(s.cfg.PIDs) > 0:
 		err = s.attachAll()
 	case s.cfg.CallingThread:
-		err = s.openAll(site{}, site{})
+		err = s.openAll(eventTarget{}, eventTarget{})
 	default:
 		s.flushedTimes.known = true // the command starts from 0
 		return s.launch()
@@ -123,11 +123,11 @@ func (s *Session) start() error {
 	return s.join()
 }
 
-// join starts events on work that is already running.
+// join enables the events on a target that is already running.
 func (s *Session) join() error {
 	since := s.clock.now()
 	tracks := func(d descriptor) bool { return isTracker(d) || isSwitchReporter(d) && !s.switchesEnded }
-	if err := s.twice(func() error { return s.control(unix.PERF_EVENT_IOC_ENABLE, tracks) }); err != nil {
+	if err := s.sendTwice(func() error { return s.control(unix.PERF_EVENT_IOC_ENABLE, tracks) }); err != nil {
 		return err
 	}
 	if s.cfg.sampling() {
@@ -146,7 +146,7 @@ func (s *Session) join() error {
 	return nil
 }
 
-// layouts has one entry per attr of the plan, then the tracker's and the switch reporter's.
+// layouts has one entry per attr of the plan, then the tracker's, the switch reporter's and the long copier's.
 func (s *Session) layouts() (layouts []record.Layout) {
 	for i := range s.plan.Attrs {
 		attr := s.features.eventAttr(&s.cfg, &s.plan.Attrs[i])
@@ -180,7 +180,8 @@ func (s *Session) awaitEnd() {
 // asked, with a note that says so. Give this one to the profile builder.
 func (s *Session) Plan() *event.Plan { return &s.plan }
 
-// Began returns the moment just before the events, unless they were paused, or the command started.
+// Began returns the moment just before the events were enabled or the command started.
+// For a session that starts paused, it is when they would have been.
 func (s *Session) Began() time.Time { return s.began }
 
 // Done is closed when the command, whose ProcessState is then set, or all the
@@ -189,29 +190,21 @@ func (s *Session) Done() <-chan struct{} { return s.done }
 
 // Pause stops counting and sampling.
 func (s *Session) Pause() error {
-	s.watch.notePause(false)
+	s.sleepers.notePause(false)
 	s.merger.spe.setRunning(false)
 	// References stop first and start last, so one runs longer than an event only if that was multiplexed.
-	return s.twice(func() error {
+	return s.sendTwice(func() error {
 		return errors.Join(s.control(unix.PERF_EVENT_IOC_DISABLE, isReference), s.control(unix.PERF_EVENT_IOC_DISABLE, isEvent))
 	})
 }
 
 // Resume starts counting and sampling.
 func (s *Session) Resume() error {
-	defer s.watch.notePause(true)
+	defer s.sleepers.notePause(true)
 	defer s.merger.spe.setRunning(true)
-	return s.twice(func() error {
+	return s.sendTwice(func() error {
 		return errors.Join(s.control(unix.PERF_EVENT_IOC_ENABLE, isEvent), s.control(unix.PERF_EVENT_IOC_ENABLE, isReference))
 	})
-}
-
-// twice sends an ioctl twice: a thread cloned during PERF_EVENT_IOC_ENABLE or _DISABLE can inherit the old state.
-func (s *Session) twice(flip func() error) error {
-	if err := flip(); err != nil || s.cfg.cpuWide() || s.cfg.CallingThread {
-		return err
-	}
-	return flip()
 }
 
 // Run yields records until the target ends or ctx is done. It then stops the

@@ -24,7 +24,7 @@ const speRest = 20 * time.Millisecond
 const usualAuxSize = 4 << 20
 
 // A speSource reads Arm's SPE, which writes to an AUX area beside a ring. That
-// ring gets the attr's switches, which say whose records those are.
+// ring gets PERF_RECORD_SWITCH, which tells the thread of each SPE record.
 type speSource struct {
 	session *Session
 	attr    int
@@ -54,7 +54,7 @@ func newSPESource(s *Session) *speSource {
 	return &speSource{session: s, attr: attr, buffers: map[int]*auxBuffer{}, running: !s.cfg.Paused}
 }
 
-// mapBuffers gives each CPU a buffer with an owner in our own process, as mapRing does.
+// mapBuffers maps each CPU's buffer from an event on our own process, as mapRing does.
 func (p *speSource) mapBuffers(size int) error {
 	s, a := p.session, &p.session.plan.Attrs[p.attr]
 	if s.cfg.RingSize == 0 {
@@ -68,15 +68,15 @@ func (p *speSource) mapBuffers(size int) error {
 		attr := s.features.eventAttr(&s.cfg, a)
 		fd, err := s.kernel.Open(&attr, os.Getpid(), cpu, -1, 0)
 		if err != nil {
-			return s.explain(err, a, site{})
+			return s.explain(err, a, eventTarget{})
 		}
 		if err := p.mapBuffer(fd, cpu, true); err != nil {
 			return err
 		}
 	}
 	if s.cfg.cpuWide() {
-		// The kernel allows no other SPE event beside one for a whole CPU, so that must own
-		// its buffer. These have shown which size the limit on locked memory allows.
+		// The kernel allows no other SPE event beside a CPU-wide one, so connect maps the buffer from
+		// that event itself. Mapping these only showed which size the limit on locked memory allows.
 		p.unmapBuffers()
 	}
 	return nil
@@ -108,7 +108,8 @@ func (p *speSource) mapBuffer(fd, cpu int, owned bool) error {
 	return nil
 }
 
-// readClock starts the trace, from the first control page. An owner's page never changes, since it never runs.
+// readClock makes the trace, with the conversion of timestamps in the first perf_event_mmap_page.
+// That needs no seqlock: the kernel updates the page only when its event runs, which has not happened.
 func (p *speSource) readClock(page *unix.PerfEventMmapPage) error {
 	const hasTimeZero, isShort = 1 << 4, 1 << 5 // cap_user_time_zero and cap_user_time_short
 	switch {
@@ -174,8 +175,8 @@ func (p *speSource) setRunning(running bool) {
 
 // collect moves all that the hardware has written into the trace.
 //
-// The driver publishes records only when half the buffer is full or the event stops. They would
-// then come long after the mappings of their time had gone, so each event is stopped for a
+// The driver moves aux_head only when half the buffer is full or the event stops. Records would
+// then come long after the mappings of their time had gone, so each event is disabled for a
 // moment. Starting it again also revives one that the kernel disabled for a full buffer.
 func (p *speSource) collect() error {
 	p.mu.Lock()
@@ -186,7 +187,7 @@ func (p *speSource) collect() error {
 			continue
 		}
 		b := p.buffers[d.cpu]
-		p.take(b) // makes room, lest the event be disabled again as it starts
+		p.take(b) // makes room, or the kernel would disable the event again at once
 		if !p.running {
 			continue
 		}
@@ -217,7 +218,7 @@ func (p *speSource) yieldBefore(time uint64, yield func(r record.Record, cpu int
 	p.trace.YieldBefore(time, func(s *record.Sample) { yield(s, int(s.CPU)) })
 }
 
-// yieldUpTo yields the samples that are older than one of the kernel's records, and takes note of that.
+// yieldUpTo yields the samples that are older than one of the kernel's records, and then shows the trace that record.
 func (p *speSource) yieldUpTo(raw []byte, yield func(r record.Record, cpu int)) {
 	decoder := p.session.merger.decoder
 	p.yieldBefore(decoder.Time(raw), yield)

@@ -12,7 +12,7 @@ import (
 
 const (
 	// autoStackSize holds nearly all stacks of interpreters, compilers and databases.
-	// Twice that would slow a Go program by over 1%, since there the kernel finds no end of the stack to stop at.
+	// Twice that would slow a Go program by over 1%: its stacks lie in its heap, so the kernel always copies the full size.
 	autoStackSize = 32 << 10
 	maxStackSize  = 1<<16 - 8 // the kernel's limit
 )
@@ -69,8 +69,8 @@ func (c *Config) stackSize() int {
 func (c *Config) stackSizeFor(a *event.Attr) int {
 	const (
 		usualDelay = 100 * time.Millisecond
-		// An ordinary user's rings are 512K on a machine with many CPUs, where the reader
-		// seldom waits. Whole stacks are worth a shorter reserve there, at the default rates.
+		// An ordinary user's rings are only 512K on a machine with many CPUs, but there the reader
+		// seldom waits for one. So at the default rates we allow for a shorter delay, to get whole stacks.
 		shortDelay  = 12 * time.Millisecond
 		defaultRate = 2000
 		// A copy this small would reach hardly further than the leaf's caller.

@@ -17,7 +17,7 @@ func (f features) twinAttr(cfg *Config, a event.Attr) unix.PerfEventAttr {
 }
 
 // openTwin opens an attr's twin. The recording can do without it, so a refusal is no error.
-func (s *Session) openTwin(i int, at site) {
+func (s *Session) openTwin(i int, at eventTarget) {
 	attr := s.features.twinAttr(&s.cfg, s.plan.Attrs[i])
 	if _, err := s.open(&attr, i, at, -1); err == nil {
 		s.descriptors[len(s.descriptors)-1].twin = true
@@ -36,7 +36,7 @@ func (s *Session) dropCrowdingTwins() {
 	defer runtime.UnlockOSThread()
 	defer s.closeFrom(len(s.descriptors))
 	s.openOnThisThread()
-	_ = s.control(unix.PERF_EVENT_IOC_ENABLE, isEvent) // a failure leaves the times 0, which decide nothing
+	_ = s.control(unix.PERF_EVENT_IOC_ENABLE, isEvent) // a failure leaves the times 0, and so keeps the twins
 	readings, _ := s.readAll()
 
 	ran, waited := map[string]bool{}, map[string]bool{} // by PMU; on a hybrid CPU only one can run
@@ -52,9 +52,9 @@ func (s *Session) dropCrowdingTwins() {
 	}
 }
 
-// openOnThisThread opens the hardware attrs and their twins. The real opening reports what is refused.
+// openOnThisThread opens the hardware attrs and their twins. It ignores refusals, which opening them on the target reports.
 func (s *Session) openOnThisThread() {
-	here, leader := site{cpu: -1}, -1
+	here, leader := eventTarget{cpu: -1}, -1
 	for i, a := range s.plan.Attrs {
 		if !a.Follows {
 			leader = -1

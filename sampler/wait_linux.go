@@ -16,7 +16,7 @@ const shortCopySize = 320
 
 func (c *Config) waits() bool { return c.Plan.WaitAttr() >= 0 }
 
-// checkWait refuses the targets whose threads can run where we get no record of it, which would look like a wait.
+// checkWait refuses targets that are CPUs. A thread's time on any other CPU would look like a wait.
 func (c *Config) checkWait() error {
 	if c.waits() && (c.cpuWide() || len(c.CPUs) > 0) {
 		return errors.New("WAIT follows threads from CPU to CPU, so it cannot be combined with -a, -C or --cgroup; name a program, or use -p PID")
@@ -70,5 +70,5 @@ func (s *Session) prepareWait() {
 	}
 	denied := errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM)
 	a.SwitchesOnly = denied && !a.Kernel
-	s.watch = newSleepWatch(&s.clock, s.proc, &s.cfg, i, a.SwitchesOnly)
+	s.sleepers = newSleeperPoller(&s.clock, s.proc, &s.cfg, i, a.SwitchesOnly)
 }

@@ -12,12 +12,7 @@ import (
 // So WAIT's own event copies little, and a second event on the same switches copies
 // more, but is only on while they are rare.
 
-// longCopier is the role of a descriptor of that second event.
-const longCopier = -4
-
-func isLongCopier(d descriptor) bool { return d.attr == longCopier }
-
-// longCopyLayout is the decoder's index for its records.
+// longCopyLayout is the decoder's index for the records of that second event, the long copier.
 func (s *Session) longCopyLayout() int { return s.switchLayout() + 1 }
 
 const (
@@ -26,11 +21,12 @@ const (
 	floodWindow   = uint64(10 * time.Millisecond)
 	// calmTime is how long after a flood the long copies return.
 	calmTime = uint64(500 * time.Millisecond)
-	// startTime passes without them, since we are then slow over the first sample in each file.
+	// They are off for the first startTime too, when the reader is slow because it has to open each file.
 	startTime = 30 * time.Millisecond
 )
 
-// longCopySize leaves the ring room for the start of a flood. It is 0 where WAIT has no second event.
+// longCopySize is the long copier's sample_stack_user, or 0 where WAIT has none. It is small
+// enough that the ring holds the start of a flood, until we have read that and disabled the event.
 func (c *Config) longCopySize() int {
 	const samplesInRing, least, most = 2048, 1 << 10, 8 << 10
 	if c.waitStackSize() == 0 || c.CallGraph == DWARF || c.StackSize != 0 {
@@ -47,7 +43,7 @@ func (s *Session) longCopyAttr() unix.PerfEventAttr {
 }
 
 // openLongCopier opens the second event beside WAIT's own.
-func (s *Session) openLongCopier(at site) error {
+func (s *Session) openLongCopier(at eventTarget) error {
 	if s.cfg.longCopySize() == 0 || s.plan.Attrs[s.plan.WaitAttr()].SwitchesOnly {
 		return nil
 	}
@@ -75,10 +71,10 @@ func (s *Session) governCopies(r record.Record) {
 	switch r := r.(type) {
 	case *record.Sample:
 		if r.Attr == s.longCopyLayout() {
-			r.Attr = s.watch.attr
+			r.Attr = s.sleepers.attr
 		}
 	case *record.Switch:
-		if r.Attr != s.watch.attr || !r.Out {
+		if r.Attr != s.sleepers.attr || !r.Out {
 			return
 		}
 		if r.Time > g.windowStart+floodWindow {
@@ -94,11 +90,11 @@ func (s *Session) governCopies(r record.Record) {
 
 // reviewCopies turns the long copies on after a flood or a pause, and off for a pause.
 func (s *Session) reviewCopies() {
-	if s.watch == nil {
+	if s.sleepers == nil {
 		return
 	}
 	calm := time.Since(s.began) > startTime && s.clock.now() > s.copies.lastFlood+calmTime
-	s.setLongCopies(calm && !s.watch.paused)
+	s.setLongCopies(calm && !s.sleepers.paused)
 }
 
 func (s *Session) setLongCopies(on bool) {
@@ -109,6 +105,6 @@ func (s *Session) setLongCopies(on bool) {
 	if on {
 		request = unix.PERF_EVENT_IOC_ENABLE
 	}
-	_ = s.twice(func() error { return s.control(request, isLongCopier) }) // WAIT is right in either state
+	_ = s.sendTwice(func() error { return s.control(request, isLongCopier) }) // WAIT is right in either state
 	s.copies.on = on
 }

@@ -17,7 +17,7 @@ type core struct {
 	shape    shape
 	events   []string // the clock is first
 	inputs   []metric.Input
-	formulas []*compiled // by place; nil for a rest, and where the design has none
+	formulas []*compiled // by node; nil for a rest, and where the design has none
 	replace  []standIn
 }
 
@@ -121,7 +121,7 @@ func (c *core) applyStandIns(counts []float64) {
 	}
 }
 
-// explain returns the formula of a place, and below it every term down to the events.
+// explain returns the formula of a node, and below it every term down to the events.
 func (c *core) explain(i int) string {
 	lines := []string{c.shape[i].term}
 	for n, term := range c.formulas[i].terms {
@@ -144,7 +144,7 @@ func (c *core) apply(counts, raw []float64) {
 	}
 }
 
-// divide writes each place's fraction of its parent to split. Siblings'
+// divide writes each node's fraction of its parent to split. Siblings'
 // fractions are not negative and add up to 1.
 func (c *core) divide(raw, split []float64) {
 	split[0] = 1
@@ -174,7 +174,7 @@ func (c *core) divide(raw, split []float64) {
 
 const roundingError = 1e-9
 
-// claims returns a place's share of the root, and the sum of its measured children's.
+// claims returns a node's share of the root, and the sum of its measured children's.
 func (c *core) claims(i int, raw []float64) (whole, sum float64, complete bool) {
 	whole, complete = raw[i], true
 	if i == 0 {

@@ -38,7 +38,7 @@ func (m *Model) Derive(p *profile.Profile) (*Node, error) {
 	var clocks []string
 	for _, r := range readings {
 		if r.measured[0] {
-			l := newLayout(r, inputs, slices.IndexFunc(p.Pprof.SampleType, isSampleCount))
+			l := newCodeIndex(r, inputs, slices.IndexFunc(p.Pprof.SampleType, isSampleCount))
 			l.solve()
 			samples = w.appendDerived(samples, l)
 			clocks = append(clocks, p.Pprof.SampleType[r.columns[0]].Type)
@@ -56,7 +56,7 @@ func (m *Model) Derive(p *profile.Profile) (*Node, error) {
 func isSampleCount(t *pprof.ValueType) bool { return t.Type == schema.Samples }
 
 // readProfile evaluates each core type on the profile's totals.
-func (m *Model) readProfile(p *profile.Profile, inputs []*pprof.Sample) ([]*reading, error) {
+func (m *Model) readProfile(p *profile.Profile, inputs []*pprof.Sample) ([]*evaluation, error) {
 	totals := make([]Count, len(p.Pprof.SampleType))
 	for _, s := range inputs {
 		for i, value := range s.Value {
@@ -77,7 +77,7 @@ func (m *Model) readProfile(p *profile.Profile, inputs []*pprof.Sample) ([]*read
 		totals[i].Event, runs[i] = total.Event.Event, total.Measured
 	}
 	table := m.table(totals)
-	var readings []*reading
+	var readings []*evaluation
 	for _, c := range m.cores {
 		for i := range table.Counts {
 			table.Counts[i].Measured = totals[i].Name != "" && (runs[i] > 0 || len(p.Runs) == 0)
@@ -94,7 +94,7 @@ func (m *Model) readProfile(p *profile.Profile, inputs []*pprof.Sample) ([]*read
 	return readings, m.checkLevel1(readings)
 }
 
-func (m *Model) checkLevel1(readings []*reading) error {
+func (m *Model) checkLevel1(readings []*evaluation) error {
 	var missing []string
 	for _, r := range readings {
 		for _, i := range m.shape[0].named() {

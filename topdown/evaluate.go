@@ -24,7 +24,7 @@ func (m *Model) Evaluate(measured []Count) *Node {
 	m = m.suitedTo(measured)
 	table := m.table(measured)
 	values := make([]float64, len(m.shape))
-	var readings []*reading
+	var readings []*evaluation
 	for _, c := range m.cores {
 		r := c.read(table)
 		readings = append(readings, r)
@@ -56,8 +56,8 @@ func (m *Model) table(measured []Count) *counts.Table {
 // maxCount is what a 64-bit counter holds.
 const maxCount = 1 << 64
 
-// A reading is the evaluation of one core type on the counts of a whole table.
-type reading struct {
+// An evaluation is the evaluation of one core type on the counts of a whole table.
+type evaluation struct {
 	*core
 	columns    []int // for each event, its place in the table, or -1
 	counts     []float64
@@ -65,9 +65,9 @@ type reading struct {
 	measured   []bool
 }
 
-func (c *core) read(table *counts.Table) *reading {
+func (c *core) read(table *counts.Table) *evaluation {
 	n := len(c.shape)
-	r := &reading{core: c, raw: make([]float64, n), split: make([]float64, n), measured: make([]bool, n)}
+	r := &evaluation{core: c, raw: make([]float64, n), split: make([]float64, n), measured: make([]bool, n)}
 	var kind metric.Kind
 	r.columns, kind = metric.Locate(table, c.inputs)
 	for i, column := range r.columns {
@@ -89,13 +89,13 @@ func (c *core) read(table *counts.Table) *reading {
 }
 
 // hasResult lets the part of a parent that is 0 be 0, though its formula divides by 0.
-func (r *reading) hasResult(i int) bool {
+func (r *evaluation) hasResult(i int) bool {
 	parent := r.shape[i].parent
 	return !math.IsNaN(r.raw[i]) || r.formulas[i] != nil && len(r.missing(i)) == 0 && r.split[parent] == 0
 }
 
-// missing returns the events that a place and its parents lack.
-func (r *reading) missing(i int) []string {
+// missing returns the events that a node and its parents lack.
+func (r *evaluation) missing(i int) []string {
 	var names []string
 	if i > 0 {
 		names = r.missing(r.shape[i].parent)
@@ -119,8 +119,8 @@ func appendNew(list []string, more ...string) []string {
 // tolerance is how far, as a share of the root, children may miss their parent without a note.
 const tolerance = 0.05
 
-// note says what is odd about a place.
-func (r *reading) note(i int) string {
+// note says what is odd about a node.
+func (r *evaluation) note(i int) string {
 	p := r.shape[i]
 	switch {
 	case r.formulas[i] == nil:
@@ -135,8 +135,8 @@ func (r *reading) note(i int) string {
 	return cmp.Or(r.adjustment(i), r.gaps[p.term])
 }
 
-// adjustment says how a place departs from what the formulas gave, or is "".
-func (r *reading) adjustment(i int) string {
+// adjustment says how a node departs from what the formulas gave, or is "".
+func (r *evaluation) adjustment(i int) string {
 	if r.formulas[i] == nil || !r.measured[i] {
 		return ""
 	}
@@ -155,8 +155,8 @@ func (r *reading) adjustment(i int) string {
 
 // tree joins the readings of the core types. Those that saw no work are left
 // out, since a program need not run on each.
-func (m *Model) tree(readings []*reading, values []float64) *Node {
-	working := slices.DeleteFunc(slices.Clone(readings), func(r *reading) bool { return !r.measured[0] })
+func (m *Model) tree(readings []*evaluation, values []float64) *Node {
+	working := slices.DeleteFunc(slices.Clone(readings), func(r *evaluation) bool { return !r.measured[0] })
 	if len(working) > 0 {
 		readings = working
 	}
@@ -182,7 +182,7 @@ func (m *Model) tree(readings []*reading, values []float64) *Node {
 	return nodes[0]
 }
 
-func describe(i int, p place, readings []*reading) *Node {
+func describe(i int, p shapeNode, readings []*evaluation) *Node {
 	n := &Node{Name: prefix + p.key, Title: p.title, Level: p.level, About: p.about, Advice: p.advice, Unattributed: p.isRest()}
 	var formulas, notes []string
 	for _, r := range readings {

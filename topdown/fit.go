@@ -7,7 +7,7 @@ type part struct {
 	clock   float64 // the estimate of the clock event
 	samples int64   // how many samples that rests on
 	counts  []float64
-	split   []float64 // each place's fraction of its parent
+	split   []float64 // each node's fraction of its parent
 }
 
 const (

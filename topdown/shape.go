@@ -7,14 +7,15 @@ import (
 
 // A shape is a model's tree, flat, with parents before their children and the
 // root first. Slices of figures are indexed like it.
-type shape []place
+type shape []shapeNode
 
-type place struct {
+// A shapeNode is one node of a shape. Each parent's last child is its rest: what the others leave of it.
+type shapeNode struct {
 	category
 	term     string // the name of its formula; empty for a rest
 	level    int
 	parent   int
-	children []int // the last is the rest: what the others leave
+	children []int
 }
 
 const restWord = "unattributed"
@@ -24,7 +25,7 @@ func newShape(designs []design) shape {
 	s := shape{{term: totalSlots, category: category{key: unitSlots, title: "Pipeline slots",
 		about: "The chances to start a micro-operation: the width of the core, in every cycle."}}}
 	if designs[0].unit() == unitCycles {
-		s[0] = place{term: designs[0].clock, category: category{key: unitCycles, title: "Cycles", about: "The cycles in which the core was not halted."}}
+		s[0] = shapeNode{term: designs[0].clock, category: category{key: unitCycles, title: "Cycles", about: "The cycles in which the core was not halted."}}
 	}
 	s.grow(0, "", designs)
 	return s
@@ -32,7 +33,7 @@ func newShape(designs []design) shape {
 
 func (s *shape) grow(parent int, stem string, designs []design) {
 	add := func(c category, term string) int {
-		*s = append(*s, place{category: c, term: term, level: (*s)[parent].level + 1, parent: parent})
+		*s = append(*s, shapeNode{category: c, term: term, level: (*s)[parent].level + 1, parent: parent})
 		(*s)[parent].children = append((*s)[parent].children, len(*s)-1)
 		return len(*s) - 1
 	}
@@ -47,9 +48,9 @@ func (s *shape) grow(parent int, stem string, designs []design) {
 	}
 }
 
-func (p place) isRest() bool { return p.term == "" }
+func (p shapeNode) isRest() bool { return p.term == "" }
 
 // named returns the children but for the rest.
-func (p place) named() []int { return p.children[:max(0, len(p.children)-1)] }
+func (p shapeNode) named() []int { return p.children[:max(0, len(p.children)-1)] }
 
-func (p place) rest() int { return p.children[len(p.children)-1] }
+func (p shapeNode) rest() int { return p.children[len(p.children)-1] }

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// solve gives every line and stack its split.
-func (l *layout) solve() {
+// solve works out how the slots of every line and stack split over the tree.
+func (l *codeIndex) solve() {
 	small := &function{}
 	for _, f := range l.functions {
 		for _, line := range f.lines {
@@ -25,7 +25,7 @@ func (l *layout) solve() {
 	l.solveFunction(small)
 }
 
-func (l *layout) solveFunction(f *function) {
+func (l *codeIndex) solveFunction(f *function) {
 	f.counts = l.newCounts()
 	var parts []*part
 	for _, line := range f.lines {
@@ -60,7 +60,7 @@ func (l *layout) solveFunction(f *function) {
 
 // solveStacks fits the stacks of a line as the lines of a function are fitted.
 // The stacks with few samples are one part together, whose split becomes the line's.
-func (l *layout) solveStacks(line *line) {
+func (l *codeIndex) solveStacks(line *line) {
 	if line.stacks == nil {
 		return
 	}
@@ -79,7 +79,7 @@ func (l *layout) solveStacks(line *line) {
 // evaluate applies the formulas to a part's own counts. Where they give less
 // of level 1 than they do for the whole profile, the part takes the split of
 // what it belongs to.
-func (l *layout) evaluate(p *part, fallback []float64) {
+func (l *codeIndex) evaluate(p *part, fallback []float64) {
 	var small [64]float64
 	raw := small[:len(l.shape)]
 	p.split = make([]float64, len(l.shape))
@@ -98,7 +98,7 @@ func (l *layout) evaluate(p *part, fallback []float64) {
 	}
 }
 
-func (r *reading) hasAllOfLevel1() bool {
+func (r *evaluation) hasAllOfLevel1() bool {
 	_, sum, complete := r.claims(0, r.raw)
 	return complete && sum > 0
 }

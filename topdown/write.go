@@ -15,7 +15,7 @@ type writer struct {
 	shape   shape
 	types   []*pprof.ValueType
 	from    []int // for each type, its column in the old profile, or -1 if it is derived
-	columns []int // for each place, its column, or -1 if it has no sample type
+	columns []int // for each node, its column, or -1 if it has no sample type
 	same    bool  // the old samples fit the new types
 	totals  []float64
 
@@ -23,7 +23,7 @@ type writer struct {
 	labels map[uint64]map[string][]string
 }
 
-func newWriter(m *Model, old []*pprof.ValueType, readings []*reading) *writer {
+func newWriter(m *Model, old []*pprof.ValueType, readings []*evaluation) *writer {
 	w := &writer{shape: m.shape, totals: make([]float64, len(m.shape)), seed: maphash.MakeSeed(), labels: map[uint64]map[string][]string{}}
 	keep := func(wanted func(*pprof.ValueType) bool) {
 		for i, t := range old {
@@ -32,13 +32,15 @@ func newWriter(m *Model, old []*pprof.ValueType, readings []*reading) *writer {
 			}
 		}
 	}
-	measured := func(i int) bool { return slices.ContainsFunc(readings, func(r *reading) bool { return r.measured[i] }) }
+	measured := func(i int) bool {
+		return slices.ContainsFunc(readings, func(r *evaluation) bool { return r.measured[i] })
+	}
 	keep(func(t *pprof.ValueType) bool { return !IsDerived(t.Type) && !isSampleCount(t) })
 	for i, p := range m.shape {
 		written := measured(i)
 		switch {
 		case p.isRest() && p.parent == 0:
-			written = slices.ContainsFunc(readings, func(r *reading) bool { return r.measured[0] && !r.hasAllOfLevel1() })
+			written = slices.ContainsFunc(readings, func(r *evaluation) bool { return r.measured[0] && !r.hasAllOfLevel1() })
 		case p.isRest():
 			written = slices.ContainsFunc(m.shape[p.parent].named(), measured)
 		}
@@ -80,7 +82,7 @@ func (w *writer) allocate(n int) []*pprof.Sample {
 	return pointers
 }
 
-func (w *writer) appendDerived(samples []*pprof.Sample, l *layout) []*pprof.Sample {
+func (w *writer) appendDerived(samples []*pprof.Sample, l *codeIndex) []*pprof.Sample {
 	const maxSlots = 1 << 62
 	derived := w.allocate(len(l.carriers))
 	values := make([]int64, len(w.shape))

@@ -57,7 +57,7 @@ func (f *recordFlags) register(cmd *cobra.Command) {
 	addBlameFlag(cmd, &o.Blame)
 	flags.Func("labels", "label samples with any of `pid,tid,cpu`", labelSetter(&o.Labels))
 	flags.Func("timeline", "label samples with their time, in steps of `STEP`, such as 10ms", timeSetter(&o.Timeline))
-	flags.Func("every", "write one profile for each `PERIOD`, such as 60s", timeSetter(&o.Period))
+	flags.Func("every", "write one profile for each `PERIOD`, such as 60s", timeSetter(&o.Interval))
 	flags.IntVarP(&o.Repeat, "repeat", "r", 1, "run the program `N` times, so that diff knows the spread between runs")
 	flags.StringVar(&o.Control, "control", "", "read the words pause and resume from `FIFO`")
 	flags.StringVar(&o.ControlAck, "control-ack", "", "write ack to `FIFO` once each of those has taken effect")

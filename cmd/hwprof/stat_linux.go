@@ -52,7 +52,7 @@ could not be run.`,
 		if _, err := strconv.Atoi(s); err == nil { // as perf stat takes it
 			s += "ms"
 		}
-		return timeSetter(&f.options.Period)(s)
+		return timeSetter(&f.options.Interval)(s)
 	})
 	flags.BoolVar(&f.options.Sampler.PerCPU, "per-cpu", false, "also print the counts of each CPU")
 	return cmd

@@ -11,13 +11,13 @@ import (
 // FromRuns sums the events of a profile's runs. m is the machine that they were recorded on.
 func FromRuns(runs []profile.Run, m *event.Machine) *Table {
 	t := &Table{Origin: Recorded, Budget: BudgetOf(runs)}
-	timed, leftovers := true, 0
+	timed, counters := true, 0
 	for _, run := range runs {
 		timed = timed && run.CPUTime > 0
 		if run.Source != profile.Simulated { // whose time is not the program's
 			t.Elapsed += float64(run.Elapsed) / 1e9
 		}
-		leftovers += run.Threads * run.CPUs
+		counters += run.Threads * run.CPUs
 		t.CPUTime += float64(run.CPUTime) / 1e9
 		t.Command, t.TargetFlags = run.Command, run.Target
 		if len(run.Target) > 0 && run.Target[0] == "-p" {
@@ -33,7 +33,7 @@ func FromRuns(runs []profile.Run, m *event.Machine) *Table {
 	}
 	for _, total := range totals {
 		c := total.count()
-		c.Sampling.Leftovers = leftovers
+		c.Sampling.Counters = counters
 		if total.Runs < most {
 			c.Scope.Runs = total.Runs
 		}

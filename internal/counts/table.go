@@ -77,9 +77,9 @@ type Sampling struct {
 	LostOutsideRing, StreamSamples uint64
 	RingLimit                      int
 	Throttling                     profile.Throttling
-	// Leftovers is how many times the count can have stayed below the SAV:
-	// once for each thread on each CPU. It is 0 when unknown.
-	Leftovers int
+	// Counters is how many counters may each have ended below the SAV, with events
+	// that no sample stands for: one for each thread on each CPU. It is 0 when unknown.
+	Counters int
 }
 
 // Weight returns the number of events that one more sample would stand for.

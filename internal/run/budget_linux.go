@@ -15,28 +15,29 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// A budgetKeeper feeds a run's tracker, and keeps what that costs small. It is
-// the session's Observer. A nil one, for a run without a budget, does nothing.
+// A budgetKeeper works out a run's profile.Budget: how long its threads ran, waited for a CPU and
+// were blocked. It feeds a threadtime.Tracker with switch records, as the session's Observer, and
+// with readings of /proc. A nil one, for a run without a budget, does nothing.
 type budgetKeeper struct {
 	proc procfs.FS
 
-	mu        sync.Mutex // the gate and the program's end come from other goroutines
+	mu        sync.Mutex // pauses and the program's end come from other goroutines
 	tracker   *threadtime.Tracker
 	allowance threadtime.Allowance
-	following bool // switch records come
+	following bool // the session still reports switches
 	began     time.Time
 	pause     time.Duration // between readings
 	nextPoll  time.Time
 }
 
-// newBudgetKeeper returns a keeper that is held until begin, so that a program that ends at once waits for its tracker.
+// newBudgetKeeper returns a keeper whose lock is held until begin. A program may end at once, and Exited must then wait for the tracker.
 func newBudgetKeeper(proc procfs.FS) *budgetKeeper {
 	k := &budgetKeeper{proc: proc}
 	k.mu.Lock()
 	return k
 }
 
-// begin follows the start of a session with this configuration.
+// begin makes the tracker, once the session has started.
 func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
 	if k == nil {
 		return
@@ -73,7 +74,7 @@ func recordTime() uint64 {
 }
 
 func (k *budgetKeeper) add(r record.Record) {
-	_, ofWait := r.(*record.Switch) // ours come through Switched
+	_, ofWait := r.(*record.Switch) // these are WAIT's; ours come through Switched
 	if k == nil || ofWait {
 		return
 	}
@@ -136,15 +137,15 @@ func (k *budgetKeeper) poll() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	const longestInRing = 2 * time.Second
-	k.tracker.Advance(recordTime() - uint64(longestInRing)) // a target that is idle has no records to do it
+	k.tracker.Advance(recordTime() - uint64(longestInRing)) // an idle target has no records that would advance it
 	threads := k.tracker.Threads(false)
 	k.read(threads...)
 	k.schedulePoll(len(threads), k.tracker.Doubt())
 }
 
-// schedulePoll spaces the readings by the age of the run, so that no more than a
-// fiftieth of a thread's life follows its last one. While they add next to
-// nothing to the switch records, each pause is twice the last.
+// schedulePoll sets the time of the next reading of /proc. What a thread does after its last reading
+// may stay unknown, so the pause is a fiftieth of the run's age. While the switch records
+// leave next to nothing in doubt, each pause is twice the last instead.
 func (k *budgetKeeper) schedulePoll(threads int, doubt time.Duration) {
 	const (
 		shortest, longest = 20 * time.Millisecond, time.Second
@@ -159,7 +160,7 @@ func (k *budgetKeeper) schedulePoll(threads int, doubt time.Duration) {
 	k.nextPoll = time.Now().Add(max(k.pause, time.Duration(threads)*perThread))
 }
 
-// measure notes that measuring has resumed or paused.
+// measure notes that the events were resumed or paused.
 func (k *budgetKeeper) measure(on bool) {
 	if k == nil {
 		return
@@ -170,7 +171,7 @@ func (k *budgetKeeper) measure(on bool) {
 	k.tracker.Measure(on, recordTime())
 }
 
-// prepareCut takes the readings that end a period. The rings must be read between it and cut.
+// prepareCut takes the readings that end an interval. The rings must be read between it and cut.
 func (k *budgetKeeper) prepareCut() {
 	if k == nil {
 		return
@@ -187,12 +188,12 @@ func (k *budgetKeeper) cut(cpuTime time.Duration) *profile.Budget {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	sheet := k.tracker.Cut(recordTime(), cpuTime)
-	if sheet.ThreadCount == 0 {
+	tracked := k.tracker.Cut(recordTime(), cpuTime)
+	if tracked.ThreadCount == 0 {
 		return nil
 	}
-	budget := &profile.Budget{Times: storedTimes(sheet.Total), ThreadCount: sheet.ThreadCount}
-	for _, t := range sheet.Threads {
+	budget := &profile.Budget{Times: storedTimes(tracked.Total), ThreadCount: tracked.ThreadCount}
+	for _, t := range tracked.Threads {
 		budget.Threads = append(budget.Threads, profile.ThreadTimes{PID: int(t.PID), TID: int(t.TID), Name: t.Name, Times: storedTimes(t.Times)})
 	}
 	return budget

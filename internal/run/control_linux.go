@@ -66,7 +66,7 @@ func (c *control) openFIFO(path string) (*os.File, error) {
 }
 
 // serve obeys commands until stop is called.
-func (c *control) serve(g *gate) (stop func()) {
+func (c *control) serve(g *pauser) (stop func()) {
 	_ = c.commands.SetReadDeadline(time.Time{}) // a FIFO always takes deadlines
 	done := make(chan struct{})
 	go func() {
@@ -89,7 +89,7 @@ func (c *control) serve(g *gate) (stop func()) {
 	}
 }
 
-func (c *control) obey(word string, g *gate) error {
+func (c *control) obey(word string, g *pauser) error {
 	switch strings.ToLower(word) {
 	case "resume", "enable":
 		return g.set(true)

@@ -11,7 +11,7 @@ import (
 // floodRate is the bytes a second of stack copies from which a CPU's ring is likely to overflow.
 const floodRate = 300e6
 
-// warnOfFlood speaks up where the user has fixed both a large stack copy and a short period. It does
+// warnOfFlood warns where the user has fixed both a large stack copy and a short period. It does
 // so before the run, since the kernel answers slow interrupts by lowering its cap for everyone.
 func (r *recorder) warnOfFlood(passes []Source) {
 	size := r.Sampler.StackSize

@@ -11,11 +11,9 @@ import (
 	"os/signal"
 
 	"github.com/hwprof/hwprof/internal/base/outfile"
-	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/input/perfdata"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/profile"
-	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -50,7 +48,7 @@ func Import(ctx context.Context, o ImportOptions) (*profile.Profile, error) {
 	symbols.Attend(cmp.Or(o.Log, io.Discard))
 
 	from := &perfSource{input: input, findMachine: o.Machine}
-	to := newProfiler(o.ProfileOptions, symbols, false)
+	to := newProfileSink(o.ProfileOptions, symbols, false)
 	if _, err := runOnce(ctx, from, to); err != nil {
 		return nil, fmt.Errorf("cannot import %s: %w", input.Name(), outfile.Cause(err))
 	}
@@ -91,7 +89,7 @@ type perfSource struct {
 	header      perfdata.Header
 }
 
-func (s *perfSource) run(_ context.Context, to sink) (*period, error) {
+func (s *perfSource) run(_ context.Context, to sink) (*interval, error) {
 	summary, err := perfdata.Read(s.input, s.findMachine, func(h perfdata.Header) func(record.Record) {
 		s.header = h
 		return withKernelID(h, s.input, to.begin(h.Plan))
@@ -100,7 +98,7 @@ func (s *perfSource) run(_ context.Context, to sink) (*period, error) {
 		return nil, err
 	}
 	h := s.header
-	p := &period{start: summary.Start, Run: profile.Run{
+	p := &interval{start: summary.Start, Run: profile.Run{
 		Source: profile.Imported, Command: summary.Command, CPU: h.CPU, Host: h.Host, CallGraph: h.CallGraph,
 		Elapsed: int64(summary.Elapsed), Findings: findingsOf(summary.Warnings, profile.Warning),
 	}}
@@ -112,15 +110,4 @@ func (s *perfSource) run(_ context.Context, to sink) (*period, error) {
 		p.start = info.ModTime().Add(-summary.Elapsed) // perf last wrote to it as the run ended
 	}
 	return p, nil
-}
-
-func storedFinding(f rule.Finding) profile.Finding {
-	return profile.Finding{Rule: f.Rule.ID(), Severity: profile.Severity(f.Severity), Message: f.Message}
-}
-
-func findingsOf(notes []event.Note, severity profile.Severity) (findings []profile.Finding) {
-	for _, note := range notes {
-		findings = append(findings, profile.Finding{Rule: note.Rule, Severity: severity, Events: note.Events, Message: note.Message})
-	}
-	return findings
 }

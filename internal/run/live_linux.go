@@ -8,13 +8,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/hwprof/hwprof/internal/analyze/finding"
-	"github.com/hwprof/hwprof/internal/base/rule"
-	"github.com/hwprof/hwprof/internal/collect/account"
-	"github.com/hwprof/hwprof/internal/collect/sums"
 	"github.com/hwprof/hwprof/internal/machine/process"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
-	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
@@ -35,30 +30,30 @@ type kernelSource struct {
 type liveRun struct {
 	*runner
 	session  *sampler.Session
-	gate     *gate
+	pauser   *pauser
 	budget   *budgetKeeper
 	to       sink
 	sum      func(record.Record) // the sink's
 	samples  uint64
 	tree     *processTree
-	unmapped unmapped
-	homes    *variableHomes
+	unmapped unmappedWatchpoints
+	loads    *loadAddresses
 	trackErr error    // why the tree gets no records
 	command  []string // the program's, or that of the first attached process
 
-	periodStart time.Time // as scheduled, so that no two periods share a name
-	deadline    time.Time // zero without --duration
-	// The time that the earlier periods have covered.
+	intervalStart time.Time // as scheduled, so that no two intervals share a file name
+	deadline      time.Time // zero without --duration
+	// The time that the earlier intervals have covered.
 	elapsed, cpuTime time.Duration
 }
 
-func (s kernelSource) run(ctx context.Context, to sink) (*period, error) {
+func (s kernelSource) run(ctx context.Context, to sink) (*interval, error) {
 	l := &liveRun{runner: s.runner, to: to}
 	if err := l.start(ctx, s.plan); err != nil {
 		return nil, err
 	}
 	defer l.session.Close()
-	readErr := errors.Join(l.follow(ctx), l.gate.close(), l.session.Flush(l.add))
+	readErr := errors.Join(l.follow(ctx), l.pauser.close(), l.session.Flush(l.add))
 	p, err := l.conclude()
 	return p, errors.Join(readErr, err)
 }
@@ -69,8 +64,8 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 	cfg := l.Sampler
 	cfg.Machine, cfg.Plan = l.Machine, plan
 	cfg.Paused, cfg.Pausable = cfg.Paused || l.Delay > 0, l.control != nil
-	l.homes = newVariableHomes()
-	cfg.FindSymbol = symbolFinder{proc, l.attaches(), l.homes}.find
+	l.loads = newLoadAddresses()
+	cfg.FindSymbol = symbolFinder{proc, l.attaches(), l.loads}.find
 	cmd, err := l.newCommand()
 	if err != nil {
 		return err
@@ -99,15 +94,15 @@ func (l *liveRun) start(ctx context.Context, plan *event.Plan) (err error) {
 	default:
 		l.program = l.relay.Adopt(cmd, l.session.Done())
 	}
-	l.gate = newGate(l.session, l.budget, !cfg.Paused)
+	l.pauser = newPauser(l.session, l.budget, !cfg.Paused)
 	l.tree = newProcessTree(proc)
 	if !l.wholeCPUs() && l.trackErr == nil {
-		l.unmapped = newUnmapped(plan, proc, cfg.PIDs)
+		l.unmapped = newUnmappedWatchpoints(plan, proc, cfg.PIDs)
 	}
 	l.sum = l.to.begin(l.session.Plan())
-	l.periodStart = l.session.Began().Add(l.Delay)
+	l.intervalStart = l.session.Began().Add(l.Delay)
 	if l.Duration > 0 {
-		l.deadline = l.periodStart.Add(l.Duration)
+		l.deadline = l.intervalStart.Add(l.Duration)
 	}
 	return nil
 }
@@ -133,7 +128,7 @@ func (l *liveRun) add(r record.Record) {
 	} else if !l.wholeCPUs() {
 		l.tree.apply(r)
 		l.unmapped.apply(r)
-		l.homes.apply(r)
+		l.loads.apply(r)
 	}
 	l.budget.add(r)
 	if l.sum != nil {
@@ -144,7 +139,7 @@ func (l *liveRun) add(r record.Record) {
 // follow reads records until the target ends, the time is up, or a signal ends a run that has no program.
 func (l *liveRun) follow(ctx context.Context) error {
 	if l.Delay > 0 {
-		resume := time.AfterFunc(time.Until(l.periodStart), func() { _ = l.gate.set(true) }) // gate.close reports a failure
+		resume := time.AfterFunc(time.Until(l.intervalStart), func() { _ = l.pauser.set(true) }) // the pauser's close reports a failure
 		defer resume.Stop()
 	}
 	if l.Duration > 0 {
@@ -153,7 +148,7 @@ func (l *liveRun) follow(ctx context.Context) error {
 		defer cancel()
 	}
 	if l.control != nil {
-		defer l.control.serve(l.gate)()
+		defer l.control.serve(l.pauser)()
 	}
 	l.line.restart()
 	defer l.line.clear()
@@ -203,119 +198,21 @@ func (l *liveRun) readUntil(ctx context.Context, stop, ended <-chan struct{}) er
 	}()
 	for last := false; !last; {
 		last = ctx.Err() != nil // a Read after the end has every record before it
-		step, endStep := context.WithTimeout(ctx, min(l.line.wait(), l.untilNextPeriod(), l.budget.untilPoll()))
+		step, endStep := context.WithTimeout(ctx, min(l.line.wait(), l.untilNextInterval(), l.budget.untilPoll()))
 		err := l.session.Read(step, l.add)
 		endStep()
 		if err != nil {
 			return fmt.Errorf("reading samples: %w", err)
 		}
-		if ctx.Err() == nil && l.untilNextPeriod() <= 0 {
-			if err := l.nextPeriod(); err != nil {
+		if ctx.Err() == nil && l.untilNextInterval() <= 0 {
+			if err := l.nextInterval(); err != nil {
 				return err
 			}
 		}
 		l.budget.poll()
-		l.line.show(l.samples, l.gate.isOn())
+		l.line.show(l.samples, l.pauser.isOn())
 	}
 	return nil
-}
-
-func (l *liveRun) untilNextPeriod() time.Duration {
-	next := l.periodStart.Add(l.Period)
-	if l.Period == 0 || l.Duration > 0 && !next.Before(l.deadline) {
-		return never
-	}
-	return time.Until(next)
-}
-
-func (l *liveRun) nextPeriod() error {
-	l.line.clear()
-	l.budget.prepareCut()
-	if err := l.session.Flush(l.add); err != nil {
-		return err
-	}
-	p, err := l.describe()
-	l.periodStart = l.periodStart.Add(time.Since(l.periodStart).Truncate(l.Period))
-	if err != nil || p.Elapsed == 0 { // a period that was paused throughout measured nothing
-		return err
-	}
-	return l.to.endPeriod(p)
-}
-
-// describe returns the period since it was last called.
-func (l *liveRun) describe() (*period, error) {
-	elapsed := l.gate.timeOn()
-	cpuTime, timeErr := l.session.CPUTime()
-	p := l.newPeriod(profile.Live, l.periodStart)
-	p.Command = l.command
-	_, p.Target = l.describeTarget()
-	p.Elapsed, p.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
-	p.Budget = l.budget.cut(cpuTime - l.cpuTime)
-	l.elapsed, l.cpuTime = elapsed, cpuTime
-	var err error
-	if l.Counting {
-		p.readings, err = l.readCounters(cpuTime)
-	} else {
-		p.CPUs, err = l.session.CPUsUsed()
-	}
-	return p, errors.Join(timeErr, err)
-}
-
-func (l *liveRun) readCounters(cpuTime time.Duration) ([]account.Readings, error) {
-	all, err := l.session.Counts()
-	l.unmapped.voidAll(all)
-	readings := []account.Readings{{Attrs: all, CPUTime: cpuTime}}
-	for _, cpu := range l.shownCPUs() {
-		attrs, countErr := l.session.CountsOn(cpu)
-		l.unmapped.voidAll(attrs)
-		cpuTime, timeErr := l.session.CPUTime(cpu)
-		readings = append(readings, account.Readings{Attrs: attrs, CPU: &cpu, CPUTime: cpuTime})
-		err = errors.Join(err, countErr, timeErr)
-	}
-	return readings, err
-}
-
-// conclude returns the last period, with how the target ended and what went on after it.
-func (l *liveRun) conclude() (*period, error) {
-	p, err := l.describe()
-	switch {
-	case err != nil:
-		return nil, err
-	case l.elapsed == 0 && l.Counting:
-		return nil, errors.New("the run ended before --delay was over, so nothing was counted; give a shorter delay")
-	case l.elapsed == 0:
-		return nil, errors.New("the run ended before --delay was over or --control had resumed it, so nothing was measured " +
-			"and no profile is written; give a shorter delay, or write resume to the FIFO")
-	}
-	ended, launched := isClosed(l.session.Done()), l.program != nil && !l.attaches()
-	switch {
-	case launched && ended:
-		p.End = endOf(l.program.State())
-		p.usage = l.program.State()
-	case launched:
-		p.End = &profile.End{Cause: profile.EndedByDuration}
-		p.Findings = append(p.Findings, profile.Finding{Rule: rule.Duration.ID(), Severity: profile.Note, Message: fmt.Sprintf(
-			"The program still ran after %v of measuring, and was then sent SIGTERM.", l.Duration)})
-	}
-	p.Findings = append(p.Findings, l.unmapped.findings()...)
-	if len(l.homes.missed) > 0 {
-		p.incomplete = true
-		p.Findings = append(p.Findings, l.homes.finding())
-	}
-	left := l.tree.survivors()
-	if ended && len(left) > 0 {
-		p.incomplete = true
-		p.Findings = append(p.Findings, survivorsFinding(left))
-	}
-	if l.Counting && len(l.tree.unmeasured()) > 0 { // a profile's builder sees this for itself
-		p.incomplete = true
-		p.Findings = append(p.Findings, storedFinding(sums.SetuidFinding(l.tree.unmeasured())))
-	}
-	if l.trackErr != nil {
-		p.Findings = append(p.Findings, finding.New(rule.Process, profile.Note, nil,
-			"A child that is setuid or that outlives the program would go uncounted and unnoticed, because %v.", l.trackErr))
-	}
-	return p, nil
 }
 
 func isClosed(c <-chan struct{}) bool {

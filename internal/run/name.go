@@ -23,7 +23,7 @@ type namePattern struct {
 
 var placeholder = regexp.MustCompile(`%.?`)
 
-// newNamePattern adds the placeholders that keep ranks, and periods of the
+// newNamePattern adds the placeholders that keep ranks, and intervals of the
 // given length, from overwriting one another.
 func newNamePattern(text string, r rank, every time.Duration) (namePattern, error) {
 	n := namePattern{text: text, rank: r, timeLayout: "20060102T150405Z"}

@@ -5,7 +5,7 @@ import (
 	"github.com/hwprof/hwprof/profile"
 )
 
-// annotate runs the passes that need the profiled files. Each builds on the leaves that those before it left.
+// annotate runs the passes that need the profiled files. Each sees the samples where those before it moved them.
 func (o *ProfileOptions) annotate(p *profile.Profile, b annotate.Binaries) {
 	if o.Blame != profile.BlameSampled {
 		annotate.Run(p, b, annotate.Blame)

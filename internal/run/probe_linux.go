@@ -25,7 +25,7 @@ type Probe struct {
 // A RefusalError says that the kernel would not open a probe's events.
 type RefusalError struct{ error }
 
-// Measure returns the account of the plan's first event.
+// Measure returns the samples and the count of the plan's first event.
 func (p Probe) Measure(ctx context.Context) (profile.Event, error) {
 	r := &runner{relay: process.NoRelay(), line: &statusLine{}, Job: Job{
 		Request: Request{Machine: p.Machine},
@@ -47,13 +47,13 @@ func (p Probe) Measure(ctx context.Context) (profile.Event, error) {
 // A probeSink starts the work once the events are open, and stops the run after it.
 type probeSink struct {
 	Probe
-	profiler
+	profileSink
 	stop   func()
 	worked chan error
 }
 
 func (s *probeSink) begin(plan *event.Plan) func(record.Record) {
-	s.profiler.begin(plan)
+	s.profileSink.begin(plan)
 	s.worked = make(chan error, 1)
 	go func() {
 		s.worked <- s.Work()

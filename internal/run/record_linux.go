@@ -26,7 +26,7 @@ type RecordOptions struct {
 }
 
 const (
-	shortestPeriod = 100 * time.Millisecond
+	shortestEvery = 100 * time.Millisecond
 	// launcherGrace is the time that Open MPI gives ranks after SIGTERM. It kills them
 	// all as soon as one exits, so each stays for that long to let the others save.
 	launcherGrace = time.Second
@@ -35,8 +35,8 @@ const (
 func (o *RecordOptions) validate() error {
 	simulated := o.Simulator != nil
 	switch {
-	case o.Period != 0 && o.Period < shortestPeriod:
-		return fmt.Errorf("--every %v is too short; give %v or more, or use --timeline", o.Period, shortestPeriod)
+	case o.Interval != 0 && o.Interval < shortestEvery:
+		return fmt.Errorf("--every %v is too short; give %v or more, or use --timeline", o.Interval, shortestEvery)
 	case o.Control == "" && (o.Sampler.Paused || o.ControlAck != ""):
 		return errors.New("--paused and --control-ack need --control FIFO; add it, or use --delay")
 	case o.Sampler.Paused && o.Delay > 0:
@@ -65,7 +65,7 @@ func Record(ctx context.Context, o RecordOptions) (status int, err error) {
 	if err := o.validate(); err != nil {
 		return 0, err
 	}
-	name, err := newNamePattern(o.Output.Path, findRank(os.Getenv), o.Period)
+	name, err := newNamePattern(o.Output.Path, findRank(os.Getenv), o.Interval)
 	if err != nil {
 		return 0, err
 	}
@@ -99,9 +99,9 @@ func (r *recorder) record(ctx context.Context, o RecordOptions) error {
 	defer symbols.Close()
 	symbols.Attend(r.log)
 	o.Labels.Run = o.Repeat > 1
-	to := newProfiler(o.ProfileOptions, symbols, r.wholeCPUs())
-	if r.Period > 0 {
-		saver := newPeriodSaver(to, r)
+	to := newProfileSink(o.ProfileOptions, symbols, r.wholeCPUs())
+	if r.Interval > 0 {
+		saver := newIntervalSaver(to, r)
 		_, err := r.repeat(ctx, passes, saver)
 		return cmp.Or(err, saver.saving.Wait())
 	}

@@ -32,12 +32,12 @@ type simulatorSource struct {
 	*runner
 }
 
-func (s *simulatorSource) run(_ context.Context, to sink) (*period, error) {
+func (s *simulatorSource) run(_ context.Context, to sink) (*interval, error) {
 	cmd, err := s.newCommand()
 	if err != nil {
 		return nil, err
 	}
-	p := s.newPeriod(profile.Simulated, time.Now())
+	p := s.newInterval(profile.Simulated, time.Now())
 	result, err := s.Simulator.Run(cmd, s.relay, to.begin(s.Simulator.Plan()))
 	s.status = cmp.Or(s.status, result.Status)
 	if err != nil {

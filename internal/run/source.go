@@ -17,22 +17,22 @@ import (
 
 // A Source is the kernel, the simulator or a recording of perf's.
 type Source interface {
-	// run makes one run, and returns its last period. That is nil only with an
+	// run makes one run, and returns its last interval. That is nil only with an
 	// error, and with both, what was measured before the error is worth keeping.
-	run(ctx context.Context, to sink) (*period, error)
+	run(ctx context.Context, to sink) (*interval, error)
 }
 
 // A sink sums the records of one run after another.
 type sink interface {
 	// begin starts a run, and returns the function that takes its records: nil if the counts are enough.
 	begin(plan *event.Plan) func(record.Record)
-	// endPeriod follows the records of a period.
-	endPeriod(p *period) error
+	// writeInterval is called after the last record of each interval.
+	endInterval(p *interval) error
 }
 
-// A period is what a source knows of a stretch of a run, besides its records.
-// A run is a single period unless --every or -I cuts it.
-type period struct {
+// An interval is a stretch of a run, with what its source knows besides the records.
+// A run is a single interval unless --every or -I cuts it.
+type interval struct {
 	profile.Run // without its events
 	start       time.Time
 	last        bool
@@ -45,11 +45,11 @@ type period struct {
 }
 
 // runOnce takes one run from a source to a sink. It returns nil if the sink has nothing of it.
-func runOnce(ctx context.Context, from Source, to sink) (*period, error) {
+func runOnce(ctx context.Context, from Source, to sink) (*interval, error) {
 	p, runErr := from.run(ctx, to)
 	if p == nil {
 		return nil, runErr
 	}
 	p.last = true
-	return p, errors.Join(runErr, to.endPeriod(p))
+	return p, errors.Join(runErr, to.endInterval(p))
 }

@@ -31,8 +31,8 @@ const shortestInterval = time.Millisecond
 // Stat counts and reports. It returns the program's exit status: that of its
 // first run to fail, if any did.
 func Stat(ctx context.Context, o StatOptions) (status int, err error) {
-	if o.Period != 0 && o.Period < shortestInterval {
-		return 0, fmt.Errorf("-I %v is too short; give %v or more", o.Period, shortestInterval)
+	if o.Interval != 0 && o.Interval < shortestInterval {
+		return 0, fmt.Errorf("-I %v is too short; give %v or more", o.Interval, shortestInterval)
 	}
 	if err := o.validate("-I"); err != nil {
 		return 0, err
@@ -43,7 +43,7 @@ func Stat(ctx context.Context, o StatOptions) (status int, err error) {
 }
 
 func (r *runner) stat(ctx context.Context, o StatOptions) error {
-	to := &counter{job: &r.Job}
+	to := &countSink{job: &r.Job}
 	if r.Simulator == nil && r.IsEmpty() {
 		to.note(r.chooseDefaults(ctx)...)
 	}

@@ -22,7 +22,7 @@ type alias struct {
 	precise, rough string
 	generic        string
 	exact          bool           // the generic event counts just this
-	outcome        record.Outcome // how IBS and SPE tell it
+	outcome        record.Outcome // what an IBS or SPE sample must show to count for it
 	closest        string         // aliases to offer where a CPU lacks it
 }
 
@@ -127,27 +127,27 @@ func aliasFor(written string) *alias {
 	return findAlias(written)
 }
 
-func (c *core) byAlias(a *alias, written string, use purpose) (source, bool) {
+func (c *core) byAlias(a *alias, written string, use purpose) (draftAttr, bool) {
 	if a.name == loadLatency {
 		return c.loadLatency(strings.ToUpper(written))
 	}
 	return c.alias(a, use)
 }
 
-func (m *Machine) resolveAlias(a *alias, written string, use purpose) (target, error) {
+func (m *Machine) resolveAlias(a *alias, written string, use purpose) (resolution, error) {
 	name := strings.ReplaceAll(strings.ToUpper(written), "-", "_")
-	t := m.onCores(func(c *core) (source, bool) { return c.byAlias(a, name, use) })
+	t := m.onCores(func(c *core) (draftAttr, bool) { return c.byAlias(a, name, use) })
 	t.name, t.about, t.alias = name, a.about, a
-	if len(t.sources) > 0 {
+	if len(t.drafts) > 0 {
 		return t, nil
 	}
-	// IBS can tell what the counters cannot. Sampling decides on that by the modifiers.
+	// IBS can stand in for an event that the counters lack. When sampling, toIBS decides that by the modifiers.
 	if a.outcome != 0 && m.device("ibs_op") != nil && use != counting && m.beyondIBS(a) == nil {
-		t.sources, t.lacking = []source{m.ibsSource(a)}, nil
+		t.drafts, t.lacking = []draftAttr{m.ibsDraft(a)}, nil
 		return t, nil
 	}
 	if use != counting && m.speTells(a) {
-		t.sources, t.lacking = m.speStream().sources, nil
+		t.drafts, t.lacking = m.speStream().drafts, nil
 		return t, nil
 	}
 	if use != naming && !m.HasCounters() {
@@ -193,7 +193,7 @@ func (m *Machine) hasCounterFor(name string) bool {
 
 // alias picks the event for an alias: a precise one, then the CPU's nearest,
 // then the kernel's generic one.
-func (c *core) alias(a *alias, use purpose) (source, bool) {
+func (c *core) alias(a *alias, use purpose) (draftAttr, bool) {
 	if s, ok := c.vendor(a.name); ok && strings.EqualFold(s.Event, a.name) {
 		return s, true // a user's file may define the alias itself
 	}
@@ -215,7 +215,7 @@ func (c *core) alias(a *alias, use purpose) (source, bool) {
 		}
 	}
 	if !hasGeneric {
-		return source{}, false
+		return draftAttr{}, false
 	}
 	s, ok := c.generic(g)
 	if !a.exact {
@@ -231,8 +231,8 @@ func (c *core) alias(a *alias, use purpose) (source, bool) {
 
 // nearest returns the first of an alias's rough events that the core has. Where a hypervisor hides some
 // events, one that sysfs vouches for goes before one that may silently count nothing.
-func (c *core) nearest(a *alias) (source, bool) {
-	var found []source
+func (c *core) nearest(a *alias) (draftAttr, bool) {
+	var found []draftAttr
 	for name := range strings.FieldsSeq(a.rough) {
 		if s, ok := c.union(name); ok && c.implements(s) {
 			s.rough = roughMeaning(name)
@@ -240,15 +240,15 @@ func (c *core) nearest(a *alias) (source, bool) {
 		}
 	}
 	if len(found) == 0 {
-		return source{}, false
+		return draftAttr{}, false
 	}
-	vouched := slices.IndexFunc(found, func(s source) bool { return !c.mayBeHidden(s) })
+	vouched := slices.IndexFunc(found, func(s draftAttr) bool { return !c.mayBeHidden(s) })
 	return found[max(vouched, 0)], true
 }
 
-// betterAsGeneric rules out the twins of an event that exist only for PEBS,
+// betterAsGeneric rules out the variants of an event that exist only for PEBS,
 // where they are not needed or have limits that the plain event lacks.
-func (c *core) betterAsGeneric(s source, use purpose) bool {
+func (c *core) betterAsGeneric(s draftAttr, use purpose) bool {
 	if s.Event == "INST_RETIRED.PREC_DIST" {
 		return use != sampling || c.AllPrecise || c.MaxPrecise < 3 || c.maxPrecise() == 0 || c.InstructionStep > 1
 	}
@@ -260,14 +260,14 @@ func (c *core) betterAsGeneric(s source, use purpose) bool {
 }
 
 // union resolves a name, or FAMILY&MASK.
-func (c *core) union(name string) (source, bool) {
+func (c *core) union(name string) (draftAttr, bool) {
 	family, hex, ok := strings.Cut(name, "&")
 	if !ok {
 		if s, ok := c.vendor(name); ok {
 			return s, true
 		}
 		// Some of Arm's tables leave the architecture's events to sysfs.
-		s := c.source("", 0)
+		s := c.draft("", 0)
 		ok := c.named(&s, name)
 		return s, ok
 	}
@@ -280,7 +280,7 @@ func (c *core) union(name string) (source, bool) {
 		}
 	}
 	slices.SortFunc(parts, func(a, b catalog.Event) int { return cmp.Compare(a.Config, b.Config) })
-	s := c.source("", 0)
+	s := c.draft("", 0)
 	var names []string
 	for _, e := range parts {
 		s.Config |= e.Config

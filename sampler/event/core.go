@@ -20,7 +20,7 @@ type core struct {
 	apple  bool   // m1_pmu_set_event_filter refuses an attr without exclude_guest
 	table  func() *catalog.Table
 	// aliasForms has the forms of each alias. Every name that is identified is compared with them all.
-	aliasForms func() [][]source
+	aliasForms func() [][]draftAttr
 }
 
 func newCore(p *pmu, model catalog.CPU, unit string) *core {
@@ -32,7 +32,7 @@ func newCore(p *pmu, model catalog.CPU, unit string) *core {
 // setTable says how to load the core's events, once they are needed.
 func (c *core) setTable(load func() *catalog.Table) {
 	c.table = sync.OnceValue(load)
-	c.aliasForms = sync.OnceValue(func() (forms [][]source) {
+	c.aliasForms = sync.OnceValue(func() (forms [][]draftAttr) {
 		for i := range aliases {
 			forms = append(forms, c.forms(&aliases[i]))
 		}
@@ -93,7 +93,7 @@ var architecturalSlotEvents = []catalog.Event{
 
 // learnFromSysfs describes an Intel core that is newer than the catalog, by the events that its kernel names.
 func (c *core) learnFromSysfs() {
-	loads := c.source("", 0)
+	loads := c.draft("", 0)
 	c.named(&loads, "mem-loads")
 	c.LatencyEvent = loads.Config
 	// Every core with top-down events has PEBS for all events. The big ones count slots, and the small ones do not.
@@ -137,9 +137,9 @@ func (m *Machine) finishCores() {
 	}
 }
 
-// source returns the encoding of a raw event on this core's counters.
-func (c *core) source(name string, config uint64) source {
-	return source{
+// draft returns the encoding of a raw event on this core's counters.
+func (c *core) draft(name string, config uint64) draftAttr {
+	return draftAttr{
 		Attr: Attr{
 			Event: name, PMU: c.name, Type: c.typ, Config: config, Hardware: true, CPUs: c.cpus, CoreType: c.kind,
 			ExcludeGuest: c.apple,

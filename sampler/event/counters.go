@@ -20,7 +20,7 @@ const (
 // all the time. The order within a run is that of specs.
 func (m *Machine) Passes(specs []Spec) ([][]Spec, error) {
 	var passes [][]Spec
-	var taken [][]source
+	var taken [][]draftAttr
 	var errs []error
 	for _, spec := range specs {
 		p := planner{Machine: m, use: sampling}
@@ -31,20 +31,20 @@ func (m *Machine) Passes(specs []Spec) ([][]Spec, error) {
 				continue
 			}
 		}
-		with := func(sources []source) []source {
-			sources = slices.Clone(sources)
+		with := func(drafts []draftAttr) []draftAttr {
+			drafts = slices.Clone(drafts)
 			for _, s := range p.streams {
-				if slices.ContainsFunc(sources, func(other source) bool { return sharesStream(other, s.source) }) {
+				if slices.ContainsFunc(drafts, func(other draftAttr) bool { return sharesStream(other, s.draftAttr) }) {
 					continue
 				}
 				if leader, ok := s.leader(); ok {
-					sources = append(sources, leader)
+					drafts = append(drafts, leader)
 				}
-				sources = append(sources, s.source)
+				drafts = append(drafts, s.draftAttr)
 			}
-			return sources
+			return drafts
 		}
-		i := slices.IndexFunc(taken, func(sources []source) bool { return len(m.crowded(with(sources))) == 0 })
+		i := slices.IndexFunc(taken, func(drafts []draftAttr) bool { return len(m.crowded(with(drafts))) == 0 })
 		if i < 0 {
 			i, passes, taken = len(passes), append(passes, nil), append(taken, nil)
 		}
@@ -56,10 +56,10 @@ func (m *Machine) Passes(specs []Spec) ([][]Spec, error) {
 	return passes, nil
 }
 
-// crowded returns the sources on those PMUs that cannot hold all of theirs at once.
-func (m *Machine) crowded(sources []source) []source {
-	byPMU := map[string][]source{}
-	for _, s := range sources {
+// crowded returns the drafts on those PMUs that cannot hold all of theirs at once.
+func (m *Machine) crowded(drafts []draftAttr) []draftAttr {
+	byPMU := map[string][]draftAttr{}
+	for _, s := range drafts {
 		byPMU[s.PMU] = append(byPMU[s.PMU], s)
 	}
 	fits := map[string]bool{}
@@ -74,18 +74,18 @@ func (m *Machine) crowded(sources []source) []source {
 			fits[pmu] = first.Type != typeBreakpoint || len(on) <= maxWatchpoints
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(sources), func(s source) bool { return fits[s.PMU] })
+	return slices.DeleteFunc(slices.Clone(drafts), func(s draftAttr) bool { return fits[s.PMU] })
 }
 
-// generalCounters is the number of general counters that these sources can share.
-func (m *Machine) generalCounters(c *core, sources []source) (present, usable int) {
+// generalCounters is the number of general counters that these drafts can share.
+func (m *Machine) generalCounters(c *core, drafts []draftAttr) (present, usable int) {
 	present = c.Counters
 	switch {
 	case present == 0:
 		present = usualCounters
 	case !m.SMT:
 		present = max(present, c.CountersAlone)
-	case c.HalvedByMemoryEvents && slices.ContainsFunc(sources, func(s source) bool { return isMemoryEvent(c.code(s)) }):
+	case c.HalvedByMemoryEvents && slices.ContainsFunc(drafts, func(s draftAttr) bool { return isMemoryEvent(c.code(s)) }):
 		return present, present / 2
 	}
 	return present, present
@@ -96,13 +96,13 @@ func isMemoryEvent(code uint64) bool { return code&0xfc == 0xd0 }
 // isWideEvent reports whether a Zen event is the retired FLOPs, which rise so fast that they take a pair of counters.
 func isWideEvent(code uint64) bool { return code&0xf_0000_00ff == 0x03 }
 
-// fits reports whether each source can have a counter of the core to itself.
-func (m *Machine) fits(c *core, sources []source) bool {
-	present, usable := m.generalCounters(c, sources)
+// fits reports whether each draft can have a counter of the core to itself.
+func (m *Machine) fits(c *core, drafts []draftAttr) bool {
+	present, usable := m.generalCounters(c, drafts)
 	var masks []uint64
 	extra := map[uint64][]uint64{} // the values wanted of each register behind config1
 	precise, alone := 0, false
-	for _, s := range sources {
+	for _, s := range drafts {
 		if s.isSlotMetric() {
 			continue
 		}
@@ -146,7 +146,7 @@ func (c *core) extraRegisters(code uint64) int {
 }
 
 // allowed returns the counters that can take s, as a mask.
-func (c *core) allowed(s source, present int) uint64 {
+func (c *core) allowed(s draftAttr, present int) uint64 {
 	mask := uint64(1)<<present - 1
 	if s.Counters != nil {
 		var listed uint64
@@ -199,8 +199,8 @@ func assign(masks []uint64) (used uint64, ok bool) {
 	return used, true
 }
 
-func (p *planner) noteMultiplexing(sources []source) {
-	crowded := p.crowded(sources)
+func (p *planner) noteMultiplexing(drafts []draftAttr) {
+	crowded := p.crowded(drafts)
 	if len(crowded) == 0 || crowded[0].core != nil && crowded[0].core.Title == "" {
 		return // of an unknown CPU, the run itself will tell
 	}
@@ -218,7 +218,7 @@ func (p *planner) noteMultiplexing(sources []source) {
 		}
 		free := *p.Machine
 		free.Watchdog = false
-		if len(free.crowded(sources)) == 0 {
+		if len(free.crowded(drafts)) == 0 {
 			message += "; they would fit without the NMI watchdog: sysctl kernel.nmi_watchdog=0"
 		}
 	}

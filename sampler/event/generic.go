@@ -16,8 +16,8 @@ const (
 	typeBreakpoint
 )
 
-// Default sample-after values. They are prime, so that they do not beat with a
-// loop, and give a few thousand samples a second when the event is at its busiest.
+// Default sample-after values. They are prime, so that sampling does not alias with a
+// loop's length, and give a few thousand samples a second when the event is at its busiest.
 const (
 	cycleSAV = 2_000_003
 	usualSAV = 200_003
@@ -112,16 +112,16 @@ func findGeneric(name string) (generic, bool) {
 	return g, ok
 }
 
-func (g generic) software() source {
-	return source{
+func (g generic) software() draftAttr {
+	return draftAttr{
 		Attr: Attr{Event: g.name(), PMU: "software", Type: typeSoftware, Config: g.config, Clock: g.config <= 1},
 		sav:  g.sav, inKernel: g.inKernel,
 	}
 }
 
 // generic returns g on this core's counters, or false where the kernel is known not to map it.
-func (c *core) generic(g generic) (source, bool) {
-	s := c.source(g.name(), g.config)
+func (c *core) generic(g generic) (draftAttr, bool) {
+	s := c.draft(g.name(), g.config)
 	s.Type, s.sav = g.typ, g.sav
 	// On Arm the CPU that it is opened on picks the PMU, and before Linux 6.6 naming one is refused.
 	if strings.HasPrefix(c.name, "cpu_") && (c.kind != "" || c.typ != typeRaw) {

@@ -23,15 +23,15 @@ const (
 	ibsCountOps  = 1 << 19 // cnt_ctl: count ops instead of cycles
 )
 
-// ibsSource returns the stream in which IBS tells of an alias.
-func (m *Machine) ibsSource(a *alias) source {
+// ibsDraft returns the attr, ibs_op or ibs_fetch, whose samples an alias is picked from.
+func (m *Machine) ibsDraft(a *alias) draftAttr {
 	fetch := m.device("ibs_fetch")
 	if fetch != nil && a.outcome&(record.ITLBMiss|record.ICacheMiss) != 0 {
-		s := fetch.source()
+		s := fetch.draft()
 		s.Event = "ibs_fetch"
 		return s
 	}
-	s := m.device("ibs_op").source()
+	s := m.device("ibs_op").draft()
 	s.Event = "ibs_op/cnt_ctl=0/"
 	if a.name != "CYCLES" {
 		s.Event, s.Config = "ibs_op", ibsCountOps
@@ -41,8 +41,8 @@ func (m *Machine) ibsSource(a *alias) source {
 
 // toIBS moves an event of an AMD CPU to IBS where the spec asks for precision,
 // and says in e which samples count.
-func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
-	first := t.sources[0]
+func (m *Machine) toIBS(t *resolution, spec Spec, e *Event) error {
+	first := t.drafts[0]
 	wanted := spec.Precise > 0 || spec.Ops != 0
 	if m.Vendor != AMD || !first.IBS && first.core == nil {
 		return nil
@@ -72,14 +72,14 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 	if err := m.beyondIBS(a); err != nil {
 		return err
 	}
-	s := m.ibsSource(a)
+	s := m.ibsDraft(a)
 	if a.outcome != 0 {
 		s.stream, s.Event = s.Event, s.Event+"."+a.name
 	}
 	if spec.Period != 0 && (a.outcome != 0 || a.name == "INSTRUCTIONS") {
 		return fmt.Errorf("sa= counts the event, but IBS picks among all ops; give its period as ops=N, or use %s", m.withoutIBS(a, spec.Period))
 	}
-	t.sources, t.notes, t.alias, e.Only = []source{s}, nil, a, a.outcome
+	t.drafts, t.notes, t.alias, e.Only = []draftAttr{s}, nil, a, a.outcome
 	switch a.name {
 	case "INSTRUCTIONS":
 		t.notes = []Note{{rule.StandIn.ID(), nil, t.name + " is measured as the ops that IBS counts; an instruction is one or more ops"}}
@@ -90,7 +90,7 @@ func (m *Machine) toIBS(t *target, spec Spec, e *Event) error {
 	return nil
 }
 
-// decodeIBS adds, for a bare ibs_op or ibs_fetch, every event that its samples tell of.
+// decodeIBS adds, for a bare ibs_op or ibs_fetch, every alias that can be picked from its samples.
 func (p *planner) decodeIBS(specs []Spec) {
 	for _, spec := range specs {
 		pmu := strings.ToLower(spec.Name)
@@ -99,7 +99,7 @@ func (p *planner) decodeIBS(specs []Spec) {
 		}
 		for i := range aliases {
 			a := &aliases[i]
-			if a.outcome != 0 && p.ibsSource(a).PMU == pmu {
+			if a.outcome != 0 && p.ibsDraft(a).PMU == pmu {
 				// What is refused here was named already, or is beyond this CPU's IBS.
 				_ = p.add(Spec{Name: a.name, Precise: 1, User: spec.User, Kernel: spec.Kernel})
 			}
@@ -107,7 +107,7 @@ func (p *planner) decodeIBS(specs []Spec) {
 	}
 }
 
-// beyondIBS says why this CPU's IBS cannot tell an alias that others can.
+// beyondIBS says why this CPU's IBS cannot measure an alias, though that of other CPUs can.
 func (m *Machine) beyondIBS(a *alias) error {
 	var model int
 	_, err := fmt.Sscanf(m.CPU, "AuthenticAMD-25-%X", &model)
@@ -136,7 +136,7 @@ func (m *Machine) withoutIBS(a *alias, period uint64) string {
 }
 
 // steerIBS sets the period and the privilege filter of an IBS attr.
-func (p *planner) steerIBS(s *source, spec Spec, a *alias) error {
+func (p *planner) steerIBS(s *draftAttr, spec Spec, a *alias) error {
 	s.Hardware, s.Ops, s.sav = true, record.OpIBS, ibsOpsSAV
 	switch {
 	case s.PMU == "ibs_fetch":

@@ -70,8 +70,8 @@ func (m *Machine) Identify(name string) (Identity, error) {
 	return id, nil
 }
 
-func (m *Machine) identity(t target) Identity {
-	s := t.sources[0]
+func (m *Machine) identity(t resolution) Identity {
+	s := t.drafts[0]
 	id := Identity{Event: s.Event, StandIn: s.rough, Hardware: s.Hardware || s.IBS || s.isSPE(), Config: s.Config, Config1: s.Config1}
 	names := []string{s.Event}
 	if g, ok := findGeneric(s.Event); ok {
@@ -83,7 +83,7 @@ func (m *Machine) identity(t target) Identity {
 	c := s.core
 	if c != nil {
 		id.Config = c.code(s)
-		if len(t.sources) == 1 {
+		if len(t.drafts) == 1 {
 			id.CoreType = c.kind
 		}
 		// The codes of the generic events for the last level mean nothing without a second register.
@@ -114,12 +114,12 @@ func (m *Machine) identity(t target) Identity {
 	return id
 }
 
-func (c *core) needsRegister(s source) bool {
+func (c *core) needsRegister(s draftAttr) bool {
 	return c.FixedCounters && s.Type == typeCache && (strings.HasPrefix(s.Event, "LLC") || strings.HasPrefix(s.Event, "node"))
 }
 
-// same reports whether two sources of one core count the same.
-func (c *core) same(a, b source) bool {
+// same reports whether two drafts of one core count the same.
+func (c *core) same(a, b draftAttr) bool {
 	if c.code(a) == 0 && a.Type != c.typ || c.needsRegister(a) || c.needsRegister(b) {
 		return a.Type == b.Type && a.Config == b.Config
 	}
@@ -127,8 +127,8 @@ func (c *core) same(a, b source) bool {
 }
 
 // forms returns the events by which a core can count an alias.
-func (c *core) forms(a *alias) []source {
-	var forms []source
+func (c *core) forms(a *alias) []draftAttr {
+	var forms []draftAttr
 	for _, use := range []purpose{naming, sampling} {
 		if s, ok := c.alias(a, use); ok {
 			forms = append(forms, s)
@@ -145,11 +145,11 @@ func (c *core) forms(a *alias) []source {
 	return forms
 }
 
-// aliasOf returns the alias that a source is, or nil.
-func (m *Machine) aliasOf(s source) *alias {
+// aliasOf returns the alias that a draft is, or nil.
+func (m *Machine) aliasOf(s draftAttr) *alias {
 	c := s.core
 	for i := range aliases {
-		if c != nil && slices.ContainsFunc(c.aliasForms()[i], func(form source) bool { return c.same(form, s) }) {
+		if c != nil && slices.ContainsFunc(c.aliasForms()[i], func(form draftAttr) bool { return c.same(form, s) }) {
 			return &aliases[i]
 		}
 	}
@@ -157,10 +157,10 @@ func (m *Machine) aliasOf(s source) *alias {
 }
 
 // otherNames returns every name that counts the same as a core event.
-func (m *Machine) otherNames(s source) []string {
+func (m *Machine) otherNames(s draftAttr) []string {
 	c := s.core
 	var names []string
-	forms := []source{s}
+	forms := []draftAttr{s}
 	a := m.aliasOf(s)
 	if a != nil {
 		names = append(names, a.name)
@@ -169,8 +169,8 @@ func (m *Machine) otherNames(s source) []string {
 		}
 		forms = append(forms, c.forms(a)...)
 	}
-	matches := func(other source) bool {
-		return slices.ContainsFunc(forms, func(form source) bool { return c.same(form, other) })
+	matches := func(other draftAttr) bool {
+		return slices.ContainsFunc(forms, func(form draftAttr) bool { return c.same(form, other) })
 	}
 	for _, g := range generics() {
 		if other, ok := c.generic(g); ok && g.typ != typeSoftware && matches(other) {
@@ -181,7 +181,7 @@ func (m *Machine) otherNames(s source) []string {
 	code := c.code(s)
 	modifiers := Spec{CounterMask: code >> 24 & 0xff, Invert: code>>23&1 != 0, Edge: code>>18&1 != 0}.meaning()
 	for _, e := range c.table().Events() {
-		other := source{Attr: Attr{Type: c.typ, Config: e.Config, Config1: e.Config1}}
+		other := draftAttr{Attr: Attr{Type: c.typ, Config: e.Config, Config1: e.Config1}}
 		switch {
 		case matches(other):
 			names = append(append(names, e.Name), c.table().OtherNames(e.Name)...)
@@ -190,7 +190,7 @@ func (m *Machine) otherNames(s source) []string {
 		}
 	}
 	for _, name := range c.eventNames() {
-		other := c.source("", 0)
+		other := c.draft("", 0)
 		found := c.named(&other, name)
 		if found && matches(other) {
 			names = append(names, name)

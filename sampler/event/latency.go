@@ -27,12 +27,12 @@ func threshold(name string) (uint64, bool) {
 	return n, ok && err == nil && n > 0
 }
 
-func (s source) isLoadLatency() bool {
+func (s draftAttr) isLoadLatency() bool {
 	return s.core != nil && s.core.LatencyEvent != 0 && s.Type == s.core.typ && s.Config == s.core.LatencyEvent
 }
 
-func (c *core) loadLatency(name string) (source, bool) {
-	s := c.source("", c.LatencyEvent)
+func (c *core) loadLatency(name string) (draftAttr, bool) {
+	s := c.draft("", c.LatencyEvent)
 	s.Config1 = usualThreshold
 	if n, ok := threshold(name); ok {
 		s.Config1 = n
@@ -41,7 +41,7 @@ func (c *core) loadLatency(name string) (source, bool) {
 }
 
 // nameThreshold names a load latency event by its threshold, as Intel's tables would.
-func (c *core) nameThreshold(s source) source {
+func (c *core) nameThreshold(s draftAttr) draftAttr {
 	s.Event = "mem-loads" + numbered("ldlat", s.Config1)
 	events := c.table().Events()
 	i := slices.IndexFunc(events, func(e catalog.Event) bool {
@@ -55,7 +55,7 @@ func (c *core) nameThreshold(s source) source {
 }
 
 // steerLatency makes the attr of a load latency event.
-func steerLatency(s *source, spec Spec) error {
+func steerLatency(s *draftAttr, spec Spec) error {
 	if s.Config1 == 0 {
 		s.Config1 = usualThreshold
 		*s = s.core.nameThreshold(*s)
@@ -78,11 +78,11 @@ func steerLatency(s *source, spec Spec) error {
 }
 
 // leader returns the event that must lead a load latency event's group on some cores.
-func (s source) leader() (source, bool) {
+func (s draftAttr) leader() (draftAttr, bool) {
 	if !s.isLoadLatency() {
-		return source{}, false
+		return draftAttr{}, false
 	}
-	aux := s.core.source("", 0)
+	aux := s.core.draft("", 0)
 	aux.Name, aux.Auxiliary, aux.User, aux.Kernel, aux.Counters = s.Name, true, s.User, s.Kernel, []int{0, 1, 2, 3}
 	ok := s.core.named(&aux, latencyLeader)
 	return aux, ok

@@ -31,8 +31,8 @@ func (m *Machine) List() []Entry {
 	return entries
 }
 
-// forgetNames has the names listed anew when they are next needed. That takes
-// far longer than to compare a mistyped name with them.
+// forgetNames resets the cached list of names for spelling suggestions. It is cached
+// because making it takes far longer than comparing a mistyped name with it.
 func (m *Machine) forgetNames() {
 	m.names = sync.OnceValue(func() (names []string) {
 		for _, entry := range m.entries() {
@@ -46,14 +46,14 @@ func (m *Machine) forgetNames() {
 func (m *Machine) entries() []Entry {
 	var entries []Entry
 	seen := map[string]bool{}
-	add := func(name, kind, about string, t target) {
+	add := func(name, kind, about string, t resolution) {
 		if seen[name] {
 			return
 		}
 		seen[name] = true
 		entry := Entry{Name: name, Kind: kind, About: about}
 		t, _ = m.keepSupported(t) // what the kernel cannot open is listed as not available
-		for _, s := range t.sources {
+		for _, s := range t.drafts {
 			entry.Available = s.core == nil || !s.core.absent
 			entry.Precise = entry.Precise || s.pebs && s.core.maxPrecise() > 0 || s.IBS || s.isSPE() || s.isLoadLatency()
 			if s.CoreType != "" {
@@ -75,17 +75,17 @@ func (m *Machine) entries() []Entry {
 	add(waitName, "software", waitAbout, wait())
 	for _, g := range generics() {
 		if g.typ == typeSoftware {
-			add(g.name(), "software", g.about, target{sources: []source{g.software()}})
+			add(g.name(), "software", g.about, resolution{drafts: []draftAttr{g.software()}})
 			continue
 		}
-		t := m.onCores(func(c *core) (source, bool) { return c.generic(g) })
-		if len(t.sources) > 0 {
+		t := m.onCores(func(c *core) (draftAttr, bool) { return c.generic(g) })
+		if len(t.drafts) > 0 {
 			add(g.name(), "generic", g.about, t)
 		}
 	}
 	for _, c := range m.cores {
 		for _, e := range c.table().Events() {
-			add(e.Name, "vendor", cmp.Or(e.About, catalog.About(e.Name)), m.onCores(func(c *core) (source, bool) {
+			add(e.Name, "vendor", cmp.Or(e.About, catalog.About(e.Name)), m.onCores(func(c *core) (draftAttr, bool) {
 				s, ok := c.vendor(e.Name)
 				return s, ok && c.implements(s)
 			}))
@@ -96,7 +96,7 @@ func (m *Machine) entries() []Entry {
 			_, isGeneric := findGeneric(name)
 			_, isVendor := c.table().Find(name)
 			if !isGeneric && !isVendor {
-				add(name, "pmu", "", m.onCores(func(c *core) (source, bool) { return c.find(name) }))
+				add(name, "pmu", "", m.onCores(func(c *core) (draftAttr, bool) { return c.find(name) }))
 			}
 		}
 	}
@@ -104,7 +104,7 @@ func (m *Machine) entries() []Entry {
 		add(speName, "pmu", speAbout, m.speStream())
 	}
 	for _, d := range m.devices {
-		t := target{sources: []source{d.pmu().source()}}
+		t := resolution{drafts: []draftAttr{d.pmu().draft()}}
 		if d.pmu().ibs {
 			add(d.name, "pmu", ibsAbout[d.name], t)
 		}
@@ -128,7 +128,7 @@ func (m *Machine) Register(a Attr) (name string, value uint64, ok bool) {
 		if c.name != a.PMU {
 			continue
 		}
-		s := source{Attr: a, core: c}
+		s := draftAttr{Attr: a, core: c}
 		code := c.code(s)
 		bit := func(set bool, n int) uint64 {
 			if set {

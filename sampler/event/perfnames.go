@@ -43,16 +43,16 @@ func usualName(name string) string {
 var toolEvents = []string{"duration_time", "user_time", "system_time"}
 
 // toolEvent plans an event that counts nothing. Whoever runs the program fills in the time.
-func toolEvent(name string, use purpose) (target, error) {
+func toolEvent(name string, use purpose) (resolution, error) {
 	const softwareDummy = 9
 	switch {
 	case !slices.Contains(toolEvents, name):
-		return target{}, fmt.Errorf("the events of tool are %s", strings.Join(toolEvents, ", "))
+		return resolution{}, fmt.Errorf("the events of tool are %s", strings.Join(toolEvents, ", "))
 	case use == sampling:
-		return target{}, errors.New("this is a time of the whole run, which every profile has; sample cpu-clock, or use hwprof stat")
+		return resolution{}, errors.New("this is a time of the whole run, which every profile has; sample cpu-clock, or use hwprof stat")
 	}
 	attr := Attr{Event: name, PMU: "software", Type: typeSoftware, Config: softwareDummy}
-	return target{name: name, about: "a time of the whole run", sources: []source{{Attr: attr, unit: "nanoseconds"}}}, nil
+	return resolution{name: name, about: "a time of the whole run", drafts: []draftAttr{{Attr: attr, unit: "nanoseconds"}}}, nil
 }
 
 // cacheSpellings lists perf's words for each cache, operation and result; ours is first.
@@ -110,12 +110,12 @@ func isEvidentlyEvent(name string) bool {
 }
 
 // eventWithTerms resolves EVENT/TERMS/, which has an event in the place of the PMU.
-func (m *Machine) eventWithTerms(name string, terms []string, use purpose) (target, error) {
+func (m *Machine) eventWithTerms(name string, terms []string, use purpose) (resolution, error) {
 	t, err := m.lookUp(name, use)
 	switch {
 	case err != nil || len(terms) == 0:
 		return t, err
-	case t.sources[0].core != nil:
+	case t.drafts[0].core != nil:
 		return m.pmuForm("cpu/"+name+","+strings.Join(terms, ",")+"/", use)
 	}
 	return t, fmt.Errorf("%s takes no %s; leave it out", t.name, strings.Join(terms, ","))
@@ -155,15 +155,15 @@ func (p *planner) withMaxPrecision(spec Spec) Spec {
 	return precise
 }
 
-// limitTo counts the target on those of its CPUs that are among cpus.
-func (t *target) limitTo(cpus []int) error {
-	for i := range t.sources {
-		s := &t.sources[i]
+// limitTo counts the event on those of its CPUs that are among cpus.
+func (t *resolution) limitTo(cpus []int) error {
+	for i := range t.drafts {
+		s := &t.drafts[i]
 		own := s.CPUs
 		s.CPUs = slices.DeleteFunc(slices.Clone(cpus), func(cpu int) bool { return own != nil && !slices.Contains(own, cpu) })
 	}
-	t.sources = slices.DeleteFunc(t.sources, func(s source) bool { return len(s.CPUs) == 0 })
-	if len(t.sources) == 0 {
+	t.drafts = slices.DeleteFunc(t.drafts, func(s draftAttr) bool { return len(s.CPUs) == 0 })
+	if len(t.drafts) == 0 {
 		return errors.New("its PMU covers none of the CPUs in cpu=; leave that out")
 	}
 	return nil

@@ -46,7 +46,7 @@ type Attr struct {
 	// its address is known, Config1 is an offset into it, and a Config2 of 0 means all of it.
 	Variable string
 
-	// When sampling, one of these is set.
+	// When sampling, one of these is set: sample_period or sample_freq.
 	Period, Freq uint64
 	// PeakRate estimates the samples a second on a CPU that does little but cause the event; 0 if unknown.
 	PeakRate uint64
@@ -59,8 +59,9 @@ type Attr struct {
 	// FilterLater the PMU refuses exclude bits, and other samples are dropped
 	// after the fact.
 	User, Kernel, FilterLater bool
-	// KernelToCaller has a clock, or the default event, without Kernel sample there too, where privilege
-	// allows. Such a sample has ModeKernel, and the user's IP and call chain.
+	// KernelToCaller is set for a clock, or the default event, that lacks Kernel. Where privilege allows,
+	// it samples the kernel all the same, so that time there can be charged to the code that entered it.
+	// Such a sample has ModeKernel, and the user's IP and call chain.
 	KernelToCaller bool
 	// These are set by perf's modifiers H, G and I. A PMU that cannot count in
 	// the virtual machines that it hosts, as Apple's, always needs ExcludeGuest.
@@ -73,7 +74,7 @@ type Attr struct {
 	CoreType string // on a hybrid CPU, the name of a CoreType
 	Ops      record.OpFormat
 
-	// Wait is set for the attr of WAIT, which also asks for switch records. Kernel then
+	// Wait is set for the attr of WAIT, which also asks for PERF_RECORD_SWITCH. Kernel then
 	// only says whether its stacks have the kernel's frames. The sampler sets
 	// SwitchesOnly where it lacks the privilege to take a stack at each switch.
 	Wait, SwitchesOnly bool

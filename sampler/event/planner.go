@@ -50,7 +50,7 @@ type planner struct {
 
 // A stream is one attr, with the events that it feeds.
 type stream struct {
-	source
+	draftAttr
 	thresholds map[int]uint64 // of load latency, by event
 }
 
@@ -94,10 +94,10 @@ func (p *planner) add(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	if t.sources[0].core != nil && !p.HasCounters() {
+	if t.drafts[0].core != nil && !p.HasCounters() {
 		return ErrNoCounters
 	}
-	if t.sources[0].Wait {
+	if t.drafts[0].Wait {
 		if err := p.checkWait(spec); err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (p *planner) add(spec Spec) error {
 			return err
 		}
 	}
-	first := t.sources[0]
+	first := t.drafts[0]
 	e.Latency = e.Latency || first.isLoadLatency()
 	switch {
 	case spec.Threshold != 0 && !e.Latency:
@@ -123,8 +123,8 @@ func (p *planner) add(spec Spec) error {
 	if err := p.checkName(e); err != nil {
 		return err
 	}
-	for i := range t.sources {
-		s := &t.sources[i]
+	for i := range t.drafts {
+		s := &t.drafts[i]
 		s.Name = e.Name
 		if err := p.setScope(s, spec); err != nil {
 			return err
@@ -134,10 +134,10 @@ func (p *planner) add(spec Spec) error {
 				return err
 			}
 		}
-		s.sav = t.sources[0].sav // one SAV for all core types keeps the estimate a single product
+		s.sav = t.drafts[0].sav // one SAV for all core types keeps the estimate a single product
 	}
 	e.Event, e.Lacking = t.event(), t.lacking
-	for _, s := range t.sources {
+	for _, s := range t.drafts {
 		i, err := p.attach(s)
 		if err != nil {
 			return err
@@ -166,8 +166,8 @@ func (p *planner) checkName(e Event) error {
 	return nil
 }
 
-func (p *planner) addNotes(e Event, t target) {
-	for _, s := range t.sources {
+func (p *planner) addNotes(e Event, t resolution) {
+	for _, s := range t.drafts {
 		if s.rough != "" {
 			p.note(rule.StandIn, fmt.Sprintf("%s is measured%s as %s, which counts %s", e.Name, s.where(), s.Event, s.rough), e.Name)
 		}
@@ -178,7 +178,7 @@ func (p *planner) addNotes(e Event, t target) {
 	for _, lacking := range t.lacking {
 		p.note(rule.CoreType, fmt.Sprintf("%s is not measured on the %s cores; pin the program to the others with taskset to see all of it", e.Name, lacking.Name), e.Name)
 	}
-	first := t.sources[0]
+	first := t.drafts[0]
 	if t.hasOneCodeForAll() {
 		p.note(rule.CoreType, fmt.Sprintf("%s has the code %#x on every type of core, though that may be another event on each; "+
 			"%s/%[1]s/ takes one type alone", e.Name, first.Config, first.PMU), e.Name)
@@ -192,10 +192,10 @@ func (p *planner) addNotes(e Event, t target) {
 	}
 }
 
-// attach returns the stream that feeds s: a new one, unless the hardware has
-// just one for several events.
-func (p *planner) attach(s source) (int, error) {
-	i := slices.IndexFunc(p.streams, func(other *stream) bool { return sharesStream(other.source, s) })
+// attach returns the index of the stream for s: a new one, unless the hardware has
+// just one for several events, as with IBS.
+func (p *planner) attach(s draftAttr) (int, error) {
+	i := slices.IndexFunc(p.streams, func(other *stream) bool { return sharesStream(other.draftAttr, s) })
 	if i < 0 {
 		i = len(p.streams)
 		p.streams = append(p.streams, &stream{s, map[int]uint64{}})
@@ -220,24 +220,24 @@ func (p *planner) attach(s source) (int, error) {
 	return i, nil
 }
 
-func sharesStream(a, b source) bool {
+func sharesStream(a, b draftAttr) bool {
 	return a.PMU == b.PMU && a.Config == b.Config &&
 		(a.isLoadLatency() && b.isLoadLatency() || (a.IBS || a.isSPE() && a.Config2 == b.Config2) && a.Config1 == b.Config1)
 }
 
 // finish fills in the defaults, and lays out the attrs with their group leaders.
 func (p *planner) finish() *Plan {
-	var sources []source
+	var drafts []draftAttr
 	position := make([]int, len(p.streams))
 	place := func(i int, follows bool) {
-		s := p.streams[i].source
+		s := p.streams[i].draftAttr
 		if p.use == sampling && s.Period == 0 && s.Freq == 0 {
 			s.Period = p.defaultPeriod(s)
 		}
 		s.PeakRate = p.peakRate(s)
 		s.Event = cmp.Or(s.stream, s.Event)
-		s.Follows, position[i] = follows, len(sources)
-		sources = append(sources, s)
+		s.Follows, position[i] = follows, len(drafts)
+		drafts = append(drafts, s)
 	}
 	grouped := p.slotGroups()
 	for i, s := range p.streams {
@@ -251,23 +251,23 @@ func (p *planner) finish() *Plan {
 		}
 		leader, led := s.leader()
 		if led {
-			sources = append(sources, leader)
+			drafts = append(drafts, leader)
 		}
 		place(i, led)
 	}
 	for _, g := range grouped {
 		if g.leader != nil {
-			sources = append(sources, *g.leader)
+			drafts = append(drafts, *g.leader)
 		}
 		for n, i := range g.members {
 			place(i, n > 0 || g.leader != nil)
 		}
 	}
 	p.noteLatency()
-	p.noteMultiplexing(sources)
-	p.addTwins(sources)
+	p.noteMultiplexing(drafts)
+	p.addTwins(drafts)
 	plan := &Plan{Events: p.events, Notes: p.notes}
-	for _, s := range sources {
+	for _, s := range drafts {
 		plan.Attrs = append(plan.Attrs, s.Attr)
 	}
 	for _, e := range plan.Events {

@@ -15,7 +15,7 @@ func (m *Machine) Probe(ctx context.Context) {
 	m.prober = &prober{open: trialOpener(ctx), answers: map[trial]error{}}
 }
 
-// A prober remembers the kernel's answers. A nil prober has no kernel to ask, and finds no fault.
+// A prober remembers the kernel's answers. A nil prober has no kernel to ask, and takes every event to exist.
 type prober struct {
 	open func(trial) error
 
@@ -31,7 +31,7 @@ type trial struct {
 	excludeGuest    bool
 }
 
-func (p *prober) try(s source, config1 uint64) error {
+func (p *prober) try(s draftAttr, config1 uint64) error {
 	t := trial{typ: s.Type, config: s.Config, config1: config1, cpu: -1, excludeGuest: s.ExcludeGuest}
 	if len(s.CPUs) > 0 {
 		t.cpu = s.CPUs[0]
@@ -46,9 +46,9 @@ func (p *prober) try(s source, config1 uint64) error {
 	return answer
 }
 
-// lacks reports whether the kernel has no counter or code for a source. Any other
+// lacks reports whether the kernel has no counter or code for a draft. Any other
 // refusal, such as for lack of privilege, is left for the run to explain.
-func (p *prober) lacks(s source) bool {
+func (p *prober) lacks(s draftAttr) bool {
 	if p == nil {
 		return false
 	}
@@ -57,6 +57,6 @@ func (p *prober) lacks(s source) bool {
 }
 
 // ignoresConfig1 reports whether the kernel takes a config1 that the event's register could not hold.
-func (p *prober) ignoresConfig1(s source) bool {
+func (p *prober) ignoresConfig1(s draftAttr) bool {
 	return p != nil && p.try(s, ^uint64(0)) == nil
 }

@@ -19,8 +19,8 @@ const (
 	sampling
 )
 
-// A source is an attr in the making, with what is known of its event.
-type source struct {
+// A draftAttr is an Attr that is still being planned, with what is known of its event.
+type draftAttr struct {
 	Attr
 	core     *core         // nil unless it uses the counters of a core
 	entry    catalog.Event // zero unless the catalog has it
@@ -33,55 +33,55 @@ type source struct {
 }
 
 // where names the core type in a message.
-func (s source) where() string {
+func (s draftAttr) where() string {
 	if s.CoreType == "" {
 		return ""
 	}
 	return " on the " + s.CoreType + " cores"
 }
 
-// A target is what a name stands for on one machine.
-type target struct {
+// A resolution is what a name stands for on one machine.
+type resolution struct {
 	name    string // in its usual letter case
 	about   string
-	sources []source
+	drafts  []draftAttr
 	lacking []CoreType
 	alias   *alias
 	notes   []Note
 }
 
-// event names the sources, which differ between the core types of some hybrid CPUs.
-func (t target) event() string {
+// event names the drafts, which differ between the core types of some hybrid CPUs.
+func (t resolution) event() string {
 	var each []string
 	same := true
-	for _, s := range t.sources {
+	for _, s := range t.drafts {
 		each = append(each, s.PMU+"/"+s.Event+"/")
-		same = same && s.Event == t.sources[0].Event
+		same = same && s.Event == t.drafts[0].Event
 	}
 	if same {
-		return t.sources[0].Event
+		return t.drafts[0].Event
 	}
 	return strings.Join(each, " + ")
 }
 
 // hasOneCodeForAll reports whether a code that was given for no type of core in particular goes to several of Intel's.
-func (t target) hasOneCodeForAll() bool {
-	first := t.sources[0]
-	if len(t.sources) == 1 || first.PMU != catalog.BigCores {
+func (t resolution) hasOneCodeForAll() bool {
+	first := t.drafts[0]
+	if len(t.drafts) == 1 || first.PMU != catalog.BigCores {
 		return false
 	}
 	_, isRaw := parseRaw(t.name)
-	return isRaw || first.entry.Name != "" && first.entry.PMU == "" && t.sources[1].entry.Name == first.entry.Name
+	return isRaw || first.entry.Name != "" && first.entry.PMU == "" && t.drafts[1].entry.Name == first.entry.Name
 }
 
 // resolve finds the event that a spec names, and applies the modifiers that change its code.
-func (m *Machine) resolve(spec Spec, use purpose) (target, error) {
+func (m *Machine) resolve(spec Spec, use purpose) (resolution, error) {
 	t, err := m.lookUp(spec.Name, use)
 	if err != nil {
 		return t, err
 	}
-	for i := range t.sources {
-		if t.sources[i], err = modify(t.sources[i], spec); err != nil {
+	for i := range t.drafts {
+		if t.drafts[i], err = modify(t.drafts[i], spec); err != nil {
 			return t, err
 		}
 	}
@@ -91,7 +91,7 @@ func (m *Machine) resolve(spec Spec, use purpose) (target, error) {
 	return m.keepSupported(t)
 }
 
-func (m *Machine) lookUp(name string, use purpose) (target, error) {
+func (m *Machine) lookUp(name string, use purpose) (resolution, error) {
 	lower := strings.ToLower(name)
 	g, isGeneric := findGeneric(name)
 	switch {
@@ -102,32 +102,32 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 	case strings.EqualFold(name, waitName):
 		return wait(), nil
 	case isGeneric && g.typ == typeSoftware:
-		return target{name: g.name(), about: g.about, sources: []source{g.software()}}, nil
+		return resolution{name: g.name(), about: g.about, drafts: []draftAttr{g.software()}}, nil
 	}
 	a := aliasFor(name)
 	if a != nil {
 		return m.resolveAlias(a, name, use)
 	}
-	t := m.onCores(func(c *core) (source, bool) { return c.find(name) })
-	if len(t.sources) > 0 {
-		t.name = spelling(name, t.sources[0].Event)
-		if isGeneric && t.sources[0].Event == g.name() {
+	t := m.onCores(func(c *core) (draftAttr, bool) { return c.find(name) })
+	if len(t.drafts) > 0 {
+		t.name = spelling(name, t.drafts[0].Event)
+		if isGeneric && t.drafts[0].Event == g.name() {
 			t.name, t.about = g.name(), g.about
 		}
 		return t, nil
 	}
 	if _, ok := m.cores[0].vendor(name); ok {
-		return target{}, m.cores[0].notImplemented()
+		return resolution{}, m.cores[0].notImplemented()
 	}
 	if isGeneric && use != naming && !m.HasCounters() {
-		return target{}, ErrNoCounters
+		return resolution{}, ErrNoCounters
 	}
 	if isGeneric {
-		return target{}, fmt.Errorf("the kernel maps this generic event to nothing on %s; hwprof list shows what the CPU has", m.title())
+		return resolution{}, fmt.Errorf("the kernel maps this generic event to nothing on %s; hwprof list shows what the CPU has", m.title())
 	}
 	if first, second, ok := strings.Cut(name, ":"); ok {
 		if _, err := m.lookUp(first, naming); err == nil {
-			return target{}, unknownModifier(second)
+			return resolution{}, unknownModifier(second)
 		}
 		return m.tracepoint(name, use)
 	}
@@ -138,9 +138,9 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 	for _, d := range m.devices {
 		if lower == d.name && d.pmu().ibs {
 			t, err := m.pmuForm(d.name+"//", use)
-			t.name, t.about, t.sources[0].Event = d.name, ibsAbout[d.name], d.name
+			t.name, t.about, t.drafts[0].Event = d.name, ibsAbout[d.name], d.name
 			if d.name == "ibs_op" {
-				t.sources[0].Config = ibsCountOps
+				t.drafts[0].Config = ibsCountOps
 			}
 			return t, err
 		}
@@ -152,17 +152,17 @@ func (m *Machine) lookUp(name string, use purpose) (target, error) {
 	}
 	mayHaveSlots := m.CPU == "" || m.Vendor == Intel && m.Name == ""
 	if use == naming && mayHaveSlots && (lower == "slots" || slices.Contains(slotMetrics[:], lower)) {
-		return target{name: lower, sources: []source{{Attr: Attr{Event: lower, Hardware: true}}}}, nil
+		return resolution{name: lower, drafts: []draftAttr{{Attr: Attr{Event: lower, Hardware: true}}}}, nil
 	}
-	return target{}, m.unknownEvent(name)
+	return resolution{}, m.unknownEvent(name)
 }
 
 // onCores resolves an event on each type of core.
-func (m *Machine) onCores(find func(*core) (source, bool)) target {
-	var t target
+func (m *Machine) onCores(find func(*core) (draftAttr, bool)) resolution {
+	var t resolution
 	for _, c := range m.cores {
 		if s, ok := find(c); ok {
-			t.sources = append(t.sources, s)
+			t.drafts = append(t.drafts, s)
 		} else {
 			t.lacking = append(t.lacking, c.coreType())
 		}
@@ -229,7 +229,7 @@ func (m *Machine) noIBS() error {
 }
 
 // modify applies cmask=, inv, edge and ldlat=.
-func modify(s source, spec Spec) (source, error) {
+func modify(s draftAttr, spec Spec) (draftAttr, error) {
 	if spec.Threshold != 0 && s.isLoadLatency() {
 		s.Config1 = spec.Threshold
 		s = s.core.nameThreshold(s)

@@ -11,12 +11,12 @@ var slotMetrics = [...]string{
 	"topdown-heavy-ops", "topdown-br-mispredict", "topdown-fetch-lat", "topdown-mem-bound",
 }
 
-func (s source) isSlotMetric() bool {
+func (s draftAttr) isSlotMetric() bool {
 	return s.core != nil && s.core.events["slots"] != "" && s.Type == s.core.typ && s.Config&^0x700 == 0x8000
 }
 
 type slotGroup struct {
-	leader  *source // nil when the user asked for slots, which is then the first member
+	leader  *draftAttr // nil when the user asked for slots, which is then the first member
 	members []int
 }
 
@@ -40,7 +40,7 @@ func (p *planner) slotGroups() []slotGroup {
 		case slots >= 0:
 			g.members = append([]int{slots}, g.members...)
 		default:
-			first, leader := p.streams[g.members[0]], c.source("slots", slotsCode)
+			first, leader := p.streams[g.members[0]], c.draft("slots", slotsCode)
 			leader.Name, leader.User, leader.Kernel, leader.Auxiliary, leader.Fixed = first.Name, first.User, first.Kernel, true, true
 			g.leader = &leader
 		}

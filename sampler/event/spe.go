@@ -41,7 +41,7 @@ const (
 	speMispredicted = 1 << 7
 )
 
-// speFilters has the aliases that SPE tells, by their outcome.
+// speFilters has the aliases that SPE can sample, by their outcome.
 var speFilters = map[record.Outcome]speFilter{
 	record.Load | record.Timed: {"load_filter", speRetired},
 	record.Load:                {"load_filter", speRetired},
@@ -57,7 +57,7 @@ const speAliases = "LOAD_LATENCY LOADS STORES L1_MISS LLC_MISS DTLB_MISS BRANCHE
 
 func isSPEPMU(name string) bool { return strings.HasPrefix(name, speName) }
 
-func (s source) isSPE() bool { return s.Ops == record.OpSPE }
+func (s draftAttr) isSPE() bool { return s.Ops == record.OpSPE }
 
 // spe returns the machine's SPE unit, or nil.
 func (m *Machine) spe() *pmu {
@@ -77,16 +77,16 @@ func (m *Machine) speTells(a *alias) bool {
 var errNoSPE = errors.New("this machine has no SPE, which most virtual machines hide, and which needs the kernel's module arm_spe_pmu")
 
 // speStream resolves the bare name of the unit.
-func (m *Machine) speStream() target {
-	s := m.spe().source()
+func (m *Machine) speStream() resolution {
+	s := m.spe().draft()
 	s.Event = s.PMU
-	return target{name: speName, about: speAbout, sources: []source{s}}
+	return resolution{name: speName, about: speAbout, drafts: []draftAttr{s}}
 }
 
 // toSPE moves an event of an Arm CPU to SPE where the spec asks for precision,
 // and says in e which samples count.
-func (m *Machine) toSPE(t *target, spec Spec, e *Event) error {
-	first := t.sources[0]
+func (m *Machine) toSPE(t *resolution, spec Spec, e *Event) error {
+	first := t.drafts[0]
 	if m.spe() == nil || first.core == nil && !first.isSPE() || first.isSPE() && t.alias == nil {
 		return nil
 	}
@@ -105,9 +105,9 @@ func (m *Machine) toSPE(t *target, spec Spec, e *Event) error {
 	case spec.Period != 0:
 		return fmt.Errorf("sa= counts the event, but SPE picks among all operations; give its period as ops=N, or use %s", m.withoutIBS(a, spec.Period))
 	}
-	s := m.spe().source()
+	s := m.spe().draft()
 	s.stream, s.Event = s.PMU, speName+"."+a.name
-	t.sources, t.notes, t.lacking, t.alias, e.Only = []source{s}, nil, nil, a, a.outcome
+	t.drafts, t.notes, t.lacking, t.alias, e.Only = []draftAttr{s}, nil, nil, a, a.outcome
 	if a.name == loadLatency {
 		named, _ := threshold(t.name)
 		e.Latency, e.LatencyAbove = true, cmp.Or(spec.Threshold, named)
@@ -115,7 +115,7 @@ func (m *Machine) toSPE(t *target, spec Spec, e *Event) error {
 	return nil
 }
 
-// decodeSPE adds, for a bare arm_spe, every event that its records tell of.
+// decodeSPE adds, for a bare arm_spe, every alias that can be picked from its records.
 func (p *planner) decodeSPE(specs []Spec) {
 	for _, spec := range specs {
 		if p.use != sampling || !strings.EqualFold(spec.Name, speName) || p.spe() == nil {
@@ -128,7 +128,7 @@ func (p *planner) decodeSPE(specs []Spec) {
 }
 
 // steerSPE sets the period of an SPE attr, and what each record needs.
-func (p *planner) steerSPE(s *source, spec Spec) error {
+func (p *planner) steerSPE(s *draftAttr, spec Spec) error {
 	device := p.device(s.PMU)
 	least, _ := strconv.ParseUint(device.caps["min_interval"], 10, 64)
 	least = max(least, speStep)

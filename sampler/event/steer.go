@@ -14,7 +14,7 @@ import (
 const clockFloor = 10_000
 
 // setScope decides whether user space, the kernel or both are measured.
-func (p *planner) setScope(s *source, spec Spec) error {
+func (p *planner) setScope(s *draftAttr, spec Spec) error {
 	s.User, s.Kernel = spec.User || !spec.Kernel, spec.Kernel
 	s.ExcludeGuest = s.ExcludeGuest || spec.Host && !spec.Guest
 	s.ExcludeHost, s.ExcludeIdle = spec.Guest && !spec.Host, spec.NonIdle
@@ -33,8 +33,8 @@ func (p *planner) setScope(s *source, spec Spec) error {
 	return nil
 }
 
-// steer sets what sampling needs: the precision and the period.
-func (p *planner) steer(s *source, spec Spec, a *alias) error {
+// steer sets what only sampling needs: precise_ip and the period.
+func (p *planner) steer(s *draftAttr, spec Spec, a *alias) error {
 	var err error
 	switch {
 	case s.isSlotMetric():
@@ -61,7 +61,7 @@ func (p *planner) steer(s *source, spec Spec, a *alias) error {
 	return p.checkRate(s)
 }
 
-func (p *planner) setPrecision(s *source, spec Spec) error {
+func (p *planner) setPrecision(s *draftAttr, spec Spec) error {
 	c := s.core
 	switch {
 	case c == nil && spec.Precise > 0:
@@ -92,8 +92,8 @@ func (p *planner) setPrecision(s *source, spec Spec) error {
 }
 
 // mayBePrecise covers what the catalog does not mark on cores before Ice Lake:
-// codes that it lacks, and cycles and instructions, for which the kernel has a way.
-func (c *core) mayBePrecise(s source) bool {
+// codes that it lacks, and cycles and instructions, which the kernel swaps for a PEBS event.
+func (c *core) mayBePrecise(s draftAttr) bool {
 	code := c.code(s)
 	if s.Type == typeHardware || s.Type == typeCache {
 		e, _ := c.table().ByCode(code, 0)
@@ -103,7 +103,7 @@ func (c *core) mayBePrecise(s source) bool {
 }
 
 // checkRate refuses the periods that the kernel would refuse or silently change.
-func (p *planner) checkRate(s *source) error {
+func (p *planner) checkRate(s *draftAttr) error {
 	const sysctl = "kernel.perf_event_max_sample_rate"
 	least, step := s.periodLimits()
 	switch {
@@ -124,7 +124,7 @@ func (p *planner) checkRate(s *source) error {
 	return nil
 }
 
-func (s source) periodLimits() (least, step uint64) {
+func (s draftAttr) periodLimits() (least, step uint64) {
 	c := s.core
 	switch {
 	case c == nil:
@@ -137,8 +137,8 @@ func (s source) periodLimits() (least, step uint64) {
 	return max(c.MinPeriod, 1), 1
 }
 
-// defaultPeriod is the period of a source whose spec gave no rate.
-func (p *planner) defaultPeriod(s source) uint64 {
+// defaultPeriod is the period of a draft whose spec gave no rate.
+func (p *planner) defaultPeriod(s draftAttr) uint64 {
 	least, step := s.periodLimits()
 	if s.Clock && p.MaxSampleRate > 0 && p.MaxSampleRate < 2000 { // the kernel lowers its cap on slow machines
 		return stats.NextPrime(2e9 / uint64(p.MaxSampleRate))
@@ -152,8 +152,8 @@ func (p *planner) defaultPeriod(s source) uint64 {
 	return stats.NextPrime(max(s.sav, least))
 }
 
-// peakRate estimates a source's most samples a second on one CPU.
-func (p *planner) peakRate(s source) uint64 {
+// peakRate estimates a draft's most samples a second on one CPU.
+func (p *planner) peakRate(s draftAttr) uint64 {
 	const (
 		cyclesPerSecond = 4e9
 		// A default SAV is chosen to give up to about this many samples a second.

@@ -13,27 +13,27 @@ import (
 
 // The catalog says what a CPU has. This file says how much of that its kernel and hypervisor pass on.
 
-// keepSupported turns the sources that cannot be measured here into lacking core types. If none is left,
+// keepSupported turns the drafts that cannot be measured here into lacking core types. If none is left,
 // the error says why.
-func (m *Machine) keepSupported(t target) (target, error) {
-	var kept []source
+func (m *Machine) keepSupported(t resolution) (resolution, error) {
+	var kept []draftAttr
 	var cause error
-	for _, s := range t.sources {
+	for _, s := range t.drafts {
 		if err := m.unsupported(s); err != nil {
 			t.lacking, cause = append(t.lacking, s.core.coreType()), cmp.Or(cause, err)
 			continue
 		}
 		kept = append(kept, s)
 	}
-	t.sources = kept
+	t.drafts = kept
 	if len(kept) > 0 {
 		return t, nil
 	}
 	return t, cause
 }
 
-// unsupported says why the kernel would refuse a source, or would accept it and count something else.
-func (m *Machine) unsupported(s source) error {
+// unsupported says why the kernel would refuse a draft, or would accept it and count something else.
+func (m *Machine) unsupported(s draftAttr) error {
 	c := s.core
 	switch {
 	case c == nil:
@@ -67,7 +67,7 @@ const (
 )
 
 // unmapped says that the kernel has no code for a generic event on a core.
-func (m *Machine) unmapped(s source) error {
+func (m *Machine) unmapped(s draftAttr) error {
 	c := s.core
 	if c.hasGenericDriver() && s.Type == typeCache {
 		return m.olderKernel("has no code for " + s.Event)
@@ -87,7 +87,7 @@ func (m *Machine) unmapped(s source) error {
 // hasSlotsCounter is false in a KVM guest, which gets three fixed counters. A kernel
 // without td_is_visible lists slots there all the same, and refuses it in validate_event.
 func (m *Machine) hasSlotsCounter(c *core) bool {
-	return c.events["slots"] != "" && !m.prober.lacks(c.source("slots", slotsCode))
+	return c.events["slots"] != "" && !m.prober.lacks(c.draft("slots", slotsCode))
 }
 
 // hasGenericDriver reports whether the kernel is older than an Intel CPU. The default case of intel_pmu_init
@@ -125,7 +125,7 @@ const lastCommonEvent = 0x3f
 
 // implements is false for one of Arm's common events that the kernel found the
 // core to lack. It would open, and count nothing.
-func (c *core) implements(s source) bool {
+func (c *core) implements(s draftAttr) bool {
 	const softwareIncrement, chain = 0, 0x1e // never listed
 	if !c.CycleCounter || len(c.events) == 0 || s.Config > lastCommonEvent || s.Config == softwareIncrement || s.Config == chain {
 		return true
@@ -146,7 +146,7 @@ func (c *core) hidesEvents() bool {
 }
 
 // mayBeHidden reports whether the hypervisor may filter an event without a trace in sysfs.
-func (c *core) mayBeHidden(s source) bool {
+func (c *core) mayBeHidden(s draftAttr) bool {
 	return s.Type == c.typ && s.Config > lastCommonEvent && c.hidesEvents()
 }
 

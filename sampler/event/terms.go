@@ -57,7 +57,7 @@ func (p *pmu) setTerms(a *Attr, terms []string) error {
 }
 
 // named applies the event that the PMU's folder has under that name.
-func (p *pmu) named(s *source, name string) bool {
+func (p *pmu) named(s *draftAttr, name string) bool {
 	name, ok := findFold(p.eventNames(), name)
 	if !ok || p.setTerms(&s.Attr, strings.Split(p.events[name], ",")) != nil {
 		return false
@@ -67,8 +67,8 @@ func (p *pmu) named(s *source, name string) bool {
 	return true
 }
 
-func (p *pmu) source() source {
-	s := source{Attr: Attr{PMU: p.name, Type: p.typ, CPUs: p.cpus, SystemWide: p.systemWide, IBS: p.ibs}, sav: usualSAV}
+func (p *pmu) draft() draftAttr {
+	s := draftAttr{Attr: Attr{PMU: p.name, Type: p.typ, CPUs: p.cpus, SystemWide: p.systemWide, IBS: p.ibs}, sav: usualSAV}
 	if isSPEPMU(p.name) {
 		s.Ops = record.OpSPE
 	}
@@ -77,13 +77,13 @@ func (p *pmu) source() source {
 
 // pmuForm resolves PMU/TERM,…/. Like perf, it takes uncore_imc or imc for all
 // of uncore_imc_0, uncore_imc_1 and so on; and cpu for each core type.
-func (m *Machine) pmuForm(name string, use purpose) (target, error) {
+func (m *Machine) pmuForm(name string, use purpose) (resolution, error) {
 	head, list, _ := strings.Cut(strings.TrimSuffix(name, "/"), "/")
 	pmuName := strings.ToLower(head)
 	if pmuName == "tool" {
 		return toolEvent(strings.ToLower(list), use)
 	}
-	t := target{name: strings.ToLower(name)}
+	t := resolution{name: strings.ToLower(name)}
 	terms, cpus, err := m.cutCPUTerm(strings.FieldsFunc(list, func(r rune) bool { return r == ',' }))
 	if err != nil {
 		return t, err
@@ -98,7 +98,7 @@ func (m *Machine) pmuForm(name string, use purpose) (target, error) {
 		if err != nil {
 			return t, err
 		}
-		t.name, t.sources = pmuName+"/"+spelled+"/", append(t.sources, s)
+		t.name, t.drafts = pmuName+"/"+spelled+"/", append(t.drafts, s)
 	}
 	for _, d := range m.devices {
 		known = append(known, d.name)
@@ -108,15 +108,15 @@ func (m *Machine) pmuForm(name string, use purpose) (target, error) {
 			continue
 		}
 		p := d.pmu()
-		s := p.source()
+		s := p.draft()
 		rest := slices.DeleteFunc(slices.Clone(terms), func(term string) bool { return p.named(&s, term) })
 		if err := p.setTerms(&s.Attr, rest); err != nil {
 			return t, err
 		}
 		s.Event = t.name
-		t.sources = append(t.sources, s)
+		t.drafts = append(t.drafts, s)
 	}
-	if len(t.sources) == 0 {
+	if len(t.drafts) == 0 {
 		if _, err := m.lookUp(head, naming); err != nil {
 			return t, fmt.Errorf("this machine has no PMU %q%s see /%s", pmuName, didYouMean(text.Nearest(pmuName, known)), devicesDir)
 		}
@@ -133,11 +133,11 @@ func (m *Machine) pmuForm(name string, use purpose) (target, error) {
 
 // withTerms encodes terms, one of which may be the name of an event. It also
 // returns them in their usual letter case.
-func (c *core) withTerms(terms []string, use purpose) (s source, spelled string, err error) {
+func (c *core) withTerms(terms []string, use purpose) (s draftAttr, spelled string, err error) {
 	if len(terms) == 0 {
 		return s, "", fmt.Errorf("no event stands between the slashes; the form is %s/event=0x11/", c.name)
 	}
-	s = c.source("", 0)
+	s = c.draft("", 0)
 	var all, rest []string
 	for _, term := range terms {
 		lower := strings.ToLower(term)
@@ -166,7 +166,7 @@ func (c *core) withTerms(terms []string, use purpose) (s source, spelled string,
 	if s, err = c.asRaw(s); err != nil {
 		return s, "", err
 	}
-	changed := c.source(c.name+"/"+spelled+"/", s.Config)
+	changed := c.draft(c.name+"/"+spelled+"/", s.Config)
 	changed.Config1, changed.Counters, changed.sav = s.Config1, s.Counters, s.sav
 	if err := c.setTerms(&changed.Attr, rest); err != nil {
 		return s, "", err

@@ -45,29 +45,29 @@ func (m *Machine) tracepointNames() []string {
 }
 
 // tracepoint resolves SYSTEM:NAME.
-func (m *Machine) tracepoint(name string, use purpose) (target, error) {
+func (m *Machine) tracepoint(name string, use purpose) (resolution, error) {
 	dir, err := m.tracingDir()
 	if err != nil && use == naming {
-		return tracepointTarget(strings.ToLower(name), 0), nil // counts from elsewhere can still be named
+		return resolvedTracepoint(strings.ToLower(name), 0), nil // counts from elsewhere can still be named
 	}
 	if err != nil {
-		return target{}, err
+		return resolution{}, err
 	}
 	system, event, _ := strings.Cut(name, ":")
 	system, _ = findFold(dirNames(m.root, dir), system)
 	if event, ok := findFold(dirNames(m.root, dir, system), event); ok && system != "" {
 		content, err := fs.ReadFile(m.root, dir+"/"+system+"/"+event+"/id")
 		if errors.Is(err, fs.ErrPermission) {
-			return target{}, errTracingClosed
+			return resolution{}, errTracingClosed
 		}
 		if id, err := strconv.ParseUint(strings.TrimSpace(string(content)), 10, 64); err == nil {
-			return tracepointTarget(system+":"+event, id), nil
+			return resolvedTracepoint(system+":"+event, id), nil
 		}
 	}
-	return target{}, unknownName("unknown tracepoint", text.Nearest(name, m.tracepointNames()))
+	return resolution{}, unknownName("unknown tracepoint", text.Nearest(name, m.tracepointNames()))
 }
 
-func tracepointTarget(name string, id uint64) target {
+func resolvedTracepoint(name string, id uint64) resolution {
 	attr := Attr{Event: name, PMU: "tracepoint", Type: typeTracepoint, Config: id}
-	return target{name: name, about: "times that the kernel passed this tracepoint", sources: []source{{Attr: attr, sav: trapSAV, inKernel: true}}}
+	return resolution{name: name, about: "times that the kernel passed this tracepoint", drafts: []draftAttr{{Attr: attr, sav: trapSAV, inKernel: true}}}
 }

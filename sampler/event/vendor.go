@@ -10,7 +10,7 @@ import (
 )
 
 // find resolves any name but an alias on one type of core.
-func (c *core) find(name string) (source, bool) {
+func (c *core) find(name string) (draftAttr, bool) {
 	g, isGeneric := findGeneric(name)
 	_, isVendor := c.table().Find(name)
 	spelledAsPerf := name == strings.ToLower(name) && !strings.Contains(name, "_")
@@ -18,12 +18,12 @@ func (c *core) find(name string) (source, bool) {
 		return c.generic(g)
 	}
 	if config, ok := parseRaw(name); ok {
-		return c.recognize(c.source(strings.ToLower(name), config)), true
+		return c.recognize(c.draft(strings.ToLower(name), config)), true
 	}
 	if s, ok := c.vendor(name); ok {
 		return s, c.implements(s)
 	}
-	s := c.source("", 0)
+	s := c.draft("", 0)
 	if !c.named(&s, name) {
 		return s, false
 	}
@@ -40,18 +40,18 @@ func parseRaw(name string) (config uint64, ok bool) {
 }
 
 // vendor resolves a name of the catalog.
-func (c *core) vendor(name string) (source, bool) {
+func (c *core) vendor(name string) (draftAttr, bool) {
 	e, ok := c.table().Find(name)
 	if !ok {
-		return source{}, false
+		return draftAttr{}, false
 	}
-	s := c.source(e.Name, e.Config)
+	s := c.draft(e.Name, e.Config)
 	s.Config1 = e.Config1
 	c.describe(&s, e)
 	return s, true
 }
 
-func (c *core) describe(s *source, e catalog.Event) {
+func (c *core) describe(s *draftAttr, e catalog.Event) {
 	s.Event, s.Counters, s.Fixed, s.entry = e.Name, e.Counters, e.Fixed, e
 	// The tables are written for SMT. Without it, most events can use the further counters too.
 	if len(e.Counters) >= c.Counters && c.Counters > 0 && (c.CountersAlone == 0 || !isMemoryEvent(e.Config)) {
@@ -62,7 +62,7 @@ func (c *core) describe(s *source, e catalog.Event) {
 }
 
 // code returns what the counter is programmed with, or 0 for a generic event whose code is unknown.
-func (c *core) code(s source) uint64 {
+func (c *core) code(s draftAttr) uint64 {
 	if s.Type != typeHardware && s.Type != typeCache {
 		return s.Config
 	}
@@ -76,7 +76,7 @@ func (c *core) code(s source) uint64 {
 }
 
 // recognize gives a raw encoding the name and the facts that the catalog has for it.
-func (c *core) recognize(s source) source {
+func (c *core) recognize(s draftAttr) draftAttr {
 	if e, ok := c.table().ByCode(s.Config, s.Config1); ok {
 		c.describe(&s, e)
 	}
@@ -84,7 +84,7 @@ func (c *core) recognize(s source) source {
 }
 
 // asRaw replaces a generic event by the code that the kernel maps it to, so that bits can be added.
-func (c *core) asRaw(s source) (source, error) {
+func (c *core) asRaw(s draftAttr) (draftAttr, error) {
 	if s.Type != typeHardware && s.Type != typeCache {
 		return s, nil
 	}

@@ -11,10 +11,10 @@ const (
 )
 
 // wait is a sample at every context switch, for the stack, and the kernel's switch records, for the length.
-func wait() target {
+func wait() resolution {
 	switches, _ := findGeneric("context-switches")
-	s := source{Attr: Attr{Event: waitName, PMU: "software", Type: typeSoftware, Config: switches.config, Wait: true}, sav: 1, unit: "nanoseconds"}
-	return target{name: waitName, about: waitAbout, sources: []source{s}}
+	s := draftAttr{Attr: Attr{Event: waitName, PMU: "software", Type: typeSoftware, Config: switches.config, Wait: true}, sav: 1, unit: "nanoseconds"}
+	return resolution{name: waitName, about: waitAbout, drafts: []draftAttr{s}}
 }
 
 // checkWait refuses what makes no sense for WAIT.

@@ -22,22 +22,22 @@ var watchedPlace = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // watchpoint resolves mem:PLACE[+OFFSET][/LENGTH][:ACCESS], where PLACE is an address or a variable.
-func (m *Machine) watchpoint(name string) (target, error) {
+func (m *Machine) watchpoint(name string) (resolution, error) {
 	errForm := errors.New("a watchpoint is mem:VARIABLE:ACCESS or mem:0xADDRESS/LENGTH:ACCESS, such as mem:counter:w")
 	parts := watchedPlace().FindStringSubmatch(name[len("mem:"):])
 	if parts == nil || parts[1] == "" {
-		return target{}, errForm
+		return resolution{}, errForm
 	}
 	variable, lengthText, access := parts[1], parts[3], strings.ToLower(parts[4])
 	name = "mem:" + strings.TrimSuffix(parts[0], parts[4]) + access
 	address, err := parseNumber(cmp.Or(parts[2], "0"))
 	if err != nil {
-		return target{}, errForm
+		return resolution{}, errForm
 	}
 	if strings.ContainsAny(variable[:1], digits+"-") {
 		start, err := parseNumber(variable)
 		if err != nil {
-			return target{}, errForm
+			return resolution{}, errForm
 		}
 		name, variable, address = strings.ToLower(name), "", start+address
 	}
@@ -60,15 +60,15 @@ func (m *Machine) watchpoint(name string) (target, error) {
 	}
 	switch {
 	case length != 1 && length != 2 && length != 4 && length != 8:
-		return target{}, errors.New("a watchpoint's length is 1, 2, 4 or 8 bytes")
+		return resolution{}, errors.New("a watchpoint's length is 1, 2, 4 or 8 bytes")
 	case kind > watchExecute:
-		return target{}, errors.New("one watchpoint cannot watch both code and data; use x alone, or r, w or rw")
+		return resolution{}, errors.New("one watchpoint cannot watch both code and data; use x alone, or r, w or rw")
 	case kind == watchExecute && length != usual:
-		return target{}, errors.New("a watchpoint on code has no length; leave it out")
+		return resolution{}, errors.New("a watchpoint on code has no length; leave it out")
 	case kind == watchRead && m.Arch == "amd64":
-		return target{}, errors.New("x86 cannot watch reads alone; use rw, and subtract a second watchpoint with w")
+		return resolution{}, errors.New("x86 cannot watch reads alone; use rw, and subtract a second watchpoint with w")
 	case kind != watchExecute && variable == "" && address%length != 0:
-		return target{}, fmt.Errorf("the address is not a multiple of the length %d; watch %#x, or fewer bytes", length, address-address%length)
+		return resolution{}, fmt.Errorf("the address is not a multiple of the length %d; watch %#x, or fewer bytes", length, address-address%length)
 	}
 	if variable != "" && lengthText == "" && kind != watchExecute {
 		length = 0
@@ -77,5 +77,5 @@ func (m *Machine) watchpoint(name string) (target, error) {
 		Event: name, PMU: "breakpoint", Type: typeBreakpoint, Config1: address, Config2: length, BreakpointType: kind, Variable: variable,
 	}
 	about := "accesses to one address, caught by a debug register"
-	return target{name: name, about: about, sources: []source{{Attr: attr, sav: trapSAV}}}, nil
+	return resolution{name: name, about: about, drafts: []draftAttr{{Attr: attr, sav: trapSAV}}}, nil
 }

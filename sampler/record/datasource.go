@@ -28,7 +28,7 @@ const (
 )
 
 // byLevelNumber is indexed by mem_lvl_num.
-var byLevelNumber = [16]*source{
+var byLevelNumber = [16]*memoryLevel{
 	0x1: &fromL1, 0x2: &fromL2, 0x3: &fromL3, 0x4: &fromL4,
 	0x5: &fromLFB, // L2's buffer of pending misses
 	0x6: &fromL4,  // the memory-side cache
@@ -54,7 +54,7 @@ func (s *Sample) memoryOperation() Operation {
 	return op
 }
 
-func dataSource(bits uint64) source {
+func dataSource(bits uint64) memoryLevel {
 	from := levelByBits(bits)
 	numbered := byLevelNumber[bits>>memLevelShift&0xf]
 	// The level number is the finer of the two, but before Skylake it says L3
@@ -65,9 +65,9 @@ func dataSource(bits uint64) source {
 	if bits&memMiss != 0 {
 		switch from {
 		case fromL1:
-			return source{outcome: L1Miss}
+			return memoryLevel{outcome: L1Miss}
 		case fromL2:
-			return source{outcome: pastL2}
+			return memoryLevel{outcome: pastL2}
 		case fromL3:
 			return fromBeyondL3
 		}
@@ -76,7 +76,7 @@ func dataSource(bits uint64) source {
 }
 
 // levelByBits reads mem_lvl, which is all that kernels before 4.14 give.
-func levelByBits(bits uint64) source {
+func levelByBits(bits uint64) memoryLevel {
 	switch {
 	case bits&memL1 != 0:
 		return fromL1
@@ -97,5 +97,5 @@ func levelByBits(bits uint64) source {
 	case bits&memUncached != 0:
 		return fromUncached
 	}
-	return source{}
+	return memoryLevel{}
 }

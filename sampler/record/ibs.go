@@ -1,6 +1,6 @@
 package record
 
-// The raw data of an IBS sample is a 32-bit word of capabilities and then the
+// The PERF_SAMPLE_RAW of an IBS sample is a 32-bit word of capabilities and then the
 // registers, as in Linux's arch/x86/include/asm/amd-ibs.h.
 const (
 	capRIPCheck = 1 << 7
@@ -36,8 +36,8 @@ const (
 
 // Sources by the DataSrc field of IbsOpData2.
 var (
-	ibsSources  = [32]*source{2: &fromL3, 3: &fromDRAM, 4: &fromRemoteCache, 7: &fromIO}
-	zen4Sources = [32]*source{1: &fromL3, 2: &fromPeer, 3: &fromDRAM, 5: &fromRemoteCache, 6: &fromPMEM, 7: &fromIO, 8: &fromCXL}
+	ibsSources  = [32]*memoryLevel{2: &fromL3, 3: &fromDRAM, 4: &fromRemoteCache, 7: &fromIO}
+	zen4Sources = [32]*memoryLevel{1: &fromL3, 2: &fromPeer, 3: &fromDRAM, 5: &fromRemoteCache, 6: &fromPMEM, 7: &fromIO, 8: &fromCXL}
 )
 
 // ibsOp holds the registers of one tagged op.
@@ -65,7 +65,7 @@ func (s *Sample) ibsOperation() (Operation, bool) {
 	if r.data3&opLoad == 0 {
 		return op, true
 	}
-	from := r.source()
+	from := r.level()
 	if r.hitModified(from, s.DataSource) {
 		from = from.modified()
 	}
@@ -79,8 +79,8 @@ func (s *Sample) ibsOperation() (Operation, bool) {
 	return op, true
 }
 
-// source says where a load was served.
-func (r *ibsOp) source() source {
+// level says where a load was served.
+func (r *ibsOp) level() memoryLevel {
 	zen4 := r.caps&capZen4 != 0
 	joined := r.data3&opJoinedMiss != 0
 	served := ibsSources[r.data2&7]
@@ -105,12 +105,12 @@ func (r *ibsOp) source() source {
 	case r.data3&opL2Miss == 0 && !doubtful:
 		return fromL2
 	case served == &fromIO:
-		return source{fromIO.name, pastL2}
+		return memoryLevel{fromIO.name, pastL2}
 	case served != nil:
 		isMemory := served != &fromL3 && served != &fromPeer
 		return served.onNode(isMemory && r.data2&opRemoteNode != 0)
 	}
-	unknown := source{outcome: L1Miss | when(!doubtful, L2Miss)}
+	unknown := memoryLevel{outcome: L1Miss | when(!doubtful, L2Miss)}
 	if joined {
 		unknown.name = fromLFB.name
 	}
@@ -118,7 +118,7 @@ func (r *ibsOp) source() source {
 }
 
 // hitModified reports whether a load served by a cache found the line modified.
-func (r *ibsOp) hitModified(from source, kernelsView uint64) bool {
+func (r *ibsOp) hitModified(from memoryLevel, kernelsView uint64) bool {
 	if from != fromL3 && from != fromPeer && from != fromRemoteCache {
 		return false
 	}

@@ -69,8 +69,8 @@ func (s *Sample) Operation(format OpFormat) (op Operation, ok bool) {
 	return Operation{IP: s.IP}, true
 }
 
-// A source is where a load was served, with the hits and misses that this implies.
-type source struct {
+// A memoryLevel is where a load was served, with the hits and misses that this implies.
+type memoryLevel struct {
 	name    string
 	outcome Outcome
 }
@@ -81,26 +81,26 @@ const (
 )
 
 var (
-	fromL1          = source{"L1", L1Hit}
-	fromLFB         = source{"LFB", 0}
-	fromL2          = source{"L2", L1Miss | L2Hit}
-	fromL3          = source{"L3", pastL2 | L3Hit}
-	fromL4          = source{"L4", pastL3}
-	fromPeer        = source{"peer cache", pastL3}
-	fromRemoteCache = source{"remote cache", pastL3}
-	fromDRAM        = source{"DRAM", pastL3}
-	fromRemoteDRAM  = source{"remote DRAM", pastL3}
-	fromPMEM        = source{"PMEM", pastL3}
-	fromRemotePMEM  = source{"remote PMEM", pastL3}
-	fromCXL         = source{"CXL", pastL3}
-	fromRemoteCXL   = source{"remote CXL", pastL3}
-	fromBeyondL3    = source{"beyond L3", pastL3}
-	fromIO          = source{"IO", 0}
-	fromUncached    = source{"uncached", 0}
+	fromL1          = memoryLevel{"L1", L1Hit}
+	fromLFB         = memoryLevel{"LFB", 0}
+	fromL2          = memoryLevel{"L2", L1Miss | L2Hit}
+	fromL3          = memoryLevel{"L3", pastL2 | L3Hit}
+	fromL4          = memoryLevel{"L4", pastL3}
+	fromPeer        = memoryLevel{"peer cache", pastL3}
+	fromRemoteCache = memoryLevel{"remote cache", pastL3}
+	fromDRAM        = memoryLevel{"DRAM", pastL3}
+	fromRemoteDRAM  = memoryLevel{"remote DRAM", pastL3}
+	fromPMEM        = memoryLevel{"PMEM", pastL3}
+	fromRemotePMEM  = memoryLevel{"remote PMEM", pastL3}
+	fromCXL         = memoryLevel{"CXL", pastL3}
+	fromRemoteCXL   = memoryLevel{"remote CXL", pastL3}
+	fromBeyondL3    = memoryLevel{"beyond L3", pastL3}
+	fromIO          = memoryLevel{"IO", 0}
+	fromUncached    = memoryLevel{"uncached", 0}
 )
 
 // onNode returns the same kind of source on another node, if remote is set.
-func (s source) onNode(remote bool) source {
+func (s memoryLevel) onNode(remote bool) memoryLevel {
 	if !remote {
 		return s
 	}
@@ -118,11 +118,11 @@ func (s source) onNode(remote bool) source {
 }
 
 // modified renames a source that held the line modified by another core.
-func (s source) modified() source {
+func (s memoryLevel) modified() memoryLevel {
 	if s == fromRemoteCache || s == fromRemoteDRAM {
-		return source{"remote HITM", s.outcome}
+		return memoryLevel{"remote HITM", s.outcome}
 	}
-	return source{"HITM", s.outcome}
+	return memoryLevel{"HITM", s.outcome}
 }
 
 // when returns outcome if it happened, and else none.

@@ -5,8 +5,11 @@ package record
 
 import "time"
 
-// A Record is a *Sample, *Mmap, *Comm, *Fork, *Exit, *Lost, *Throttle, *Switch,
-// *Status or *Count. Sources reuse records and the slices in them, so a receiver copies
+// A Record is one of the kernel's: a *Sample, *Mmap, *Comm, *Fork, *Exit, *Lost, *Throttle,
+// *Switch or *AuxLoss. Or it is one that a source adds: a *Status, a *Count, and for WAIT
+// a *Sleeper, *RingFull or *Pause.
+//
+// Sources reuse records and the slices in them, so a receiver copies
 // what it keeps. Receivers ignore types that they do not know.
 type Record interface{ isRecord() }
 
@@ -23,7 +26,7 @@ const (
 	ModeGuestUser
 )
 
-// Markers in a call chain say whose frames follow. They are not frames.
+// Markers in a call chain (PERF_CONTEXT_*) say whose frames follow. They are not frames.
 const (
 	ContextKernel = 1<<64 - 128
 	ContextUser   = 1<<64 - 512
@@ -39,7 +42,7 @@ type Sample struct {
 	PID, TID int32
 	CPU      int32
 	Mode     Mode
-	Exact    bool // IP is the instruction that caused the event
+	Exact    bool // PERF_RECORD_MISC_EXACT_IP: IP is the instruction that caused the event
 	IP       uint64
 	Period   uint64 // events that this sample stands for; always set
 	// Repeats is how many more samples just like this one it stands for. Only the simulator sets it.
@@ -132,14 +135,15 @@ type Throttle struct {
 	Attr    int
 	Time    uint64
 	Resumed bool
-	// Stream names the counter, one of the attr's on each thread and CPU. It pairs a stop with its end.
+	// Stream is the stream_id, which differs for each thread and CPU. It pairs a THROTTLE with its UNTHROTTLE.
 	Stream uint64
 	TID    int32 // the thread that was running; 0 when unknown
 	// Tick is the interval of the kernel's timer, whose next tick resumes the counter; 0 when unknown.
 	Tick time.Duration
 }
 
-// A Status holds what a live session knows beside its events, for the time that the next counts cover.
+// A Status describes the machine and the target. A live session yields one before each
+// set of Counts, and it covers the same time as they do.
 type Status struct {
 	Time uint64 // the end of that time
 	// MaxSampleRate is kernel.perf_event_max_sample_rate at the end of that time.
@@ -160,7 +164,7 @@ type Count struct {
 	// target ran on the attr's CPUs, in nanoseconds. Wanted ÷ Running is the
 	// multiplex scale.
 	Running, Wanted uint64
-	// Lost is the number of samples dropped, where LostKnown is set (Linux 6.0 on).
+	// Lost is the number of samples dropped (PERF_FORMAT_LOST), where LostKnown is set: Linux 6.0 on.
 	Lost      uint64
 	LostKnown bool
 	// LostOutsideRing is how many of those were dropped while the ring had room.

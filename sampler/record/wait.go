@@ -1,7 +1,7 @@
 package record
 
 // A Sleeper is a blocked thread as /proc showed it. The thread has been off the
-// CPU since its last Switch, or since the last Overflow or Pause ended.
+// CPU since its last Switch, or since the last RingFull or Pause ended.
 type Sleeper struct {
 	// Sample has the thread's pc, sp and stack. The other registers are not known,
 	// and are 0. It has no registers at all where we may not read the thread.
@@ -20,9 +20,9 @@ const (
 	AwaitsPeerOrTime // the same, with a time limit
 )
 
-// An Overflow says that a ring was full, so that Switch records between Time and
-// Until may be missing. It comes before any later record, which Lost does not.
-type Overflow struct{ Time, Until uint64 }
+// A RingFull says that a ring was full, so that Switch records between Time and
+// Until may be missing. Unlike a Lost, it comes before any record later than Time.
+type RingFull struct{ Time, Until uint64 }
 
 // A Pause says that a session with WAIT stopped its events, or resumed them.
 type Pause struct {
@@ -31,5 +31,5 @@ type Pause struct {
 }
 
 func (*Sleeper) isRecord()  {}
-func (*Overflow) isRecord() {}
+func (*RingFull) isRecord() {}
 func (*Pause) isRecord()    {}

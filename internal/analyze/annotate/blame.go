@@ -16,7 +16,7 @@ import (
 )
 
 // Blame is the pass that moves each inexact amd64 sample from the instruction
-// that its interrupt named to the one that waited. A sample whose leaf is then
+// at which its interrupt came to the one that waited, and so undoes the skid. A sample whose leaf is then
 // known to be that instruction counts as Exact for the passes after it.
 func Blame(p *profile.Profile, b Binaries) []profile.Finding {
 	placed := moveLeaves(p, b, func(*pprof.Mapping) bool { return true })
@@ -59,18 +59,18 @@ func isInexact(e *profile.Event) bool {
 	return e.Blame != profile.BlameExact || e.Mechanism == profile.ByPEBS && e.ExactShare != nil && *e.ExactShare < 1
 }
 
-// A placement counts the samples whose instruction became known.
-type placement struct {
-	events           map[string]*placedEvent // the inexact ones
-	amd64, otherArch bool                    // what the files that were read hold
+// A moveTally counts, for each event, the samples whose true instruction was found.
+type moveTally struct {
+	events           map[string]*movedEvent // the inexact ones
+	amd64, otherArch bool                   // the architectures of the files that were read
 }
 
-type placedEvent struct {
+type movedEvent struct {
 	*profile.Event
 	all, known int64 // samples
 }
 
-func (pl *placement) note(e *profile.Event) {
+func (pl *moveTally) note(e *profile.Event) {
 	counted := pl.events[e.Name]
 	e.Unmoved = new(max(0, *e.Unmoved-float64(counted.known)/float64(max(counted.all, 1))))
 	if counted.all == 0 {
@@ -81,11 +81,11 @@ func (pl *placement) note(e *profile.Event) {
 	}
 }
 
-// A sampledLeaf is an address that interrupts or watchpoints named.
+// A sampledLeaf is the IP of samples that were taken by interrupts or watchpoints.
 type sampledLeaf struct {
 	addr       uint64 // the file's own
 	interrupts uint64
-	// What waited and what set off a watchpoint, as distances from addr.
+	// The instruction that waited, and the one that set off a watchpoint, as distances from addr.
 	waited, accessed       int64
 	hasWaited, hasAccessed bool
 }
@@ -93,16 +93,16 @@ type sampledLeaf struct {
 // An inexactSample is one that may move.
 type inexactSample struct {
 	*pprof.Sample
-	event *placedEvent
+	event *movedEvent
 	leaf  *sampledLeaf
 }
 
-func moveLeaves(p *profile.Profile, b Binaries, mayMove func(*pprof.Mapping) bool) *placement {
-	pl := &placement{events: map[string]*placedEvent{}}
+func moveLeaves(p *profile.Profile, b Binaries, mayMove func(*pprof.Mapping) bool) *moveTally {
+	pl := &moveTally{events: map[string]*movedEvent{}}
 	for _, run := range p.Runs {
 		for i := range run.Events {
 			if e := &run.Events[i]; isInexact(e) {
-				pl.events[e.Name] = &placedEvent{Event: e}
+				pl.events[e.Name] = &movedEvent{Event: e}
 			}
 		}
 	}
@@ -129,7 +129,7 @@ func moveLeaves(p *profile.Profile, b Binaries, mayMove func(*pprof.Mapping) boo
 		distance, known := s.leaf.waited, s.leaf.hasWaited
 		if s.event.Mechanism == profile.ByWatchpoint {
 			distance, known = s.leaf.accessed, s.leaf.hasAccessed
-			// One on execution stops before its instruction, and so does every one on arm64.
+			// A breakpoint on code traps before its instruction, and so does every watchpoint on arm64.
 			if pl.otherArch || s.event.Config1 == fmt.Sprintf("%#x", s.Location[0].Address) {
 				distance, known = 0, true
 			}
@@ -153,7 +153,7 @@ func moveLeaves(p *profile.Profile, b Binaries, mayMove func(*pprof.Mapping) boo
 func sampleCount(s *pprof.Sample) int64 { return s.Value[len(s.Value)-1] }
 
 // gather returns the samples that may move, and their leaves in each file.
-func (pl *placement) gather(p *pprof.Profile, b Binaries, mayMove func(*pprof.Mapping) bool) (
+func (pl *moveTally) gather(p *pprof.Profile, b Binaries, mayMove func(*pprof.Mapping) bool) (
 	samples []inexactSample, files map[*symfile.File][]*sampledLeaf,
 ) {
 	files = map[*symfile.File][]*sampledLeaf{}
@@ -174,7 +174,7 @@ func (pl *placement) gather(p *pprof.Profile, b Binaries, mayMove func(*pprof.Ma
 		if how.Exact {
 			event.known += sampleCount(s)
 		}
-		// The kernel patches its code, and what it interrupted had not yet retired.
+		// Samples in kernel mode stay: the kernel patches its own code, and the user's instruction under it had not yet retired.
 		if how.Exact || how.Kernel || location.Address >= 1<<63 || location.Mapping == nil || !mayMove(location.Mapping) {
 			continue
 		}
@@ -186,7 +186,7 @@ func (pl *placement) gather(p *pprof.Profile, b Binaries, mayMove func(*pprof.Ma
 				leaf.addr, files[file] = addr, append(files[file], leaf)
 			}
 		}
-		// All events share one answer, so that their ratios on a line stay true.
+		// The samples of all events at one address move together, so that their ratios on a line stay true.
 		if event.Mechanism != profile.ByWatchpoint {
 			leaf.interrupts += uint64(max(sampleCount(s), 0))
 		}

@@ -67,8 +67,8 @@ func Fields(p *profile.Profile, b Binaries) []profile.Finding {
 	return findings
 }
 
-// whyUnnamed gives the reason why a sample's instruction is not to be asked for
-// its data. hasInstruction is false for a sample that no instruction caused.
+// whyUnnamed says why a sample's data cannot be named, or returns "" if its instruction is worth
+// decoding. hasInstruction is false for a sample that no instruction caused.
 func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Reason, hasInstruction bool) {
 	if e == nil || len(s.Location) == 0 || e.Mechanism == profile.ByTracepoint || e.Mechanism == profile.BySwitch || tally.IsUnattributed(s) {
 		return "", false
@@ -83,7 +83,7 @@ func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Re
 	_, addr, isCode := b.Code(s.Location[0])
 	switch {
 	case !isCode || leaf.Kernel && s.Location[0].Address < 1<<63:
-		return fields.NoDebugInfo, true // of the kernel, whose instruction it was
+		return fields.NoDebugInfo, true // the instruction was the kernel's
 	case leaf.Fault == binaries.FetchFault:
 		return fields.NotMemory, true
 	case e.Mechanism == profile.BySoftware && leaf.Fault == binaries.UnknownFault && mayEnterPage(addr):

@@ -18,7 +18,7 @@ import (
 
 const (
 	instructionPrefix = "#hwprof-instruction "
-	// hotShare of an event's samples gets an instruction stored, so an event has at most 500.
+	// An instruction is stored if it has this share of an event's samples, so an event has at most 500.
 	hotShare = 0.002
 )
 

@@ -19,7 +19,7 @@ import (
 // a sample has any address of its line, and is not Exact. Its suspects are the
 // instructions of the line that can cause its event.
 type LineCounts struct {
-	shared map[*pprof.Sample][]namedInst // the samples that do not have just one suspect
+	ambiguous map[*pprof.Sample][]namedInst // the samples that do not have just one suspect
 	// severalVariables has those whose suspects touch one field, through different variables.
 	severalVariables []*pprof.Sample
 }
@@ -34,7 +34,7 @@ func (c *LineCounts) Narrow(p *profile.Profile, b Binaries) []profile.Finding {
 		causes[e.Name] = causeOf[e.Event]
 	}
 	code, locations := newLineIndex(), newLocationTable(p.Pprof)
-	c.shared = map[*pprof.Sample][]namedInst{}
+	c.ambiguous = map[*pprof.Sample][]namedInst{}
 	for _, s := range p.Pprof.Sample {
 		names := s.Label[schema.LabelEvent]
 		if len(names) == 0 || len(s.Location) == 0 || b.Leaf(s).Exact {
@@ -51,7 +51,7 @@ func (c *LineCounts) Narrow(p *profile.Profile, b Binaries) []profile.Finding {
 		if len(suspects) == 1 {
 			b.SetLeaf(s, binaries.Leaf{Exact: true})
 		} else {
-			c.shared[s] = suspects
+			c.ambiguous[s] = suspects
 		}
 	}
 	if locations.added {
@@ -69,7 +69,7 @@ func (c *LineCounts) AgreeOnData(_ *profile.Profile, b Binaries) []profile.Findi
 		addrs   []uint64 // the suspects of one sample after another
 	}
 	files := map[*symfile.File]inFile{}
-	for s, suspects := range c.shared {
+	for s, suspects := range c.ambiguous {
 		touchesNoMemory := func(i namedInst) bool { return !reads(i.Inst) && !writes(i.Inst) }
 		if len(suspects) == 0 || slices.ContainsFunc(suspects, touchesNoMemory) {
 			continue
@@ -85,7 +85,7 @@ func (c *LineCounts) AgreeOnData(_ *profile.Profile, b Binaries) []profile.Findi
 	for file, in := range files {
 		accesses, _ := datatype.Accesses(file, in.addrs) // Fields reports any damage
 		for _, s := range in.samples {
-			own := accesses[:len(c.shared[s])]
+			own := accesses[:len(c.ambiguous[s])]
 			accesses = accesses[len(own):]
 			first := own[0]
 			otherField := slices.ContainsFunc(own, func(a fields.Access) bool { return a.Kind != first.Kind || a.Name() != first.Name() })
@@ -105,7 +105,7 @@ func (c *LineCounts) AgreeOnData(_ *profile.Profile, b Binaries) []profile.Findi
 // DropAddresses runs last. It leaves a sample with several suspects no address,
 // and of the variables and inlined calls only what they all have.
 func (c *LineCounts) DropAddresses(p *profile.Profile, _ Binaries) []profile.Finding {
-	if len(c.shared) == 0 {
+	if len(c.ambiguous) == 0 {
 		return nil
 	}
 	for _, s := range c.severalVariables {
@@ -114,7 +114,7 @@ func (c *LineCounts) DropAddresses(p *profile.Profile, _ Binaries) []profile.Fin
 	}
 	locations := newLocationTable(p.Pprof)
 	for _, s := range p.Pprof.Sample {
-		if suspects, ok := c.shared[s]; ok {
+		if suspects, ok := c.ambiguous[s]; ok {
 			s.Location[0] = locations.withoutAddress(s.Location[0], sharedCalls(s.Location[0].Line, suspects))
 		}
 	}

@@ -36,7 +36,7 @@ func (a *audit) exactCount(c counts.Count) {
 			a.add(rule.ExactCount, profile.Note, about, "%s of %s is [kernel time], which is counted but not sampled. %s",
 				text.PercentInProse(float64(s.Unattributed.KernelTime)/c.Value), c.Name, a.intoKernel(c))
 		}
-	case c.Hardware && s.Leftovers > 0 && reachable-estimate.value > 2*float64(s.Leftovers)*s.Weight():
+	case c.Hardware && s.Counters > 0 && reachable-estimate.value > 2*float64(s.Counters)*s.Weight():
 		a.add(rule.ExactCount, profile.Warning, about,
 			"The samples of %s explain %s of its count, and the rest is too much to have stayed below the SAV: interrupts were missed. Trust the count. To sample it alone: %s",
 			c.Name, text.PercentInProse(estimate.value/c.Value), a.next("record", "-e", a.sampledSpecs(about, nil)))

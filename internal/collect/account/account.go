@@ -51,7 +51,7 @@ const (
 	NotMeasured Quality = iota
 	// Exact is an event that had a counter throughout. A target that never ran counts exactly 0.
 	Exact
-	// Scaled is an estimate from the turns that a multiplexed event had.
+	// Scaled is an estimate for a multiplexed event, from the time that it had a counter.
 	Scaled
 	// LowerBound lacks all the work on one core type of a hybrid CPU.
 	LowerBound
@@ -127,7 +127,7 @@ func (r Readings) shareElsewhere(e *event.Event, here uint64) float64 {
 		}
 		return float64(elsewhere) / max(float64(elsewhere)+float64(here), 1)
 	}
-	// The two times come from different descriptors. Scale forgives the skew between them.
+	// The two times are read from different descriptors, and Scale ignores the small skew that this gives.
 	times := record.Count{Running: here, Wanted: uint64(r.CPUTime)}
 	if r.CPUTime == 0 || here > 0 && times.Scale() == 1 {
 		return 0

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// A Census counts the threads since the census before it.
+// A Census counts the threads that were seen since the last TakeCensus.
 type Census struct {
 	Threads int // all that were seen
 	Alive   int // those that have not ended

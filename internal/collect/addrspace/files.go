@@ -31,8 +31,8 @@ func (t *Table) inherit(code Mappings, child int32) Mappings {
 	return code
 }
 
-// TakeUnused hands over, for release, the files that no process has, or has
-// mapped since the last call. So a program that runs again and again stays loaded.
+// TakeUnused returns the files that are not mapped now and have not been since the
+// last call, for the caller to release. So a program that runs again and again stays loaded.
 func (t *Table) TakeUnused() (unused []*symfile.File) {
 	keep := func(space *Space) {
 		for _, m := range space.Code {

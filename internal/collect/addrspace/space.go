@@ -1,5 +1,5 @@
 // Package addrspace follows processes, threads and their mappings through a
-// stream of records, so that each sample is read against the memory of its own moment.
+// stream of records, so that each sample is looked up in the mappings that existed when it was taken.
 package addrspace
 
 import (
@@ -19,7 +19,7 @@ type Mapping struct {
 	Main bool
 }
 
-// Bias is what to take from an address in code to get the file's own. It may
+// Bias is the load bias: an address in the process minus the one in the ELF file. It may
 // have to find the file, so it is only for mappings that a sample has hit.
 func (m *Mapping) Bias() uint64 { return m.Start - m.File.Address(m.Origin, m.Start) }
 

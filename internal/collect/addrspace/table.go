@@ -78,7 +78,7 @@ func (t *Table) AssumeKernel() {
 	}
 }
 
-// Thread returns a thread, and makes one up if no record has announced it.
+// Thread returns a thread, and adds one if no PERF_RECORD_FORK or _COMM has announced it.
 func (t *Table) Thread(pid, tid int32) *Thread {
 	if thread := t.threads[tid]; thread != nil && thread.Process.PID == pid {
 		return thread

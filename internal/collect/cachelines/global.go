@@ -6,7 +6,7 @@ import (
 )
 
 // globalsAt returns the code whose files may have variables at an address. They
-// lie beside it, and are displaced as far. The result is never nil.
+// lie beside it, and have the same load bias. The result is never nil.
 func globalsAt(space *addrspace.Space, addr uint64) []*addrspace.Mapping {
 	next := space.Code.Search(addr)
 	return append([]*addrspace.Mapping{}, space.Code[max(next-1, 0):min(next+1, len(space.Code))]...)

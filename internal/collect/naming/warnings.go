@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// HotShare of the samples makes missing lines worth a warning.
+	// HotShare is the share of the samples from which missing lines get a warning.
 	HotShare = 0.02
 	// Imports can name hundreds of absent files; the hottest tell the story.
 	mostWarnings = 5

@@ -11,7 +11,7 @@ import (
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
 )
 
-// An Assembly is sums in pprof's form, with their code named.
+// An Assembly is sums in pprof's form, with their addresses symbolized.
 type Assembly struct {
 	Pprof  *pprof.Profile
 	Events []EventSum // by index into the plan's events
@@ -32,7 +32,7 @@ type EventSum struct {
 	Period, Attributed uint64
 	// KernelSamples and KernelAttributed are the parts that were taken in kernel mode.
 	KernelSamples, KernelAttributed uint64
-	// Restored is what throttling hid, and was given back to the stacks sampled next to the stops.
+	// Restored is the events that passed while the counter was throttled, and were added to the stacks sampled around then.
 	Restored uint64
 }
 
@@ -47,7 +47,7 @@ func (s *Sums) Assemble(run RunLabels) *Assembly {
 		Events: make([]EventSum, len(s.plan.Events)), sums: s, run: run,
 		mappings: map[*pprof.Mapping]*addrspace.Mapping{}, markers: map[string]*pprof.Location{},
 	}
-	s.restore()
+	s.restoreThrottled()
 	s.splitShared()
 	a.addSampleTypes()
 	a.addCode()

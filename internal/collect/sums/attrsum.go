@@ -13,7 +13,7 @@ type AttrSum struct {
 	Throttling Throttling
 	// TwoLatencies says that the hardware gave an instruction latency beside that of the cache.
 	TwoLatencies bool
-	// Truncations and Collisions count the PERF_RECORD_AUX that had those flags.
+	// Truncations and Collisions count the PERF_RECORD_AUX with PERF_AUX_FLAG_TRUNCATED and _COLLISION.
 	Truncations, Collisions uint64
 	// Count is what its counter read, or nil if the source has no counts.
 	Count *record.Count
@@ -39,7 +39,7 @@ func (a *AttrSum) addLost(r *record.Lost) {
 	}
 }
 
-func (a *AttrSum) addTraceLoss(l *record.TraceLoss) {
+func (a *AttrSum) addAuxLoss(l *record.AuxLoss) {
 	if l.Truncated {
 		a.Truncations++
 	}
@@ -62,7 +62,7 @@ func (a *AttrSum) addCount(c *record.Count) {
 	a.Count.Pending = c.Pending
 }
 
-// Scale is the factor for the time that the attr spent off the counters.
+// Scale is the attr's multiplex scale.
 func (a *AttrSum) Scale() float64 {
 	if a.Count == nil {
 		return 1

@@ -1,6 +1,7 @@
 // Package sums is the recorder's hot loop. A Collector resolves each sample to
 // its thread, operation and call stack, and adds it to the row for that stack
-// and its labels. Cut ends a set of Sums, which become pprof's structs once.
+// and its labels. Finish, or Cut for each interval of --every, hands over the Sums.
+// Assemble then turns them into pprof's structs.
 package sums
 
 import (
@@ -40,9 +41,9 @@ type Collector struct {
 	contexts  contextCache
 	execs     execs
 	throttles throttleTracker
-	waits     *waitBook // nil without WAIT
-	start     uint64    // the time of the first record, from which the time label counts
-	resolved  Resolved  // reused for each sample
+	waits     *waitSink      // nil without WAIT
+	start     uint64         // the time of the first record, from which the time label counts
+	resolved  resolvedSample // reused for each sample
 	sums      *Sums
 }
 
@@ -53,7 +54,7 @@ type Sums struct {
 	LostRecords uint64
 	Census      addrspace.Census
 	Waits       WaitSum
-	// DataAddresses says that some samples could show shared cache lines.
+	// DataAddresses says that some samples had a data address, or the registers that give one.
 	DataAddresses bool
 	Status        record.Status // zero unless the source is live
 
@@ -80,7 +81,7 @@ func NewCollector(plan *event.Plan, opts Options) *Collector {
 			c.eventsOf[attr] = append(c.eventsOf[attr], int32(i))
 		}
 	}
-	c.waits = newWaitBook(c)
+	c.waits = newWaitSink(c)
 	c.reset()
 	return c
 }
@@ -107,9 +108,9 @@ func (c *Collector) Add(r record.Record) {
 		}
 	case *record.Lost:
 		c.addLost(r)
-	case *record.TraceLoss:
+	case *record.AuxLoss:
 		if c.feedsEvents(r.Attr) {
-			c.sums.Attrs[r.Attr].addTraceLoss(r)
+			c.sums.Attrs[r.Attr].addAuxLoss(r)
 		}
 	case *record.Throttle:
 		c.addThrottle(r)
@@ -173,8 +174,8 @@ func (c *Collector) Finish() *Sums {
 	return s
 }
 
-// Cut returns the sums since the last Cut, in a recording that goes on. cpus
-// is on how many CPUs the target has run, or 0 if only the samples tell.
+// Cut returns the sums since the last Cut, in a recording that goes on. cpus is the
+// number of CPUs that the target has run on, or 0 to go by the samples' CPUs.
 // The caller must Release each cut's sums, in order.
 func (c *Collector) Cut(cpus int) *Sums {
 	s := c.Finish()

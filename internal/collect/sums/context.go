@@ -19,8 +19,8 @@ type sampleContext struct {
 	thread  int32 // index into labelTable.threads
 	data    recentData
 
-	// plain says that every sample feeds the same one event, and has no operation
-	// or time to label. Those with the traits of the last one then have its labels.
+	// plain says that every sample feeds the same one event, and has no memory operation or
+	// time to label. A sample whose traits equal lastTraits then has lastLabels, with no lookup.
 	plain      bool
 	lastTraits sampleTraits
 	lastLabels int32 // index into labelTable.sets, or noLabels

@@ -35,7 +35,7 @@ func (c *Collector) dataLabel(ctx *sampleContext, addr uint64) int32 {
 }
 
 // dataName names what a data address lies in: a global variable, or else a region.
-// The name holds for all of [start, end), which is empty where each address must be asked for.
+// The name holds for all of [start, end), so that it can be cached. That range is empty near variables.
 func dataName(space *addrspace.Space, addr uint64) (name string, start, end uint64) {
 	const kernelStart = 1 << 63
 	if addr >= kernelStart {
@@ -49,7 +49,7 @@ func dataName(space *addrspace.Space, addr uint64) (name string, start, end uint
 	if next < len(space.Code) {
 		end = space.Code[next].Start
 	}
-	// A file's variables lie beside its code, and are displaced as far.
+	// A file's variables lie beside its code, and have the same load bias.
 	// Its .bss is anonymous memory, so the mapping at addr cannot tell.
 	for _, code := range space.Code[max(next-1, 0):min(next+1, len(space.Code))] {
 		bias := code.Bias()

@@ -27,7 +27,7 @@ func (e execs) apply(r record.Record) {
 }
 
 // unwindToCaller returns the stack of a sample of an attr with KernelToCaller.
-func (c *Collector) unwindToCaller(r *Resolved) unwind.Stack {
+func (c *Collector) unwindToCaller(r *resolvedSample) unwind.Stack {
 	s := r.Sample
 	switch {
 	case s.Mode != record.ModeKernel:

@@ -16,8 +16,8 @@ type labelSet struct {
 	source, data    int32 // indexes into labelTable.strings
 	shared          int32 // 1 + an index into Sums.shared
 	period, latency uint64
-	step            uint64 // of the timeline
-	restored        bool   // it holds events that throttling hid, and no samples
+	step            uint64 // the index of its step of --timeline
+	restored        bool   // the row holds events that passed while the counter was throttled, and no samples
 	wait            waits.State
 	// These three are not stored. They keep samples apart for the passes that read Binaries.Leaf.
 	exact, inKernel bool
@@ -61,7 +61,7 @@ func (t *labelTable) index(l *labelSet) int32 {
 }
 
 // labelsOf returns the index of a sample's label set for one event.
-func (c *Collector) labelsOf(r *Resolved, event int32) int32 {
+func (c *Collector) labelsOf(r *resolvedSample, event int32) int32 {
 	s, table := r.Sample, &c.sums.labels
 	l := labelSet{
 		event: event, attr: int32(s.Attr), thread: r.context.thread, period: s.Period,
@@ -91,14 +91,15 @@ func (c *Collector) stepOf(s *record.Sample) uint64 {
 	return (s.Time - min(s.Time, c.start)) / uint64(c.opts.Timeline)
 }
 
-// labelsLatency reports whether an event's rows are split by latency. SPE times every load, and
-// that would multiply the rows of all its events, so where it has a latency event, only that is split.
-func (c *Collector) labelsLatency(r *Resolved, event int32) bool {
+// labelsLatency reports whether an event's samples get the latency label. SPE times every load, and the
+// label would multiply the rows of all its events. So where one of them is a latency event, only that gets it.
+func (c *Collector) labelsLatency(r *resolvedSample, event int32) bool {
 	isLatency := func(i int32) bool { return c.plan.Events[i].Latency }
 	return r.Attr.Ops != record.OpSPE || isLatency(event) || !slices.ContainsFunc(c.eventsOf[r.Sample.Attr], isLatency)
 }
 
-func faultOf(r *Resolved) binaries.Fault {
+// faultOf tells a page fault on the instruction itself from one on its data, by the address that faulted.
+func faultOf(r *resolvedSample) binaries.Fault {
 	const longestInstruction = 15 // its end may lie on the next page
 	switch s := r.Sample; {
 	case s.Addr == 0 || !r.Attr.CountsFaults():

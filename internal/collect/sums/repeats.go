@@ -8,7 +8,7 @@ import (
 
 // A repeatTable counts the samples that are just like an earlier one. SPE gives
 // a hundred times the samples of a counter, each for several events, but with
-// no call stack, so most repeat. Like stackCache, it holds a hash in place of each.
+// no call stack, so most repeat. Like stackCache, it compares only their hashes.
 type repeatTable struct {
 	slots   []repeatSlot
 	repeats []repeat
@@ -21,7 +21,7 @@ type repeatSlot struct {
 	samples uint32
 }
 
-// A repeat is what each of its samples adds, and to which rows.
+// A repeat stands for a set of equal samples: what each of them adds, and to which rows.
 type repeat struct {
 	period, latency uint64
 	first, end      int32 // in repeatTable.rows

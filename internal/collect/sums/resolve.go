@@ -8,13 +8,13 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// A Resolved is a sample read against the processes of its own moment. It is
-// valid until the next record.
-type Resolved struct {
+// A resolvedSample is a sample with its call stack, and the address space that its process had
+// when it was taken. It is valid until the next record.
+type resolvedSample struct {
 	Sample *record.Sample
 	Attr   *event.Attr
 	Space  *addrspace.Space
-	// Op is what the hardware tells of the operation. Without a format, it has only the IP.
+	// Op is what PEBS, IBS or SPE tells of the operation. For other samples it has only the IP.
 	Op    record.Operation
 	Stack unwind.Stack
 
@@ -23,7 +23,7 @@ type Resolved struct {
 }
 
 // resolve fills in r, and reports whether the sample counts for any event.
-func (c *Collector) resolve(s *record.Sample, r *Resolved) bool {
+func (c *Collector) resolve(s *record.Sample, r *resolvedSample) bool {
 	if !c.feedsEvents(s.Attr) {
 		return false
 	}

@@ -10,24 +10,26 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// Throttling is what the kernel's stops of one attr add up to.
+// Throttling sums the stops of one attr. A stop lasts from a PERF_RECORD_THROTTLE to its _UNTHROTTLE.
 type Throttling struct {
 	Stops   uint64
 	Stopped time.Duration // summed over threads
 	Threads int           // that were stopped
 
-	// Hidden is how many events passed during the stops, before scaling, where a
-	// twin tells. Restored of them were given back to rows. Assemble sets both.
+	// Hidden is how many events passed during the stops, before scaling. It is known only with a
+	// twin. Restored is the part of those that was added to rows. Assemble sets both.
 	Hidden, Restored uint64
 
-	byRow  map[int32]stopTally
-	placed stopTally // the stops that samples led to
-	// Of stops that came one tick after another:
+	byRow      map[int32]stopTally
+	attributed stopTally // the stops that had samples before them, and so are in byRow
+	// These sum over the stops that came one tick after another, for ObservedCap.
 	samplesBetweenStops, timeBetweenStops uint64
 }
 
 // SampledRate returns the events a second that were seen just before the stops, or 0.
-func (t *Throttling) SampledRate() float64 { return 1e9 * t.placed.events / max(t.placed.timed, 1) }
+func (t *Throttling) SampledRate() float64 {
+	return 1e9 * t.attributed.events / max(t.attributed.timed, 1)
+}
 
 // ObservedCap returns the samples a second that the kernel let through while it throttled, or 0.
 func (t *Throttling) ObservedCap() float64 {
@@ -51,7 +53,7 @@ func (a *AttrSum) Reading() record.Count {
 	return reading
 }
 
-// TwinScale is the factor for the time that the attr's twin spent off the counters.
+// TwinScale is the multiplex scale of the attr's twin.
 func (a *AttrSum) TwinScale() float64 {
 	twin := record.Count{Running: a.Count.TwinRunning, Wanted: a.Count.Wanted}
 	return twin.Scale()
@@ -66,15 +68,15 @@ func (a *AttrSum) hidden(attr *event.Attr) uint64 {
 	// Only some kernels stop a clock's count along with its samples, so go by the length of the stops.
 	stopped, sampled := uint64(a.Throttling.Stopped), a.period+a.Lost()*a.MeanPeriod(attr)
 	hidden := min(stopped, total-min(total, sampled))
-	if !attr.Kernel && total > stopped+sampled { // part of the stops passed in the kernel, as did part of the rest
+	if !attr.Kernel && total > stopped+sampled { // take the stops to have had the same share of user time as the rest of the run
 		return account.Scale(hidden, float64(sampled)/float64(total-stopped))
 	}
 	return hidden
 }
 
-// restore gives the events that throttling hid back to the stacks that were
-// sampled next to each stop, in rows of their own.
-func (s *Sums) restore() {
+// restoreThrottled adds the events that passed during stops to the stacks that were sampled
+// around each stop. They get rows of their own, so that they never count as samples.
+func (s *Sums) restoreThrottled() {
 	for i := range s.Attrs {
 		attr, sum := &s.plan.Attrs[i], &s.Attrs[i]
 		if !sum.UsesTwin() {
@@ -87,7 +89,7 @@ func (s *Sums) restore() {
 		for n, row := range rows {
 			stops[n] = t.byRow[row]
 		}
-		placed := float64(t.Hidden) * t.placed.nanoseconds / float64(max(t.Stopped, 1))
+		placed := float64(t.Hidden) * t.attributed.nanoseconds / float64(max(t.Stopped, 1))
 		var rounder rounder
 		for n, share := range shareOut(placed, stops, attr.Clock || attr.Steady) {
 			events := min(rounder.round(share), t.Hidden-t.Restored)

@@ -23,7 +23,7 @@ type rowTable struct {
 	pending []increment
 }
 
-// count adds samples to a row, by the time that flush returns.
+// count queues samples for a row. They are in it after the next flush.
 func (t *rowTable) count(row int32, samples, period, latency uint64) {
 	const batch = 256
 	t.pending = append(t.pending, increment{row, samples, samples * period, samples * period * latency})
@@ -42,7 +42,7 @@ func (t *rowTable) flush() {
 	t.pending = t.pending[:0]
 }
 
-// find returns the index of a row, which it adds if need be. Stacks are numbered in order of arrival.
+// find returns the index of a row, which it adds if need be. A new stack must have the next free number.
 func (t *rowTable) find(stack, labels int32) int32 {
 	if int(stack) == len(t.firstOfStack) {
 		t.firstOfStack = append(t.firstOfStack, t.add(stack, labels))

@@ -6,8 +6,8 @@ import (
 	"github.com/hwprof/hwprof/internal/collect/cachelines"
 )
 
-// watchLines shows a sample to the table of cache lines, unless its process has nobody to share with.
-func (c *Collector) watchLines(r *Resolved) {
+// observeCacheLines passes a sample to the search for shared cache lines, if its process has several threads.
+func (c *Collector) observeCacheLines(r *resolvedSample) {
 	r.contest = cachelines.Contest{}
 	c.sums.DataAddresses = c.sums.DataAddresses || cachelines.CanLocate(r.Sample, r.Attr, &r.Op)
 	if c.sums.DataAddresses && r.context.process.HasThreads() {

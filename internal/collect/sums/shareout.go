@@ -1,11 +1,12 @@
 package sums
 
-// shareOut shares hidden events among stops, by their length × the rate of their code.
+// shareOut divides the events that passed during throttling among the stops, each by its
+// length × the event's rate in the code that was running.
 //
-// A steady event, such as cycles, has one rate in all code. For another, the
-// samples before a stop tell the time for each event, but that includes the cost
-// of the samples, which the code did not pay during the stop. The cost is taken
-// to be the same for all code, and is the one at which the shares add up.
+// A steady event, such as cycles, has one rate in all code. For another, the samples
+// before a stop give the time per event. That includes the overhead of taking them,
+// which the code did not pay during the stop. We take that overhead to be the same
+// for all code, and find by bisection the value at which the shares add up to hidden.
 func shareOut(hidden float64, stops []stopTally, steady bool) []float64 {
 	var all stopTally
 	var slowest float64 // nanoseconds for each event
@@ -23,7 +24,7 @@ func shareOut(hidden float64, stops []stopTally, steady bool) []float64 {
 		for i, s := range stops {
 			perEvent := all.nanoseconds / hidden
 			if !steady && s.events > 0 {
-				// The cost varies a little with the stack, so a tenth of the time is too fine a difference to believe.
+				// The overhead varies a little with the stack, so what is left without it is never taken for less than a tenth of the mean.
 				perEvent = max(s.timed/s.events-cost, all.timed/all.events/10)
 			}
 			shares[i] = s.nanoseconds / perEvent

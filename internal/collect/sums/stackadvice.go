@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// cutShare of the stacks makes their truncation worth a warning.
+	// Truncation gets a warning from this share of the stacks on.
 	cutShare = 0.01
 	// fewestCut keeps a short run from a warning over one or two stacks.
 	fewestCut = 3

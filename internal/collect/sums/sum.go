@@ -7,9 +7,9 @@ import (
 )
 
 // sum adds a resolved sample to one row for each event that it counts for.
-func (c *Collector) sum(r *Resolved) {
+func (c *Collector) sum(r *resolvedSample) {
 	s, ctx := r.Sample, r.context
-	c.watchLines(r)
+	c.observeCacheLines(r)
 	if ctx.plain {
 		traits := sampleTraits{s.Period, s.Mode, s.Exact, faultOf(r)}
 		if ctx.lastLabels == noLabels || ctx.lastTraits != traits {
@@ -25,7 +25,7 @@ func (c *Collector) sum(r *Resolved) {
 	}
 }
 
-func (c *Collector) addToRow(r *Resolved, labels int32) {
+func (c *Collector) addToRow(r *resolvedSample, labels int32) {
 	row := c.rowOf(r.Stack, r.Space, labels)
 	c.sums.rows.count(row, 1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
 	if r.contest.Happened() {

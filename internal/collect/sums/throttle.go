@@ -19,7 +19,7 @@ const longestTick = 10 * time.Millisecond
 // A throttleTracker follows the stops. It costs nothing until the first.
 type throttleTracker struct {
 	open    map[streamKey]*stop
-	threads map[attrThread]*burst // nil until the first stop
+	threads map[attrThread]*samplesSinceStop // nil until the first stop
 }
 
 type streamKey struct {
@@ -32,7 +32,7 @@ type attrThread struct {
 	tid  int32
 }
 
-// A stop is one interval for which a counter was throttled.
+// A stop is the time from one PERF_RECORD_THROTTLE of a counter to its _UNTHROTTLE.
 type stop struct {
 	attrThread
 	began, tick uint64
@@ -46,20 +46,20 @@ type recentSample struct {
 	time, period uint64
 }
 
-// A burst is one thread's samples of one attr since its last stop.
-type burst struct {
+// A samplesSinceStop is one thread's samples of one attr since its last stop.
+type samplesSinceStop struct {
 	latest    [8]recentSample // a circular buffer
 	samples   uint64
 	lastStop  *stop
 	awaitLast bool // the sample that caused lastStop is still to come
-	awaitNext bool // lastStop has ended, and is to be shared with the samples that follow it
+	awaitNext bool // lastStop has ended, and half of it is to go to the samples that follow
 }
 
 // A stopTally adds up stops, or one row's shares of them.
 type stopTally struct {
 	nanoseconds float64
-	// events is what the code would have done in timed of those nanoseconds, at
-	// the rate of the samples before each stop. One sample alone gives no rate.
+	// timed is the part of nanoseconds for which the event's rate is known, from two or more
+	// samples before the stop. events is timed × that rate.
 	events, timed float64
 }
 
@@ -90,23 +90,23 @@ func (c *Collector) throttleAttr(attr int, r *record.Throttle) {
 		return
 	}
 	t, key := &c.throttles, streamKey{attr, r.Stream}
-	c.endStop(key, r.Time, r.TID) // also before another stop, whose predecessor's end may have been lost
+	c.endStop(key, r.Time, r.TID) // also at a THROTTLE, in case the last UNTHROTTLE was lost
 	if r.Resumed {
 		return
 	}
 	if t.threads == nil {
-		t.open, t.threads = map[streamKey]*stop{}, map[attrThread]*burst{}
+		t.open, t.threads = map[streamKey]*stop{}, map[attrThread]*samplesSinceStop{}
 	}
 	sum := &c.sums.Attrs[attr].Throttling
 	sum.Stops++
 	s := &stop{attrThread: attrThread{attr, r.TID}, began: r.Time, tick: uint64(cmp.Or(r.Tick, longestTick))}
 	b := t.threads[s.attrThread]
 	if b == nil {
-		b = &burst{}
+		b = &samplesSinceStop{}
 		t.threads[s.attrThread] = b
 		sum.Threads++
 	}
-	c.placeAwaited(b)
+	c.attributeAwaited(b)
 	for i := b.samples - min(b.samples, uint64(len(b.latest))); i < b.samples; i++ {
 		if sample := b.latest[i%uint64(len(b.latest))]; sample.time+s.tick > s.began {
 			s.before = append(s.before, sample)
@@ -116,7 +116,7 @@ func (c *Collector) throttleAttr(attr int, r *record.Throttle) {
 		sum.samplesBetweenStops += b.samples + 1
 		sum.timeBetweenStops += s.began - b.lastStop.began
 	}
-	*b = burst{lastStop: s, awaitLast: true}
+	*b = samplesSinceStop{lastStop: s, awaitLast: true}
 	t.open[key] = s
 }
 
@@ -135,11 +135,12 @@ func (c *Collector) noteSample(s *record.Sample, row int32) {
 	b.latest[b.samples%uint64(len(b.latest))] = sample
 	b.samples++
 	if b.samples == uint64(len(b.latest)) {
-		c.placeAwaited(b)
+		c.attributeAwaited(b)
 	}
 }
 
-// noteSwitch notes when a stopped thread leaves its CPU. Nothing more is hidden then, though the stop lasts until it returns.
+// noteSwitch notes when a throttled thread leaves its CPU. Its counter misses nothing from then on,
+// though the UNTHROTTLE comes only when it returns.
 func (c *Collector) noteSwitch(r *record.Switch) {
 	if c.throttles.threads == nil || !r.Out || c.opts.CPUWide {
 		return
@@ -166,7 +167,7 @@ func (c *Collector) endStop(key streamKey, now uint64, tid int32) {
 	sum := &c.sums.Attrs[s.attr].Throttling
 	sum.Stopped += time.Duration(s.length)
 	if tid != s.tid && ended < now && now-s.began <= s.tick*3/2 {
-		// Threads of one process swap their counters at a switch, so another ran on with this one stopped.
+		// The kernel swaps the event contexts of one process's threads at a switch, so another thread ran on with the stopped counter.
 		sum.Stopped += time.Duration(now - ended)
 	}
 
@@ -179,11 +180,11 @@ func (c *Collector) endStop(key streamKey, now uint64, tid int32) {
 			return
 		}
 	}
-	c.place(s, nil)
+	c.attributeStop(s, nil)
 }
 
-// placeAwaited places a thread's last stop, if that waits for the samples after it.
-func (c *Collector) placeAwaited(b *burst) {
+// attributeAwaited attributes a thread's last stop, if that was kept back for the samples after it.
+func (c *Collector) attributeAwaited(b *samplesSinceStop) {
 	if !b.awaitNext {
 		return
 	}
@@ -192,11 +193,11 @@ func (c *Collector) placeAwaited(b *burst) {
 	for len(after) > 0 && after[len(after)-1].time > s.began+s.length+s.tick {
 		after = after[:len(after)-1]
 	}
-	c.place(s, after)
+	c.attributeStop(s, after)
 }
 
-// place shares a stop among the samples that led to it, and gives half to those after it, if any.
-func (c *Collector) place(s *stop, after []recentSample) {
+// attributeStop divides a stop's time among the rows of the samples before it. If there are samples after it, theirs get half.
+func (c *Collector) attributeStop(s *stop, after []recentSample) {
 	if len(s.before) == 0 {
 		return
 	}
@@ -206,7 +207,7 @@ func (c *Collector) place(s *stop, after []recentSample) {
 		eventsPerNanosecond = float64(last.period) * float64(len(s.before)-1) / float64(last.time-first.time)
 	}
 	sum, length := &c.sums.Attrs[s.attr].Throttling, float64(s.length)
-	sum.placed.add(length, eventsPerNanosecond)
+	sum.attributed.add(length, eventsPerNanosecond)
 	if len(after) > 0 {
 		length /= 2
 		sum.addToRows(after, length, eventsPerNanosecond)
@@ -235,19 +236,19 @@ func (c *Collector) endStopsOf(exit *record.Exit) {
 	for attr := range c.plan.Attrs {
 		thread := attrThread{attr, exit.TID}
 		if b := c.throttles.threads[thread]; b != nil {
-			c.placeAwaited(b)
+			c.attributeAwaited(b)
 			delete(c.throttles.threads, thread)
 		}
 	}
 }
 
-// endAllStops ends the stops before their rows are handed over. How long they go on is not known.
+// endAllStops ends the open stops before the sums are handed over. Each is taken to last half a tick.
 func (c *Collector) endAllStops() {
 	for key, s := range c.throttles.open {
 		c.endStop(key, s.began+s.tick/2, s.tid)
 	}
 	for _, b := range c.throttles.threads {
-		c.placeAwaited(b)
+		c.attributeAwaited(b)
 	}
 	c.throttles = throttleTracker{}
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// WaitSum is what the waits of WAIT add up to, beside those that have a stack. Times are nanoseconds.
+// WaitSum has the totals that the metadata of WAIT needs. Times are nanoseconds.
 type WaitSum struct {
 	waits.Totals
-	// These are under [unattributed], by their leaf.
+	// These are the times under [unattributed], by the leaf that names the cause.
 	NoStack, Lost, Idle uint64
-	// Cut is the part with a stack that lacks callers.
+	// Cut is the time of the waits whose stack ends in [truncated].
 	Cut uint64
 }
 
@@ -35,29 +35,29 @@ var waitMarkerNames = map[unwind.Marker]string{
 
 var waitStateNames = [...]string{waits.Blocked: schema.WaitBlocked, waits.Preempted: schema.WaitPreempted}
 
-// A waitBook passes the records of WAIT to a pairer, and makes rows of the waits that it finds.
-type waitBook struct {
+// A waitSink passes the records of WAIT to a pairer, and makes rows of the waits that it finds.
+type waitSink struct {
 	*Collector
 	attr   int
 	pairer *waits.Pairer
-	// unwinder is apart from the other events', whose stack copies have another size and get other advice.
+	// WAIT has its own unwinder, so that its short stack copies stay out of the other events' unwind.Report.
 	unwinder unwind.Unwinder
 	frames   unwind.FrameFinder
 }
 
-// newWaitBook returns nil for a plan without WAIT.
-func newWaitBook(c *Collector) *waitBook {
+// newWaitSink returns nil for a plan without WAIT.
+func newWaitSink(c *Collector) *waitSink {
 	attr := c.plan.WaitAttr()
 	if attr < 0 {
 		return nil
 	}
-	b := &waitBook{Collector: c, attr: attr}
+	b := &waitSink{Collector: c, attr: attr}
 	b.pairer = waits.NewPairer(b)
 	return b
 }
 
 // take sees each record before the collector does, and reports whether it was one of WAIT's samples.
-func (b *waitBook) take(r record.Record) bool {
+func (b *waitSink) take(r record.Record) bool {
 	switch r := r.(type) {
 	case *record.Sample:
 		if r.Attr == b.attr {
@@ -80,7 +80,7 @@ func (b *waitBook) take(r record.Record) bool {
 }
 
 // stackOf returns an empty stack for a sample that says nothing of the user's code.
-func (b *waitBook) stackOf(s *record.Sample) (unwind.Stack, *addrspace.Space) {
+func (b *waitSink) stackOf(s *record.Sample) (unwind.Stack, *addrspace.Space) {
 	withKernel := b.plan.Attrs[b.attr].Kernel
 	if withKernel {
 		b.processes.AssumeKernel()
@@ -96,8 +96,8 @@ func (b *waitBook) stackOf(s *record.Sample) (unwind.Stack, *addrspace.Space) {
 	return stack, space
 }
 
-// Row is for the pairer.
-func (b *waitBook) Row(w *waits.Wait, at uint64) (row waits.Row, until uint64) {
+// Row implements waits.Sink.
+func (b *waitSink) Row(w *waits.Wait, at uint64) (row waits.Row, until uint64) {
 	s := b.sums
 	context := b.contextOf(&record.Sample{Attr: b.attr, PID: w.PID, TID: w.TID, CPU: w.CPU})
 	labels := labelSet{event: b.eventsOf[b.attr][0], attr: int32(b.attr), thread: context.thread, wait: w.State}
@@ -120,8 +120,8 @@ func (b *waitBook) Row(w *waits.Wait, at uint64) (row waits.Row, until uint64) {
 	return waits.Row(s.rows.find(s.stacks.unattributed(cause, ""), s.labels.index(&labels))), until
 }
 
-// IdleRow is for the pairer. The row keeps its frames, between the leaf and the root that set it apart.
-func (b *waitBook) IdleRow(row waits.Row) waits.Row {
+// IdleRow implements waits.Sink. The new row has the old one's frames, between the leaf [idle threads] and the root [unattributed].
+func (b *waitSink) IdleRow(row waits.Row) waits.Row {
 	s := b.sums
 	busy := s.rows.rows[row]
 	frames := s.stacks.stacks.values[busy.stack]
@@ -131,15 +131,15 @@ func (b *waitBook) IdleRow(row waits.Row) waits.Row {
 	return waits.Row(s.rows.find(s.stacks.unattributed(idleMarker, frames), busy.labels))
 }
 
-// Add is for the pairer.
-func (b *waitBook) Add(row waits.Row, amount waits.Amount) {
+// Add implements waits.Sink.
+func (b *waitSink) Add(row waits.Row, amount waits.Amount) {
 	to := &b.sums.rows.rows[row]
 	to.samples += amount.Waits
 	to.period += amount.Nanoseconds
 }
 
 // close adds the waits that are still going on, and sums up.
-func (b *waitBook) close() {
+func (b *waitSink) close() {
 	s := b.sums
 	s.Waits.Totals = b.pairer.Close(s.Status.Time)
 	b.unwinder.TakeReport()

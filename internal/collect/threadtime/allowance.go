@@ -24,7 +24,7 @@ type Allowance struct {
 	running int
 }
 
-// Earn takes a record other than a switch.
+// Earn takes a record other than a switch. A fork adds to the allowance.
 func (a *Allowance) Earn(r record.Record) {
 	switch r.(type) {
 	case *record.Fork:

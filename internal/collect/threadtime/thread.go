@@ -16,7 +16,7 @@ const (
 	ended
 )
 
-// A thread is the account of one thread.
+// A thread sums the time of one thread.
 type thread struct {
 	ThreadID
 	name  string
@@ -26,26 +26,26 @@ type thread struct {
 
 	total    spent // since we first saw it
 	counted  spent // the part of total that is in measured, or was left out of it
-	measured spent // in this period
+	measured spent // in this interval
 	// base is what the kernel's counters held before we first saw it.
 	base    spent
 	hasBase bool
 
-	// A sleep's end hides a wait for a CPU, until a reading tells how long it was.
-	// doubt is how long those since the last reading may have been, going by longestWait.
+	// No record marks a wake-up, so a sleep may end in a wait for a CPU that only schedstat shows.
+	// doubt bounds those waits since the last reading, taking each for as long as longestWait.
 	doubt, longestWait int64
 }
 
-// spent is an amount of a thread's life. What the parts leave over, it was blocked.
+// spent divides a stretch of a thread's life. For the time that the parts leave over, it was blocked.
 type spent struct {
 	life, onCPU, cpuWait, unknown int64
 	// Two measures of how onCPU divides: by the scheduler's ticks, and by the clock's samples.
-	charged, sampled modes
+	charged, sampled userAndKernel
 }
 
-type modes struct{ user, kernel int64 }
+type userAndKernel struct{ user, kernel int64 }
 
-func (m modes) sum() int64 { return m.user + m.kernel }
+func (m userAndKernel) sum() int64 { return m.user + m.kernel }
 
 // add adds other, or with a sign of -1 takes it away.
 func (s *spent) add(other spent, sign int64) {
@@ -53,12 +53,12 @@ func (s *spent) add(other spent, sign int64) {
 	s.onCPU += sign * other.onCPU
 	s.cpuWait += sign * other.cpuWait
 	s.unknown += sign * other.unknown
-	s.charged = modes{s.charged.user + sign*other.charged.user, s.charged.kernel + sign*other.charged.kernel}
-	s.sampled = modes{s.sampled.user + sign*other.sampled.user, s.sampled.kernel + sign*other.sampled.kernel}
+	s.charged = userAndKernel{s.charged.user + sign*other.charged.user, s.charged.kernel + sign*other.charged.kernel}
+	s.sampled = userAndKernel{s.sampled.user + sign*other.sampled.user, s.sampled.kernel + sign*other.sampled.kernel}
 }
 
-func chargedIn(reading procfs.ThreadTimes) modes {
-	return modes{int64(reading.User), int64(reading.System)}
+func chargedIn(reading procfs.ThreadTimes) userAndKernel {
+	return userAndKernel{int64(reading.User), int64(reading.System)}
 }
 
 // totalAt returns the total, with the present state lasting until a time.
@@ -112,13 +112,13 @@ func (t *thread) switched(r *record.Switch) {
 	}
 }
 
-// correct sets the total right by a reading. following says that switch records come.
+// correct adjusts the total to a reading of /proc. following says that we still get switch records.
 func (t *thread) correct(time uint64, reading procfs.ThreadTimes, following bool) {
 	if !reading.Known {
 		return
 	}
 	now := chargedIn(reading)
-	t.total.charged = modes{now.user - t.base.charged.user, now.kernel - t.base.charged.kernel}
+	t.total.charged = userAndKernel{now.user - t.base.charged.user, now.kernel - t.base.charged.kernel}
 	if t.state == runnable {
 		return // run_delay lacks some or all of a wait that is not over
 	}
@@ -136,12 +136,12 @@ func (t *thread) correct(time uint64, reading procfs.ThreadTimes, following bool
 	}
 }
 
-// measureUntil adds to the period what has passed since the last call, or since skipUntil.
+// measureUntil adds to the interval what has passed since the last call, or since skipUntil.
 func (t *thread) measureUntil(time uint64) {
 	t.measured.add(t.counted, -1)
 	t.counted = t.totalAt(time)
 	t.measured.add(t.counted, 1)
 }
 
-// skipUntil leaves out of the period what has passed since measureUntil.
+// skipUntil leaves out of the interval what has passed since measureUntil.
 func (t *thread) skipUntil(time uint64) { t.counted = t.totalAt(time) }

@@ -4,8 +4,8 @@
 // It has two sources, as neither is enough. Switch records follow a thread to
 // its end, however short its life, but they cost the target something at each
 // switch, and do not say when a sleeper was woken. /proc/TID/schedstat is free
-// and knows that, but is gone when the thread ends. So records keep the account
-// and readings of /proc correct it. What neither covers is unknown.
+// and knows that, but is gone when the thread ends. So we sum the time from the records,
+// and correct the sums by readings of /proc. What neither covers is unknown.
 package threadtime
 
 import (
@@ -32,16 +32,16 @@ type Options struct {
 // A ThreadID names a thread.
 type ThreadID struct{ PID, TID int32 }
 
-// A Tracker keeps the account of a target's threads. Times are those of the
+// A Tracker sums the time of a target's threads. Times are those of the
 // records, in nanoseconds. Its memory follows the number of live threads.
 type Tracker struct {
 	opts      Options
 	threads   map[int32]*thread
-	following bool // switch records come
+	following bool // we still get switch records
 	measuring bool
-	// Records wait in their rings, so what is learned beside them waits here, in time order, for its turn.
-	pending []pendingChange
-	period  period
+	// Records reach us later than readings of /proc do, so a reading waits here until the records have caught up with its time.
+	pending  []pendingChange
+	interval interval
 }
 
 type pendingChange struct {
@@ -53,7 +53,7 @@ type pendingChange struct {
 func New(opts Options) *Tracker {
 	return &Tracker{
 		opts: opts, threads: map[int32]*thread{}, following: opts.Switches,
-		measuring: !opts.Paused, period: period{paused: opts.Paused},
+		measuring: !opts.Paused, interval: interval{paused: opts.Paused},
 	}
 }
 
@@ -89,7 +89,7 @@ func (tr *Tracker) Add(r record.Record) {
 			t.loseSight(t.since)
 		}
 	case *record.Status:
-		tr.period.status = *r
+		tr.interval.status = *r
 	}
 }
 
@@ -101,7 +101,7 @@ func (tr *Tracker) addSample(s *record.Sample) {
 	default:
 		t.measured.sampled.user += int64(s.Period)
 	}
-	tr.period.clockPeriod = int64(s.Period)
+	tr.interval.clockPeriod = int64(s.Period)
 }
 
 func (tr *Tracker) rename(r *record.Comm) {
@@ -140,13 +140,13 @@ func (tr *Tracker) end(t *thread, time uint64) {
 	}
 }
 
-// retire moves a thread that has ended to the period's sums.
+// retire moves a thread that has ended to the interval's sums.
 func (tr *Tracker) retire(t *thread) {
 	t.total.unknown += t.doubt
 	if tr.measuring {
 		t.measureUntil(t.since)
 	}
-	tr.period.add(t, &tr.opts)
+	tr.interval.add(t, &tr.opts)
 	delete(tr.threads, t.TID)
 }
 
@@ -221,7 +221,7 @@ func (tr *Tracker) Measure(on bool, time uint64) {
 		if on == tr.measuring {
 			return
 		}
-		tr.measuring, tr.period.paused = on, tr.period.paused || on
+		tr.measuring, tr.interval.paused = on, tr.interval.paused || on
 		for _, t := range tr.threads {
 			if on {
 				t.skipUntil(time)

@@ -110,7 +110,7 @@ func TestEndedThreadsTakeNoMemory(t *testing.T) {
 		tr.Add(&record.Fork{Time: 10_000 * uint64(tid), TID: tid})
 		tr.Add(&record.Exit{Time: 10_001 * uint64(tid), TID: tid})
 	}
-	if held := len(tr.threads) + len(tr.period.sheet.Threads); held > 2*keptThreads {
+	if held := len(tr.threads) + len(tr.interval.budget.Threads); held > 2*keptThreads {
 		t.Errorf("%d threads are held", held)
 	}
 	got := tr.Cut(1e9, 0)

@@ -14,32 +14,32 @@ const (
 	golden      = 0x9e3779b97f4a7c15 // 2^64 ÷ the golden ratio, which spreads the bits of a key
 )
 
-// A site is what is known of one address in one version of an address space.
-type site struct {
+// An addressInfo has the unwind rule, and what else is known, of one address in one version of an address space.
+type addressInfo struct {
 	addr, version uint64
-	table         *table // nil outside code
+	table         *fileTable // nil outside code
 	rule          rule
 	// into is 1 + the distance from the start of the function, or 0 if that is unknown.
 	into uint32
-	root root // as a caller
+	root root // whether a stack may end here, if this is a caller's address
 	// length and kind are those of the instruction here. length is 0 until a precise sample asks.
 	length uint8
 	kind   insn.Kind
 }
 
-// function returns where the site's function starts, or 0.
-func (s *site) function() uint64 {
+// function returns where the address's function starts, or 0.
+func (s *addressInfo) function() uint64 {
 	if s.into == 0 {
 		return 0
 	}
 	return s.addr - uint64(s.into-1)
 }
 
-func (s *site) inLibc() bool { return s.table != nil && s.table.isLibc }
+func (s *addressInfo) inLibc() bool { return s.table != nil && s.table.isLibc }
 
 // skipsChain reports whether a function that is in the middle of a call has no
 // frame record, a saved fp with the return address above it.
-func (s *site) skipsChain() bool {
+func (s *addressInfo) skipsChain() bool {
 	r := &s.rule
 	if !r.described() || r.flags&(realigned|goCode) != 0 {
 		return false
@@ -48,12 +48,12 @@ func (s *site) skipsChain() bool {
 	return !r.savesRecord() || !s.table.arch.hasLinkRegister && r.kind != fromFP
 }
 
-// A siteCache finds sites. Its size is fixed, but for the tables behind it.
-type siteCache struct {
-	space  *addrspace.Space // that of the current sample
-	sites  *[1 << cacheBits]site
-	byFile map[*symfile.File]*table
-	tables []*table
+// An addressCache holds the addressInfo of recent addresses. Its size is fixed, but for the tables behind it.
+type addressCache struct {
+	space   *addrspace.Space // that of the current sample
+	entries *[1 << cacheBits]addressInfo
+	byFile  map[*symfile.File]*fileTable
+	tables  []*fileTable
 
 	// linking has addresses for which linksChain is true, each XORed with salt,
 	// which stands for the version. It is small, to stay in the CPU's cache.
@@ -61,26 +61,26 @@ type siteCache struct {
 	salt    uint64
 }
 
-func (c *siteCache) enter(space *addrspace.Space) {
-	if c.sites == nil {
-		c.sites, c.byFile = new([1 << cacheBits]site), map[*symfile.File]*table{}
+func (c *addressCache) enter(space *addrspace.Space) {
+	if c.entries == nil {
+		c.entries, c.byFile = new([1 << cacheBits]addressInfo), map[*symfile.File]*fileTable{}
 		c.linking = new([1 << linkingBits]uint64)
 	}
 	c.space, c.salt = space, space.Version*golden
 }
 
-// at returns the site of an address, which is valid until the next call.
-func (c *siteCache) at(addr uint64) *site {
+// at returns what is known of an address, which is valid until the next call.
+func (c *addressCache) at(addr uint64) *addressInfo {
 	version := c.space.Version
-	s := &c.sites[(addr+version<<20)*golden>>(64-cacheBits)]
+	s := &c.entries[(addr+version<<20)*golden>>(64-cacheBits)]
 	if s.addr != addr || s.version != version {
-		*s = site{addr: addr, version: version}
+		*s = addressInfo{addr: addr, version: version}
 		c.fill(s)
 	}
 	return s
 }
 
-func (c *siteCache) fill(s *site) {
+func (c *addressCache) fill(s *addressInfo) {
 	m := c.space.Code.Find(s.addr)
 	if m == nil {
 		return
@@ -95,7 +95,7 @@ func (c *siteCache) fill(s *site) {
 }
 
 // translate returns a mapping's table, and the file's own form of an address in it.
-func (c *siteCache) translate(m *addrspace.Mapping, addr uint64) (*table, uint64) {
+func (c *addressCache) translate(m *addrspace.Mapping, addr uint64) (*fileTable, uint64) {
 	t := c.byFile[m.File]
 	if t == nil {
 		t = newTable(m.File, m.Origin.Path)
@@ -116,12 +116,12 @@ func (c *siteCache) translate(m *addrspace.Mapping, addr uint64) (*table, uint64
 
 // linksChain reports whether the frame-pointer chain goes on from a caller
 // at this address to that one's own caller, as far as the tables tell.
-func (c *siteCache) linksChain(addr uint64) bool {
+func (c *addressCache) linksChain(addr uint64) bool {
 	key := addr ^ c.salt
 	return c.linking[key*golden>>(64-linkingBits)] == key || c.findLinking(addr)
 }
 
-func (c *siteCache) findLinking(addr uint64) bool {
+func (c *addressCache) findLinking(addr uint64) bool {
 	at := c.at(addr)
 	switch at.rule.kind {
 	case notCode, outermost, signal:

@@ -47,7 +47,7 @@ type cie struct {
 // openEHFrame reads only the few bytes that lead the header. Without a usable
 // header, as in most static binaries, it scans the section. It may return
 // both a section and the error that ended the scan.
-func openEHFrame(t *table) (source, error) {
+func openEHFrame(t *fileTable) (ruleSource, error) {
 	s := &cfiSection{arch: t.arch, cies: map[uint64]*cie{}}
 	var c cursor
 	s.data, s.addr = t.section(".eh_frame")
@@ -73,7 +73,7 @@ func openEHFrame(t *table) (source, error) {
 	return s, s.scan()
 }
 
-func openDebugFrame(t *table) (source, error) {
+func openDebugFrame(t *fileTable) (ruleSource, error) {
 	s := &cfiSection{arch: t.arch, debug: true, cies: map[uint64]*cie{}}
 	s.data, _ = t.file.Section(".debug_frame")
 	if len(s.data) == 0 {
@@ -121,7 +121,7 @@ func (s *cfiSection) find(addr uint64) (offset uint64, ok bool) {
 	return s.ref(after - 1).offset, true
 }
 
-func (s *cfiSection) decode(offset uint64) (*function, error) {
+func (s *cfiSection) decode(offset uint64) (*functionRules, error) {
 	c, cieOffset, isFDE := s.entry(offset)
 	if !isFDE {
 		c.fail(errors.New("the index points to no function"))
@@ -131,7 +131,7 @@ func (s *cfiSection) decode(offset uint64) (*function, error) {
 	if c.err != nil {
 		return nil, atOffset(offset, c.err)
 	}
-	f := &function{start: start, end: end}
+	f := &functionRules{start: start, end: end}
 	// On arm64 the CFI of the signal trampoline describes only its frame record.
 	if common.signal && !s.arch.hasLinkRegister {
 		f.set(start, rule{kind: signal})

@@ -32,7 +32,7 @@ func (m memoryFile) Section(name string) ([]byte, uint64) {
 	return data, 0
 }
 
-func tableOf(path string) *table { return newTable(memoryFile(must(os.ReadFile(path))), path) }
+func tableOf(path string) *fileTable { return newTable(memoryFile(must(os.ReadFile(path))), path) }
 
 // A readelfRow is one row of readelf's table, by the names of its columns.
 type readelfRow struct {

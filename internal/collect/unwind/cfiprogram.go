@@ -62,9 +62,9 @@ type cfiProgram struct {
 
 // run executes the rest of c and adds a row to f wherever the address moves
 // on. f is nil for a CIE's instructions.
-func (p *cfiProgram) run(c *cursor, f *function) {
+func (p *cfiProgram) run(c *cursor, f *functionRules) {
 	if f == nil {
-		f = &function{}
+		f = &functionRules{}
 	}
 	addr := f.start
 	for c.more() {

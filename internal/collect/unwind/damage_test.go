@@ -26,7 +26,7 @@ func debugFrame(instructions ...byte) []byte {
 }
 
 // decodeAll decodes each function of a section, and returns the last.
-func decodeAll(data []byte, a *arch, debug bool) (f *function, err error) {
+func decodeAll(data []byte, a *arch, debug bool) (f *functionRules, err error) {
 	s := &cfiSection{arch: a, data: data, addr: 0x2000, debug: debug, cies: map[uint64]*cie{}}
 	err = s.scan()
 	for _, ref := range s.scanned {

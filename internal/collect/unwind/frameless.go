@@ -13,7 +13,7 @@ const maxToReturn = 256
 // hasNoFrame reports whether the code at addr runs on to a return without a call, and without touching the stack,
 // frame or link register. The return address is then where the call left it. Assembly such as musl's memset is
 // so, and has no unwind table: a walk of the frame pointers alone would skip its caller.
-func (t *table) hasNoFrame(addr uint64) bool {
+func (t *fileTable) hasNoFrame(addr uint64) bool {
 	if t.endsCall(addr) || t.arch.hasLinkRegister && addr%4 != 0 {
 		return false
 	}
@@ -32,7 +32,7 @@ func (t *table) hasNoFrame(addr uint64) bool {
 }
 
 // endsCall reports whether addr can be the last byte of a call, where callers are looked up. No instruction starts there.
-func (t *table) endsCall(addr uint64) bool {
+func (t *fileTable) endsCall(addr uint64) bool {
 	if t.elf.Machine == elf.EM_AARCH64 {
 		code := t.elf.At(addr - 3)
 		if addr%4 != 3 || len(code) < 4 {

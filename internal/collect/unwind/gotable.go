@@ -9,7 +9,7 @@ type goTable struct {
 	table *gotable.Table
 }
 
-func openGoTable(t *table) (source, error) {
+func openGoTable(t *fileTable) (ruleSource, error) {
 	opened, err := gotable.Open(t.elf)
 	if opened == nil {
 		return nil, err
@@ -22,12 +22,12 @@ func (t *goTable) find(addr uint64) (index uint64, ok bool) {
 	return uint64(i), ok
 }
 
-func (t *goTable) decode(index uint64) (*function, error) {
+func (t *goTable) decode(index uint64) (*functionRules, error) {
 	layout, err := t.table.Layout(int(index))
 	if err != nil {
 		return nil, err
 	}
-	f := &function{start: layout.Start, end: layout.End}
+	f := &functionRules{start: layout.Start, end: layout.End}
 	// Go's own tracebacks stop at its signal handler, since they cannot cross the kernel's frame.
 	if layout.Outermost && layout.Name != "runtime.sigtramp" {
 		f.set(f.start, rule{kind: outermost})

@@ -10,14 +10,14 @@ import (
 // interrupt's with IBS and older PEBS, and with adaptive PEBS those just after the
 // event's instruction (adaptive_pebs_save_regs). Nothing in the sample says which.
 
-// A credence is how far a walk is borne out by the code at its first return address.
-type credence int
+// A confidence says how well the call before a walk's first return address fits the leaf's function.
+type confidence int
 
 const (
-	unfinished   credence = iota
-	contradicted          // that follows a call to another function, which may still have jumped here
-	plausible             // it follows an indirect call
-	confirmed             // it follows a call to the function in which the walk began
+	unfinished   confidence = iota
+	contradicted            // that follows a call to another function, which may still have jumped here
+	plausible               // it follows an indirect call
+	confirmed               // it follows a call to the function in which the walk began
 )
 
 // appendPrecise walks from the event at ip and from the interrupt, and adds the frames of the more credible walk.
@@ -35,7 +35,7 @@ func (u *Unwinder) appendPrecise(stack []uint64, s *record.Sample, a *arch, ip u
 		why = OtherStack
 	}
 	isWhole := why == none && u.skipping == nil
-	if ofEvent == unfinished || isWhole && u.credenceOf(unwound[leaf:]) >= ofEvent {
+	if ofEvent == unfinished || isWhole && u.confidenceOf(unwound[leaf:]) >= ofEvent {
 		return u.end(unwound, s, a, why)
 	}
 	unwound, _ = u.walkFromEvent(stack, s, a, ip) // again, since both walks write to stack
@@ -57,7 +57,7 @@ func (u *Unwinder) mayDiffer(ip, interrupted uint64) bool {
 }
 
 // walkFromEvent takes the registers for those just after the instruction at ip.
-func (u *Unwinder) walkFromEvent(stack []uint64, s *record.Sample, a *arch, ip uint64) ([]uint64, credence) {
+func (u *Unwinder) walkFromEvent(stack []uint64, s *record.Sample, a *arch, ip uint64) ([]uint64, confidence) {
 	leaf, event := len(stack), u.instructionAt(ip)
 	if event.kind == insn.Return { // its return address lies below the copy
 		return stack, unfinished
@@ -71,19 +71,19 @@ func (u *Unwinder) walkFromEvent(stack []uint64, s *record.Sample, a *arch, ip u
 		return stack, unfinished
 	}
 	stack[leaf] = ip
-	return stack, u.credenceOf(stack[leaf:])
+	return stack, u.confidenceOf(stack[leaf:])
 }
 
-// after returns an address whose rule holds once the site's instruction has run, a call's push aside.
-func (s *site) after() uint64 {
+// after returns an address whose rule holds once the address's instruction has run, a call's push aside.
+func (s *addressInfo) after() uint64 {
 	if s.kind == insn.Branch || s.kind == insn.Call || s.kind == insn.Invalid {
 		return s.addr
 	}
 	return s.addr + uint64(s.length)
 }
 
-// instructionAt returns a site with its length and kind.
-func (u *Unwinder) instructionAt(addr uint64) *site {
+// instructionAt returns what is known of an address, with its instruction's length and kind.
+func (u *Unwinder) instructionAt(addr uint64) *addressInfo {
 	at := u.cache.at(addr)
 	if at.length != 0 {
 		return at
@@ -102,8 +102,8 @@ func (u *Unwinder) instructionAt(addr uint64) *site {
 	return at
 }
 
-// credenceOf judges a whole stack.
-func (u *Unwinder) credenceOf(stack []uint64) credence {
+// confidenceOf judges a whole stack.
+func (u *Unwinder) confidenceOf(stack []uint64) confidence {
 	if len(stack) < 2 || stack[1] >= gap {
 		return plausible
 	}

@@ -26,7 +26,7 @@ type Report struct {
 	Cut    [causes]uint64
 	// Frameless has the stacks that lack callers because, beyond the copy, they run through code
 	// without frame pointers; for perf's chains it is an estimate. Undescribed has those cut for NoTable.
-	Frameless, Undescribed Blame
+	Frameless, Undescribed Culprits
 	// FramelessCopy is the size in bytes of the copies of the Frameless stacks.
 	FramelessCopy int
 	// UndescribedIsGenerated says that most of those end in code that no file holds, such as a JIT's.
@@ -34,8 +34,8 @@ type Report struct {
 	Damaged                []Damage
 }
 
-// A Blame is a number of stacks, and the files at fault, the worst first.
-type Blame struct {
+// A Culprits is a number of stacks, and the files at fault, the worst first.
+type Culprits struct {
 	Stacks uint64
 	Paths  []string
 }
@@ -46,34 +46,34 @@ type Damage struct {
 	Err  error
 }
 
-type tally struct {
+type stackCounts struct {
 	stacks                 uint64
 	cut                    [causes]uint64
 	frameless, undescribed stacksByTable
 	framelessCopy          int
 }
 
-func (t *tally) addFrameless(culprit *table, copied int) {
+func (t *stackCounts) addFrameless(culprit *fileTable, copied int) {
 	t.frameless.add(culprit, 1)
 	t.framelessCopy = max(t.framelessCopy, copied)
 }
 
-type stacksByTable map[*table]uint64
+type stacksByTable map[*fileTable]uint64
 
-func (s *stacksByTable) add(t *table, stacks uint64) {
+func (s *stacksByTable) add(t *fileTable, stacks uint64) {
 	if *s == nil {
 		*s = stacksByTable{}
 	}
 	(*s)[t] += stacks
 }
 
-// blame leaves out the files that have less than a tenth of the stacks.
-func (s stacksByTable) blame(tables []*table) (b Blame) {
+// culprits leaves out the files that have less than a tenth of the stacks.
+func (s stacksByTable) culprits(tables []*fileTable) (b Culprits) {
 	for _, stacks := range s {
 		b.Stacks += stacks
 	}
-	tables = slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return s[t] <= b.Stacks/10 })
-	slices.SortStableFunc(tables, func(x, y *table) int { return cmp.Compare(s[y], s[x]) })
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t *fileTable) bool { return s[t] <= b.Stacks/10 })
+	slices.SortStableFunc(tables, func(x, y *fileTable) int { return cmp.Compare(s[y], s[x]) })
 	for _, t := range tables {
 		b.Paths = append(b.Paths, t.path)
 	}
@@ -83,7 +83,7 @@ func (s stacksByTable) blame(tables []*table) (b Blame) {
 // TakeReport returns the report, and starts the next.
 func (u *Unwinder) TakeReport() Report {
 	tables := u.cache.tables
-	r := Report{Stacks: u.tally.stacks, Cut: u.tally.cut, Frameless: u.tally.frameless.blame(tables), Undescribed: u.tally.undescribed.blame(tables)}
+	r := Report{Stacks: u.tally.stacks, Cut: u.tally.cut, Frameless: u.tally.frameless.culprits(tables), Undescribed: u.tally.undescribed.culprits(tables)}
 	r.Frameless.Stacks, r.FramelessCopy = min(r.Frameless.Stacks, r.Stacks), u.tally.framelessCopy
 	var generated uint64
 	for _, t := range tables {
@@ -95,13 +95,13 @@ func (u *Unwinder) TakeReport() Report {
 		}
 	}
 	r.UndescribedIsGenerated = generated > r.Undescribed.Stacks/2
-	u.tally = tally{}
+	u.tally = stackCounts{}
 	return r
 }
 
 // checkWeight is how many stacks the next one stands for in checkFramePointers.
 // That takes a table for every frame, so after the first stacks it looks at only some.
-func (t *tally) checkWeight() uint64 {
+func (t *stackCounts) checkWeight() uint64 {
 	const first, stride = 2048, 127
 	switch {
 	case t.stacks < first:
@@ -121,7 +121,7 @@ func (u *Unwinder) checkFramePointers(stack []uint64, weight uint64) {
 }
 
 // framelessCaller returns the file of the outermost code that breaks a stack's chain, or nil.
-func (u *Unwinder) framelessCaller(stack []uint64) (culprit *table) {
+func (u *Unwinder) framelessCaller(stack []uint64) (culprit *fileTable) {
 	// A chain that ends in the C library has reached the code that starts the program or the thread.
 	for len(stack) > 1 && u.cache.at(stack[len(stack)-1]).inLibc() {
 		stack = stack[:len(stack)-1]

@@ -2,7 +2,7 @@ package unwind
 
 import "golang.org/x/arch/x86/x86asm"
 
-// A root is a way for a stack to be whole at a caller that no table calls the outermost.
+// A root is a kind of caller at which a stack is complete, though its unwind table does not mark it as the outermost.
 type root uint8
 
 const (
@@ -16,8 +16,8 @@ const (
 	fiberStart
 )
 
-// root judges a caller's address, in the file's own form, that has a rule.
-func (t *table) root(addr uint64, r *rule) (found root) {
+// root returns the kind of root at a caller's address in the ELF file, whose rule is r.
+func (t *fileTable) root(addr uint64, r *rule) (found root) {
 	// Go's runtime makes up calls, to preempt and to panic.
 	if t.elf == nil || t.err != nil || r.flags&goCode != 0 || r.kind != noTable && !r.described() {
 		return notRoot
@@ -39,7 +39,7 @@ func (t *table) root(addr uint64, r *rule) (found root) {
 }
 
 // neverReturns reports whether the function moves sp down and has no epilogue that moves it back.
-func (f *function) neverReturns() bool {
+func (f *functionRules) neverReturns() bool {
 	for i, row := range f.rows {
 		if row.rule.kind != fromSP || i > 0 && row.rule.offset < f.rows[i-1].rule.offset {
 			return false
@@ -50,7 +50,7 @@ func (f *function) neverReturns() bool {
 
 // isMain reports whether an address is in the program's main. Its frame may hold arrays that
 // no copy can span, and yet nothing is above it but the code that starts the program.
-func (c *siteCache) isMain(addr uint64) bool {
+func (c *addressCache) isMain(addr uint64) bool {
 	at := *c.at(addr)
 	if at.function() == 0 || at.table.main == 0 {
 		return false
@@ -60,7 +60,7 @@ func (c *siteCache) isMain(addr uint64) bool {
 }
 
 // findMain returns the address that amd64's _start hands to __libc_start_main, or 0. That needs no symbols.
-func (t *table) findMain() uint64 {
+func (t *fileTable) findMain() uint64 {
 	const longestStart = 64
 	for addr := t.entry; t.entry != 0 && addr < t.entry+longestStart; {
 		inst, err := x86asm.Decode(t.elf.At(addr), 64)

@@ -68,35 +68,35 @@ func (r *rule) fpPointsAtFrameRecord(sp, fp uint64) bool {
 // savesRecord reports whether fp is saved with the return address above it.
 func (r *rule) savesRecord() bool { return r.fp != 0 && r.ra == r.fp+8 }
 
-// A function holds the rules of the addresses from start up to end.
-type function struct {
+// A functionRules holds the rules of the addresses from start up to end.
+type functionRules struct {
 	start, end uint64
-	rows       []row // by rising address; the first is at start
+	rows       []ruleRow // by rising address; the first is at start
 }
 
-// A row's rule holds from its offset in the function up to the next row.
-type row struct {
+// A ruleRow is a row of the unwind table, reduced. Its rule holds from its offset in the function up to the next row.
+type ruleRow struct {
 	from uint32
 	rule rule
 }
 
 // set starts a row at addr, which is not below that of the last row.
-func (f *function) set(addr uint64, r rule) {
+func (f *functionRules) set(addr uint64, r rule) {
 	from := uint32(addr - f.start)
 	if n := len(f.rows); n > 0 && f.rows[n-1].from == from {
 		f.rows = f.rows[:n-1]
 	}
 	if n := len(f.rows); n == 0 || f.rows[n-1].rule != r {
-		f.rows = append(f.rows, row{from, r})
+		f.rows = append(f.rows, ruleRow{from, r})
 	}
 }
 
-func (f *function) covers(addr uint64) bool {
+func (f *functionRules) covers(addr uint64) bool {
 	return f != nil && f.start <= addr && addr < f.end && len(f.rows) > 0
 }
 
 // at returns the rule of an address that the function covers.
-func (f *function) at(addr uint64) rule {
+func (f *functionRules) at(addr uint64) rule {
 	after := sort.Search(len(f.rows), func(i int) bool { return uint64(f.rows[i].from) > addr-f.start })
 	return f.rows[after-1].rule
 }

@@ -57,7 +57,7 @@ func (u *Unwinder) undoSkid(stack []uint64, leaf int, ip uint64) []uint64 {
 }
 
 // callTo returns an address in the nearest call before pc that leads to the event's function, or 0.
-func (u *Unwinder) callTo(event *site, pc uint64, throughPLT bool) (call uint64) {
+func (u *Unwinder) callTo(event *addressInfo, pc uint64, throughPLT bool) (call uint64) {
 	u.eachCallBefore(pc, skidBytes, func(c directCall) bool {
 		if c.leadsTo(event) && (throughPLT || !c.toPLT) {
 			call = c.end - 1
@@ -70,12 +70,12 @@ func (u *Unwinder) callTo(event *site, pc uint64, throughPLT bool) (call uint64)
 // A directCall is an instruction that names its target.
 type directCall struct {
 	end, target uint64
-	table       *table
+	table       *fileTable
 	toPLT       bool
 }
 
-// leadsTo reports whether the call may be to a site's function. One into another file goes through the PLT, which does not say to where.
-func (c directCall) leadsTo(callee *site) bool {
+// leadsTo reports whether the call may be to an address's function. One into another file goes through the PLT, which does not say to where.
+func (c directCall) leadsTo(callee *addressInfo) bool {
 	return c.target == callee.function() || c.toPLT && callee.table != c.table
 }
 

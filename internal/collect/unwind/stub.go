@@ -6,7 +6,7 @@ import (
 )
 
 // stubRule covers the PLT, which lld and arm64's linkers leave out of the tables.
-func (t *table) stubRule(addr uint64) rule {
+func (t *fileTable) stubRule(addr uint64) rule {
 	r := entryRule(t.arch)
 	code, start := t.section(".plt")
 	switch offset := addr - start; {
@@ -35,7 +35,7 @@ func (t *table) stubRule(addr uint64) rule {
 
 // startsInitializer reports whether the loader calls this address. The C
 // runtime's functions there have no table, and take a file's first page fault.
-func (t *table) startsInitializer(addr uint64) bool {
+func (t *fileTable) startsInitializer(addr uint64) bool {
 	for _, name := range [...]string{".init", ".fini"} {
 		if code, start := t.section(name); len(code) > 0 && addr == start {
 			return true

@@ -17,11 +17,11 @@ type file interface {
 	Section(name string) (data []byte, addr uint64)
 }
 
-// A source is one kind of unwind table.
-type source interface {
+// A ruleSource is one kind of unwind table.
+type ruleSource interface {
 	// find returns the key of the only function that could hold addr.
 	find(addr uint64) (key uint64, ok bool)
-	decode(key uint64) (*function, error)
+	decode(key uint64) (*functionRules, error)
 }
 
 // sourceKinds lists the tables in the order in which they are asked. Each is
@@ -29,15 +29,15 @@ type source interface {
 // have to be found in another file, inflated and indexed.
 var sourceKinds = [...]struct {
 	name string
-	open func(*table) (source, error)
+	open func(*fileTable) (ruleSource, error)
 }{
 	{".gopclntab", openGoTable},
 	{".eh_frame", openEHFrame},
 	{".debug_frame", openDebugFrame},
 }
 
-// A table yields the rules of one file.
-type table struct {
+// A fileTable yields the rules of one file.
+type fileTable struct {
 	file        file
 	path        string
 	elf         *elffile.File // nil if there is no file, as for JIT code
@@ -56,12 +56,12 @@ type table struct {
 type extent struct{ offset, len uint64 }
 
 type openSource struct {
-	source
-	decoded map[uint64]*function // nil for a damaged one
+	ruleSource
+	decoded map[uint64]*functionRules // nil for a damaged one
 }
 
-func newTable(f file, name string) *table {
-	t := &table{file: f, path: name, starts: map[extent]uint64{}}
+func newTable(f file, name string) *fileTable {
+	t := &fileTable{file: f, path: name, starts: map[extent]uint64{}}
 	for _, prefix := range [...]string{"libc.so", "libc-2.", "libpthread", "ld-musl-"} {
 		t.isLibc = t.isLibc || strings.HasPrefix(path.Base(name), prefix)
 	}
@@ -86,14 +86,14 @@ func newTable(f file, name string) *table {
 }
 
 // guard runs code that reads the file, which may be cut short at any moment.
-func (t *table) guard(read func()) {
+func (t *fileTable) guard(read func()) {
 	if err := mapped.Guard(func() error { read(); return nil }); err != nil {
 		t.err, t.elf = cmp.Or(t.err, err), nil
 	}
 }
 
 // rule returns the rule at one of the file's own addresses, and the start of its function or 0.
-func (t *table) rule(addr uint64) (r rule, start uint64) {
+func (t *fileTable) rule(addr uint64) (r rule, start uint64) {
 	r.kind = noTable
 	switch {
 	case t.elf == nil:
@@ -105,7 +105,7 @@ func (t *table) rule(addr uint64) (r rule, start uint64) {
 	return r.resolved(addr), start
 }
 
-func (t *table) search(addr uint64) (r rule, start uint64) {
+func (t *fileTable) search(addr uint64) (r rule, start uint64) {
 	// The trampoline is known by its code, since arm64's vDSO, musl and Go do
 	// not describe it. A caller is looked up one byte before its return address.
 	if t.startsSigreturn(addr) || t.startsSigreturn(addr+1) || t.startsSigreturn(addr-t.arch.syscallAt) {
@@ -128,7 +128,7 @@ func (t *table) search(addr uint64) (r rule, start uint64) {
 }
 
 // covering returns the function that holds an address, or nil.
-func (t *table) covering(addr uint64) *function {
+func (t *fileTable) covering(addr uint64) *functionRules {
 	for kind := range sourceKinds {
 		f := t.function(kind, addr)
 		if f.covers(addr) {
@@ -138,14 +138,14 @@ func (t *table) covering(addr uint64) *function {
 	return nil
 }
 
-func (t *table) function(kind int, addr uint64) *function {
+func (t *fileTable) function(kind int, addr uint64) *functionRules {
 	if kind == len(t.sources) {
 		opened, err := sourceKinds[kind].open(t)
 		t.damaged(kind, err)
-		t.sources = append(t.sources, openSource{opened, map[uint64]*function{}})
+		t.sources = append(t.sources, openSource{opened, map[uint64]*functionRules{}})
 	}
 	s := t.sources[kind]
-	if s.source == nil {
+	if s.ruleSource == nil {
 		return nil
 	}
 	key, ok := s.find(addr)
@@ -162,13 +162,13 @@ func (t *table) function(kind int, addr uint64) *function {
 	return f
 }
 
-func (t *table) damaged(kind int, err error) {
+func (t *fileTable) damaged(kind int, err error) {
 	if err != nil && t.err == nil {
 		t.err = fmt.Errorf("%s: %w", sourceKinds[kind].name, err)
 	}
 }
 
-func (t *table) section(name string) (data []byte, addr uint64) {
+func (t *fileTable) section(name string) (data []byte, addr uint64) {
 	s := t.elf.Section(name)
 	if s != nil {
 		return t.elf.Raw(s), s.Addr
@@ -176,7 +176,7 @@ func (t *table) section(name string) (data []byte, addr uint64) {
 	return nil, 0
 }
 
-func (t *table) startsSigreturn(addr uint64) bool {
+func (t *fileTable) startsSigreturn(addr uint64) bool {
 	code := t.elf.At(addr)
 	return len(code) >= len(t.arch.sigreturn) && string(code[:len(t.arch.sigreturn)]) == t.arch.sigreturn
 }

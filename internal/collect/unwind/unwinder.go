@@ -10,14 +10,14 @@ import (
 
 // An Unwinder makes call stacks. The zero value is ready, for one goroutine.
 type Unwinder struct {
-	cache  siteCache
+	cache  addressCache
 	walker walker
-	tally  tally
-	guess  site
+	tally  stackCounts
+	guess  addressInfo
 	buffer []uint64 // reused for each stack
 	copies copySizes
 	// skipping is the file of the outermost function so far whose caller the chain passed over, or nil.
-	skipping *table
+	skipping *fileTable
 }
 
 // appendUser adds a sample's user frames to stack, leaf first. A caller's address
@@ -57,7 +57,7 @@ func (u *Unwinder) canUnwind(s *record.Sample, a *arch, chain []uint64) bool {
 
 // Forget drops the tables of files that no later sample will be in.
 func (u *Unwinder) Forget(files []*symfile.File) {
-	c, gone := &u.cache, map[*table]bool{}
+	c, gone := &u.cache, map[*fileTable]bool{}
 	for _, file := range files {
 		if t := c.byFile[file]; t != nil {
 			gone[t] = true
@@ -65,8 +65,8 @@ func (u *Unwinder) Forget(files []*symfile.File) {
 		}
 	}
 	if len(gone) > 0 {
-		c.tables = slices.DeleteFunc(c.tables, func(t *table) bool { return gone[t] })
-		clear(c.sites[:])
+		c.tables = slices.DeleteFunc(c.tables, func(t *fileTable) bool { return gone[t] })
+		clear(c.entries[:])
 	}
 }
 
@@ -83,8 +83,8 @@ func (u *Unwinder) start(s *record.Sample, a *arch, pc uint64, chain []uint64) *
 	return w
 }
 
-// here returns the site of the walker's frame.
-func (u *Unwinder) here() *site {
+// here returns the addressInfo of the walker's frame.
+func (u *Unwinder) here() *addressInfo {
 	w := &u.walker
 	at := u.cache.at(w.address())
 	if at.rule.kind == noTable && w.arch.hasLinkRegister && w.interrupted {
@@ -96,7 +96,7 @@ func (u *Unwinder) here() *site {
 // guessLeaf finds the caller of arm64 code that has no table, such as the vDSO.
 // A link register that leads to another file is not left over from a call of
 // the function's own, so it is the return address. It may be in a frame record already.
-func (u *Unwinder) guessLeaf(at *site) *site {
+func (u *Unwinder) guessLeaf(at *addressInfo) *addressInfo {
 	w := &u.walker
 	u.guess = *at
 	lr, recorded := w.lr&w.arch.addressMask, w.load(w.fp+8)&w.arch.addressMask

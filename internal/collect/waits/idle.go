@@ -125,10 +125,10 @@ type idleThreads struct {
 }
 
 // retire takes a thread that has ended.
-func (i *idleThreads) retire(book Book, t *thread, now uint64) {
+func (i *idleThreads) retire(sink Sink, t *thread, now uint64) {
 	t.ended = now
 	for len(i.undecided) > 0 && i.undecided[0].ended+exitGrace < now {
-		i.decide(book, i.undecided[0])
+		i.decide(sink, i.undecided[0])
 		i.undecided = i.undecided[1:]
 	}
 	if t.held != nil {
@@ -137,13 +137,13 @@ func (i *idleThreads) retire(book Book, t *thread, now uint64) {
 }
 
 // decide takes what a thread holds back.
-func (i *idleThreads) decide(book Book, t *thread) {
+func (i *idleThreads) decide(sink Sink, t *thread) {
 	quiet := t.quietTime()
 	for row, amount := range t.held {
 		if quiet > 0 {
 			i.held.add(row, amount)
 		} else {
-			book.Add(row, amount)
+			sink.Add(row, amount)
 		}
 	}
 	if quiet > 0 {
@@ -152,10 +152,10 @@ func (i *idleThreads) decide(book Book, t *thread) {
 	t.busy, t.forPeers, t.lastLong, t.held = 0, 0, 0, nil
 }
 
-// close adds all that is held back to the book, and returns how many threads it set apart.
-func (i *idleThreads) close(book Book, alive map[int32]*thread) int {
+// close adds all that is held back to the sink, and returns how many threads it set apart.
+func (i *idleThreads) close(sink Sink, alive map[int32]*thread) int {
 	for _, t := range slices.AppendSeq(i.undecided, maps.Values(alive)) {
-		i.decide(book, t)
+		i.decide(sink, t)
 	}
 	others := i.blocked
 	for _, amount := range i.held {
@@ -168,9 +168,9 @@ func (i *idleThreads) close(book Book, alive map[int32]*thread) int {
 	for _, row := range slices.Sorted(maps.Keys(i.held)) {
 		amount := i.held[row]
 		if count > 0 {
-			row = book.IdleRow(row)
+			row = sink.IdleRow(row)
 		}
-		book.Add(row, amount)
+		sink.Add(row, amount)
 	}
 	*i = idleThreads{}
 	return count

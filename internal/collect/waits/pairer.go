@@ -34,11 +34,11 @@ type Wait struct {
 	Lost bool
 }
 
-// A Row is the book's name for a stack with its labels.
+// A Row is the sink's number for a stack with its labels.
 type Row int32
 
-// A Book sums waits. Its rows are valid until the pairer's next Close.
-type Book interface {
+// A Sink sums waits. Its rows are valid until the pairer's next Close.
+type Sink interface {
 	// Row returns the row of a wait at one moment, and the time at which another row takes over.
 	Row(w *Wait, at uint64) (row Row, until uint64)
 	// IdleRow returns the row that stands for another in a thread that only sat idle.
@@ -51,7 +51,7 @@ type Amount struct{ Waits, Nanoseconds uint64 }
 
 // A Pairer follows each thread on and off the CPU. It takes records in time order.
 type Pairer struct {
-	book    Book
+	sink    Sink
 	threads map[int32]*thread
 	idle    idleThreads
 
@@ -87,9 +87,9 @@ type thread struct {
 	activity
 }
 
-// NewPairer returns a pairer that adds to a book.
-func NewPairer(book Book) *Pairer {
-	return &Pairer{book: book, threads: map[int32]*thread{}}
+// NewPairer returns a pairer that adds to a sink.
+func NewPairer(sink Sink) *Pairer {
+	return &Pairer{sink: sink, threads: map[int32]*thread{}}
 }
 
 // Add takes a record other than a sample or a sleeper.
@@ -103,8 +103,8 @@ func (p *Pairer) Add(r record.Record) {
 		p.addComm(r)
 	case *record.Exit:
 		p.addExit(r)
-	case *record.Overflow:
-		p.addOverflow(r)
+	case *record.RingFull:
+		p.addRingFull(r)
 	case *record.Pause:
 		p.addPause(r)
 	}
@@ -115,7 +115,7 @@ func (p *Pairer) isBlind(time uint64) bool { return p.paused || time < p.blindUn
 // addThread starts to follow a thread, in place of any that had its id.
 func (p *Pairer) addThread(pid, tid int32, since uint64) *thread {
 	if old := p.threads[tid]; old != nil {
-		p.idle.retire(p.book, old, since)
+		p.idle.retire(p.sink, old, since)
 	}
 	t := &thread{wait: Wait{PID: pid, TID: tid, CPU: -1}, since: max(since, p.blindUntil)}
 	p.threads[tid] = t
@@ -133,7 +133,7 @@ func (p *Pairer) thread(pid, tid int32, now uint64) *thread {
 
 // addFork begins a new thread's wait for its first turn on a CPU.
 func (p *Pairer) addFork(r *record.Fork) {
-	if r.Time == 0 { // perf made it up, for a thread that was there before it
+	if r.Time == 0 { // perf synthesized it, for a thread that was there before it
 		return
 	}
 	t := p.addThread(r.PID, r.TID, r.Time)
@@ -162,7 +162,7 @@ func (p *Pairer) addExit(r *record.Exit) {
 		t.busy += t.advance(r.Time)
 	}
 	delete(p.threads, r.TID)
-	p.idle.retire(p.book, t, r.Time)
+	p.idle.retire(p.sink, t, r.Time)
 }
 
 // AddSample takes the stack at which a thread is about to leave its CPU. One switch may have two samples.
@@ -240,7 +240,7 @@ func isBetter(second, first unwind.Stack) bool {
 	return second.Len() > first.Len() || second.Whole() && second.Len() >= first.Len()-1
 }
 
-func (p *Pairer) addOverflow(r *record.Overflow) {
+func (p *Pairer) addRingFull(r *record.RingFull) {
 	if p.paused || r.Until <= p.blindUntil {
 		return
 	}
@@ -296,18 +296,18 @@ func (p *Pairer) charge(t *thread, now uint64) {
 		p.idle.blocked += length
 	}
 	for waits := uint64(1); from < now; waits = 0 {
-		row, until := p.book.Row(&t.wait, from)
+		row, until := p.sink.Row(&t.wait, from)
 		amount := Amount{waits, min(until, now) - from}
 		if held {
 			t.held.add(row, amount)
 		} else {
-			p.book.Add(row, amount)
+			p.sink.Add(row, amount)
 		}
 		from = until
 	}
 }
 
-// Close adds the waits up to now, and is done with the book's rows. A recording may go
+// Close adds the waits up to now, and is done with the sink's rows. A recording may go
 // on after it. Where the time is not known, pass 0 for that of the latest switch.
 func (p *Pairer) Close(now uint64) Totals {
 	if now == 0 {
@@ -320,7 +320,7 @@ func (p *Pairer) Close(now uint64) Totals {
 		t.advance(now)
 	}
 	totals := p.totals
-	totals.IdleThreads = p.idle.close(p.book, p.threads)
+	totals.IdleThreads = p.idle.close(p.sink, p.threads)
 	p.totals = Totals{}
 	return totals
 }

@@ -137,7 +137,7 @@ func TestALostRecordNeverMakesUpAWait(t *testing.T) {
 		}
 		for now := uint64(1); now < end; now++ {
 			if !lossless && rapid.IntRange(0, 12).Draw(t, "overflow") == 0 {
-				overflow := &record.Overflow{Time: now, Until: now + rapid.Uint64Range(1, 15).Draw(t, "length")}
+				overflow := &record.RingFull{Time: now, Until: now + rapid.Uint64Range(1, 15).Draw(t, "length")}
 				p.Add(overflow)
 				until = max(until, overflow.Until)
 			}

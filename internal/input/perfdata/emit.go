@@ -82,7 +82,7 @@ func (e *emitter) take(raw []byte) {
 		if e.keepExited {
 			return
 		}
-	case *record.TraceLoss:
+	case *record.AuxLoss:
 		e.traceLoss(r)
 	case *record.Lost:
 		e.lost(r)
@@ -117,7 +117,7 @@ func (e *emitter) addSample(s *record.Sample) {
 	e.add(s)
 }
 
-func (e *emitter) traceLoss(l *record.TraceLoss) {
+func (e *emitter) traceLoss(l *record.AuxLoss) {
 	if l.Truncated {
 		e.truncations++
 	}

@@ -28,39 +28,39 @@ func (o *ProfileOptions) validate() error {
 	return nil
 }
 
-// A profiler is the sink that makes a profile of each run.
-type profiler struct {
+// A profileSink is the sink that makes a profile of each run.
+type profileSink struct {
 	options  profile.Options
 	annotate func(*profile.Profile, annotate.Binaries)
 	builder  *profile.Builder
 	profiles []*profile.Profile
 }
 
-func newProfiler(o ProfileOptions, symbols *symfile.Symbolizer, wholeCPUs bool) *profiler {
-	return &profiler{annotate: o.annotate, options: profile.Options{
+func newProfileSink(o ProfileOptions, symbols *symfile.Symbolizer, wholeCPUs bool) *profileSink {
+	return &profileSink{annotate: o.annotate, options: profile.Options{
 		Symbols: (*symbolize.Symbolizer)(symbols), Labels: o.Labels, Timeline: o.Timeline, CPUWide: wholeCPUs, Prefetch: true,
 	}}
 }
 
-func (pr *profiler) begin(plan *event.Plan) func(record.Record) {
+func (pr *profileSink) begin(plan *event.Plan) func(record.Record) {
 	pr.builder = profile.NewBuilder(plan, pr.options)
 	pr.builder.Annotate(pr.annotate)
 	return pr.builder.Add
 }
 
-func (pr *profiler) endPeriod(p *period) error {
+func (pr *profileSink) endInterval(p *interval) error {
 	pr.profiles = append(pr.profiles, p.stamp(pr.builder.Finish(p.Run)))
 	return nil
 }
 
-// stamp adds to a period's profile what the builder cannot tell from the records.
-func (p *period) stamp(made *profile.Profile) *profile.Profile {
+// stamp adds to an interval's profile what the builder cannot tell from the records.
+func (p *interval) stamp(made *profile.Profile) *profile.Profile {
 	if !p.start.IsZero() {
 		made.Pprof.TimeNanos = p.start.UnixNano()
 	}
 	run := &made.Runs[0]
 	if run.Source == profile.Simulated {
-		run.Threads = 0 // the records have one for each process
+		run.Threads = 0 // the simulator's records show one thread for each process, whatever it had
 	}
 	for i, e := range run.Events {
 		if p.incomplete && e.Counted != nil {

@@ -9,21 +9,22 @@ import (
 )
 
 const (
-	// Where /proc is the only source of stacks, we look often. Elsewhere it only completes those of long waits.
+	// Without the privilege to sample switches, /proc is the only source of stacks, so we look often.
+	// With it, /proc only completes the stacks of long waits.
 	eagerLookInterval = 2 * time.Millisecond
 	lookInterval      = 10 * time.Millisecond
 	mostLooksAtOnce   = 64
-	// restPerLook keeps looking to a tenth of one CPU.
+	// After looking, we rest this many times as long, so that looks take a tenth of one CPU at most.
 	restPerLook = 9
 )
 
-// A sleepWatch looks at each thread that stays blocked, once, and yields a
-// record.Sleeper for it. It also puts pauses among the switch records. Its methods
-// do nothing on nil, which is a session without WAIT.
+// A sleeperPoller takes one look at each thread that stays blocked: it reads /proc/TID/syscall and
+// the stack, and yields a record.Sleeper. It also yields each record.Pause, in time order with
+// the switch records. Its methods do nothing on nil, which is a session without WAIT.
 //
 // The thread is not stopped, so it may wake while we read its stack. The rings are
 // therefore read after each look, and the look counts only if they show no sign of that.
-type sleepWatch struct {
+type sleeperPoller struct {
 	clock    *clock
 	reader   sleeperReader
 	attr     int
@@ -45,8 +46,8 @@ type look struct {
 	since uint64 // tells this wait from a later one
 }
 
-func newSleepWatch(clock *clock, proc procfs.FS, cfg *Config, attr int, eager bool) *sleepWatch {
-	w := &sleepWatch{
+func newSleeperPoller(clock *clock, proc procfs.FS, cfg *Config, attr int, eager bool) *sleeperPoller {
+	w := &sleeperPoller{
 		clock: clock, reader: newSleeperReader(proc, cfg), attr: attr, interval: eagerLookInterval,
 		threads: map[int32]int32{}, unlooked: map[int32]uint64{},
 	}
@@ -60,7 +61,7 @@ func newSleepWatch(clock *clock, proc procfs.FS, cfg *Config, attr int, eager bo
 }
 
 // notePause must come before the events stop, or after they have resumed.
-func (w *sleepWatch) notePause(resumed bool) {
+func (w *sleeperPoller) notePause(resumed bool) {
 	if w == nil {
 		return
 	}
@@ -70,7 +71,7 @@ func (w *sleepWatch) notePause(resumed bool) {
 }
 
 // yieldPauses yields the pauses up to a time.
-func (w *sleepWatch) yieldPauses(until uint64, yield func(record.Record)) {
+func (w *sleeperPoller) yieldPauses(until uint64, yield func(record.Record)) {
 	if w == nil {
 		return
 	}
@@ -89,7 +90,7 @@ func (w *sleepWatch) yieldPauses(until uint64, yield func(record.Record)) {
 }
 
 // observe sees each record before it is yielded.
-func (w *sleepWatch) observe(r record.Record, yield func(record.Record)) {
+func (w *sleeperPoller) observe(r record.Record, yield func(record.Record)) {
 	if w == nil {
 		return
 	}
@@ -106,7 +107,7 @@ func (w *sleepWatch) observe(r record.Record, yield func(record.Record)) {
 		} else {
 			delete(w.unlooked, r.TID)
 		}
-	case *record.Overflow:
+	case *record.RingFull:
 		w.yieldPauses(r.Time, yield)
 		w.suspectAll(r.Until)
 	case *record.Fork:
@@ -122,15 +123,15 @@ func (w *sleepWatch) observe(r record.Record, yield func(record.Record)) {
 	}
 }
 
-// suspectAll follows a time without records, in which any thread may have gone to sleep.
-func (w *sleepWatch) suspectAll(since uint64) {
+// suspectAll marks every thread for a look. It follows a time without records, in which any may have blocked.
+func (w *sleeperPoller) suspectAll(since uint64) {
 	for tid := range w.threads {
 		w.unlooked[tid] = since
 	}
 }
 
 // limit shortens a poll to the next look. Switch records do not wake us.
-func (w *sleepWatch) limit(wait time.Duration) time.Duration {
+func (w *sleeperPoller) limit(wait time.Duration) time.Duration {
 	if w == nil {
 		return wait
 	}
@@ -138,7 +139,7 @@ func (w *sleepWatch) limit(wait time.Duration) time.Duration {
 }
 
 // lookIfDue yields the sleepers that it finds. drain must yield all that the rings hold.
-func (w *sleepWatch) lookIfDue(drain func() error, yield func(record.Record)) error {
+func (w *sleeperPoller) lookIfDue(drain func() error, yield func(record.Record)) error {
 	if w == nil || time.Now().Before(w.nextLook) {
 		return nil
 	}
@@ -168,7 +169,7 @@ func (w *sleepWatch) lookIfDue(drain func() error, yield func(record.Record)) er
 }
 
 // look reads threads that may be blocked, and returns those that are.
-func (w *sleepWatch) look() []look {
+func (w *sleeperPoller) look() []look {
 	if w.paused {
 		return nil
 	}

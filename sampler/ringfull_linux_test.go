@@ -39,7 +39,7 @@ func TestAnOverflowComesBeforeAnyRecordAfterALoss(t *testing.T) {
 			produce(50)
 			err := m.drain(func(r record.Record, _ int) {
 				switch r := r.(type) {
-				case *record.Overflow:
+				case *record.RingFull:
 					if len(dropped) > 0 && dropped[0] < r.Time && dropped[0] > coveredUntil {
 						t.Fatalf("%+v begins after the loss at %d", r, dropped[0])
 					}

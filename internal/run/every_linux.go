@@ -10,21 +10,21 @@ import (
 	"github.com/hwprof/hwprof/profile"
 )
 
-// A periodSaver is the sink for --every, which saves a profile of each period.
-type periodSaver struct {
-	*profiler
+// An intervalSaver is the sink for --every, which saves a profile of each interval.
+type intervalSaver struct {
+	*profileSink
 	recorder *recorder
-	// saving names and writes one profile at a time, while the rings are read on.
+	// saving symbolizes and writes one profile at a time, while the rings go on being read.
 	saving errgroup.Group
 }
 
-func newPeriodSaver(pr *profiler, r *recorder) *periodSaver {
-	s := &periodSaver{profiler: pr, recorder: r}
+func newIntervalSaver(pr *profileSink, r *recorder) *intervalSaver {
+	s := &intervalSaver{profileSink: pr, recorder: r}
 	s.saving.SetLimit(1)
 	return s
 }
 
-func (s *periodSaver) endPeriod(p *period) error {
+func (s *intervalSaver) endInterval(p *interval) error {
 	if !p.last {
 		assemble := s.builder.Cut(p.Run)
 		s.saving.Go(func() error { return s.save(p, assemble()) })
@@ -35,7 +35,7 @@ func (s *periodSaver) endPeriod(p *period) error {
 }
 
 // save reports a failure at once, and the run goes on, since a disk may have room again later.
-func (s *periodSaver) save(p *period, made *profile.Profile) error {
+func (s *intervalSaver) save(p *interval, made *profile.Profile) error {
 	if p.Elapsed == 0 && len(made.Pprof.Sample) == 0 {
 		return nil
 	}

@@ -8,18 +8,18 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// keptThreads bounds the threads that a Sheet lists, since a build may start millions.
+// keptThreads bounds the threads that a Budget lists, since a build may start millions.
 const keptThreads = 64
 
-// A Sheet is the account of one period.
-type Sheet struct {
+// A Budget says where the threads' time went in one interval.
+type Budget struct {
 	Total       Times
 	ThreadCount int
 	// Threads has those that lived longest, in the order of their ids.
 	Threads []ThreadTimes
 }
 
-// ThreadTimes is the account of one thread.
+// ThreadTimes is one thread's part of a Budget.
 type ThreadTimes struct {
 	ThreadID
 	Name string
@@ -34,44 +34,44 @@ type Times struct {
 	HasKernel bool
 }
 
-// A period sums the threads between two cuts.
-type period struct {
-	sheet       Sheet
+// An interval sums the threads between two cuts.
+type interval struct {
+	budget      Budget
 	spent       spent
 	paused      bool // measuring was off before some part of it
 	status      record.Status
 	clockPeriod int64
 }
 
-// Cut returns the period that ends at a time, up to which all records have been
+// Cut returns the interval that ends at a time, up to which all records have been
 // added. cpuTime is how long the target ran in it, by its perf events.
-func (tr *Tracker) Cut(time uint64, cpuTime time.Duration) Sheet {
+func (tr *Tracker) Cut(time uint64, cpuTime time.Duration) Budget {
 	tr.Advance(time)
 	for _, t := range tr.threads {
 		if tr.measuring {
 			t.measureUntil(time)
 		}
-		tr.period.add(t, &tr.opts)
+		tr.interval.add(t, &tr.opts)
 		t.measured = spent{}
 	}
-	p := tr.period
-	tr.period = period{paused: !tr.measuring}
+	p := tr.interval
+	tr.interval = interval{paused: !tr.measuring}
 
-	sheet, total := p.sheet, &p.sheet.Total
-	// The events have counted the CPU time that is hidden in the unknown part.
+	budget, total := p.budget, &p.budget.Total
+	// Any CPU time that the perf events counted beyond OnCPU must lie in the unknown part.
 	hidden := min(max(int64(cpuTime)-total.OnCPU, 0), total.Unknown)
 	total.OnCPU, total.Unknown = total.OnCPU+hidden, total.Unknown-hidden
 	p.spent.onCPU = total.OnCPU
 	total.divideCPU(p.bestModes(&tr.opts))
-	sheet.Total, sheet.Threads = *total, longestLived(sheet.Threads)
-	if sheet.ThreadCount == 1 {
-		sheet.Threads[0].Times = sheet.Total
+	budget.Total, budget.Threads = *total, longestLived(budget.Threads)
+	if budget.ThreadCount == 1 {
+		budget.Threads[0].Times = budget.Total
 	}
-	slices.SortFunc(sheet.Threads, func(a, b ThreadTimes) int { return cmp.Compare(a.TID, b.TID) })
-	return sheet
+	slices.SortFunc(budget.Threads, func(a, b ThreadTimes) int { return cmp.Compare(a.TID, b.TID) })
+	return budget
 }
 
-func (p *period) add(t *thread, opts *Options) {
+func (p *interval) add(t *thread, opts *Options) {
 	s := t.measured
 	if s.life <= 0 {
 		return
@@ -88,16 +88,16 @@ func (p *period) add(t *thread, opts *Options) {
 	times.divideCPU(p.modesOf(s, opts))
 
 	p.spent.add(s, 1)
-	total := &p.sheet.Total
+	total := &p.budget.Total
 	total.Lifetime += times.Lifetime
 	total.OnCPU += times.OnCPU
 	total.CPUWait += times.CPUWait
 	total.Blocked += times.Blocked
 	total.Unknown += times.Unknown
-	p.sheet.ThreadCount++
-	p.sheet.Threads = append(p.sheet.Threads, ThreadTimes{t.ThreadID, t.name, times})
-	if len(p.sheet.Threads) >= 2*keptThreads {
-		p.sheet.Threads = longestLived(p.sheet.Threads)
+	p.budget.ThreadCount++
+	p.budget.Threads = append(p.budget.Threads, ThreadTimes{t.ThreadID, t.name, times})
+	if len(p.budget.Threads) >= 2*keptThreads {
+		p.budget.Threads = longestLived(p.budget.Threads)
 	}
 }
 
@@ -109,21 +109,21 @@ func longestLived(threads []ThreadTimes) []ThreadTimes {
 }
 
 // divideCPU divides OnCPU in the ratio of m, unless that is empty.
-func (t *Times) divideCPU(m modes) {
-	m = modes{max(m.user, 0), max(m.kernel, 0)}
+func (t *Times) divideCPU(m userAndKernel) {
+	m = userAndKernel{max(m.user, 0), max(m.kernel, 0)}
 	t.HasKernel = m.sum() > 0 || t.OnCPU == 0 && t.Unknown == 0
 	t.Kernel = int64(float64(t.OnCPU) * (float64(m.kernel) / float64(max(m.sum(), 1))))
 }
 
-// bestModes returns the ratio of user to kernel time for the whole period.
+// bestModes returns the ratio of user to kernel time for the whole interval.
 // getrusage(2) has it, unless it covers other time than ours: a pause, or not
 // the children that nobody has waited for.
-func (p *period) bestModes(opts *Options) modes {
+func (p *interval) bestModes(opts *Options) userAndKernel {
 	const (
 		startAndExit = int64(2 * time.Millisecond)  // of the program, which no event sees
 		longestTick  = int64(10 * time.Millisecond) // with no tick to go by, the kernel calls it all user time
 	)
-	usage := modes{int64(p.status.UserTime), int64(p.status.SystemTime)}
+	usage := userAndKernel{int64(p.status.UserTime), int64(p.status.SystemTime)}
 	onCPU := p.spent.onCPU
 	covers := usage.sum() >= max(onCPU*4/5, longestTick) && usage.sum() <= onCPU*3/2+startAndExit
 	if p.status.TimesKnown && !p.paused && covers {
@@ -133,7 +133,7 @@ func (p *period) bestModes(opts *Options) modes {
 }
 
 // modesOf returns the best measure of the ratio of user to kernel time, or nothing if all are too coarse.
-func (p *period) modesOf(s spent, opts *Options) modes {
+func (p *interval) modesOf(s spent, opts *Options) userAndKernel {
 	const (
 		enoughCharged = int64(200 * time.Millisecond) // /proc gives hundredths of a second
 		enoughPeriods = 8
@@ -146,9 +146,9 @@ func (p *period) modesOf(s spent, opts *Options) modes {
 		return s.sampled
 	case !opts.ClockSeesKernel && p.clockPeriod > 0 && s.onCPU >= enoughPeriods*p.clockPeriod:
 		user := s.sampled.user + p.clockPeriod/2 // on average, so much is left over after the last sample
-		return modes{user, s.onCPU - user}
+		return userAndKernel{user, s.onCPU - user}
 	case chargedCovers:
 		return s.charged
 	}
-	return modes{}
+	return userAndKernel{}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
-// watchExecute is the bit of perf_event_attr.bp_type for a breakpoint on code.
+// watchExecute is HW_BREAKPOINT_X, the bp_type of a breakpoint on code.
 const watchExecute = 4
 
 func (c *Config) watchesVariable() bool {

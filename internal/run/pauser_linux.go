@@ -8,8 +8,8 @@ import (
 	"github.com/hwprof/hwprof/sampler"
 )
 
-// A gate pauses and resumes a session from any goroutine, and sums the time that it was on.
-type gate struct {
+// A pauser pauses and resumes a session from any goroutine, and sums the time that it was on.
+type pauser struct {
 	mu      sync.Mutex
 	session *sampler.Session // nil once closed
 	budget  *budgetKeeper
@@ -18,22 +18,22 @@ type gate struct {
 	err     error
 }
 
-func newGate(session *sampler.Session, budget *budgetKeeper, on bool) *gate {
-	g := &gate{session: session, budget: budget}
+func newPauser(session *sampler.Session, budget *budgetKeeper, on bool) *pauser {
+	g := &pauser{session: session, budget: budget}
 	if on {
 		g.since = session.Began()
 	}
 	return g
 }
 
-func (g *gate) set(on bool) error {
+func (g *pauser) set(on bool) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.flip(on)
 	return g.err
 }
 
-func (g *gate) flip(on bool) {
+func (g *pauser) flip(on bool) {
 	switch {
 	case g.session == nil || on != g.since.IsZero():
 	case on:
@@ -48,7 +48,7 @@ func (g *gate) flip(on bool) {
 }
 
 // close pauses for good, and returns the first failure to switch.
-func (g *gate) close() error {
+func (g *pauser) close() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.flip(false)
@@ -56,13 +56,13 @@ func (g *gate) close() error {
 	return g.err
 }
 
-func (g *gate) isOn() bool {
+func (g *pauser) isOn() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return !g.since.IsZero()
 }
 
-func (g *gate) timeOn() time.Duration {
+func (g *pauser) timeOn() time.Duration {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.since.IsZero() {

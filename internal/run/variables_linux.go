@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/internal/object/symtab"
 	"github.com/hwprof/hwprof/profile"
-	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -23,7 +21,7 @@ type symbolFinder struct {
 	proc procfs.FS
 	// attached is set where the process has loaded its libraries. One that we launch is held before that.
 	attached bool
-	homes    *variableHomes
+	loads    *loadAddresses
 }
 
 // find is sampler.Config.FindSymbol. NAME#2 picks the second of several that have one name.
@@ -73,7 +71,7 @@ func (f symbolFinder) named(pid int, name string, code bool, wanted func(path st
 		mapping := symfile.Mapping{PID: pid, Path: m.Path, Inode: m.Inode, Start: m.Start, Len: m.Len, Offset: m.Offset}
 		file := symbolizer.Open(mapping)
 		for _, s := range file.Named(name, code) {
-			f.homes.add(m)
+			f.loads.add(m)
 			s.Addr += m.Start - file.Address(mapping, m.Start)
 			found = append(found, s)
 		}
@@ -81,10 +79,10 @@ func (f symbolFinder) named(pid int, name string, code bool, wanted func(path st
 	return found
 }
 
-// variableHomes remembers where the files of watched variables were loaded. A
+// loadAddresses remembers where the files of watched variables were loaded. A
 // watchpoint keeps its address, so it misses the variable where a child or an
 // exec loads the file elsewhere.
-type variableHomes struct {
+type loadAddresses struct {
 	starts map[filePart][]uint64
 	missed []string // the paths of those files
 }
@@ -94,14 +92,14 @@ type filePart struct {
 	offset uint64
 }
 
-func newVariableHomes() *variableHomes { return &variableHomes{starts: map[filePart][]uint64{}} }
+func newLoadAddresses() *loadAddresses { return &loadAddresses{starts: map[filePart][]uint64{}} }
 
-func (h *variableHomes) add(m *record.Mmap) {
+func (h *loadAddresses) add(m *record.Mmap) {
 	part := filePart{m.Path, m.Offset}
 	h.starts[part] = append(h.starts[part], m.Start)
 }
 
-func (h *variableHomes) apply(r record.Record) {
+func (h *loadAddresses) apply(r record.Record) {
 	m, ok := r.(*record.Mmap)
 	if !ok || !m.Executable {
 		return
@@ -112,68 +110,8 @@ func (h *variableHomes) apply(r record.Record) {
 	}
 }
 
-func (h *variableHomes) finding() profile.Finding {
+func (h *loadAddresses) finding() profile.Finding {
 	return finding.New(rule.Watchpoint, profile.Warning, nil,
 		"%s was loaded again at another address, where its variables were not watched, so the counts are lower bounds. "+
 			"Link the program with -no-pie, or run hwprof under setarch -R.", strings.Join(h.missed, ", "))
-}
-
-// unmapped holds the watchpoints whose address no mapping has covered so far,
-// by their index in the plan. A count of 0 from one of them is no measurement.
-type unmapped map[int]event.Attr
-
-func newUnmapped(plan *event.Plan, proc procfs.FS, attached []int) unmapped {
-	u := unmapped{}
-	for i, a := range plan.Attrs {
-		inKernel := a.Config1>>63 != 0
-		if a.BreakpointType != 0 && a.Variable == "" && !inKernel {
-			u[i] = a
-		}
-	}
-	for _, pid := range attached {
-		if len(u) > 0 {
-			proc.Describe(pid, true, u.apply)
-		}
-	}
-	return u
-}
-
-func (u unmapped) apply(r record.Record) {
-	switch r := r.(type) {
-	case *record.Mmap:
-		for i, a := range u {
-			if a.Config1-r.Start < r.Len {
-				delete(u, i)
-			}
-		}
-	case *record.Count:
-		u.void(r)
-	}
-}
-
-// void makes the count of an unmapped watchpoint one that never ran.
-func (u unmapped) void(c *record.Count) {
-	if c.Value > 0 {
-		delete(u, c.Attr)
-	}
-	if _, ok := u[c.Attr]; ok {
-		c.Running = 0
-	}
-}
-
-func (u unmapped) voidAll(counts []record.Count) {
-	for i := range counts {
-		u.void(&counts[i])
-	}
-}
-
-func (u unmapped) findings() (findings []profile.Finding) {
-	for _, i := range slices.Sorted(maps.Keys(u)) {
-		findings = append(findings, profile.Finding{
-			Rule: rule.Watchpoint.ID(), Severity: profile.Warning, Events: []string{u[i].Name},
-			Message: fmt.Sprintf("%s is not measured: nothing was ever mapped at %#x. Most programs are loaded at a random "+
-				"address, and not at the one that nm gives. Watch the variable by its name, as in mem:counter:w.", u[i].Name, u[i].Config1),
-		})
-	}
-	return findings
 }

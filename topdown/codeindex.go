@@ -33,9 +33,9 @@ type line struct {
 	stacks   map[uint64]*part // by callers; only those with enough samples
 }
 
-// A layout sorts the samples of one core type into functions, lines and stacks.
-type layout struct {
-	*reading
+// A codeIndex sorts the samples of one core type into functions, lines and stacks.
+type codeIndex struct {
+	*evaluation
 	samplesColumn int // -1 in a profile that lacks it
 
 	functions  []*function
@@ -43,7 +43,7 @@ type layout struct {
 	byLine     map[lineKey]*line
 	byLocation map[*pprof.Location]*line
 
-	// carriers are the clock's samples, in the profile's order.
+	// carriers are the clock's samples, whose stacks the derived samples get, in the profile's order.
 	carriers []carrier
 }
 
@@ -61,9 +61,9 @@ type lineKey struct {
 	at       uint64 // the line, or the address where there is none
 }
 
-func newLayout(r *reading, samples []*pprof.Sample, samplesColumn int) *layout {
-	l := &layout{
-		reading: r, samplesColumn: samplesColumn,
+func newCodeIndex(r *evaluation, samples []*pprof.Sample, samplesColumn int) *codeIndex {
+	l := &codeIndex{
+		evaluation: r, samplesColumn: samplesColumn,
 		byName: map[functionKey]*function{}, byLine: map[lineKey]*line{}, byLocation: map[*pprof.Location]*line{},
 	}
 	var others []carrier
@@ -83,7 +83,7 @@ func newLayout(r *reading, samples []*pprof.Sample, samplesColumn int) *layout {
 	return l
 }
 
-func (l *layout) lineOf(s *pprof.Sample) *line {
+func (l *codeIndex) lineOf(s *pprof.Sample) *line {
 	var leaf *pprof.Location
 	if len(s.Location) > 0 {
 		leaf = s.Location[0]
@@ -127,7 +127,7 @@ func placeOf(leaf *pprof.Location) (name functionKey, key lineKey) {
 }
 
 // newCounts returns 0 for each event in the profile, and NaN for the others.
-func (l *layout) newCounts() []float64 {
+func (l *codeIndex) newCounts() []float64 {
 	counts := make([]float64, len(l.columns))
 	for i, column := range l.columns {
 		if column < 0 {
@@ -137,7 +137,7 @@ func (l *layout) newCounts() []float64 {
 	return counts
 }
 
-func (l *layout) add(p *part, s *pprof.Sample) {
+func (l *codeIndex) add(p *part, s *pprof.Sample) {
 	if p.counts == nil {
 		p.counts = l.newCounts()
 	}
@@ -152,7 +152,7 @@ func (l *layout) add(p *part, s *pprof.Sample) {
 	}
 }
 
-func (l *layout) samplesIn(s *pprof.Sample) int64 {
+func (l *codeIndex) samplesIn(s *pprof.Sample) int64 {
 	if l.samplesColumn < 0 {
 		return 1
 	}
@@ -160,7 +160,7 @@ func (l *layout) samplesIn(s *pprof.Sample) int64 {
 }
 
 // findStacks gives a part of its own to each call stack that has enough samples to differ from its line.
-func (l *layout) findStacks(others []carrier) {
+func (l *codeIndex) findStacks(others []carrier) {
 	type stackKey struct {
 		line    *line
 		callers uint64

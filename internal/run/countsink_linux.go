@@ -14,8 +14,8 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// A counter is the sink of stat, which makes tables of counts of each run.
-type counter struct {
+// A countSink is the sink of stat, which makes tables of counts of each run.
+type countSink struct {
 	job  *Job
 	live *countview.PartWriter // nil to keep the intervals for the result
 
@@ -30,7 +30,7 @@ type counter struct {
 	findings  []profile.Finding
 }
 
-func (c *counter) begin(plan *event.Plan) func(record.Record) {
+func (c *countSink) begin(plan *event.Plan) func(record.Record) {
 	c.plan, c.elapsed = plan, 0
 	c.previous = make([]account.Readings, 1+len(c.job.shownCPUs()))
 	c.note(findingsOf(plan.Notes, profile.Note)...)
@@ -38,11 +38,11 @@ func (c *counter) begin(plan *event.Plan) func(record.Record) {
 }
 
 // note adds findings. Every run may bring the same ones, and result.Of drops the repeats.
-func (c *counter) note(findings ...profile.Finding) {
+func (c *countSink) note(findings ...profile.Finding) {
 	c.findings = append(c.findings, findings...)
 }
 
-func (c *counter) endPeriod(p *period) error {
+func (c *countSink) endInterval(p *interval) error {
 	if c.tables.plan != c.plan {
 		c.tables = newTableMaker(c.plan, c.job.Machine)
 	}
@@ -68,13 +68,13 @@ func (c *counter) endPeriod(p *period) error {
 		}
 		c.runs = append(c.runs, tables)
 	}
-	if c.job.Period == 0 {
+	if c.job.Interval == 0 {
 		return nil
 	}
-	return c.endInterval(p)
+	return c.writeInterval(p)
 }
 
-func (c *counter) endInterval(p *period) error {
+func (c *countSink) writeInterval(p *interval) error {
 	var tables []*counts.Table
 	for i, readings := range p.readings {
 		tables = append(tables, c.tables.table(readings.Since(c.previous[i]), time.Duration(p.Elapsed)))
@@ -98,7 +98,7 @@ func (c *counter) endInterval(p *period) error {
 }
 
 // perCPU returns a part for each table but the first, which is of all CPUs.
-func (c *counter) perCPU(tables []*counts.Table) (parts []result.Part) {
+func (c *countSink) perCPU(tables []*counts.Table) (parts []result.Part) {
 	for i, cpu := range c.job.shownCPUs() {
 		part := result.NewPart(tables[1+i], c.job.Metrics)
 		part.CPU = &cpu
@@ -108,7 +108,7 @@ func (c *counter) perCPU(tables []*counts.Table) (parts []result.Part) {
 }
 
 // result joins the passes of the first runs, and takes the mean of the repetitions.
-func (c *counter) result(whole *event.Plan, runs, passes int) *result.Result {
+func (c *countSink) result(whole *event.Plan, runs, passes int) *result.Result {
 	job := c.job
 	events := newTableMaker(whole, job.Machine).counts
 	var means []*counts.Table
