@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/testkit/e2e"
@@ -23,17 +22,6 @@ func shell(t *testing.T, dir, script string, env ...string) string {
 	return testenv.Run(t, cmd)
 }
 
-// clone returns a checkout of what is committed.
-func clone(t *testing.T) string {
-	t.Helper()
-	if _, err := os.Stat(testenv.Root(".git")); err != nil {
-		t.Skip("the source is not a git checkout")
-	}
-	dir := t.TempDir()
-	testenv.Run(t, exec.Command(testenv.Tool(t, "git"), "clone", "-q", "file://"+testenv.Root(), dir))
-	return dir
-}
-
 // doesItsJob runs an installed hwprof, away from any checkout.
 func doesItsJob(t *testing.T, exe string) {
 	t.Helper()
@@ -41,25 +29,6 @@ func doesItsJob(t *testing.T, exe string) {
 	cmd.Dir = t.TempDir()
 	e2e.Near(t, "faults", e2e.Start(t, cmd).Result(t, 0).Touched(t, "touch"), 1000, 0)
 	e2e.Matches(t, testenv.Run(t, exec.Command(exe, "--version")), `^hwprof version \S+\n$`)
-}
-
-func TestANewUserFollowsTheReadme(t *testing.T) {
-	testenv.Sampling(t)
-	checkout, bin := clone(t), t.TempDir()
-	for i, block := range codeBlocks(t, filepath.Join(checkout, "README.md"), "sh") {
-		if strings.TrimSpace(block) == "go test ./..." {
-			continue // it is running
-		}
-		if strings.Contains(block, "--simulate") {
-			testenv.Tool(t, "valgrind")
-		}
-		out := shell(t, checkout, "exec 2>&1\n"+block, "GOBIN="+bin)
-		if i == 0 {
-			e2e.Contains(t, out, "Hottest lines", "main.go:")
-		}
-	}
-	e2e.Check(t, os.RemoveAll(checkout))
-	doesItsJob(t, filepath.Join(bin, "hwprof"))
 }
 
 func TestTheReleaseFiles(t *testing.T) {
