@@ -40,7 +40,7 @@ type Event struct {
 	RawCount *uint64 `json:"raw_count,omitempty"`
 	Running  uint64  `json:"time_running_ns,omitempty"`
 	Wanted   uint64  `json:"time_wanted_ns,omitempty"`
-	// NeverRan is set when the event opened but never got a counter: it was not measured.
+	// NeverRan is set when the event opened but was not measured: it never got a counter, or watched an address that was never mapped.
 	NeverRan bool `json:"never_ran,omitempty"`
 
 	Lost uint64 `json:"lost"`

@@ -25,7 +25,7 @@ const (
 	Complete    Kind = "complete"     // every event is a sample, or the count is exactly 0: zero is zero
 	Simulated   Kind = "simulated"    // complete too, but without samples
 	Plain       Kind = "plain"        // values without sample counts, such as a heap profile's
-	NotMeasured Kind = "not_measured" // the event never got a counter
+	NotMeasured Kind = "not_measured" // the event never ran
 )
 
 // Whole reports whether every event was seen, so that figures have no sampling error.

@@ -63,7 +63,7 @@ func accountLines(a tally.Account) []accountLine {
 	}
 	switch {
 	case a.NeverRan:
-		l.Counted, l.Kind = notMeasured, "(it never got a counter)"
+		l.Counted = notMeasured // the causes differ, and a finding gives the one that applies
 		return []accountLine{l}
 	case a.Kind == profile.KindSimulated:
 		l.Counted, l.Kind, l.Explained = text.Count(a.Attributed), "simulated", 1
