@@ -63,7 +63,7 @@ func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
 			k.tracker.Adopt(thread, when, reading)
 		}
 	}
-	k.schedulePoll(0, 0)
+	k.schedulePoll(0)
 }
 
 // recordTime reads the clock of the records.
@@ -140,21 +140,26 @@ func (k *budgetKeeper) poll() {
 	k.tracker.Advance(recordTime() - uint64(longestInRing)) // an idle target has no records that would advance it
 	threads := k.tracker.Threads(false)
 	k.read(threads...)
-	k.schedulePoll(len(threads), k.tracker.Doubt())
+	k.schedulePoll(len(threads))
 }
 
 // schedulePoll sets the time of the next reading of /proc. What a thread does after its last reading
-// may stay unknown, so the pause is a fiftieth of the run's age. While the switch records
+// may stay unknown, so the pause is a hundredth of its age. While the switch records
 // leave next to nothing in doubt, each pause is twice the last instead.
-func (k *budgetKeeper) schedulePoll(threads int, doubt time.Duration) {
+func (k *budgetKeeper) schedulePoll(threads int) {
 	const (
-		shortest, longest = 20 * time.Millisecond, time.Second
+		shortest, longest = 10 * time.Millisecond, time.Second
 		perThread         = 2 * time.Millisecond // a hundred times what a reading takes
+		nextToNothing     = 0.0025               // of a thread's life
 	)
-	age := time.Since(k.began)
-	k.pause *= 2
-	if !k.following || doubt > age/200 {
-		k.pause = age / 50
+	age, inDoubt := k.tracker.YoungestInDoubt(nextToNothing)
+	switch {
+	case !k.following:
+		k.pause = time.Since(k.began) / 100
+	case inDoubt:
+		k.pause = age / 100
+	default:
+		k.pause = max(2*k.pause, 2*shortest)
 	}
 	k.pause = min(max(k.pause, shortest), longest)
 	k.nextPoll = time.Now().Add(max(k.pause, time.Duration(threads)*perThread))

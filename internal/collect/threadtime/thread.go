@@ -13,6 +13,7 @@ const (
 	running               // on a CPU
 	runnable              // new or preempted
 	asleep                // or woken, and waiting for a CPU
+	woken                 // asleep by the records, but /proc has since shown it waiting for a CPU
 	ended
 )
 
@@ -72,7 +73,7 @@ func (t *thread) totalAt(time uint64) spent {
 	switch t.state {
 	case running:
 		total.onCPU += passed
-	case runnable:
+	case runnable, woken:
 		total.cpuWait += passed
 	case unseen:
 		total.unknown += passed
@@ -90,14 +91,16 @@ func (t *thread) enter(next state, time uint64) {
 func (t *thread) end(time uint64)       { t.enter(ended, time) }
 func (t *thread) loseSight(time uint64) { t.enter(unseen, time) }
 
+func (t *thread) passedUntil(time uint64) int64 { return int64(time - min(t.since, time)) }
+
 func (t *thread) switched(r *record.Switch) {
 	if r.Out != (t.state == running) { // a record is missing
 		t.loseSight(t.since)
 	}
 	t.stale = true
-	passed := int64(r.Time - min(t.since, r.Time))
+	passed := t.passedUntil(r.Time)
 	switch t.state {
-	case runnable:
+	case runnable, woken:
 		t.longestWait = max(t.longestWait, passed)
 	case asleep:
 		t.doubt += min(passed, t.longestWait)
@@ -119,9 +122,14 @@ func (t *thread) correct(time uint64, reading procfs.ThreadTimes, following bool
 	}
 	now := chargedIn(reading)
 	t.total.charged = userAndKernel{now.user - t.base.charged.user, now.kernel - t.base.charged.kernel}
-	if t.state == runnable {
-		return // run_delay lacks some or all of a wait that is not over
+	switch t.state {
+	case woken:
+		return // run_delay has no news until that wait is over
+	case runnable:
+		t.correctWhileQueued(time, reading)
+		return
 	}
+	passed := t.passedUntil(time)
 	t.enter(t.state, time)
 	if !t.hasBase && t.total.unknown == 0 {
 		t.base.onCPU, t.base.cpuWait = int64(reading.OnCPU)-t.total.onCPU, int64(reading.RunDelay)-t.total.cpuWait
@@ -131,9 +139,23 @@ func (t *thread) correct(time uint64, reading procfs.ThreadTimes, following bool
 	if t.total.unknown > 0 { // otherwise the records are better: the kernel's sum lags by up to a tick
 		t.total.onCPU, t.total.unknown = int64(reading.OnCPU)-t.base.onCPU, 0
 	}
-	if t.state == unseen && following && !reading.Runnable {
+	switch {
+	case t.state == unseen && following && !reading.Runnable:
 		t.state = asleep
+	case t.state == asleep && reading.Runnable: // it woke at some time since we last knew it asleep
+		t.state, t.doubt = woken, passed
 	}
+}
+
+// correctWhileQueued takes a reading of a preempted thread. Its run_delay lacks the wait that is
+// under way, unless the thread was moved to another CPU's queue, which adds the part until then.
+func (t *thread) correctWhileQueued(time uint64, reading procfs.ThreadTimes) {
+	if !t.hasBase || t.total.unknown > 0 || t.doubt == 0 {
+		return
+	}
+	unrecorded := max(int64(reading.RunDelay)-t.base.cpuWait-t.total.cpuWait, 0)
+	t.doubt = min(unrecorded, t.passedUntil(time))
+	t.total.cpuWait += unrecorded - t.doubt
 }
 
 // measureUntil adds to the interval what has passed since the last call, or since skipUntil.

@@ -198,13 +198,16 @@ func (tr *Tracker) Threads(all bool) (ids []ThreadID) {
 	return ids
 }
 
-// Doubt returns the most time of any thread that would be unknown if it ended without another reading.
-func (tr *Tracker) Doubt() time.Duration {
-	var most int64
+// YoungestInDoubt returns the least age of the threads that would have more than
+// a share of their life unknown, if they ended without another reading.
+func (tr *Tracker) YoungestInDoubt(share float64) (age time.Duration, found bool) {
 	for _, t := range tr.threads {
-		most = max(most, t.doubt)
+		life := time.Duration(t.total.life)
+		if float64(t.doubt) > share*float64(life) && (!found || life < age) {
+			age, found = life, true
+		}
 	}
-	return time.Duration(most)
+	return age, found
 }
 
 // EndSwitches says that the last switch record, which has this time, has been added.

@@ -22,6 +22,10 @@ func reading(onCPU, runDelay time.Duration) procfs.ThreadTimes {
 	return procfs.ThreadTimes{Known: true, OnCPU: onCPU, RunDelay: runDelay}
 }
 
+func queued(onCPU, runDelay time.Duration) procfs.ThreadTimes {
+	return procfs.ThreadTimes{Known: true, Runnable: true, OnCPU: onCPU, RunDelay: runDelay}
+}
+
 func TestOneThread(t *testing.T) {
 	// The thread is born at 100, gets a CPU at 110, and ends at 200.
 	for name, c := range map[string]struct {
@@ -40,6 +44,26 @@ func TestOneThread(t *testing.T) {
 		"a reading does not count a wait that is under way twice": {
 			life: func(tr *Tracker) { preempt(tr, 120); tr.Correct(worker, 150, reading(10, 25)); in(tr, 190) },
 			want: Times{Lifetime: 100, OnCPU: 20, CPUWait: 80},
+		},
+		"a sleeper that a reading finds runnable waits for a CPU from then on": {
+			life: func(tr *Tracker) {
+				tr.Correct(worker, 130, reading(10, 10))
+				tr.Correct(worker, 135, queued(10, 10))
+				tr.Correct(worker, 160, queued(10, 10))
+				sleep(tr, 120)
+				in(tr, 190)
+			},
+			want: Times{Lifetime: 100, OnCPU: 20, CPUWait: 65, Blocked: 10, Unknown: 5},
+		},
+		"a reading of a preempted thread adds the delay after an earlier wake-up, but for what may be of this wait": {
+			life: func(tr *Tracker) {
+				tr.Correct(worker, 172, queued(20, 40))
+				sleep(tr, 120)
+				in(tr, 160)
+				preempt(tr, 170)
+				in(tr, 190)
+			},
+			want: Times{Lifetime: 100, OnCPU: 30, CPUWait: 58, Blocked: 10, Unknown: 2},
 		},
 		"a lost record makes up nothing": {
 			life: func(tr *Tracker) { sleep(tr, 120); tr.Add(&record.Lost{Records: 2}); in(tr, 190) },
