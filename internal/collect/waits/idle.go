@@ -14,11 +14,14 @@ import (
 //
 // A thread is idle if it spent nearly all of its time waiting for other threads to
 // wake it, or in a wait that never ended. Locks, and the sleeps and reads that did
-// end, are what the user looks for, so they make a thread busy.
+// end, are what the user looks for, so they make a thread busy. Waits that were too
+// short for a look keep their rows in any case, so an idle thread may have more of them.
 
 const (
 	// An idle thread was quiet for this many times as long as it was busy.
 	quietRatio = 50
+	// The same beside its short waits, which on a busy machine are mostly the way back onto a CPU.
+	shortWaitRatio = 4
 	// Idle threads are only set apart where they would bury something: where the others
 	// were blocked for at least this part of the longest idle thread's time.
 	worthShowing = 0.01
@@ -54,8 +57,9 @@ type activity struct {
 	leader *thread // the main thread of its process, or nil
 	sleep  sleep
 
-	busy     uint64 // on the CPU, or in waits other than for a peer
+	busy     uint64 // on the CPU, or seen in waits other than for a peer
 	forPeers uint64
+	short    uint64 // in waits that no look saw
 	lastLong uint64 // the part of busy that is its latest wait, if that was long
 	held     amounts
 
@@ -73,8 +77,10 @@ func (t *thread) note(length uint64) (held bool) {
 		t.forPeers += length
 	case forOther:
 		t.busy, t.lastLong = t.busy+length, length
-	default:
+	case forLock:
 		t.busy += length
+	case notSeen:
+		t.short += length
 	}
 	return t.sleep != notSeen
 }
@@ -98,7 +104,7 @@ func (t *thread) quietTime() uint64 {
 	if t.neverWoke() {
 		quiet, busy = quiet+t.lastLong, busy-t.lastLong
 	}
-	if quiet < busy*quietRatio {
+	if quiet < busy*quietRatio || quiet < t.short*shortWaitRatio {
 		return 0
 	}
 	return quiet
@@ -149,7 +155,7 @@ func (i *idleThreads) decide(sink Sink, t *thread) {
 	if quiet > 0 {
 		i.count, i.longest = i.count+1, max(i.longest, quiet)
 	}
-	t.busy, t.forPeers, t.lastLong, t.held = 0, 0, 0, nil
+	t.busy, t.forPeers, t.short, t.lastLong, t.held = 0, 0, 0, 0, nil
 }
 
 // close adds all that is held back to the sink, and returns how many threads it set apart.

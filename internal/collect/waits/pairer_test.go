@@ -200,3 +200,18 @@ func TestWhichThreadsAreIdle(t *testing.T) {
 		}
 	}
 }
+
+func TestShortWaitsKeepTheirRowsInAnIdleThread(t *testing.T) {
+	const worker = 101
+	for _, c := range []struct{ short, idle, shown uint64 }{{100 * ms, 900 * ms, 100 * ms}, {300 * ms, 0, 1000 * ms}} {
+		p, book := newTest(0)
+		feed(p, &record.Comm{PID: pid, TID: pid, Time: 1, Exec: true}, &record.Comm{PID: pid, TID: worker, Time: 1},
+			out(pid, 1*ms), out(worker, 1*ms), asleep(pid, 10*ms, record.AwaitsOther),
+			in(worker, 1*ms+c.short), out(worker, 1*ms+c.short), asleep(worker, 500*ms, record.AwaitsPeerOrTime))
+		p.Close(1001 * ms)
+		idle, shown := book.sums[cell{tid: worker, state: Blocked, idle: true}], book.sums[cell{tid: worker, state: Blocked}]
+		if idle != c.idle || shown != c.shown {
+			t.Errorf("%d ns are idle and %d shown, want %+v", idle, shown, c)
+		}
+	}
+}
