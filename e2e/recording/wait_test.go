@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -46,6 +47,13 @@ func asEachUser(t *testing.T, test func(t *testing.T, recordWaits waitRecorder))
 	}
 }
 
+func paranoia(t *testing.T) int {
+	t.Helper()
+	level, err := strconv.Atoi(strings.TrimSpace(e2e.ReadText(t, "/proc/sys/kernel/perf_event_paranoid")))
+	e2e.Check(t, err)
+	return level
+}
+
 func atLeast(t *testing.T, r e2e.Recording, what string, got, want int64) {
 	t.Helper()
 	if got < want {
@@ -56,6 +64,8 @@ func atLeast(t *testing.T, r e2e.Recording, what string, got, want int64) {
 // The program times itself: elapsed time less its thread's CPU time.
 func TestWaitChargesALongSleepToItsLine(t *testing.T) {
 	asEachUser(t, func(t *testing.T, recordWaits waitRecorder) {
+		_, uid := recordWaits(t, "id", "-u")
+		privileged := uid == "0\n" || paranoia(t) <= 1
 		// At -O0 no caller can be found without the frame pointer, which /proc does not give.
 		for _, program := range []string{waiter(t), testenv.BuildOnce(t, "waits.c", "-O0")} {
 			r, said := recordWaits(t, "-e", "page-faults", program, "sleep", "400")
@@ -73,8 +83,10 @@ func TestWaitChargesALongSleepToItsLine(t *testing.T) {
 			if total := r.Sum(t, "WAIT", e2e.Everywhere); total > r.Runs[0].Elapsed {
 				t.Errorf("one thread waited for %d ns of %d", total, r.Runs[0].Elapsed)
 			}
-			if r.Event(t, "WAIT").Unattributed.NoStack > 0 {
-				e2e.Contains(t, strings.Join(strings.Fields(r.Summary), " "), "use sudo, CAP_PERFMON or kernel.perf_event_paranoid=1")
+			// Root too has time without a stack, if the program is preempted in execve, but no privilege helps there.
+			advised := strings.Contains(strings.Join(strings.Fields(r.Summary), " "), "use sudo, CAP_PERFMON or kernel.perf_event_paranoid=1")
+			if advised == privileged {
+				t.Errorf("privileged: %t, and advised to get privilege: %t\n%s", privileged, advised, r.Summary)
 			}
 			for _, l := range r.Pprof.Location {
 				if l.Address >= 1<<63 {
