@@ -9,6 +9,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
 
@@ -60,8 +61,8 @@ type Row struct {
 	// Cum includes what the place called. It is nil unless asked for.
 	Cum []stats.Estimate
 	// Callees has what was charged to the place from the functions that it called,
-	// and Data what it spent on each field or variable.
-	Callees, Data Parts
+	// Data what it spent on each field or variable, and Waits what was blocked and what preempted.
+	Callees, Data, Waits Parts
 	// IsLeaf is set if samples were taken at the place itself, or in what was inlined there.
 	IsLeaf bool
 }
@@ -103,6 +104,7 @@ func (v *View) Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative
 		}
 		t.rows[at].Callees.add(callee, events, held, s)
 		t.rows[at].Data.add(dataOf(s), events, held, s)
+		t.rows[at].Waits.add(label(s, schema.LabelWait), events, held, s)
 		if len(s.Location) == 0 || owner.Location == ChargedStack(s)[0] {
 			t.rows[at].IsLeaf = true
 		}

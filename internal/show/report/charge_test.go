@@ -87,6 +87,19 @@ func TestRowsSayWhereTheTimeWent(t *testing.T) {
 	}
 }
 
+func TestRowsOfWaitsSayWhatWasPreemption(t *testing.T) {
+	f := callsIntoLibc()
+	for i, state := range []string{schema.WaitPreempted, schema.WaitPreempted, schema.WaitBlocked, schema.WaitBlocked, schema.WaitBlocked} {
+		f.Pprof.Sample[i].Label[schema.LabelWait] = []string{state}
+	}
+	out := asText(t, f.Profile, Options{})
+	says(t, out, "grow 83% in malloc, 83% preempted", "compare preempted")
+	lacks(t, out, "write, ")
+	if got := newReport(t, f.Profile, Options{}).Data().Rows[0].Preempted; got != 400.0/480 {
+		t.Errorf("%v of the first row is preempted", got)
+	}
+}
+
 // The first release did not mark the callers that a frame-pointer chain skips above the leaf.
 func TestUnmarkedChainsAreNotTrusted(t *testing.T) {
 	f := callsIntoLibc()

@@ -53,6 +53,8 @@ type Row struct {
 	// In is the library's function that much of the row was charged from, and Data the field or variable that leads it.
 	In   string `json:"in,omitempty"`
 	Data string `json:"data,omitempty"`
+	// Preempted is the share of a row of WAIT in which the thread could have run.
+	Preempted float64 `json:"preempted,omitempty"`
 
 	Thread  string `json:"thread,omitempty"`
 	TID     int64  `json:"tid,omitempty"`
@@ -155,7 +157,7 @@ func (r *Report) dataRows() []Row {
 		}
 		if r.opts.By.InCode() {
 			a := asideOf(row, r.events[:r.shown])
-			data[n].In, data[n].Data = a.callee, a.data
+			data[n].In, data[n].Data, data[n].Preempted = a.callee, a.data, a.preempted
 		}
 		if r.opts.Cumulative {
 			data[n].Own = r.values(row.Own)

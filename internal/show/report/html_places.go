@@ -168,8 +168,9 @@ func (r *Report) tableView(event int, by tally.Grain, rows []tally.Row, where lo
 			Link: links[row.Place], figureView: r.figureView(event, row.Values()[event]),
 		}
 		a := asideIn(row, &r.events[event], event)
+		view.In = a.in()
 		if a.callee != "" {
-			view.In, view.InlinedIn = a.in(), ""
+			view.InlinedIn = ""
 		}
 		if by == tally.ByLine {
 			view.Data = dataTitle(a.data)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
@@ -12,8 +13,8 @@ import (
 )
 
 const (
-	// A callee is named from this share of its row on, and without a figure from that one.
-	notableCallee, wholeCallee = 0.25, 0.9
+	// A callee, or preemption, is named from this share of its row on, and without a figure from that one.
+	notablePart, wholePart = 0.25, 0.9
 	// A field is named if it has more than this share of its row, and enough samples to tell.
 	leadingData      = 0.5
 	leastDataSamples = 5
@@ -26,6 +27,8 @@ type aside struct {
 	calleeShare float64
 	// data is a field or a variable.
 	data string
+	// preempted is the share of a row of waits in which the thread could have run, so that its line is not the cause.
+	preempted float64
 }
 
 // asideOf judges by the first of the events that the row has.
@@ -41,26 +44,37 @@ func asideIn(row tally.Row, e *tally.Event, column int) (a aside) {
 	whole := row.Values()[column].Value
 	callee, inCallee := row.Callees.Largest(column)
 	share := ratio(inCallee.Value, whole)
-	if share >= notableCallee {
+	if share >= notablePart {
 		a.callee, a.calleeShare = callee, share
 	}
 	data, inData := row.Data.Largest(column)
 	if ratio(inData.Value, whole) > leadingData && (e.Kind != tally.Sampled || inData.Samples >= leastDataSamples) {
 		a.data = data
 	}
+	preempted := row.Waits[schema.WaitPreempted]
+	if preempted != nil && row.Cum == nil { // it is not summed over callees
+		a.preempted = ratio(preempted[column].Value, whole)
+	}
 	return a
 }
 
-// in says where the time went, as in "in std::map::operator[]", or returns "".
+// in says where the time went, as in "in std::map::operator[]" or "in read, 80% preempted", or returns "".
 func (a aside) in() string {
-	if a.callee == "" {
-		return ""
+	var parts []string
+	if a.callee != "" {
+		parts = append(parts, withShare(a.calleeShare, InCallee(a.callee)))
 	}
-	words := InCallee(a.callee)
-	if a.calleeShare < wholeCallee {
-		words = fmt.Sprintf("%.0f%% %s", 100*a.calleeShare, words)
+	if a.preempted >= notablePart {
+		parts = append(parts, withShare(a.preempted, schema.WaitPreempted))
 	}
-	return words
+	return strings.Join(parts, ", ")
+}
+
+func withShare(share float64, words string) string {
+	if share >= wholePart {
+		return words
+	}
+	return fmt.Sprintf("%.0f%% %s", 100*share, words)
 }
 
 // InCallee words where the time that was charged to a caller went.
@@ -89,7 +103,10 @@ func subjectCells(row tally.Row, by tally.Grain, events []tally.Event, where loc
 	}
 	a, function := asideOf(row, events), functionTitle(row)
 	if a.callee != "" { // which says more than where the function was inlined
-		function = shortName(row.Function) + "  " + a.in()
+		function = shortName(row.Function)
+	}
+	if a.in() != "" {
+		function += "  " + a.in()
 	}
 	if by == tally.ByFunction {
 		a.data = ""
