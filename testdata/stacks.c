@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <ucontext.h>
 
 // KEEP keeps a function whole, and USE after a call keeps it from becoming a jump.
 #ifdef __clang__
@@ -94,21 +93,6 @@ KEEP void skips(void) {
 	USE(frame);
 }
 
-static void in_fiber(void) {
-	leaf();
-	USE(0);
-}
-
-KEEP void fiber(void) {
-	static char stack[1 << 16];
-	static ucontext_t home, away;
-	getcontext(&away);
-	away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
-	away.uc_link = &home;
-	makecontext(&away, in_fiber, 0);
-	swapcontext(&home, &away);
-}
-
 static void (*work)(void);
 
 KEEP void inner(void) {
@@ -127,7 +111,7 @@ int main(int argc, char **argv) {
 		const char *name;
 		void (*work)(void);
 	} modes[] = {{"sort", sort}, {"threads", sort}, {"leaf", leaf}, {"copy", copy}, {"time", tell_time}, {"signal", interrupted}, {"deep", deep},
-		     {"skip", skips}, {"fiber", fiber}};
+		     {"skip", skips}};
 #ifdef LARGE_MAIN
 	char frame[200000];
 	USE(frame);

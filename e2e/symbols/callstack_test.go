@@ -121,11 +121,6 @@ func TestUnwindingWithoutFramePointers(t *testing.T) {
 		r = recordStacks(t, "dwarf --stack-size 64K", exe, "deep", "50")
 		wantStacks(t, r, `^spin `, `^spin (descend ){200}deep `+underMain, 1)
 	})
-	t.Run("a fiber", func(t *testing.T) {
-		r := recordStacks(t, "dwarf", exe, "fiber", "200")
-		wantStacks(t, r, `^spin `, `^spin leaf in_fiber [^ \[]+ $`, 1)
-		wantStackFinding(t, r)
-	})
 	t.Run("only .debug_frame, in a debug file", func(t *testing.T) {
 		exe := testenv.Build(t, "stacks.c", "-fomit-frame-pointer", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 		testenv.Run(t, exec.Command(testenv.Tool(t, "objcopy"), "--only-keep-debug", exe, exe+".debug"))
@@ -143,6 +138,15 @@ func TestUnwindingWithoutFramePointers(t *testing.T) {
 		}
 		wantStackFinding(t, recordStacks(t, "fp", exe, "skip", "50"), exe+" seems built without frame pointers", "--call-graph dwarf")
 	})
+}
+
+func TestAFiberDoesNotGetItsMakersCallers(t *testing.T) {
+	exe := testenv.Build(t, "fiber.c")
+	whole := e2e.Record(t, "-e", "page-faults:sa=1", "--call-graph", "dwarf", "--stack-size", "8K", exe)
+	wantStacks(t, whole, `^touch `, `^touch in_fiber [^ \[]+ $`, 1)
+	wantStackFinding(t, whole)
+	short := e2e.Record(t, "-e", "page-faults:sa=1", exe)
+	wantStacks(t, short, `^touch `, `^touch in_fiber (\[truncated\]|[^ \[]+) $`, 1) // gcc may keep arm64's records
 }
 
 func TestFramePointerChains(t *testing.T) {

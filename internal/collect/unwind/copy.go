@@ -104,7 +104,7 @@ func (u *Unwinder) step(r *rule, fromLeaf bool) bool {
 // in the copy. That is all there is when the sample is the fault that grows the stack.
 func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint64, Cause) {
 	w := &u.walker
-	why, at := u.whyStuck(s, r), u.cache.at(w.address())
+	why, at, copied := u.whyStuck(s, r), u.cache.at(w.address()), len(stack)
 	hasRecord := !r.described() && r.kind != signal || w.fpPointsAtFrameRecord(r)
 	switch {
 	case at.root == threadStart && !w.interrupted:
@@ -119,7 +119,10 @@ func (u *Unwinder) leaveCopy(stack []uint64, s *record.Sample, r *rule) ([]uint6
 		stack = append(stack, gap)
 	}
 	stack, whole := u.appendChain(stack, w.chain)
+	firstGap := slices.Index(stack[copied:], gap)
 	switch {
+	case firstGap >= 0 && u.mayHaveLeftFiber(stack):
+		return stack[:copied+firstGap], why
 	case whole:
 		return stack, none
 	case endsAtKernelLimit(stack, s) && (why != StackSize || u.copies.areShort(s)):

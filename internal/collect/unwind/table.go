@@ -49,6 +49,8 @@ type fileTable struct {
 	isGenerated bool  // the code was made at run time
 	err         error // the first damage met
 
+	namesMakecontext *bool // nil until makesFibers is asked
+
 	// starts has, for each part of the file that was mapped, the file's own address of its start.
 	starts map[extent]uint64
 }
