@@ -52,7 +52,7 @@ func FromRuns(runs []profile.Run, m *event.Machine) *Table {
 func (t *Total) count() Count {
 	s := &Sampling{
 		Kind: t.Kind, Mechanism: t.Mechanism, Estimate: t.Estimate, Scale: max(t.MaxScale, 1),
-		Counted: t.Counted != nil || t.NeverRan, Precise: !t.Skids,
+		Counted: t.Counted != nil || t.NeverRan, Precise: !t.Skids, Moved: !t.AsSampled,
 		Lost: t.Lost, Throttled: t.Throttled, Unattributed: t.Unattributed,
 		LostOutsideRing: t.LostOutsideRing, RingLimit: t.RingLimit, Throttling: t.Throttling, StreamSamples: t.StreamSamples,
 	}

@@ -71,6 +71,7 @@ type Sampling struct {
 	Counted bool
 
 	Precise         bool // nearly all samples have the address that caused the event
+	Moved           bool // most samples were moved to the instruction that waited
 	Lost, Throttled uint64
 	Unattributed    profile.Unattributed
 	// These are as in profile.Event.

@@ -30,6 +30,8 @@ type Total struct {
 	LowerBound bool
 	// Skids is set unless, in every run, nearly all samples have the address that caused the event.
 	Skids bool
+	// AsSampled is set unless, in every run, most samples were moved to the instruction that waited.
+	AsSampled bool
 }
 
 // Totals sums each event over the runs, in the order first seen.
@@ -89,6 +91,7 @@ func (t *Total) Add(e profile.Event) {
 	}
 	t.LowerBound = t.LowerBound || e.CountKind == profile.LowerBound || e.Throttled > 0 && !e.Throttling.Twin
 	t.Skids = t.Skids || e.Precise == 0 || e.ExactShare != nil && *e.ExactShare < preciseShare
+	t.AsSampled = t.AsSampled || e.Blame != profile.BlameStalled || e.Unmoved != nil && *e.Unmoved > 0.5
 }
 
 // Exact reports whether every run that lists the event has an exact count of it.

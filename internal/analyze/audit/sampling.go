@@ -130,13 +130,22 @@ func hasSmallFactor(sav uint64) bool {
 }
 
 func (a *audit) skid() {
-	about := a.where(func(c counts.Count) bool {
-		return a.table.Origin == counts.Recorded && sampled(c) && c.Hardware && c.Sampling.Estimate.Samples > 0 &&
-			!c.Sampling.Precise && !samplesOps(c)
-	})
-	if len(about) > 0 {
-		a.add(rule.Skid, profile.Note, about,
+	skidding := func(moved bool) []counts.Count {
+		return a.where(func(c counts.Count) bool {
+			return a.table.Origin == counts.Recorded && sampled(c) && c.Hardware && c.Sampling.Estimate.Samples > 0 &&
+				!c.Sampling.Precise && !samplesOps(c) && c.Sampling.Moved == moved
+		})
+	}
+	moved, inPlace := skidding(true), skidding(false)
+	if len(moved) > 0 {
+		a.add(rule.Skid, profile.Note, moved,
+			"%s %s not precise, so samples were moved back to the instruction that waited. "+
+				"A counter's interrupt comes some cycles late, so an event that holds nothing up may show a few instructions after its cause.",
+			list(names(moved)), verb(moved, "is", "are"))
+	}
+	if len(inPlace) > 0 {
+		a.add(rule.Skid, profile.Note, inPlace,
 			"%s %s not precise: samples land some instructions after their cause, so trust functions more than lines (hwprof report --by function).",
-			list(names(about)), verb(about, "is", "are"))
+			list(names(inPlace)), verb(inPlace, "is", "are"))
 	}
 }

@@ -66,7 +66,7 @@ func (s System) smt() Check {
 }
 
 func (s System) precision() Check {
-	const skid = "A sample of a hardware event may land some instructions after its cause, and there is no LOAD_LATENCY. Trust functions more than lines."
+	const skid = "A sample of a hardware event may land some instructions after its cause, and there is no LOAD_LATENCY."
 	c := Check{Name: "precise sampling", Status: Limited, Found: "none", Effect: skid}
 	level := 0
 	for _, pmu := range s.corePMUs() {
