@@ -74,7 +74,7 @@ func TestRowsSayWhereTheTimeWent(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, out := range []string{summary.String(), asText(t, p, Options{})} {
-		says(t, out, "app.c:3 grow 83% in malloc", "app.c:5 compare item.key", "app.c:13 save in write", "exit in the kernel")
+		says(t, out, "app.c:3 grow 83% in malloc", "app.c:5 item.key compare", "app.c:13 save in write", "exit in the kernel")
 	}
 	says(t, asText(t, p, Options{Source: true}), "└ 83% in malloc")
 	html, err := newReport(t, p, Options{}).Page(nil)

@@ -86,8 +86,9 @@ func InCallee(callee string) string {
 }
 
 // subjectColumns are those that say what a row is of. A table leaves out the ones that stay empty.
+// The function, whose name may be long and hold spaces, ends the line.
 func subjectColumns(by tally.Grain) (columns []table.Column) {
-	titles := []string{placeTitle(by), "function", "data"}
+	titles := []string{placeTitle(by), "data", "function"}
 	if !by.InCode() {
 		titles = []string{"thread", "tid", "process", "pid", "object"}
 	}
@@ -111,7 +112,7 @@ func subjectCells(row tally.Row, by tally.Grain, events []tally.Event, where loc
 	if by == tally.ByFunction {
 		a.data = ""
 	}
-	return []string{where.of(row.Place), function, dataTitle(a.data)}
+	return []string{where.of(row.Place), dataTitle(a.data), function}
 }
 
 // usualDataWidth is the length beyond which a field's type loses its arguments.
