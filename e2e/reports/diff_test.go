@@ -84,7 +84,8 @@ func TestDiffOfRebuiltPrograms(t *testing.T) {
 			// profileOf leaves only the profile: program and source are gone when diff runs.
 			profileOf := func(sav string, edits []string, flags ...string) (path string, line int) {
 				exe, line := rebuild(t, source, edits, flags...)
-				path = e2e.Record(t, "-e", "page-faults:sa="+sav, exe).Path
+				// At this rate a stack copy is too short for Rust's frames, and record rightly warns of it.
+				path = e2e.Record(t, "-e", "page-faults:sa="+sav, "--call-graph", "none", exe).Path
 				if err := os.RemoveAll(filepath.Dir(exe)); err != nil {
 					t.Fatal(err)
 				}
