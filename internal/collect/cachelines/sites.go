@@ -16,14 +16,14 @@ const (
 	// samplesBeforeDecoding keeps the recorder from decoding the many places that are sampled only a few times.
 	samplesBeforeDecoding = 6
 	maxSites              = 1 << 15
-	keptFunctions         = 8
+	keptFunctions         = 128
 	// keptInstructions bounds the functions that are kept beside the last one.
 	keptInstructions = 1 << 15
 )
 
 // sites tells what memory the instruction behind a sampled address touches.
 type sites struct {
-	known     map[siteKey]site
+	known     map[uint64]site // by siteKey.word
 	code      map[*symfile.File]*insn.Code
 	functions []decoded // the last used first
 }
@@ -31,6 +31,16 @@ type sites struct {
 type siteKey struct {
 	ip, version uint64
 	exact       bool
+}
+
+// word packs a key for the map, which nearly every sample looks in: Go's maps are twice as fast with one word.
+// The version is spread over all 64 bits, as in the unwinder's cache.
+func (k siteKey) word() uint64 {
+	salt := k.version << 1
+	if k.exact {
+		salt++
+	}
+	return k.ip ^ salt*golden
 }
 
 type site struct {
@@ -75,19 +85,19 @@ func register(s *record.Sample, r insn.Reg) (value uint64, ok bool) {
 }
 
 func (c *sites) find(key siteKey, space *addrspace.Space) site {
-	at := c.known[key]
+	at := c.known[key.word()]
 	if at.samples == samplesBeforeDecoding {
 		return at
 	}
 	if c.known == nil || len(c.known) == maxSites {
-		c.known, c.code = map[siteKey]site{}, map[*symfile.File]*insn.Code{}
+		c.known, c.code = map[uint64]site{}, map[*symfile.File]*insn.Code{}
 	}
 	samples := at.samples + 1
 	if samples == samplesBeforeDecoding {
 		at = c.decode(key, space)
 	}
 	at.samples = samples
-	c.known[key] = at
+	c.known[key.word()] = at
 	return at
 }
 
@@ -181,7 +191,7 @@ func (c *sites) function(file *symfile.File, addr uint64) *insn.Function {
 	}
 	instructions := 0
 	for i, old := range c.functions {
-		instructions += len(old.Insts)
+		instructions += cap(old.Insts)
 		if i == keptFunctions || instructions > keptInstructions {
 			c.releaseFrom(i)
 			break

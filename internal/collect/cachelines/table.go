@@ -28,6 +28,8 @@ const (
 	maxParts     = 1 << 16 // of all lines together
 	// maxPartsByThread is how many parts a line has before new ones no longer tell their thread.
 	maxPartsByThread = 1024
+
+	golden = 0x9e3779b97f4a7c15 // 2^64 ÷ the golden ratio, which spreads the bits of a key
 )
 
 // A Table follows the lines that more than one thread was seen at. The zero Table is empty.
@@ -77,7 +79,7 @@ func (t *Table) Observe(s *record.Sample, attr *event.Attr, op *record.Operation
 	if s.TID != t.lastTID {
 		t.lastTID, t.alternated = s.TID, s.Time
 	}
-	if s.Time-t.alternated > window {
+	if s.Time-t.alternated > longestSilence(s, attr) {
 		return Contest{} // the other threads sleep, so spare the decoding
 	}
 	a, ok := t.sites.accessOf(s, attr, op, &process.Space)
@@ -85,6 +87,16 @@ func (t *Table) Observe(s *record.Sample, attr *event.Attr, op *record.Operation
 		return Contest{}
 	}
 	return t.observe(process, a, visit{time: s.Time, runningSince: runningSince, tid: s.TID, cpu: s.CPU, timed: attr.Clock})
+}
+
+// longestSilence is how long a thread can go without a sample and still be taken to be running.
+// A clock samples it in every period, so a fast one tells sooner that it sleeps.
+func longestSilence(s *record.Sample, attr *event.Attr) uint64 {
+	const periods = 20
+	if attr.Clock {
+		return min(window, periods*s.Period)
+	}
+	return window
 }
 
 // CanLocate reports whether a sample has what it takes to tell when, where and on which data it was taken.
@@ -106,7 +118,6 @@ func CanLocate(s *record.Sample, attr *event.Attr, op *record.Operation) bool {
 }
 
 func (t *Table) observe(process *addrspace.Process, a access, v visit) Contest {
-	const golden = 0x9e3779b97f4a7c15
 	key := lineKey{process, a.addr &^ (lineSize - 1)}
 	l := t.lines[key]
 	if l == nil {
