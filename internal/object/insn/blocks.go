@@ -10,6 +10,8 @@ type surroundings struct {
 	isCode func(addr uint64) bool
 	// entries has the addresses to which other parts of the function jump.
 	entries []uint64
+	// neverReturns tells it of the function at an address. It may be nil.
+	neverReturns func(addr uint64) bool
 }
 
 // link divides the function into blocks and joins them.
@@ -42,7 +44,7 @@ func (f *Function) link(around surroundings) {
 		}
 	}
 	blockOf := f.divide(starts)
-	f.join(blockOf, tables)
+	f.join(blockOf, tables, around)
 	for _, i := range entered {
 		f.Blocks[blockOf[i]].Open = true
 	}
@@ -102,7 +104,7 @@ func (f *Function) divide(starts []bool) (blockOf []int32) {
 	return blockOf
 }
 
-func (f *Function) join(blockOf []int32, tables map[int][]int) {
+func (f *Function) join(blockOf []int32, tables map[int][]int, around surroundings) {
 	// Most blocks have no more than two edges each way, and share one allocation.
 	r := f.room
 	r.edges = zeroed(r.edges, 4*len(f.Blocks))
@@ -130,7 +132,7 @@ func (f *Function) join(blockOf []int32, tables map[int][]int) {
 	// Only now is it known which padding nothing leads to.
 	for b := range len(f.Blocks) - 1 {
 		next := f.Blocks[b].End
-		if f.Insts[next-1].fallsThrough() && !f.isDeadPadding(b) {
+		if f.Insts[next-1].fallsThrough() && !f.isDeadPadding(b) && !f.endsForGood(b, around) {
 			edge(b, next)
 		}
 	}

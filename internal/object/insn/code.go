@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hwprof/hwprof/internal/object/elffile"
 	"github.com/hwprof/hwprof/internal/object/mapped"
@@ -24,13 +25,15 @@ type Code struct {
 	// Arch is AMD64, ARM64, or "" where the file has no code that can be decoded.
 	Arch string
 
-	extent func(addr uint64) (symfile.Extent, bool)
-	image  *elffile.File
+	extent  func(addr uint64) (symfile.Extent, bool)
+	nameAt  func(addr uint64) string
+	image   *elffile.File
+	endings sync.Map // by a function's address, whether it never returns
 }
 
 // Open returns the code of a file. Where that cannot be read, it has no functions.
 func Open(file *symfile.File) *Code {
-	c := &Code{extent: file.Extent}
+	c := &Code{extent: file.Extent, nameAt: file.SymbolAt}
 	// The file's own Problem tells users of any damage.
 	_ = mapped.Guard(func() (err error) {
 		c.image, err = elffile.Parse(file.Contents())
@@ -45,7 +48,7 @@ func Open(file *symfile.File) *Code {
 // OpenQuickly is Open for a recorder: it finds functions by symfile.QuickExtent.
 func OpenQuickly(file *symfile.File) *Code {
 	c := Open(file)
-	c.extent = file.QuickExtent
+	c.extent, c.nameAt = file.QuickExtent, file.QuickSymbolAt
 	return c
 }
 
@@ -65,7 +68,7 @@ func (c *Code) Function(addr uint64) (f *Function) {
 	err := mapped.Guard(func() error {
 		f = c.sweep(addr)
 		if f != nil {
-			f.link(surroundings{read: c.image.At, isCode: c.isCode, entries: c.entriesFromParts(f)})
+			f.link(surroundings{read: c.image.At, isCode: c.isCode, entries: c.entriesFromParts(f), neverReturns: c.neverReturns})
 		}
 		return nil
 	})

@@ -45,3 +45,29 @@ func (f *File) findExtent(addr uint64, bySymbols bool) Extent {
 	start, end := f.frames().Find(addr)
 	return Extent{Start: start, End: end}
 }
+
+// SymbolAt returns the mangled name of the function that starts at one of the file's own addresses, or "".
+func (f *File) SymbolAt(addr uint64) string {
+	name := f.QuickSymbolAt(addr)
+	if name != "" {
+		return name
+	}
+	extent, ok := f.Extent(addr)
+	if !ok || extent.Start != addr {
+		return ""
+	}
+	return extent.Symbol
+}
+
+// QuickSymbolAt is SymbolAt by Go's table alone. See QuickExtent.
+func (f *File) QuickSymbolAt(addr uint64) (name string) {
+	f.using(func() {
+		f.note(mapped.Guard(func() error {
+			if f.image() != nil && f.goTable() != nil {
+				name = f.goTable().NameAt(addr)
+			}
+			return nil
+		}))
+	})
+	return name
+}
