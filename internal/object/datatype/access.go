@@ -116,9 +116,10 @@ func (f *flow) nameObject(a *fields.Access, at value, in *insn.Inst) {
 	if !fits {
 		return
 	}
-	a.Layout, a.Field = f.fieldAt(at.typ, p.path)
+	owner, path := f.ownerOf(at.typ, p.path)
+	a.Layout, a.Field = f.fieldAt(owner, path)
 	if p.indexed {
-		a.Layout.Array = true
+		a.Layout.Array = a.Layout.Array || owner == at.typ
 		if from.quality() >= fromInlined {
 			a.Data = from.name
 		}

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/object/insn"
+	"github.com/hwprof/hwprof/internal/testkit/symtest"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
 )
 
@@ -80,6 +82,8 @@ func TestSpelling(t *testing.T) {
 			"site_plain":   {"load weights"},
 			"site_shelf":   {"load sites::Shelf.weights[]", "load sites::Item.price.tax"},
 			"site_cell":    {"store sites::Item.seen"},
+			"site_arc":     {"atomic sites::Tally.misses"},
+			"site_rc":      {"store sites::Item.stock"},
 			"site_enum":    {"load sites::Drawing.shape"},
 			"site_generic": {"load sites::Slot<u32>.key slots"},
 			"site_atomic":  {"atomic sites::Tally.misses sites::TALLY"},
@@ -96,6 +100,27 @@ func TestSpelling(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// Go puts the call for a failed bounds check right before the second copy of the loop.
+func TestACallThatNeverReturnsCostsNoName(t *testing.T) {
+	needLinuxCompilers(t)
+	exe := filepath.Join(t.TempDir(), "matrix")
+	testenv.Run(t, testenv.GoBuild("", exe, testenv.Root("examples", "matrix")))
+	file := open(t, exe)
+	var pcs []uint64
+	for _, in := range insn.Open(file).Function(symtest.Address(t, exe, "main.main")).Insts {
+		if in.Mem.Use == insn.Read && in.Mem.Index != insn.NoReg {
+			pcs = append(pcs, in.Addr)
+		}
+	}
+	var got []string
+	for _, a := range accesses(t, file, pcs) {
+		got = append(got, describe(a))
+	}
+	if !slices.Equal(got, []string{"load m", "load m"}) {
+		t.Errorf("the indexed loads are %q, want one of m in each copy of sum", got)
 	}
 }
 

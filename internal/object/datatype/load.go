@@ -48,7 +48,8 @@ func (r *typeReader) findLoaded(at value) value {
 // originOfMember names the memory that a pointer in a record points at.
 func (r *typeReader) originOfMember(at value, p position) *origin {
 	if len(p.path) > 0 && (!r.recordOf(at.typ).library || !r.isClosed(at.typ)) {
-		return r.intern(origin{name: at.typ.fullName() + "." + pathName(p.path) + "[]", rank: fromField})
+		owner, path := r.ownerOf(at.typ, p.path)
+		return r.intern(origin{name: owner.fullName() + "." + pathName(path) + "[]", rank: fromField})
 	}
 	// The elements of a vector or slice go by its name.
 	switch {

@@ -3,6 +3,7 @@ package datatype
 import (
 	"cmp"
 	dw "debug/dwarf"
+	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/fields"
@@ -44,6 +45,26 @@ func pathName(path []step) string {
 		names[i] = s.name
 	}
 	return strings.Join(names, ".")
+}
+
+// ownerOf returns the struct that a path is named from, and the path in it. Rust keeps the
+// program's struct inside its own, in an Arc or a Mutex, but its author knows only the inner one.
+func (r *typeReader) ownerOf(t *dataType, path []step) (*dataType, []step) {
+	if t.language != fields.Rust || !r.recordOf(t).library {
+		return t, path
+	}
+	for i := 0; i+1 < len(path); i++ {
+		inner := r.unwrap(path[i].typ, true)
+		isTuple := strings.HasPrefix(inner.ownName(), "(")
+		if inner.kind == recordType && !r.recordOf(inner).library && !isTuple {
+			rest := slices.Clone(path[i+1:])
+			for j := range rest {
+				rest[j].start -= path[i].start
+			}
+			return inner, rest
+		}
+	}
+	return t, path
 }
 
 // locate finds an operand in a record. It fails where the operand does not fit

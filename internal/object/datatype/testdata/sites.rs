@@ -2,6 +2,7 @@
 use std::cell::{Cell, RefCell};
 use std::hint::black_box;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const N: usize = 19;
@@ -33,6 +34,7 @@ pub fn site_rc(shared: &Rc<RefCell<Item>>) -> u64 { shared.borrow_mut().stock +=
 pub fn site_generic(slots: &[Slot<u32>], key: u64) -> u32 { slots.iter().find(|slot| slot.key == key).map_or(0, |slot| slot.value) }
 pub fn site_enum(drawing: &Drawing) -> u64 { drawing.layer + match &drawing.shape { Shape::Dot => 0, Shape::Square(side) => *side, Shape::Boxed(price) => price.tax as u64 } }
 pub fn site_atomic(tally: &Tally) { tally.hits.fetch_add(1, Relaxed); TALLY.misses.fetch_add(1, Relaxed); }
+pub fn site_arc(tally: &Arc<Tally>) { tally.misses.fetch_add(1, Relaxed); }
 pub fn site_clone(items: &mut [Item]) { items[0] = items[2].clone() }
 }
 
@@ -53,6 +55,7 @@ fn main() {
     let shared = Rc::new(RefCell::new(Item::default()));
     let drawings = Vec::from([Shape::Dot, Shape::Square(2), Shape::Boxed(Box::default())].map(|shape| Drawing { layer: 1, shape }));
     let tally = Box::new(Tally { hits: AtomicU64::new(0), misses: AtomicU64::new(0) });
+    let counted = Arc::new(Tally { hits: AtomicU64::new(0), misses: AtomicU64::new(0) });
     know!(shelf, "sites::Shelf", row weights items best);
     for name in [".buf", ".len"] { know(&shelf.items, "*", name) }
     know(&shelf.span.1, "sites::Shelf", ".span.1");
@@ -66,7 +69,7 @@ fn main() {
         know(&drawing.shape, "sites::Shape", "");
         if let Shape::Boxed(price) = &drawing.shape { know_price(price, "sites::Price") }
     }
-    for t in [&*tally, &TALLY] { know!(t, "sites::Tally", hits misses); }
+    for t in [&*tally, &*counted, &TALLY] { know!(t, "sites::Tally", hits misses); }
     know(&TALLY, "@", "sites::TALLY");
     for name in ["items", "sites::Shelf.items[]"] { know(&shelf.items[..], "@", name) }
     for name in ["weights", "sites::Shelf.weights[]"] { know(&shelf.weights[..], "@", name) }
@@ -80,6 +83,7 @@ fn main() {
     site_zip(&shelf.items, black_box(&mut slots));
     site_cell(black_box(&shelf.best));
     site_atomic(black_box(&tally));
+    site_arc(black_box(&counted));
     site_clone(black_box(&mut shelf.items));
     black_box((site_shelf(&mut shelf, two), site_rc(&shared), site_generic(&slots, black_box(7))));
     drawings.iter().for_each(|drawing| { black_box(site_enum(drawing)); });
