@@ -160,6 +160,7 @@ func layoutOf(attr *unix.PerfEventAttr) record.Layout {
 		ReadFormat:       attr.Read_format,
 		BranchSampleType: attr.Branch_sample_type,
 		RegsUser:         attr.Sample_regs_user,
+		RegsIntr:         attr.Sample_regs_intr,
 		Period:           attr.Sample,
 		SampleIDAll:      true,
 	}

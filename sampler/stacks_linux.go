@@ -34,6 +34,13 @@ func askForStacks(attr *unix.PerfEventAttr, cfg *Config, a *event.Attr) {
 	attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
 	attr.Sample_regs_user = cfg.registersFor(a)
 	attr.Sample_stack_user = uint32(cfg.stackSizeFor(a))
+	if a.ExactRegisters && a.Precise > 0 && cfg.unwinds() {
+		// Before Ice Lake, and on older kernels, the user's registers are PEBS's only if any one is
+		// asked for in this way too (setup_pebs_fixed_sample_data in arch/x86/events/intel/ds.c).
+		const ax = 1
+		attr.Sample_type |= unix.PERF_SAMPLE_REGS_INTR
+		attr.Sample_regs_intr = ax
+	}
 }
 
 // unwinds reports whether stacks are to be found without frame pointers too.

@@ -10,12 +10,14 @@ import (
 
 	"github.com/hwprof/hwprof/internal/object/insn"
 	"github.com/hwprof/hwprof/internal/object/symfile"
+	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/show/report"
 	"github.com/hwprof/hwprof/internal/testkit/e2e"
 	"github.com/hwprof/hwprof/internal/testkit/fakekernel"
 	"github.com/hwprof/hwprof/internal/testkit/fakemachine"
 	"github.com/hwprof/hwprof/internal/testkit/symtest"
 	"github.com/hwprof/hwprof/internal/testkit/testenv"
+	"github.com/hwprof/hwprof/sampler"
 	perfrecord "github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -87,13 +89,52 @@ func contestScript(t *testing.T, times uint64) fakekernel.Program {
 	for thread, function := range []string{"send", "receive"} {
 		f := code.Function(symtest.Address(t, exe, function))
 		add := f.Insts[slices.IndexFunc(f.Insts, func(in insn.Inst) bool { return in.Kind == insn.Atomic })]
+		field := e2e.HeapAt + 8*uint64(thread)
 		program.Steps = append(program.Steps, fakekernel.Step{
 			Times: times, CPU: thread, Thread: int32(thread), IP: e2e.ProgramAt + add.Addr, Skid: e2e.ProgramAt + add.End(),
-			Served: fakekernel.Modified, Latency: 100, Addr: e2e.HeapAt + 8*uint64(thread),
+			Served: fakekernel.Modified, Latency: 100, Addr: field, Pointer: field - uint64(add.Mem.Disp),
 		})
 	}
 	program.Steps = slices.Repeat(program.Steps, 100)
 	return program
+}
+
+func TestFalseSharingWithNoFlagsOnScriptedHardware(t *testing.T) {
+	e2e.NeedStalledSamples(t)
+	const times = 20_000 // of 101 cycles, which is about one period
+	for name, c := range map[string]struct {
+		machine e2e.ScriptedMachine
+		precise int
+	}{
+		"Haswell":  {e2e.Scripted(fakekernel.HaswellX(), fakemachine.HaswellX(), contestScript(t, times)), 0},
+		"Ice Lake": {e2e.Scripted(fakekernel.IceLakeX(), fakemachine.IceLakeX(), contestScript(t, times)), 2},
+		"Zen 4":    {e2e.Scripted(fakekernel.Zen4(true), fakemachine.Zen4(true), contestScript(t, times)), 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.machine.CallGraph = sampler.Auto
+			r, err := c.machine.TryRequest(t, run.Request{})
+			e2e.Check(t, err)
+			if got := r.Event(t, "cycles").Precise; got != c.precise {
+				t.Errorf("cycles has the precision %d, want %d", got, c.precise)
+			}
+			e2e.Contains(t, r.Summary, "warning (false-sharing): meter.sent and meter.received", "of cycles")
+		})
+	}
+}
+
+func TestFalseSharingFromScriptedSPE(t *testing.T) {
+	e2e.NeedStalledSamples(t)
+	const period = 1024
+	r := e2e.Scripted(fakekernel.NeoverseWithSPE(), fakemachine.NeoverseWithSPE(), contestScript(t, period)).Record(t, "LOAD_LATENCY:ops=1024,L1_MISS:p")
+	e2e.Contains(t, r.Summary, "warning (false-sharing): meter.sent and meter.received", "of LOAD_LATENCY.cycles")
+	lines := cacheLinesOf(t, r)
+	if len(lines) != 1 || lines[0].Kind != "false" || len(lines[0].Accesses) != 2 || lines[0].HITM != nil {
+		t.Fatalf("the lines are %+v, want one, and no HITM, which SPE does not tell", lines)
+	}
+	for _, name := range []string{"LOAD_LATENCY", "L1_MISS"} {
+		e2e.Near(t, name, r.Sum(t, name, e2e.Everywhere), 200*period, 0)
+		e2e.Near(t, name+" samples on the line", *lines[0].Values[name].Samples, 190, 10)
+	}
 }
 
 func TestFalseSharingFromScriptedHardware(t *testing.T) {

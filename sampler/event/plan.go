@@ -54,6 +54,9 @@ type Attr struct {
 	// Precise is the precise_ip to ask for. The sampler may step down as far
 	// as MinPrecise.
 	Precise, MinPrecise int
+	// ExactRegisters asks PEBS for the registers as the sampled instruction left them, in place
+	// of those at the interrupt. They give the data address of an event that has none, such as cycles.
+	ExactRegisters bool
 
 	// User and Kernel say which privilege levels are measured. With
 	// FilterLater the PMU refuses exclude bits, and other samples are dropped

@@ -88,6 +88,7 @@ func (p *planner) setPrecision(s *draftAttr, spec Spec) error {
 	if s.entry.Address {
 		s.Ops = record.OpMemory
 	}
+	s.ExactRegisters = s.countsCycles()
 	return nil
 }
 

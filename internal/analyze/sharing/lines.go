@@ -13,6 +13,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/fields"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/profile"
 )
 
 // A Line is a cache line that several threads used at the same time, while at least one wrote.
@@ -165,7 +166,8 @@ func sumsOf(s *pprof.Sample, events []tally.Event) Sums {
 	for i := range events {
 		events[i].AddTo(&sums.Values[i], s)
 		source := label(s, schema.LabelSource)
-		if source != "" && sums.Values[i].Samples > 0 {
+		tellsModified := events[i].SampledBy() != profile.BySPE // it names the other cache, but not the line's state there
+		if source != "" && tellsModified && sums.Values[i].Samples > 0 {
 			sums.Loads = sums.Values[i].Samples
 			if strings.HasSuffix(source, "HITM") {
 				sums.HITM = sums.Loads

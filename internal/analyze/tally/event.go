@@ -4,6 +4,7 @@
 package tally
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,7 @@ type Event struct {
 	cpu                   string // of the first run, whose names for the event Find takes
 	// throttledLatencies says that it sums the latencies of an event that was throttled.
 	throttledLatencies bool
+	loadsBy            profile.Mechanism // of the event whose latencies it sums
 }
 
 // A Summary is what a whole profile says of an event.
@@ -108,11 +110,15 @@ func Events(p *profile.Profile) []Event {
 		e := &events[i]
 		e.describe(counts.TotalOf(totals, e.Name))
 		if loads, ok := strings.CutSuffix(e.Name, schema.LatencySuffix); ok && e.Recorded.Runs == 0 {
-			e.throttledLatencies = counts.TotalOf(totals, loads).Throttled > 0
+			recorded := counts.TotalOf(totals, loads)
+			e.throttledLatencies, e.loadsBy = recorded.Throttled > 0, recorded.Mechanism
 		}
 	}
 	return events
 }
+
+// SampledBy says what took the event's samples, also for a sum of latencies, which no run lists.
+func (e *Event) SampledBy() profile.Mechanism { return cmp.Or(e.Recorded.Mechanism, e.loadsBy) }
 
 func (e *Event) addUnattributed(s *pprof.Sample) {
 	value := s.Value[e.column]

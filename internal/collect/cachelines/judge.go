@@ -21,6 +21,9 @@ func (l *line) judge() (kind fields.Sharing, rivals [lineSize]int64) {
 	for i := range rivals {
 		rivals[i] = fields.NoRival
 	}
+	if l.contested < leastSamples {
+		return "", rivals
+	}
 	oppose := func(offset, rival uint8, handovers uint64) {
 		if handovers > most[offset] || handovers == most[offset] && int64(rival) < rivals[offset] {
 			most[offset], rivals[offset] = handovers, int64(rival)

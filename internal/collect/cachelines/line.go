@@ -47,10 +47,10 @@ type line struct {
 	clashed    uint64 // the time of the last short turn between two others
 	credit     int    // samples that still count for that clash
 
-	owners  [lineSize]int32 // the thread that each byte was last seen with
-	threads []int32         // the first 64, which numbers them for offsetUse.threads
-	offsets [lineSize]offsetUse
-	written uint64 // a bit for each byte
+	owners  [lineSize]int32      // the thread that each byte was last seen with
+	threads []int32              // the first 64, which numbers them for offsetUse.threads
+	offsets *[lineSize]offsetUse // nil until the line is contested, as most never are
+	written uint64               // a bit for each byte
 	hitm    bool
 	// handovers counts the contested samples that followed another thread's, by the lower and the higher of their offsets.
 	handovers map[[2]uint8]uint64
@@ -100,6 +100,9 @@ func (l *line) observe(a access, v visit) (contested bool) {
 }
 
 func (l *line) noteContest(a access, tid int32, owners []int32) {
+	if l.offsets == nil {
+		l.offsets = new([lineSize]offsetUse)
+	}
 	offset := a.addr % lineSize
 	use, bytes := &l.offsets[offset], (uint64(1)<<len(owners)-1)<<offset
 	l.contested++

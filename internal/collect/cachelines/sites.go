@@ -67,7 +67,7 @@ func (c *sites) accessOf(s *record.Sample, attr *event.Attr, op *record.Operatio
 		}
 		return a, true
 	}
-	at := c.find(siteKey{s.IP, space.Version, false}, space)
+	at := c.find(siteKey{s.IP, space.Version, s.Exact}, space)
 	if !at.inRegisters {
 		return access{}, false
 	}

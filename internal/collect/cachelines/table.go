@@ -106,7 +106,7 @@ func CanLocate(s *record.Sample, attr *event.Attr, op *record.Operation) bool {
 		return false
 	case op.Addr != 0:
 		return true
-	case s.Exact || attr.Precise > 0: // its registers may be those of the interrupt, which comes later
+	case s.Exact && !attr.ExactRegisters, !s.Exact && attr.Precise > 0: // its registers may be those of the interrupt, which comes later
 		return false
 	case !attr.Clock && (!attr.Hardware || attr.Ops != record.OpNone || s.CPU < 0):
 		return false

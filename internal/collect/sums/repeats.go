@@ -72,6 +72,7 @@ func (c *Collector) sumRepeating(s *record.Sample) {
 		c.sums.Attrs[s.Attr].addSamples(s, 1)
 	}
 	slot.samples++
+	c.observeRepeat(s, &t.repeats[slot.repeat-1])
 	if len(t.repeats) > repeatSlots*3/4 || slot.samples == 1<<32-1 {
 		t.flush(&c.sums.rows)
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/fields"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/collect/cachelines"
+	"github.com/hwprof/hwprof/sampler/record"
 )
 
 // observeCacheLines passes a sample to the search for shared cache lines, if its process has several threads.
@@ -12,6 +13,31 @@ func (c *Collector) observeCacheLines(r *resolvedSample) {
 	c.sums.DataAddresses = c.sums.DataAddresses || cachelines.CanLocate(r.Sample, r.Attr, &r.Op)
 	if c.sums.DataAddresses && r.context.process.HasThreads() {
 		r.contest = c.sums.lines.Observe(r.Sample, r.Attr, &r.Op, r.context.process)
+	}
+}
+
+// observeRepeat is observeCacheLines for a sample that is only counted. Its address and time are its own.
+func (c *Collector) observeRepeat(s *record.Sample, same *repeat) {
+	if s.Addr == 0 || same.first == same.end {
+		return
+	}
+	r := &c.resolved
+	r.Sample, r.Attr, r.context = s, &c.plan.Attrs[s.Attr], c.contextOf(s)
+	if c.sums.DataAddresses && !r.context.process.HasThreads() {
+		return
+	}
+	r.Op, _ = s.Operation(record.OpSPE)
+	c.observeCacheLines(r)
+	for _, row := range c.repeats.rows[same.first:same.end] {
+		c.countContest(r, row)
+	}
+}
+
+// countContest notes what a sample added to a row, if its line was contested.
+func (c *Collector) countContest(r *resolvedSample, row int32) {
+	if r.contest.Happened() {
+		period := r.Sample.Period
+		c.sums.lines.Count(r.contest, row, cachelines.Amount{Samples: 1, Period: period, Cycles: period * r.Op.Latency})
 	}
 }
 

@@ -2,7 +2,6 @@ package sums
 
 import (
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
-	"github.com/hwprof/hwprof/internal/collect/cachelines"
 	"github.com/hwprof/hwprof/internal/collect/unwind"
 )
 
@@ -28,10 +27,7 @@ func (c *Collector) sum(r *resolvedSample) {
 func (c *Collector) addToRow(r *resolvedSample, labels int32) {
 	row := c.rowOf(r.Stack, r.Space, labels)
 	c.sums.rows.count(row, 1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
-	if r.contest.Happened() {
-		period := r.Sample.Period
-		c.sums.lines.Count(r.contest, row, cachelines.Amount{Samples: 1, Period: period, Cycles: period * r.Op.Latency})
-	}
+	c.countContest(r, row)
 	if c.throttles.threads != nil {
 		c.noteSample(r.Sample, row)
 	}

@@ -25,6 +25,7 @@ func (k *Kernel) accept(e *perfEvent) error {
 	switch {
 	case e.wants(unix.PERF_SAMPLE_WEIGHT) && e.wants(unix.PERF_SAMPLE_WEIGHT_STRUCT),
 		e.wants(unix.PERF_SAMPLE_REGS_USER) && !k.hasRegisters(e.attr.Sample_regs_user),
+		e.wants(unix.PERF_SAMPLE_REGS_INTR) && !k.hasRegisters(e.attr.Sample_regs_intr),
 		e.has(unix.PerfBitInherit) && e.wants(unix.PERF_SAMPLE_READ) && !e.wants(unix.PERF_SAMPLE_TID), // perf_event_alloc
 		e.wants(unix.PERF_SAMPLE_STACK_USER) && (e.attr.Sample_stack_user%8 != 0 || e.attr.Sample_stack_user >= 1<<16-1):
 		return unix.EINVAL

@@ -46,6 +46,8 @@ type Step struct {
 	// SP and FP are the user's stack and frame pointers, and Stack is the memory from SP up.
 	SP, FP uint64
 	Stack  []byte
+	// Pointer is in every other general register when the instruction has run. By the time of a PEBS interrupt they hold 0.
+	Pointer uint64
 
 	Served        Level // set for a load
 	Store         bool

@@ -79,7 +79,9 @@ func (k *Kernel) sample(e *perfEvent, s *Step, skid uint64) record.Record {
 	if e.ibs || e.precise() >= 2 && !k.CPU.Arm && !s.Untraced {
 		sample.IP, sample.Exact = s.IP, true
 	}
-	sample.Regs = k.userRegisters(e.attr.Sample_regs_user, s, sample.IP)
+	// As on older kernels, PEBS's registers replace the interrupt's only on request.
+	isLate := sample.Exact && (e.ibs || !e.wants(unix.PERF_SAMPLE_REGS_INTR))
+	sample.Regs = k.userRegisters(e.attr.Sample_regs_user, s, sample.IP, flag(!isLate, s.Pointer))
 	var instructionLatency uint64
 	switch {
 	case e.ibs && e.attr.Type == fakemachine.TypeIBSFetch:
@@ -110,7 +112,7 @@ func (e *perfEvent) callchain(s *Step, skid uint64) []uint64 {
 
 // userRegisters follows perf_sample_regs_user: in user mode they are the sample's own, with its exact address,
 // and otherwise those with which the thread entered the kernel. The numbers are those of asm/perf_regs.h.
-func (k *Kernel) userRegisters(mask uint64, s *Step, ip uint64) []uint64 {
+func (k *Kernel) userRegisters(mask uint64, s *Step, ip, others uint64) []uint64 {
 	if s.InKernel {
 		if len(s.Callers) == 0 {
 			return nil
@@ -123,7 +125,11 @@ func (k *Kernel) userRegisters(mask uint64, s *Step, ip uint64) []uint64 {
 	}
 	var registers []uint64
 	for ; mask != 0; mask &= mask - 1 {
-		registers = append(registers, values[bits.TrailingZeros64(mask)])
+		value, isOwn := values[bits.TrailingZeros64(mask)]
+		if !isOwn {
+			value = others
+		}
+		registers = append(registers, value)
 	}
 	return registers
 }
