@@ -1,5 +1,6 @@
 // Two threads count to N, in the form that the first argument names.
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
 use std::thread;
 
 #[derive(Default)]
@@ -54,6 +55,20 @@ fn look(counter: &AtomicU64, n: u64) {
     }
 }
 
+#[inline(never)]
+fn hold(m: Arc<Meter>, n: u64) {
+    for _ in 0..n {
+        std::hint::black_box(Arc::clone(&m));
+    }
+}
+
+#[inline(never)]
+fn observe(m: Arc<Meter>, n: u64) {
+    for _ in 0..n {
+        std::hint::black_box(Arc::downgrade(&m));
+    }
+}
+
 fn together(first: impl FnOnce() + Send, second: impl FnOnce() + Send) {
     thread::scope(|s| {
         s.spawn(first);
@@ -66,12 +81,15 @@ fn main() {
     let n: u64 = args[2].parse().unwrap();
     let m = Box::new(Meter::default());
     let padded = Box::new(PaddedMeter::default());
+    let counted = Arc::new(Meter::default());
     match args[1].as_str() {
         "heap" => together(|| send(&m, n), || receive(&m, n)),
         "global" => together(|| add(&STATS.sent, n), || add(&STATS.received, n)),
         "padded" => together(|| add(&padded.sent.0, n), || add(&padded.received.0, n)),
         "readonly" => together(|| look(&m.sent, n), || look(&m.received, n)),
         "same" => together(|| send(&m, n), || send(&m, n)),
+        "strong" => together(|| hold(counted.clone(), n), || send(&counted, n)),
+        "weak" => together(|| hold(counted.clone(), n), || observe(counted.clone(), n)),
         "handed" => {
             for _ in 0..20 {
                 together(|| send(&m, n / 20), || ());

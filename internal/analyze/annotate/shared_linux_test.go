@@ -114,9 +114,9 @@ func TestFalseSharingNamesTheDataAndItsPadding(t *testing.T) {
 	}{
 		"C fields":     {c, worker{" send ", "", 16}, worker{" receive ", "", 24}, []string{"meter.sent and meter.received lie", "Put `char pad[128];` between them."}},
 		"C global":     {c, worker{" add ", " stats ", 0}, worker{" add ", " stats ", 8}, []string{"stats.a and stats.b lie", "`char pad[128];` between"}},
-		"C array":      {c, worker{" add ", " slots ", 0}, worker{" add ", " slots ", 8}, []string{"slots[0] and slots[1] lie", "each element in a struct that ends in `char pad[128];`"}},
+		"C array":      {c, worker{" add ", " slots ", 0}, worker{" add ", " slots ", 8}, []string{"slots[0] and slots[1] lie", "each element of slots in a struct that ends in `char pad[128];`"}},
 		"C objects":    {c, worker{" send ", "", 0}, worker{" send ", "", 32}, []string{"meter.sent of two neighbouring objects", "at the end of meter."}},
-		"C untyped":    {c, worker{" add ", "", 0}, worker{" add ", "", 24}, []string{"Two values 24 bytes apart", "`char pad[128];` after each"}},
+		"C untyped":    {c, worker{" add ", "", 0}, worker{" add ", "", 24}, []string{"Two values 24 bytes apart", "each in a struct that ends in `char pad[128];`"}},
 		"C two lines":  {c, worker{" send ", "", 56}, worker{" receive ", "", 64}, nil},
 		"C same bytes": {c, worker{" send ", "", 0}, worker{" send ", "", 0}, nil},
 		"C++ fields": {
@@ -130,9 +130,14 @@ func TestFalseSharingNamesTheDataAndItsPadding(t *testing.T) {
 			[]string{"sharing::Meter.sent and sharing::Meter.received lie", "atomic at sharing.rs:", "#[repr(align(128))] struct Padded<T>(T);"},
 		},
 		"Rust global": {rust, worker{"7sharing3add", "5STATS", 0}, worker{"7sharing3add", "5STATS", 8}, []string{"sharing::STATS.sent and sharing::STATS.received lie", "Padded<T>"}},
-		"Go fields":   {golang, worker{" main.send ", "", 0}, worker{" main.receive ", "", 8}, []string{"main.meter.sent and main.meter.received lie", "atomic at main.go:", "`_ [128]byte` between"}},
-		"Go global":   {golang, worker{" main.add ", " main.stats ", 0}, worker{" main.add ", " main.stats ", 8}, []string{"main.stats.sent and main.stats.received lie", "`_ [128]byte` between"}},
-		"Go slice":    {golang, worker{" main.hit ", "", 0}, worker{" main.hit ", "", 16}, []string{"main.slot.hits of two", "Add `_ [128]byte` at the end of main.slot."}},
+		"Rust behind a count": {
+			rust, worker{"7sharing4hold", "", 0}, worker{"7sharing4send", "", 16},
+			[]string{".strong and sharing::Meter.sent lie", "Give sharing::Meter the attribute `#[repr(align(128))]`."},
+		},
+		"Rust library": {rust, worker{"7sharing4hold", "", 0}, worker{"7sharing7observe", "", 8}, []string{"ArcInner<sharing::Meter> is the library's type, and cannot be padded"}},
+		"Go fields":    {golang, worker{" main.send ", "", 0}, worker{" main.receive ", "", 8}, []string{"main.meter.sent and main.meter.received lie", "atomic at main.go:", "`_ [128]byte` between"}},
+		"Go global":    {golang, worker{" main.add ", " main.stats ", 0}, worker{" main.add ", " main.stats ", 8}, []string{"main.stats.sent and main.stats.received lie", "`_ [128]byte` between"}},
+		"Go slice":     {golang, worker{" main.hit ", "", 0}, worker{" main.hit ", "", 16}, []string{"main.slot.hits of two", "Add `_ [128]byte` at the end of main.slot."}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := sideBySide(t, test.source, test.first, test.next)

@@ -73,7 +73,7 @@ func CountsMisses(e *tally.Event) bool { return missEvent.MatchString(e.Name) }
 
 // Remarks says what follows from a struct's figures.
 func (a Adviser) Remarks(t *Struct) []Remark {
-	if t.isLibrary() {
+	if t.IsLibrary() {
 		return a.onCost(t)
 	}
 	return append(a.onCost(t), onHoles(t)...)
@@ -112,7 +112,7 @@ func (a Adviser) onCost(t *Struct) []Remark {
 	if a.Threaded && slices.ContainsFunc(hot, a.isOftenWritten) {
 		return append(remarks, remark(Contended, "Much of that is in writes. If several threads make them, the cost may be that of a shared line: see hwprof report --sharing.")...)
 	}
-	if t.isLibrary() || t.isPadded(a.Line) && a.Threaded {
+	if t.IsLibrary() || t.isPadded(a.Line) && a.Threaded {
 		return remarks
 	}
 	used, counted := a.usedMembers(t, hot)
@@ -282,17 +282,6 @@ func onHoles(t *Struct) []Remark {
 		return nil
 	}
 	return remark(Holes, "Holes take %d of its %d bytes. In the order of falling alignment its members would take %d.", holes, t.Size, packed)
-}
-
-var libraryScopes = map[fields.Language][]string{
-	fields.CPP:  {"std::", "__gnu_cxx::"},
-	fields.Rust: {"std::", "core::", "alloc::", "hashbrown::"},
-	fields.Go:   {"runtime.", "internal/", "sync.", "sync/"},
-}
-
-// isLibrary reports whether the type is the language's own, which its users cannot change.
-func (t *Struct) isLibrary() bool {
-	return slices.ContainsFunc(libraryScopes[t.Language], func(scope string) bool { return strings.HasPrefix(t.Name, scope) })
 }
 
 var paddingName = regexp.MustCompile(`(?i)^_*((cache_?(line)?_?)?pad(ding)?_?\d*_?)?$`)

@@ -122,51 +122,95 @@ const padding = 2 * fields.LineSize
 // Advice says how to part the data, in the program's language.
 func (c *Conflict) Advice() string {
 	advice := c.remedy()
-	if len(c.others) > 0 && (c.relation == members || c.relation == globals) {
+	if len(c.others) > 0 && (c.relation == members && !c.isInsideLibrary() || c.relation == globals) {
 		advice += " Do likewise for " + strings.Join(c.others, ", ") + "."
 	}
 	return advice
 }
 
 func (c *Conflict) remedy() string {
-	each := "each"
-	switch c.relation {
-	case elements:
-		each = "each element"
-	case objects:
-		each = "each " + c.holder
-	}
-	var pad string
 	language := c.language()
+	own, library := c.types()
+	// C++ and Rust align a type wherever it lies, even behind the count of a shared pointer.
+	aligns := language == fields.CPP || language == fields.Rust
 	switch {
-	case language == fields.Rust && c.relation == objects:
-		return fmt.Sprintf("Give %s the attribute `#[repr(align(%d))]`.", c.holder, padding)
-	case language == fields.Rust: // which orders fields as it likes
-		return fmt.Sprintf("Wrap %s in `#[repr(align(%d))] struct Padded<T>(T);`.", each, padding)
-	case language == fields.CPP && (c.relation == members || c.relation == globals):
-		return fmt.Sprintf("Declare both `alignas(%d)`.", padding)
-	case language == fields.CPP && c.relation == objects:
-		return fmt.Sprintf("Declare the type %s `alignas(%d)`.", c.holder, padding)
+	case c.isInsideLibrary():
+		return library + " is the library's type, and cannot be padded: give each thread its own, or use it less often."
+	case c.relation == objects && own != "", c.relation == unrelated && own != "" && library != "" && aligns:
+		return padType(language, own)
+	case c.relation == members || c.relation == globals:
+		return padBoth(language, c.relation)
+	case c.relation == elements:
+		return padEach(language, "each element of "+c.holder)
+	case c.relation == objects:
+		return padEach(language, "each "+c.holder)
+	}
+	return padEach(language, "each")
+}
+
+// isInsideLibrary reports whether both are members of a type such as Go's channel. The way into a global stops before those.
+func (c *Conflict) isInsideLibrary() bool {
+	own, library := c.types()
+	return c.relation == members && c.low.Variable == "" && own == "" && library != ""
+}
+
+// types names a type of the two accesses that the user can change, and one that is the library's. Either may be "".
+func (c *Conflict) types() (own, library string) {
+	for _, layout := range []*fields.Layout{c.low.Data.Layout, c.high.Data.Layout} {
+		switch {
+		case layout == nil:
+		case layout.IsLibrary():
+			library = layout.Name
+		default:
+			own = layout.Name
+		}
+	}
+	return own, library
+}
+
+// padType parts the objects of a type.
+func padType(language fields.Language, name string) string {
+	switch language {
+	case fields.Rust:
+		return fmt.Sprintf("Give %s the attribute `#[repr(align(%d))]`.", name, padding)
+	case fields.CPP:
+		return fmt.Sprintf("Declare the type %s `alignas(%d)`.", name, padding)
+	}
+	return fmt.Sprintf("Add %s at the end of %s.", padMember(language), name)
+}
+
+// padBoth parts two members or two globals.
+func padBoth(language fields.Language, r relation) string {
+	switch {
 	case language == fields.CPP:
-		return fmt.Sprintf("Put %s in a `struct alignas(%d)`.", each, padding)
-	case language == fields.C && c.relation == globals:
+		return fmt.Sprintf("Declare both `alignas(%d)`.", padding)
+	case language == fields.C && r == globals:
 		return fmt.Sprintf("Declare both `_Alignas(%d)`.", padding)
-	case language == fields.C: // whose malloc knows nothing of a type's alignment
-		pad = fmt.Sprintf("`char pad[%d];`", padding)
-	case language == fields.Go:
-		pad = fmt.Sprintf("`_ [%d]byte`", padding)
-	default:
-		pad = fmt.Sprintf("%d bytes of padding", padding)
+	case language == fields.Rust || r == globals: // the compiler or the linker orders them as it likes
+		return padEach(language, "each")
 	}
-	switch c.relation {
-	case members:
-		return fmt.Sprintf("Put %s between them.", pad)
-	case objects:
-		return fmt.Sprintf("Add %s at the end of %s.", pad, c.holder)
-	case unrelated:
-		return fmt.Sprintf("Put %s after each.", pad)
+	return fmt.Sprintf("Put %s between them.", padMember(language))
+}
+
+// padEach parts values of any type.
+func padEach(language fields.Language, each string) string {
+	switch language {
+	case fields.Rust:
+		return fmt.Sprintf("Wrap %s in `#[repr(align(%d))] struct Padded<T>(T);`.", each, padding)
+	case fields.CPP:
+		return fmt.Sprintf("Put %s in a `struct alignas(%d)`.", each, padding)
 	}
-	return fmt.Sprintf("Put %s in a struct that ends in %s.", each, pad)
+	return fmt.Sprintf("Put %s in a struct that ends in %s.", each, padMember(language))
+}
+
+func padMember(language fields.Language) string {
+	switch language {
+	case fields.C: // whose malloc knows nothing of a type's alignment
+		return fmt.Sprintf("`char pad[%d];`", padding)
+	case fields.Go:
+		return fmt.Sprintf("`_ [%d]byte`", padding)
+	}
+	return fmt.Sprintf("%d bytes of padding", padding)
 }
 
 var languages = map[string]fields.Language{

@@ -57,6 +57,18 @@ type Field struct {
 	Count  int64  `json:"count,omitempty"` // the elements of an array
 }
 
+var libraryPrefixes = map[Language][]string{
+	C:    {"pthread_", "__pthread_", "_IO_"},
+	CPP:  {"pthread_", "__pthread_", "std::", "__gnu_cxx::"},
+	Rust: {"std::", "core::", "alloc::", "hashbrown::"},
+	Go:   {"runtime.", "internal/", "sync.", "sync/"},
+}
+
+// IsLibrary reports whether the type is the language's own, which its users cannot change.
+func (l *Layout) IsLibrary() bool {
+	return slices.ContainsFunc(libraryPrefixes[l.Language], func(prefix string) bool { return strings.HasPrefix(l.Name, prefix) })
+}
+
 // Sum returns the ID for a layout. It depends on the type's own members alone,
 // so it is the same whichever nested ones are listed.
 func (l *Layout) Sum() string {
