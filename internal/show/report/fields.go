@@ -204,8 +204,11 @@ var waysOut = map[fields.Reason]string{
 	fieldcost.OnlyField:       "see --by field",
 }
 
-func reasonWords(reason fields.Reason) string {
-	if waysOut[reason] == "" {
+func (r *Report) reasonWords(reason fields.Reason) string {
+	switch {
+	case reason == fields.UnknownInstruction && r.events[0].Kind == tally.Simulated:
+		return string(reason) + " (counted by line, on a line that touches different data)"
+	case waysOut[reason] == "":
 		return string(reason)
 	}
 	return fmt.Sprintf("%s (%s)", reason, waysOut[reason])
@@ -222,7 +225,7 @@ func (r *Report) writeUnnamed(w io.Writer, unnamed []fieldcost.Row, by tally.Gra
 	section(w, "Without a "+noun+":")
 	g := table.Table{Columns: append(r.costColumns(events), table.Column{Title: "reason", Left: true})}
 	for _, row := range unnamed {
-		g.Add(append(r.costCells(row.Cost, events), reasonWords(row.Unnamed))...)
+		g.Add(append(r.costCells(row.Cost, events), r.reasonWords(row.Unnamed))...)
 	}
 	g.Write(w)
 }

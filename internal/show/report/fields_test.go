@@ -130,6 +130,14 @@ func simulated(name string) profile.Event {
 	return e
 }
 
+func TestASimulationIsNotToldToSimulate(t *testing.T) {
+	f := newFixture(simulated("L1_MISS"))
+	fields.Access{Unnamed: fields.UnknownInstruction}.AddLabels(f.add("L1_MISS.simulated", 30, f.at("sum", 7)).Label)
+	out := asText(t, f.Profile, Options{By: fieldcost.ByField})
+	says(t, out, "instruction unknown (counted by line")
+	lacks(t, out, "--simulate knows")
+}
+
 func TestWhatFollowsFromALayout(t *testing.T) {
 	wide := func(align int64) *fields.Layout {
 		return newLayout("wide", 192, align, member("a", 0, 8), member("x", 8, 56), member("b", 64, 8), member("y", 72, 56), member("c", 128, 8), member("z", 136, 56))

@@ -59,6 +59,7 @@ type eventView struct {
 
 type memoryView struct {
 	Title, Noun string
+	Sampled     bool
 	Chart       *chart
 	Rows        []memoryRowView
 }
@@ -150,7 +151,7 @@ func (r *Report) addCharts(events []eventView) {
 func (r *Report) memoryViews() []memoryView {
 	var views []memoryView
 	for _, b := range r.breakdowns() {
-		view := memoryView{Title: r.events[b.event].Name + " by " + b.noun, Noun: b.noun}
+		view := memoryView{Title: r.events[b.event].Name + " by " + b.noun, Noun: b.noun, Sampled: r.events[b.event].Kind == tally.Sampled}
 		if histogram, ok := r.latencyChart(b); ok {
 			view.Chart = &histogram
 		}

@@ -38,6 +38,10 @@ func (o *Options) check() error {
 		return fmt.Errorf("--source shows lines; leave out one of --source and --by %s", o.By)
 	case o.Topdown && !o.By.InCode():
 		return fmt.Errorf("--topdown lists lines and functions; leave out one of --topdown and --by %s", o.By)
+	case o.Sharing && o.Layout != nil:
+		return errors.New("--sharing lists cache lines, and --layout draws types; leave out one of them")
+	case o.Sharing && o.By != tally.ByLine:
+		return fmt.Errorf("--sharing lists cache lines, with their fields and source lines; leave out one of --sharing and --by %s", o.By)
 	case o.Cumulative && !o.By.InCode() && o.By != tally.ByObject:
 		return fmt.Errorf("--cum adds what code calls; leave out one of --cum and --by %s", o.By)
 	}

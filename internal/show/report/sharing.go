@@ -222,14 +222,14 @@ func (r *Report) writeSharing(w io.Writer) {
 // whyNoSharing tells a run in which nothing was shared from one that could not have shown it.
 func (r *Report) whyNoSharing() string {
 	runs := r.profile.Runs
+	none := "No cache line was seen to be used by several threads at the same time while one of them wrote."
 	switch {
 	case !slices.ContainsFunc(runs, func(run profile.Run) bool { return run.DataAddresses }):
-		return "Sharing was not measured: no sample had a data address. " +
-			"That takes hwprof record without --call-graph on amd64, perf record --call-graph dwarf --sample-cpu, or an event such as LOAD_LATENCY."
+		return "Sharing was not measured: no sample had a data address. That takes hwprof record without --call-graph on amd64, " +
+			"perf record -e cpu-clock --call-graph dwarf --sample-cpu, or an event such as LOAD_LATENCY."
 	case !slices.ContainsFunc(runs, func(run profile.Run) bool { return run.CPUs != 1 }):
-		return "No cache line was shared: the program ran on one CPU."
+		none = "No cache line was shared: the program ran on one CPU."
 	}
-	none := "No cache line was seen to be used by several threads at the same time while one of them wrote."
 	budget := counts.BudgetOf(runs)
 	if budget != nil && budget.CPUWait > budget.OnCPU {
 		return none + " But the threads mostly waited for a CPU, so more may show on an idle machine."

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
 	"github.com/hwprof/hwprof/internal/analyze/merge"
+	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/testkit/pagetest"
 )
@@ -74,6 +76,15 @@ func TestNoSharingIsNotTheSameAsNotMeasured(t *testing.T) {
 		encoded, _ := json.Marshal(newReport(t, f.Profile, Options{Sharing: asked}).Data())
 		if strings.Contains(string(encoded), `"cache_lines":[]`) != want {
 			t.Errorf("with Sharing %v the JSON is %s", asked, encoded)
+		}
+	}
+}
+
+func TestSharingRefusesViewsThatWouldReplaceIt(t *testing.T) {
+	for _, opts := range []Options{{By: tally.ByLine, Layout: new("")}, {By: fieldcost.ByField}, {By: fieldcost.ByType}, {By: fieldcost.ByData}, {By: tally.ByThread}} {
+		opts.Sharing = true
+		if _, err := New(contended("7").Profile, opts); err == nil || !strings.HasPrefix(err.Error(), "--sharing lists cache lines") {
+			t.Errorf("--by %s: the error is %v", opts.By, err)
 		}
 	}
 }
