@@ -22,8 +22,8 @@ func newSymbolizeCommand() *cobra.Command {
 each hex address, in the layout of addr2line -a -f -i -C. It reads the addresses
 from standard input unless they are arguments.
 
-With a profile, it adds the names and lines that were missing when the profile
-was made. Files are checked by build id, so another build is never used.`,
+With a profile, it adds the names, lines and fields that were missing when the
+profile was made. Files are checked by build id, so another build is never used.`,
 		Example: `  echo 0x1139 | hwprof symbolize --exe ./app
   hwprof symbolize hwprof.pb.gz -o named.pb.gz --symbols ./debug`,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -103,6 +103,7 @@ func TestBlameOfImports(t *testing.T) {
 	for range 2 {
 		later := e2e.Open(t, unnamed.Path, e2e.Hwprof(t, dir, "symbolize", unnamed.Path, "-o", unnamed.Path, "--force", "--symbols", "kept").Stderr)
 		e2e.Near(t, "chase, named later", shareOnLine(t, later, "chase"), shareOnLine(t, stalled, "chase"), 0)
+		wantSameFields(t, later, stalled, "chase")
 		e2e.Near(t, "left in place", *later.Runs[0].Events[0].Unmoved, *stalled.Runs[0].Events[0].Unmoved, 0.01)
 	}
 }

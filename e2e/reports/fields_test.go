@@ -4,6 +4,7 @@ package reports
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,6 +44,30 @@ func wantField(t *testing.T, r e2e.Recording, function, access string, share flo
 	if total == 0 || float64(byAccess[access]) < share*float64(total) {
 		t.Errorf("%s has %v, want %.0f%% on %s", function, byAccess, 100*share, access)
 	}
+}
+
+func wantSameFields(t *testing.T, got, want e2e.Recording, function string) {
+	t.Helper()
+	gotten, _ := fieldsIn(got, function)
+	wanted, _ := fieldsIn(want, function)
+	if !maps.Equal(gotten, wanted) || len(fields.Read(got.Pprof).All()) == 0 {
+		t.Errorf("%s has %v, want %v and the layouts", function, gotten, wanted)
+	}
+}
+
+func TestSymbolizeAddsFields(t *testing.T) {
+	e2e.NeedStalledSamples(t)
+	dir := t.TempDir()
+	exe := testenv.BuildOnce(t, "fields/waits.c")
+	testenv.Run(t, exec.Command("install", "-D", exe, dir+"/kept/waits"))
+	testenv.Run(t, exec.Command(testenv.Tool(t, "strip"), "-g", "-o", dir+"/waits", exe))
+	r := e2e.Record(t, dir+"/waits")
+	wantField(t, r, "chase", "load no debug information", mostSamples)
+	out := e2e.Hwprof(t, dir, "symbolize", r.Path, "--symbols", "kept", "-o", "named.pb.gz")
+	named := e2e.Open(t, dir+"/named.pb.gz", out.Stderr)
+	wantField(t, named, "chase", "load node.next", mostSamples)
+	wantField(t, named, "count", "atomic tally.misses", mostSamples)
+	e2e.Contains(t, e2e.Hwprof(t, dir, "report", "--layout", "node", named.Path).Stdout, "cache line 0", "next")
 }
 
 // The shares are those of the stalls, which differ between CPUs. A wrong field would have none.

@@ -69,6 +69,9 @@ func fillNames(stored *profile.Profile, symbolDirs []string, log io.Writer) []st
 	found := newFoundBinaries(p, symbolizer)
 	found.Name()
 	annotate.BlameLater(stored, found, func(m *pprof.Mapping) bool { return wasMissing[m] })
+	for _, damage := range annotate.FieldsLater(stored, found) {
+		fmt.Fprintln(log, "warning:", text.Safe(damage.Message))
+	}
 
 	column := slices.IndexFunc(p.SampleType, func(t *pprof.ValueType) bool { return t.Type == "samples" })
 	lacking, libraries := naming.Leaves{}, library.NewIndex(p)

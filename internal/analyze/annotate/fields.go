@@ -42,6 +42,34 @@ func Fields(p *profile.Profile, b Binaries) []profile.Finding {
 			known = append(known, s)
 		}
 	}
+	return nameData(p.Pprof, known, b, labeller.label)
+}
+
+// FieldsLater is Fields for the files that lacked debug information when a stored profile was made.
+// It runs after BlameLater. Whether a sample is at its instruction is not stored, so it takes only those that show it.
+func FieldsLater(p *profile.Profile, b Binaries) []profile.Finding {
+	var known []*pprof.Sample
+	for _, s := range p.Pprof.Sample {
+		if len(s.Location) == 0 || s.Location[0].Address == 0 || s.Label[schema.LabelField] != nil {
+			continue
+		}
+		_, _, isCode := b.Code(s.Location[0])
+		if isCode && (b.Leaf(s).Exact || s.Label[schema.LabelAccess] != nil) {
+			known = append(known, s)
+		}
+	}
+	labeller := accessLabeller{}
+	return nameData(p.Pprof, known, b, func(s *pprof.Sample, a *fields.Access) {
+		wasUnnamed := s.Label[schema.LabelUnnamed] != nil
+		isDecoded := a.Kind != "" || a.Unnamed == fields.NotMemory // not so where only the debug file was found
+		if a.Layout != nil || wasUnnamed && isDecoded {
+			labeller.label(s, a)
+		}
+	})
+}
+
+// nameData calls label with the access of each sample, whose instruction must be known, and adds the layouts to p's.
+func nameData(p *pprof.Profile, known []*pprof.Sample, b Binaries, label func(*pprof.Sample, *fields.Access)) []profile.Finding {
 	var locations []*pprof.Location
 	for _, s := range known {
 		locations = append(locations, s.Location[0])
@@ -50,20 +78,20 @@ func Fields(p *profile.Profile, b Binaries) []profile.Finding {
 		}
 	}
 	uses, findings := usesAt(locations, b)
-	layouts, stored := &fields.Layouts{}, map[*fields.Layout]bool{}
+	layouts, stored := fields.Read(p), map[*fields.Layout]bool{}
 	for _, s := range known {
 		leaf := uses[s.Location[0]]
 		a := leaf.Access
 		if mayTransfer(s) && uses[s.Location[1]] != nil {
 			a = uses[s.Location[1]].Complete(leaf)
 		}
-		labeller.label(s, &a)
+		label(s, &a)
 		if a.Layout != nil && !stored[a.Layout] {
 			stored[a.Layout] = true
 			layouts.Add(a.Layout)
 		}
 	}
-	layouts.Store(p.Pprof)
+	layouts.Store(p)
 	return findings
 }
 
@@ -186,6 +214,7 @@ func (l accessLabeller) label(s *pprof.Sample, a *fields.Access) {
 	key := accessLabels{reflect.ValueOf(s.Label).UnsafePointer(), *a}
 	if l[key] == nil {
 		l[key] = maps.Clone(s.Label)
+		delete(l[key], schema.LabelUnnamed)
 		a.AddLabels(l[key])
 	}
 	s.Label = l[key]
