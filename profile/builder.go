@@ -17,7 +17,7 @@ type Options struct {
 	// Symbols names the addresses. It must stay open until the profile is
 	// finished. Without one, the builder looks for files by their paths.
 	Symbols *symbolize.Symbolizer
-	// Labels are added to the samples' usual ones.
+	// Labels selects labels beyond those that every sample has.
 	Labels Labels
 	// Timeline is the step of the time label, in whole milliseconds; 0 for none.
 	Timeline time.Duration

@@ -15,8 +15,8 @@ type Event struct {
 	Kind      EventKind `json:"kind,omitempty"`
 	Mechanism Mechanism `json:"mechanism,omitempty"`
 	Blame     Blame     `json:"blame,omitempty"`
-	// Unmoved is the share of samples that stay where the interrupt came, since
-	// the instruction that waited could not be told. It is nil where that was not tried.
+	// Unmoved is the share of samples that stay at the address of their interrupt, since the instruction that
+	// waited could not be told. It is nil where moving them was not tried.
 	Unmoved *float64 `json:"unmoved,omitempty"`
 
 	Precise int `json:"precise"`
@@ -24,7 +24,7 @@ type Event struct {
 	// precision was asked for and there are samples.
 	ExactShare *float64 `json:"exact_share,omitempty"`
 
-	SAV        *uint64 `json:"sav"` // nil in frequency mode
+	SAV        *uint64 `json:"sav"` // the sample-after value, or sampling period; nil in frequency mode
 	Freq       uint64  `json:"freq,omitempty"`
 	Samples    uint64  `json:"samples"`
 	Scale      float64 `json:"scale"`
@@ -49,7 +49,7 @@ type Event struct {
 	// RingLimit is the size in bytes to which the limit on locked memory cut the rings. It is set only if samples were lost in them.
 	RingLimit int `json:"ring_limit,omitempty"`
 
-	Throttled  uint64     `json:"throttled"` // how often the kernel stopped it
+	Throttled  uint64     `json:"throttled"` // how often the kernel throttled it
 	Throttling Throttling `json:"throttling,omitzero"`
 
 	// Unattributed splits Counted − Attributed − Throttling.Restored by cause, where that is positive.

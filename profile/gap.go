@@ -63,7 +63,8 @@ func (r *recording) mostKernelTime(gap uint64, e *Event) uint64 {
 	most := func(charged time.Duration) uint64 {
 		return uint64(float64(charged) + 2*math.Sqrt(float64(charged)*tick) + tick)
 	}
-	// Its figures leave out children that nobody waited for. Then they cannot cover the samples.
+	// getrusage(2) leaves out children that nobody waited for. A user time well below what was sampled shows that,
+	// and the system time is then no bound either.
 	coversTarget := r.Status.TimesKnown && float64(most(r.Status.UserTime)) >= 0.9*float64(e.Attributed)
 	if !coversTarget || gap <= most(r.Status.SystemTime) {
 		return gap

@@ -9,8 +9,8 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// Throttling says how the kernel's stops affected an event. The kernel stops a
-// counter until its next timer tick once it has sampled too fast.
+// Throttling says how the kernel's throttling (PERF_RECORD_THROTTLE) affected an event. Once a counter has sampled
+// too fast, the kernel stops it until the next timer tick.
 type Throttling struct {
 	// Stopped is the length of the stops, in nanoseconds summed over threads. Share is that as a share of the time measured.
 	Stopped int64   `json:"stopped_ns"`

@@ -11,8 +11,8 @@ import (
 
 // These are numbers of clock samples.
 const (
-	// Functions with fewer share one evaluation. Alone, each would have its
-	// noise clamped, and many small errors of one sign would add up.
+	// Functions with fewer are evaluated together. Alone, each would have its negative noise clamped to 0, and
+	// many small errors of one sign would add up.
 	minFunctionSamples = 25
 	// A call stack with fewer takes the split of its line.
 	minStackSamples = 10

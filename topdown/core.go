@@ -17,7 +17,7 @@ type core struct {
 	shape    shape
 	events   []string // the clock is first
 	inputs   []metric.Input
-	formulas []*compiled // by node; nil for a rest, and where the design has none
+	formulas []*compiled // by node; nil for a remainder, and where the design has none
 	replace  []standIn
 }
 
@@ -153,7 +153,7 @@ func (c *core) divide(raw, split []float64) {
 			continue
 		}
 		whole, sum, complete := c.claims(i, raw)
-		// Level 1 has no rest once all of it is measured.
+		// Level 1 has no remainder once all of it is measured.
 		if sum > whole || i == 0 && complete && sum > 0 {
 			whole = sum
 		}
@@ -174,7 +174,8 @@ func (c *core) divide(raw, split []float64) {
 
 const roundingError = 1e-9
 
-// claims returns a node's share of the root, and the sum of its measured children's.
+// claims returns what the formulas give a node and the sum of what they give its measured children, both as shares
+// of the root, and whether all its children were measured.
 func (c *core) claims(i int, raw []float64) (whole, sum float64, complete bool) {
 	whole, complete = raw[i], true
 	if i == 0 {

@@ -39,7 +39,7 @@ type design struct {
 	// clock is the event whose samples carry the tree: cycles, or slots where they are counted.
 	clock string
 	terms terms
-	// standIns replace an event wherever their own inputs were measured.
+	// standIns are formulas by event name. One replaces its event wherever its own inputs were measured.
 	standIns terms
 	// countStandIns says that counting should ask for the stand-ins.
 	countStandIns bool

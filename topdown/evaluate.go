@@ -88,7 +88,8 @@ func (c *core) read(table *counts.Table) *evaluation {
 	return r
 }
 
-// hasResult lets the part of a parent that is 0 be 0, though its formula divides by 0.
+// hasResult reports whether a node has a value. Under a parent of 0 it has the value 0, though its formula divides
+// by 0.
 func (r *evaluation) hasResult(i int) bool {
 	parent := r.shape[i].parent
 	return !math.IsNaN(r.raw[i]) || r.formulas[i] != nil && len(r.missing(i)) == 0 && r.split[parent] == 0
@@ -167,7 +168,7 @@ func (m *Model) tree(readings []*evaluation, values []float64) *Node {
 			n.Value, n.Share = values[i], min(1, values[i]/values[0])
 		}
 		nodes[i] = n
-		// A rest exists only below what was measured.
+		// Only a measured node has a remainder.
 		if i > 0 && (n.Measured || !n.Unattributed) {
 			nodes[p.parent].Children = append(nodes[p.parent].Children, n)
 		}

@@ -9,10 +9,10 @@ import (
 // root first. Slices of figures are indexed like it.
 type shape []shapeNode
 
-// A shapeNode is one node of a shape. Each parent's last child is its rest: what the others leave of it.
+// A shapeNode is one node of a shape. Each parent's last child is its remainder: what the others leave of it.
 type shapeNode struct {
 	category
-	term     string // the name of its formula; empty for a rest
+	term     string // the name of its formula; empty for a remainder
 	level    int
 	parent   int
 	children []int
@@ -50,7 +50,7 @@ func (s *shape) grow(parent int, stem string, designs []design) {
 
 func (p shapeNode) isRest() bool { return p.term == "" }
 
-// named returns the children but for the rest.
+// named returns the children without the remainder.
 func (p shapeNode) named() []int { return p.children[:max(0, len(p.children)-1)] }
 
 func (p shapeNode) rest() int { return p.children[len(p.children)-1] }

@@ -38,7 +38,8 @@ func (l *codeIndex) solveFunction(f *function) {
 	}
 	f.slotsPerClock = l.raw[0] / l.counts[0]
 	if f.noCode {
-		// What each counter had left over says nothing about the others.
+		// These samples hold what each counter had counted without a sample, so their ratios mean nothing. They
+		// take the split of the whole profile.
 		for _, p := range parts {
 			p.split = l.split
 		}

@@ -161,7 +161,7 @@ func (t *Table) Scopes() []*Table {
 	return t.split(func(c Count) Scope { return c.Scope })
 }
 
-// ByRuns is like Scopes, but parts only counts that sum different numbers of runs.
+// ByRuns is like Scopes, but splits the counts only by the number of runs that they sum.
 func (t *Table) ByRuns() []*Table {
 	return t.split(func(c Count) Scope { return Scope{Runs: c.Scope.Runs} })
 }

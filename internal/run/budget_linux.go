@@ -84,7 +84,8 @@ func (k *budgetKeeper) add(r record.Record) {
 	k.tracker.Add(r)
 }
 
-// Switched takes switch records for as long as they cost the target next to nothing.
+// Switched takes one PERF_RECORD_SWITCH. It returns false to turn these records off, once the target switches so
+// often that they would slow it.
 func (k *budgetKeeper) Switched(r *record.Switch) (more bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()

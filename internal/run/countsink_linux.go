@@ -19,7 +19,7 @@ type countSink struct {
 	job  *Job
 	live *countview.PartWriter // nil to keep the intervals for the result
 
-	// The run that goes on.
+	// These are of the current run.
 	plan     *event.Plan
 	tables   tableMaker // made at the first reading, so that -a and -C do not count that work
 	elapsed  time.Duration

@@ -36,7 +36,7 @@ func (b *foundBinaries) Mapping(m *pprof.Mapping) (*symfile.File, symfile.Mappin
 }
 
 func (b *foundBinaries) Code(l *pprof.Location) (*symfile.File, uint64, bool) {
-	// Name has opened each file that lacked lines, and no other needs a pass.
+	// Name has opened each file that lacked lines, and only those need a pass.
 	if b.files[l.Mapping] == nil {
 		return nil, 0, false
 	}

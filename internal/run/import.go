@@ -63,8 +63,8 @@ func Import(ctx context.Context, o ImportOptions) (*profile.Profile, error) {
 	return p, nil
 }
 
-// outliveOneInterrupt leaves the first Ctrl-C to the perf at the pipe's other
-// end, which then sends its last records.
+// outliveOneInterrupt ignores the first Ctrl-C. The perf at the pipe's other end gets it too, and then sends its
+// last records, which we must still be there to read.
 func outliveOneInterrupt() (stop func()) {
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(interrupted, stop)

@@ -33,7 +33,7 @@ type liveRun struct {
 	pauser   *pauser
 	budget   *budgetKeeper
 	to       sink
-	sum      func(record.Record) // the sink's
+	sum      func(record.Record) // hands a record to the sink
 	samples  uint64
 	tree     *processTree
 	unmapped unmappedWatchpoints
@@ -166,7 +166,8 @@ func (l *liveRun) follow(ctx context.Context) error {
 	return l.followDescendants(ctx)
 }
 
-// followDescendants waits for a daemon that the target has left behind, which is safe with a time limit.
+// followDescendants goes on reading while processes that the target left behind, such as a daemon, still run. They
+// may never end, so ctx must have a deadline.
 func (l *liveRun) followDescendants(ctx context.Context) error {
 	for ctx.Err() == nil && !l.relay.WasAsked() {
 		forks, ended := l.tree.forks, len(l.tree.survivors()) == 0

@@ -47,7 +47,7 @@ func (g *pauser) flip(on bool) {
 	}
 }
 
-// close pauses for good, and returns the first failure to switch.
+// close pauses for good, and returns the first error that any pause or resume gave.
 func (g *pauser) close() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()

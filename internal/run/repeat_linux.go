@@ -61,7 +61,7 @@ func (r *runner) stopReason(end *profile.End, err error) stopReason {
 
 // A usableRuns says which runs of a job go into its result, and what to warn of.
 type usableRuns struct {
-	usable   int // the result is made of so many of the first runs
+	usable   int // how many runs, from the first on, go into the result
 	findings []profile.Finding
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/hwprof/hwprof/topdown"
 )
 
-// review adds what a builder leaves out: the top-down tree if it is wanted, the
-// audit's findings and the fingerprints of the source. If the tree cannot be
-// derived it returns why, and the profile has a finding and is complete without it.
+// review completes a builder's profile with the top-down tree if it is wanted, the audit's findings and the
+// fingerprints of the source. If the tree cannot be derived it returns why, and the profile has a finding and is
+// complete without it.
 func review(p *profile.Profile, m *event.Machine, wantTree bool) (treeErr error) {
 	if wantTree {
 		treeErr = deriveTree(p, m)

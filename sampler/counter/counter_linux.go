@@ -21,7 +21,7 @@ import (
 type Counter struct {
 	session *sampler.Session // nil once closed
 	thread  int              // the one that is counted; 0 for the whole process
-	zero    account.Readings // at the last Reset
+	zero    account.Readings // the readings at the last Reset
 }
 
 var errOtherGoroutine = errors.New("the counter belongs to the goroutine that opened it; open one in this goroutine, or use OpenProcess")
@@ -76,7 +76,8 @@ func open(ctx context.Context, m *event.Machine, oneThread bool, lists []string)
 	return c, nil
 }
 
-// attachToSelf tries again while threads are being born, since a process cannot hold itself still.
+// attachToSelf tries again if threads were created while it attached. Another process would be stopped for that
+// moment, but a process cannot stop itself.
 func attachToSelf(ctx context.Context, cfg sampler.Config) (*sampler.Session, error) {
 	const attempts = 20
 	cfg.PIDs = []int{os.Getpid()}
@@ -104,7 +105,8 @@ func (c *Counter) Start() error {
 
 var errClosed = fmt.Errorf("the counter is closed: %w", os.ErrClosed)
 
-// ownedByCaller relies on a locked thread running no other goroutine.
+// ownedByCaller reports whether the caller is on the counted thread. A locked thread runs no other goroutine, so the
+// thread id tells.
 func (c *Counter) ownedByCaller() bool { return c.thread == 0 || c.thread == unix.Gettid() }
 
 // Stop stops counting, and keeps the counts.

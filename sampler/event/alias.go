@@ -246,20 +246,20 @@ func (c *core) nearest(a *alias) (draftAttr, bool) {
 	return found[max(vouched, 0)], true
 }
 
-// betterAsGeneric rules out the variants of an event that exist only for PEBS,
-// where they are not needed or have limits that the plain event lacks.
+// betterAsGeneric reports whether to pass over a PEBS-only variant of an event, such as INST_RETIRED.PREC_DIST,
+// because PEBS is not needed or not there, or the variant has limits that the plain event lacks.
 func (c *core) betterAsGeneric(s draftAttr, use purpose) bool {
 	if s.Event == "INST_RETIRED.PREC_DIST" {
 		return use != sampling || c.AllPrecise || c.MaxPrecise < 3 || c.maxPrecise() == 0 || c.InstructionStep > 1
 	}
-	// A hypervisor that hides PEBS hides the front end's register too, and the kernel then says ENXIO.
+	// A hypervisor that hides PEBS hides MSR_PEBS_FRONTEND too, which config1 selects. The kernel then says ENXIO.
 	if s.Config1 != 0 && c.maxPrecise() == 0 {
 		return true
 	}
 	return strings.HasSuffix(s.Event, "_PEBS") && (use != sampling || c.maxPrecise() == 0)
 }
 
-// union resolves a name, or FAMILY&MASK.
+// union resolves an event's name, or FAMILY&MASK: several unit masks of one AMD event, counted together.
 func (c *core) union(name string) (draftAttr, bool) {
 	family, hex, ok := strings.Cut(name, "&")
 	if !ok {

@@ -56,7 +56,7 @@ func (m *Machine) Passes(specs []Spec) ([][]Spec, error) {
 	return passes, nil
 }
 
-// crowded returns the drafts on those PMUs that cannot hold all of theirs at once.
+// crowded returns the drafts whose PMU has too few counters for all that are asked of it.
 func (m *Machine) crowded(drafts []draftAttr) []draftAttr {
 	byPMU := map[string][]draftAttr{}
 	for _, s := range drafts {
@@ -133,7 +133,8 @@ func (m *Machine) fits(c *core, drafts []draftAttr) bool {
 	return ok && bits.OnesCount32(uint32(used)) <= usable && (!alone || precise == 1)
 }
 
-// extraRegisters is how many different values of config1 the events of one code can have at once.
+// extraRegisters returns how many MSRs a core has for the config1 of an event code, such as the two
+// MSR_OFFCORE_RSP. Events with different values of config1 need one each.
 func (c *core) extraRegisters(code uint64) int {
 	const frontend = 0xc6
 	switch {

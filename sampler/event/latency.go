@@ -110,7 +110,7 @@ func (p *planner) noteLatency() {
 	}
 }
 
-// yieldToLatency takes PEBS from the other events, on a core where load latency must have it alone.
+// yieldToLatency makes the other events imprecise, on a core that allows no other PEBS event beside load latency.
 func (p *planner) yieldToLatency() error {
 	i := slices.IndexFunc(p.streams, func(s *stream) bool { return s.isLoadLatency() && s.core.LatencyAlone })
 	for _, s := range p.streams {

@@ -23,8 +23,8 @@ type Event struct {
 	// Lacking lists the core types of a hybrid CPU on which it is not measured.
 	Lacking []CoreType
 
-	// A sample counts when its operation has every outcome in Only and, if
-	// LatencyAbove is not 0, took longer than that. An event with either set
+	// Only and LatencyAbove pick the event's samples out of its attr's. A sample counts when its operation has
+	// every outcome in Only and, if LatencyAbove is not 0, took more cycles than that. An event with either set
 	// has no exact count.
 	Only         record.Outcome
 	LatencyAbove uint64
@@ -99,7 +99,7 @@ type Attr struct {
 	Counters []int
 	Fixed    bool
 
-	// Refused is advice to add when the kernel refuses it for lack of privilege.
+	// Refused is advice to add to the error when the kernel refuses the attr for lack of privilege.
 	Refused string
 }
 

@@ -50,7 +50,8 @@ type resolution struct {
 	notes   []Note
 }
 
-// event names the drafts, which differ between the core types of some hybrid CPUs.
+// event returns the name of the drafts' event. Where it differs between the core types of a hybrid CPU, it lists
+// each with its PMU.
 func (t resolution) event() string {
 	var each []string
 	same := true

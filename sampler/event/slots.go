@@ -1,7 +1,7 @@
 package event
 
-// From Ice Lake on, the kernel reads the topdown-* events out of one register
-// that belongs to the slots counter. They must follow slots in one group.
+// From Ice Lake on, the kernel reads the topdown-* events out of one register, MSR_PERF_METRICS, which belongs to
+// the slots counter. They must follow slots in one group.
 
 const slotsCode = 0x400
 

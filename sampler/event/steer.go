@@ -92,8 +92,9 @@ func (p *planner) setPrecision(s *draftAttr, spec Spec) error {
 	return nil
 }
 
-// mayBePrecise covers what the catalog does not mark on cores before Ice Lake:
-// codes that it lacks, and cycles and instructions, which the kernel swaps for a PEBS event.
+// mayBePrecise reports whether PEBS is worth trying for an event that the catalog does not mark as precise, on a
+// core before Ice Lake. It is for a code that the catalog lacks, and for cycles (0x3c) and instructions (0xc0),
+// which the kernel swaps for a PEBS event.
 func (c *core) mayBePrecise(s draftAttr) bool {
 	code := c.code(s)
 	if s.Type == typeHardware || s.Type == typeCache {

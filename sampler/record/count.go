@@ -1,7 +1,7 @@
 package record
 
-// clockSkew bounds how far Wanted can exceed Running merely because descriptors
-// are started and read one after another. Multiplexing parts them far more.
+// clockSkew bounds how far Wanted can exceed Running merely because descriptors are started and read one after
+// another. Multiplexing gives a far larger ratio.
 const clockSkew = 1.001
 
 // Scale returns the factor for the time that the attr spent off the counters:

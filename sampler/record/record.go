@@ -160,9 +160,8 @@ type Status struct {
 type Count struct {
 	Attr  int
 	Value uint64
-	// Running is the time on a counter, and Wanted the time for which the
-	// target ran on the attr's CPUs, in nanoseconds. Wanted ÷ Running is the
-	// multiplex scale.
+	// Running is the time on a counter (time_running), and Wanted the time for which the target ran on the attr's
+	// CPUs, in nanoseconds. Wanted ÷ Running is the multiplex scale.
 	Running, Wanted uint64
 	// Lost is the number of samples dropped (PERF_FORMAT_LOST), where LostKnown is set: Linux 6.0 on.
 	Lost      uint64

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// Line hashes have 16 bits. These keep them apart from "unknown", and from a function's first line.
+	// Line hashes have 16 bits. These higher bits keep a hash of 0 apart from "unknown", and mark a function's
+	// first line.
 	hashKnown, hashOfStart = 1 << 16, 1 << 17
 	// openingLines is how many lines of code tell one closure from another.
 	openingLines = 4

@@ -9,14 +9,14 @@ type item struct {
 	hash uint32
 	// samples counts the stacks that it is in, and share is that count over the build's.
 	samples, share float64
-	// perRun is what those stacks hold of the first event. A change elsewhere
-	// alters the share, and a longer run alters this, so either may show a twin.
+	// perRun is the value of the first event in those stacks, for one run. A change elsewhere alters the share,
+	// and a longer run alters this, so two items are of the same size if either agrees.
 	perRun float64
 }
 
-// What a pair of items is worth, against the cost of explaining a shift
-// between one pair and the next by an insertion. One well sampled line is
-// worth a shift, but never worth parting lines whose text is the same.
+// The scores of an alignment. Each pair of items earns some, and it costs shiftCost where lines must have been
+// inserted or removed between one pair and the next. So one well sampled line justifies a shift, but never
+// outweighs a pair of lines whose text is the same.
 const (
 	sameText    = 1.0
 	bothSampled = 0.5
@@ -52,15 +52,15 @@ func likeness(x, y float64) float64 {
 // Both are in the order of their positions.
 func pairItems(a, b []item) []int {
 	pairs := slices.Repeat([]int{-1}, len(a))
-	twins := uniqueTwins(a, b)
-	chainWithin(a, b, twins, pairs, 0)
+	anchors := findAnchors(a, b)
+	chainWithin(a, b, anchors, pairs, 0)
 
 	// Text that occurs once on each side is the same text, even out of order.
 	taken := map[int]bool{}
-	for _, j := range twins {
+	for _, j := range anchors {
 		taken[j] = true
 	}
-	for i, j := range twins {
+	for i, j := range anchors {
 		if j >= 0 || taken[pairs[i]] {
 			pairs[i] = j
 		}
@@ -68,17 +68,16 @@ func pairItems(a, b []item) []int {
 	return pairs
 }
 
-// dropStrays undoes the pairs of different text that are far from any twin.
-// Near one they are a line and its edited form; elsewhere, two stretches of a
-// long function that each only one build sampled.
+// dropStrays undoes the pairs of different text that are far from any anchor. Near one they are a line and its
+// edited form. Elsewhere they are two stretches of a long function, each sampled in only one build.
 func dropStrays(a, b []item, pairs []int) {
-	twins := uniqueTwins(a, b)
+	anchors := findAnchors(a, b)
 	for i, j := range pairs {
 		if j < 0 || a[i].hash == b[j].hash {
 			continue
 		}
-		near := slices.ContainsFunc(twins[max(i-editReach, 0):min(i+editReach+1, len(a))], func(twin int) bool {
-			return twin >= 0 && max(b[twin].position-b[j].position, b[j].position-b[twin].position) <= editReach
+		near := slices.ContainsFunc(anchors[max(i-editReach, 0):min(i+editReach+1, len(a))], func(anchor int) bool {
+			return anchor >= 0 && max(b[anchor].position-b[j].position, b[j].position-b[anchor].position) <= editReach
 		})
 		if !near {
 			pairs[i] = -1
@@ -86,8 +85,9 @@ func dropStrays(a, b []item, pairs []int) {
 	}
 }
 
-// uniqueTwins pairs the items whose hash occurs once in a and once in b.
-func uniqueTwins(a, b []item) []int {
+// findAnchors returns for each of a its anchor's index in b, or -1. An anchor is an item whose hash occurs once in
+// a and once in b, so that its pairing is certain.
+func findAnchors(a, b []item) []int {
 	type occurrences struct{ inA, inB, lastInB int }
 	seen := map[uint32]occurrences{}
 	for j, it := range b {
@@ -101,30 +101,30 @@ func uniqueTwins(a, b []item) []int {
 			seen[it.hash] = o
 		}
 	}
-	twins := slices.Repeat([]int{-1}, len(a))
+	anchors := slices.Repeat([]int{-1}, len(a))
 	for i, it := range a {
 		if o := seen[it.hash]; o.inA == 1 && o.inB == 1 {
-			twins[i] = o.lastInB
+			anchors[i] = o.lastInB
 		}
 	}
-	return twins
+	return anchors
 }
 
 // chainWithin is chain in bounded memory. b starts at offset in the list to
-// which twins and pairs refer. A long list is cut at a twin near its middle,
+// which anchors and pairs refer. A long list is cut at an anchor near its middle,
 // or failing that at the middle of both.
-func chainWithin(a, b []item, twins, pairs []int, offset int) {
+func chainWithin(a, b []item, anchors, pairs []int, offset int) {
 	if len(a) < 4 || len(a)*len(b) <= maxCells {
 		chain(a, b, func(i, j int) { pairs[i] = offset + j })
 		return
 	}
 	i, j := len(a)/2, len(b)/2
-	n := slices.IndexFunc(twins[i:i+i/2], func(twin int) bool { return twin >= offset && twin < offset+len(b) })
+	n := slices.IndexFunc(anchors[i:i+i/2], func(anchor int) bool { return anchor >= offset && anchor < offset+len(b) })
 	if n >= 0 {
-		i, j = i+n, twins[i+n]-offset
+		i, j = i+n, anchors[i+n]-offset
 	}
-	chainWithin(a[:i], b[:j], twins[:i], pairs[:i], offset)
-	chainWithin(a[i:], b[j:], twins[i:], pairs[i:], offset+j)
+	chainWithin(a[:i], b[:j], anchors[:i], pairs[:i], offset)
+	chainWithin(a[i:], b[j:], anchors[i:], pairs[i:], offset+j)
 }
 
 // chain finds the pairs, in order on both sides, that are worth most after

@@ -102,8 +102,8 @@ func (c *LineCounts) AgreeOnData(_ *profile.Profile, b Binaries) []profile.Findi
 	return nil
 }
 
-// DropAddresses runs last. It leaves a sample with several suspects no address,
-// and of the variables and inlined calls only what they all have.
+// DropAddresses runs last. A sample with several suspects has no one true address, so it removes the address, and
+// keeps only the variable and inlined calls that all the suspects share.
 func (c *LineCounts) DropAddresses(p *profile.Profile, _ Binaries) []profile.Finding {
 	if len(c.ambiguous) == 0 {
 		return nil
@@ -125,7 +125,8 @@ func (c *LineCounts) DropAddresses(p *profile.Profile, _ Binaries) []profile.Fin
 // A cause says which instructions can cause an event. The zero cause is any instruction.
 type cause struct {
 	is func(*insn.Inst) bool
-	// isMiss rules out the function's own frame, which is in the cache, beside other memory.
+	// isMiss is set for cache misses. The function's own stack frame is nearly always cached, so accesses to it
+	// are suspects only if the line has no others.
 	isMiss bool
 }
 

@@ -86,7 +86,8 @@ func (a *audit) where(match func(counts.Count) bool) (found []counts.Count) {
 	return found
 }
 
-// sampled is false of WAIT, which has no period to choose, and whose builder tells of its losses.
+// sampled reports whether the rules about sampling apply to a count. They do not to WAIT, which has no period to
+// choose, and whose losses were reported when it was recorded.
 func sampled(c counts.Count) bool {
 	return c.Measured && c.Sampling != nil && c.Sampling.Mechanism != profile.BySwitch
 }

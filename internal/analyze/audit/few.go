@@ -75,7 +75,7 @@ func (a *audit) denser(c counts.Count) (sav uint64, samples float64) {
 	return sav, events / float64(sav)
 }
 
-// scarcity says what an event's few samples tell.
+// scarcity words how few samples an event has, with the cause or with the range that they leave open.
 func scarcity(c counts.Count) string {
 	s := c.Sampling
 	samples := text.Plural(s.Estimate.Samples, "sample")

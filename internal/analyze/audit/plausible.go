@@ -53,7 +53,8 @@ func (s scope) implausible() {
 	}
 }
 
-// suspect says which of two cycle counts that disagree is wrong.
+// suspect words a gap between core cycles and reference cycles, and says which of the two is wrong if the CPU time
+// or the instructions tell.
 func (s scope) suspect(core, reference counts.Count, tooFewForInstructions bool) string {
 	gap := fmt.Sprintf("Core cycles are %s of reference cycles", text.PercentInProse(core.Value/reference.Value))
 	hz := reference.Value / s.table.CPUTime

@@ -55,7 +55,7 @@ func (a *audit) exactCount(c counts.Count) {
 
 // hasGap reports whether the samples miss a notable part of what they could explain.
 func hasGap(c counts.Count, estimate figure) bool {
-	// A counter that is never taken off overflows once in each SAV, so its gap is no chance.
+	// A counter that is not multiplexed overflows exactly once in each SAV, so its gap cannot be sampling error.
 	if s := c.Sampling; s.SAV > 0 && s.Scale == 1 && float64(s.Unattributed.BelowSAV) > 0.2*c.Value {
 		return true
 	}

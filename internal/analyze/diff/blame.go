@@ -31,9 +31,9 @@ func outermostLines(compiled *tally.View, samples []*pprof.Sample, events []tall
 	return table.lines()
 }
 
-// levelBlame gives up the lines of the events that the runs charge to different
-// instructions, and puts whole functions in their place.
-func (c *Comparison) levelBlame() {
+// equalizeBlame compares whole functions in place of lines for the events whose samples the runs store at
+// different instructions, as with different values of --blame.
+func (c *Comparison) equalizeBlame() {
 	names := merge.DifferentBlame(c.runs())
 	if len(names) == 0 {
 		return

@@ -70,7 +70,7 @@ func Files(base, next []string, opts Options) (*Comparison, error) {
 	if readers.Wait() != nil {
 		return nil, cmp.Or(errs[0], errs[1])
 	}
-	if err := c.levelKernel(&inputs); err != nil {
+	if err := c.equalizeKernel(&inputs); err != nil {
 		return nil, err
 	}
 	if err := c.compare(); err != nil {
@@ -101,7 +101,7 @@ func (c *Comparison) compare() error {
 		c.Verdicts = append(c.Verdicts, v)
 	}
 
-	c.levelBlame()
+	c.equalizeBlame()
 	align.Match(base.build, next.build)
 	for _, by := range []tally.Grain{tally.ByFunction, tally.ByLine} {
 		if c.Options.By == "" || c.Options.By == by {

@@ -104,8 +104,8 @@ func (c *Comparison) sumFieldChanges() (places []align.Place, changes []change, 
 // namelessReasons are those behind which a field may hide.
 var namelessReasons = []fields.Reason{fields.NoDebugInfo, fields.TypeLost, fields.UnknownInstruction, fieldcost.NotExamined}
 
-// doubtLostNames finds, among one event's rows, the fields of whose change half or more
-// is matched by an opposite change in what has no name, as after a build without -g.
+// doubtLostNames marks the fields that may only have lost or gained their name, as after a build without -g: those
+// where an opposite change in the unnamed rows matches half of their change or more. rows are of one event.
 func doubtLostNames(rows []*row) {
 	var nameless float64
 	for _, r := range rows {

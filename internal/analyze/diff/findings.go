@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// notableSlack is the unattributed share of an event from which it blunts the test.
-	notableSlack = 0.05
-	// fewRuns, on both sides together, leave the t-test at most four degrees of freedom.
+	// notableUnplaced is the unattributed share of an event from which real changes may fail to be significant.
+	notableUnplaced = 0.05
+	// fewRuns counts the runs of both sides. With no more than this, the t-test has at most four degrees of
+	// freedom.
 	fewRuns = 6
 )
 
@@ -120,9 +121,9 @@ func (c *Comparison) compareLengths() {
 	}
 }
 
-// hasSlack reports whether so much is unattributed on either side that it blunts the test.
-func (e *event) hasSlack() bool {
-	return slices.ContainsFunc([]*series{e.base, e.next}, func(s *series) bool { return s.blank.slack > notableSlack*s.total.sum.Value })
+// hasUnplaced reports whether either side has more than notableUnplaced of the event in no row.
+func (e *event) hasUnplaced() bool {
+	return slices.ContainsFunc([]*series{e.base, e.next}, func(s *series) bool { return s.blank.unplaced > notableUnplaced*s.total.sum.Value })
 }
 
 func (c *Comparison) judgeEvents() {
@@ -140,10 +141,10 @@ func (c *Comparison) judgeEvents() {
 			func(e *event) bool { return e.lowerBound() && !e.throttled() }},
 		{profile.Warning, rule.Unattributed, "Much of %s is unattributed (lost, or below the SAV). Any line may own that part, so only a larger change than it is marked. Record with a smaller sa= or a larger --ring-size.",
 			func(e *event) bool {
-				return !e.base.Derived && !e.throttled() && !e.base.IsWait() && e.hasSlack()
+				return !e.base.Derived && !e.throttled() && !e.base.IsWait() && e.hasUnplaced()
 			}},
 		{profile.Warning, rule.Unattributed, "Much of %s has no stack, and any line may own that part. Record both with sudo, which gives every wait its line.",
-			func(e *event) bool { return e.base.IsWait() && e.hasSlack() }},
+			func(e *event) bool { return e.base.IsWait() && e.hasUnplaced() }},
 		{profile.Note, rule.OneRun, "With one run on a side, the spread between runs is unknown for %s, so no change is marked. Record both with -r 5 to measure it.",
 			func(e *event) bool { return !e.total.known() && e.noise != unknownNoise }},
 		{profile.Note, rule.FewRuns, "So few runs say little of their spread, so only very large changes in %s are marked. Record five or more a side.",

@@ -38,9 +38,9 @@ func isPipe(path string) bool {
 	return err == nil && !info.Mode().IsRegular()
 }
 
-// levelKernel reads the profiles again without their kernel samples, if only some
+// equalizeKernel reads the profiles again without their kernel samples, if only some
 // have them. Otherwise every line that enters the kernel would seem to have changed.
-func (c *Comparison) levelKernel(readers *[2]reader) error {
+func (c *Comparison) equalizeKernel(readers *[2]reader) error {
 	note, uneven := merge.UnevenKernel(c.runs())
 	if !uneven {
 		return nil

@@ -22,8 +22,8 @@ type amount struct {
 	squares float64        // Σ over the runs of value²
 	// weight is what one more sample would stand for.
 	weight float64
-	// slack is the count, over the runs, that samples may have missed here.
-	slack float64
+	// unplaced is the count, over the runs, that has no sample and so may belong to this row.
+	unplaced float64
 	// varies is set where runs of one build differ by more than sampling explains.
 	varies bool
 }
@@ -42,7 +42,7 @@ func (a amount) spread() float64 {
 
 // eventsAsSamples returns a count as if each of its events were a sample.
 func (a amount) eventsAsSamples() amount {
-	a.sum.Variance, a.weight, a.slack = a.sum.Value, 1, 0
+	a.sum.Variance, a.weight, a.unplaced = a.sum.Value, 1, 0
 	return a
 }
 
@@ -73,7 +73,7 @@ func lowRatio(from, to amount, n noise, tail float64) float64 {
 		low = poissonLowRatio(from, to, tail)
 	case n == normalNoise:
 		varianceOfMean := func(a amount) float64 { return (a.sum.Variance + a.weight*a.weight) / float64(a.runs*a.runs) }
-		low = fieller((from.sum.Value+from.slack)/float64(from.runs), varianceOfMean(from), to.mean(), varianceOfMean(to), normalQuantile(tail))
+		low = fieller((from.sum.Value+from.unplaced)/float64(from.runs), varianceOfMean(from), to.mean(), varianceOfMean(to), normalQuantile(tail))
 	}
 	if from.runs > 1 || to.runs > 1 {
 		low = min(low, pooledLowRatio(from, to, tail))
@@ -94,7 +94,7 @@ func poissonLowRatio(from, to amount, tail float64) float64 {
 	if to.sum.Variance > 0 {
 		toWeight = to.sum.Variance / to.sum.Value
 	}
-	odds := lowOdds(to.sum.Value/toWeight, (fromValue+from.slack)/fromWeight, tail)
+	odds := lowOdds(to.sum.Value/toWeight, (fromValue+from.unplaced)/fromWeight, tail)
 	return odds * (toWeight / float64(to.runs)) / (fromWeight / float64(from.runs))
 }
 

@@ -114,7 +114,7 @@ func (c *Comparison) Totals(inFocus bool) []Total {
 			total.Root = new(of(e.root))
 		}
 		rest := [2]float64{e.base.total.mean() - e.base.attributed.mean(), e.next.total.mean() - e.next.attributed.mean()}
-		if e.focus == nil && e.root == nil && max(rest[0], rest[1]) > notableSlack*e.size() {
+		if e.focus == nil && e.root == nil && max(rest[0], rest[1]) > notableUnplaced*e.size() {
 			total.Unattributed = &rest
 		}
 		totals = append(totals, total)

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// leastSamples keeps the many rows that could show nothing from raising the bar for the others.
+	// leastSamples is how many a row needs to be tested. The test is corrected for the number of rows, so rows too
+	// small to show anything would only make it stricter for the others.
 	leastSamples = 10
 	// leastShare is the part of its event by which a simulated row must change.
 	// Addresses and scheduling move a few events between any two runs.
@@ -176,8 +177,8 @@ func (c calleeSums) leading(change int, whole float64) string {
 	return ""
 }
 
-// homes leads from the part of a function that lies in another file to the
-// function. What one run shows holds for all, which may have sampled only that part.
+// homes maps each part of a function that lies in another file, such as an included body, to the function itself.
+// It pools all runs, since some may have sampled only that part.
 func (c *Comparison) homes() map[*align.Function]*align.Function {
 	homes := map[*align.Function]*align.Function{}
 	for _, r := range slices.Concat(c.sides[0].repeats, c.sides[1].repeats) {

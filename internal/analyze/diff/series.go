@@ -49,7 +49,7 @@ func (s *side) series() []*series {
 		for _, a := range []*amount{&e.total, &e.attributed} {
 			a.runs, a.weight, a.varies = e.blank.runs, e.blank.weight, e.blank.varies
 		}
-		e.attributed.slack = e.blank.slack
+		e.attributed.unplaced = e.blank.unplaced
 	}
 	return all
 }
@@ -57,7 +57,7 @@ func (s *side) series() []*series {
 func (s *series) add(r *repeat, column int) {
 	e := &r.events[column]
 	s.blank.runs++
-	s.blank.slack += e.Unplaced() + e.Attributed.Restored // what was given back may be another line's
+	s.blank.unplaced += e.Unplaced() + e.Attributed.Restored // events restored after throttling may be another line's
 	if e.Kind == tally.Sampled {
 		s.blank.weight = max(s.blank.weight, e.Weight)
 	}

@@ -92,20 +92,20 @@ func (c *Comparison) slopes(s *side, of func(*event) *series) map[string][]float
 func (e *event) withInputs(own change, inputAt func(event int) change) change {
 	own.noise = normalNoise
 	for n, a := range []*amount{&own.base, &own.next} {
-		var variance, weight, slack float64 // of the mean over runs
+		var variance, weight, unplaced float64 // of the mean over runs
 		var samples uint64
 		for _, in := range e.inputs {
 			at := inputAt(in.event)
 			x := [2]amount{at.base, at.next}[n]
 			slope := math.Abs(in.slope[n]) / float64(x.runs)
 			variance += slope * slope * x.sum.Variance
-			weight, slack = math.Hypot(weight, slope*x.weight), slack+slope*x.slack
+			weight, unplaced = math.Hypot(weight, slope*x.weight), unplaced+slope*x.unplaced
 			samples += x.sum.Samples
 		}
 		runs := float64(a.runs)
-		// The category is laid on the clock's samples, whose own noise it cannot be below.
+		// A category's values are shared out over the clock's samples, so its variance is at least theirs.
 		a.sum.Variance = max(variance*runs*runs, a.sum.Value*weight*runs)
-		a.sum.Samples, a.weight, a.slack = samples, weight*runs, slack*runs
+		a.sum.Samples, a.weight, a.unplaced = samples, weight*runs, unplaced*runs
 	}
 	return own
 }

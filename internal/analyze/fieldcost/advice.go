@@ -23,9 +23,10 @@ const (
 	leastSamples = 100
 	// leastShare is the part of an event below which a better layout could gain too little.
 	leastShare = 0.02
-	// A hot field has hotShare of its type's cost, and the hot ones together surely have mostShare.
+	// A field is hot from hotShare of its type's cost. Advice needs the hot fields together to have mostShare,
+	// beyond sampling error.
 	hotShare, mostShare = 0.05, 0.75
-	// leastGain is by how many times the lines fetched must fall for a split to be worth its trouble.
+	// leastGain is the factor by which splitting a struct must cut the cache lines fetched, for us to advise it.
 	leastGain = 3
 )
 

@@ -157,8 +157,8 @@ func runsWithoutKernelSamples(runs []profile.Run) []profile.Run {
 	return runs
 }
 
-// levelKernel returns a sum whose lines mean the same in all its runs.
-func levelKernel(sum *profile.Profile) *profile.Profile {
+// equalizeKernel returns a sum whose lines mean the same in all its runs.
+func equalizeKernel(sum *profile.Profile) *profile.Profile {
 	note, uneven := UnevenKernel(sum.Runs)
 	if !uneven {
 		return sum

@@ -200,7 +200,7 @@ func (m *merger) finish() *profile.Profile {
 	merged := &profile.Profile{Pprof: m.out, Runs: m.ledger.Runs}
 	m.sources.Store(merged)
 	addRuns(merged, m.standIns)
-	return levelKernel(merged)
+	return equalizeKernel(merged)
 }
 
 func moveLast[T any](list []T, i int) {

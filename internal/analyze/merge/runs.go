@@ -41,11 +41,11 @@ func Findings(p *profile.Profile) []profile.Finding {
 	return slices.DeleteFunc(slices.Clone(p.Runs[0].Findings), func(f profile.Finding) bool { return !ours(f) })
 }
 
-// ours tells the findings that a merge adds.
+// ours reports whether a finding is one that a merge adds.
 var ours = finding.From(rule.PartialEvent, rule.DifferentEvent, rule.DifferentBlame)
 
-// standIn accounts for another tool's profile. Without it, the counts of the
-// other runs would pass for those of the whole sum.
+// standIn makes up a run for another tool's profile, which has none. Without it, the counts of the other runs
+// would pass for those of the whole sum.
 func standIn(p *profile.Profile) profile.Run {
 	run := profile.Run{Source: profile.Imported}
 	for _, e := range tally.Events(p) {
@@ -143,7 +143,8 @@ func DifferentEvents(runs []profile.Run) []profile.Finding {
 	return findings
 }
 
-// sameEvent lets a field that either run does not know pass.
+// sameEvent reports whether two runs measured the same thing. A field that either run leaves empty is not
+// compared.
 func sameEvent(a, b profile.Event) bool {
 	agree := func(x, y string) bool { return x == "" || y == "" || strings.EqualFold(x, y) }
 	// A tracepoint's id changes with the kernel, and a watched variable's address with the build.

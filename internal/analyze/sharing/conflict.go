@@ -27,7 +27,7 @@ type Conflict struct {
 	low, high *Access // by offset
 	relation  relation
 	holder    string   // the array or the type, for elements and objects
-	others    []string // more data in the line that has a rival
+	others    []string // further data in the line that threads contend for
 	cost      stats.Estimate
 }
 
@@ -97,7 +97,8 @@ func arrayAround(a fields.Access) string {
 	return ""
 }
 
-// relateGlobals goes by the step at which the ways to two places part.
+// relateGlobals relates two places in global variables by where their member paths first differ: in an array
+// index, as a[0].x and a[1].x do, or in a member's name.
 func relateGlobals(low, high *Access) (_ relation, holder string) {
 	if low.Variable != high.Variable {
 		return globals, ""

@@ -184,7 +184,8 @@ func IsUnattributed(s *pprof.Sample) bool {
 	return len(lines) > 0 && lines[len(lines)-1].Function != nil && lines[len(lines)-1].Function.Name == schema.Unattributed
 }
 
-// Total is the event's whole count, of which shares are taken. It is as pprof shows it, but for idle threads.
+// Total is the event's whole count, of which shares are taken. It equals pprof's total, less the waits of idle
+// threads.
 func (e *Event) Total() float64 {
 	return e.Attributed.Value + e.Unattributed - float64(e.Causes.IdleThreads)
 }

@@ -7,9 +7,11 @@ import (
 )
 
 const (
-	// restoredOdds is the factor by which a part's share of the restored events may be off, against that of the rest.
+	// restoredOdds allows for restored events going to the wrong code: the odds that one belongs to a part, not to
+	// the rest, may be off by this factor either way.
 	restoredOdds = 4
-	// negligibleHidden is the share of an event up to which unknown hidden events still leave an upper end.
+	// negligibleHidden is the share of an event that throttling may have hidden, with no twin to count it, before
+	// an interval's upper end becomes infinite.
 	negligibleHidden = 0.01
 )
 
@@ -33,8 +35,8 @@ func (e *Event) allowForThrottling(part stats.Estimate, low, high float64) (floa
 	}
 	share := min(part.Restored/all, 1)
 	withOdds := func(factor float64) float64 { return all * factor * share / (factor*share + 1 - share) }
-	// Each stop is also given away on the word of a few samples, and so counts as
-	// one more sample itself. Stops differ in length, so each is taken to hide twice the mean.
+	// The events of each stop are shared out by only a few samples, so each stop adds the variance of one more
+	// sample. Stops differ in length, so each is taken to hide twice the mean.
 	stop := 2 * all / float64(max(e.Recorded.Throttled, 1))
 	fewest, most := stats.Estimate{Value: part.Restored, Variance: part.Restored * stop}.Bounds(stop)
 	if sampled := part.Value - part.Restored; sampled > 0 {

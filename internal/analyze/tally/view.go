@@ -120,8 +120,8 @@ func ViewOf(p *profile.Profile, charge Charge, hide *regexp.Regexp) *View {
 	return v
 }
 
-// mayHideCallers reports whether a run followed frame pointers, and shows no sign of a release
-// that marks where they skip a caller. The first release made sure of the leaf's caller alone.
+// mayHideCallers reports whether a run's stacks may skip callers without a marker frame there. That holds for
+// frame-pointer stacks of the first release, whose runs are told by having neither a budget nor moved samples.
 func mayHideCallers(run profile.Run) bool {
 	isMoved := func(e profile.Event) bool { return e.Blame == profile.BlameStalled }
 	return run.CallGraph == "fp" && run.Budget == nil && !slices.ContainsFunc(run.Events, isMoved)

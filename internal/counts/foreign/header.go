@@ -150,7 +150,8 @@ func (s *sheet) parseHeader(headings []string) *header {
 	return nil
 }
 
-// ruled takes the columns from a rule of dashes, one run below each heading.
+// ruled reports whether a line underlines the headings, with one run of dashes below each. If so, it notes where
+// the columns start.
 func (h *header) ruled(line string) bool {
 	runs := dashes().FindAllStringIndex(line, -1)
 	if len(runs) != len(h.roles) || strings.Trim(line, "- ") != "" {

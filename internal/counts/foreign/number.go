@@ -29,10 +29,11 @@ func isNumber(cell string) bool {
 
 func isValue(cell string) bool { return isNumber(cell) || isAbsent(cell) }
 
-// A numeral is a number as far as it can be read without the rest of the file.
+// A numeral is a number as far as it can be read without the rest of the file. Its marks are its dots and commas,
+// each of which either starts the decimals or groups digits, depending on the locale.
 type numeral struct {
 	value float64 // with a doubtful mark read as the decimal one
-	// decimal and grouping are the marks that it proves to be so, or 0.
+	// decimal and grouping are the marks whose role this number proves, as 1,234.5 does for both; else 0.
 	decimal, grouping rune
 	// doubtful is the mark in 1,234 or 1.234, which could be either.
 	doubtful rune
@@ -110,8 +111,8 @@ func (m *marks) learn(cell string) {
 	}
 }
 
-// settle accepts a doubtful mark as grouping digits: that of 1,234 unless the
-// file has decimal commas, and that of 1.234 where the file shows the custom.
+// settle returns an error unless the doubtful mark in a cell can be taken to group digits. The comma of 1,234 can
+// unless the file has decimal commas. The dot of 1.234 can only if other numbers in the file show that locale.
 func (m marks) settle(cell string) error {
 	n, _ := parseNumeral(cell)
 	if n.doubtful == ',' && (m.commaGroups || !m.commaDecimal && !m.dotGroups) ||

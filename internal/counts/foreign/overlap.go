@@ -107,8 +107,8 @@ func withoutRepeats(tallies []*tally) (kept, repeats []*tally) {
 	return kept, repeats
 }
 
-// outermostCgroups parts the tallies by whether another one includes their
-// work: that of a cgroup above, or of the whole machine.
+// outermostCgroups sets apart as nested the tallies whose work another one includes: that of a cgroup above, or of
+// the whole machine.
 func outermostCgroups(tallies []*tally) (outer, nested []*tally) {
 	counted := map[work]bool{}
 	for _, t := range measured(tallies) {

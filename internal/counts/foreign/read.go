@@ -116,7 +116,7 @@ func readColumns(content string) (*counts.Table, error) {
 	return best(rivals).table()
 }
 
-// decisive is the number of rows that settles which separator a file has.
+// decisive is how many rows the best separator must have read for the others to be dropped.
 const decisive = 500
 
 func best(rivals []*sheet) *sheet {
@@ -154,8 +154,8 @@ func lines(content string) iter.Seq[string] {
 type row struct {
 	line       int
 	name, unit string
-	// batch is the interval or function that the count covers, and part the CPU
-	// or counter within that. All add up, and the rows of a batch stand together.
+	// batch is the interval or function that the count covers, and part the CPU or counter within that. Rows of
+	// different batches or parts add up, and those of one batch are next to each other in the file.
 	batch, part  string
 	timed, total bool // it is of one interval; it sums other rows
 	values       []string
@@ -194,7 +194,7 @@ type sheet struct {
 	appended    int     // the number of runs before the current one
 	intervalEnd float64 // of the latest row with a timestamp
 
-	line, previousLine int // the latter is the last before that was not blank
+	line, previousLine int // numbers of the current line, and of the last before it that was not blank
 	leftOut            unused
 	findings           []profile.Finding
 	progress

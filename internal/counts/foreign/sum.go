@@ -140,8 +140,8 @@ func (s *sheet) explain(count, samples, sav float64) *counts.Sampling {
 	return sampling
 }
 
-// assumeScale gives an event without samples the largest factor in the table,
-// since its own cannot be seen.
+// assumeScale gives an event without samples the largest multiplex scale in the table, since its own cannot be
+// worked out from a count of 0.
 func assumeScale(t *counts.Table) {
 	scale := 1.0
 	for _, c := range t.Counts {

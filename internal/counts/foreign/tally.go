@@ -34,7 +34,8 @@ type tallyKey struct {
 	repeat            int // how many rows came before it that have the same name and cover the same work
 }
 
-// A detail ranks rows, since sums that stand beside their parts would count everything twice.
+// A detail says how small a part of the work a row covers. A file may have both sums and their parts, and to add
+// rows of different detail would count everything twice.
 type detail int
 
 const (

@@ -58,15 +58,16 @@ func (p *Program) run(inputs, values []float64) []float64 {
 
 // Missing returns the inputs that are NaN and keep Eval from a result.
 // Stand-ins and the inputs of a branch not taken are left out.
-func (p *Program) Missing(inputs []float64) []string { return p.blame(p.run(inputs, nil)) }
+func (p *Program) Missing(inputs []float64) []string { return p.nanInputs(p.run(inputs, nil)) }
 
 // Needs returns the inputs to measure: all but the stand-ins.
 func (p *Program) Needs() []string {
-	return p.blame(slices.Repeat([]float64{math.NaN()}, len(p.steps)))
+	return p.nanInputs(slices.Repeat([]float64{math.NaN()}, len(p.steps)))
 }
 
-// blame follows NaN back from the result, through the values of the steps.
-func (p *Program) blame(values []float64) []string {
+// nanInputs returns the inputs that make the result NaN. It walks back from the result through the steps whose
+// values are NaN.
+func (p *Program) nanInputs(values []float64) []string {
 	wanted := make([]bool, len(p.steps))
 	wanted[p.result] = true
 	for i := p.result; i >= 0; i-- {

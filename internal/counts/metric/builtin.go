@@ -11,8 +11,8 @@ import (
 type builtin struct {
 	name, group, unit, about string
 	formulas                 []string
-	// portable offers the last formula where no other fits, since tables and
-	// simulations hold its events under these names whatever the CPU.
+	// portable makes the last formula the fallback on any machine. Other tools' tables and simulations have its
+	// events under those names, whatever the CPU.
 	portable bool
 }
 

@@ -31,7 +31,8 @@ func (s System) perfEvents() Check {
 
 func (s System) filtered() bool { return s.status("Seccomp") == "2" }
 
-// A filter answers EPERM or ENOSYS; the kernel's own refusal is EACCES.
+// refusedBySeccomp goes by the errno: a seccomp filter answers EPERM or ENOSYS, and the kernel's own refusal is
+// EACCES.
 func (s System) refusedBySeccomp() bool {
 	return s.filtered() && (errors.Is(s.OpenError, syscall.EPERM) || errors.Is(s.OpenError, syscall.ENOSYS))
 }

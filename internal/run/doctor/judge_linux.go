@@ -35,7 +35,7 @@ func (s subject) judge(m measurement, sampled bool) *Outcome {
 	low, high := s.bounds()
 	verb, advice := "counts", "do not trust it here"
 	if sampled {
-		low -= s.period // what stays below the period
+		low -= s.period // the events after the last overflow have no sample
 		verb, advice = "has samples that stand for", "do not trust its profiles here"
 	}
 	o := &Outcome{Verdict: Wrong, Value: &m.value}

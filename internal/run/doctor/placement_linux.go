@@ -16,9 +16,9 @@ import (
 
 const (
 	placementPeriod = 500_009 // nanoseconds
-	// leastLandings are enough to tell most samples from few.
+	// leastLandings is the fewest samples on which to judge where they land.
 	leastLandings = 30
-	// mostLandings is the share of a loop's samples from which its hottest line is the right one.
+	// mostLandings is the share of a loop's samples that must land at one place for that to be the verdict.
 	mostLandings = 0.7
 )
 

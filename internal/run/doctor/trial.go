@@ -58,7 +58,8 @@ func (t Trial) title() string {
 	return text.Safe(t.Name + " on " + t.CoreType)
 }
 
-// reason puts the count's first, since samples are taken from the same counter.
+// reason says why a trial did not pass. A fault in counting comes first, since the samples come from the same
+// counter.
 func (t Trial) reason() string {
 	return cmp.Or(cmp.Or(t.Counting, t.Sampling).Reason, t.Sampling.Reason)
 }

@@ -13,8 +13,8 @@ import (
 const (
 	// maxBatch bounds memory, however long the input.
 	maxBatch = 1 << 18
-	// After a pause the writer may be waiting for its answers. The more it
-	// has written, the less likely that is, and the more a split would cost.
+	// A batch ends when the input pauses, since a program that writes it may be waiting for its answers. The more
+	// it has written, the less likely that is, so the longer a pause it takes.
 	shortestPause, pausePerAddress = time.Millisecond, 10 * time.Microsecond
 	longestPause                   = 200 * time.Millisecond
 	chunkSize                      = 64 << 10
@@ -27,8 +27,8 @@ type chunk struct {
 	err   error
 }
 
-// batches yields addresses in groups that are as large as the writer allows,
-// since a lookup costs by the unit, not by the address.
+// batches yields addresses in groups that are as large as the input allows, since each lookup decodes whole
+// compilation units, however few addresses it has in them.
 func batches(in io.Reader) iter.Seq2[[]uint64, error] {
 	return func(yield func([]uint64, error) bool) {
 		chunks, done := make(chan chunk, 64), make(chan struct{})

@@ -47,8 +47,8 @@ func appendName(b []byte, name string) []byte {
 	return append(b[:start], text.Safe(name)...)
 }
 
-// isPrintableASCII tests eight bytes at a time, since C++ and Rust names run to kilobytes. A byte's top
-// bit is set if it is not ASCII, or in its difference from a space if it is less, or in its sum with 1 if it is DEL.
+// isPrintableASCII tests eight bytes at a time, since C++ and Rust names run to kilobytes. For a byte c, the top
+// bit is set in c if it is not ASCII, in c − ' ' if it is a control character, and in c + 1 if it is DEL.
 func isPrintableASCII(s []byte) bool {
 	const ones = 0x0101010101010101
 	var outside uint64

@@ -88,7 +88,8 @@ func (p timePart) String() string {
 	return fmt.Sprintf("%s %s (%s)", p.name, briefTime(p.ns), text.Percent(ratio(float64(p.ns), float64(p.lifetime))))
 }
 
-// partsOf leaves out an empty part where most is unknown, since nothing is known of it.
+// partsOf splits a lifetime into the parts to show. Where most of it is unknown, a part of 0 is no measurement,
+// and is left out.
 func partsOf(t profile.Times) []timePart {
 	parts := []timePart{{"user and kernel", t.OnCPU, t.Lifetime}}
 	if t.User != nil && t.Kernel != nil {

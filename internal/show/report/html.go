@@ -118,8 +118,8 @@ func (r *Report) Page(paths []string) (page.Page, error) {
 	}, err
 }
 
-// breakable lets a long title wrap after its dots and underscores. Where no event
-// is measured, that they are simulated is said above, not in each column.
+// breakable lets a long title wrap after its dots and underscores. Where all events are simulated it drops that
+// suffix, since the page says so once, above.
 func (v *pageView) breakable(title string) template.HTML {
 	if !v.Sampled {
 		title = strings.TrimSuffix(title, schema.SimulatedSuffix)

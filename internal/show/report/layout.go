@@ -16,7 +16,8 @@ import (
 
 const (
 	usualStructs = 3
-	// A struct with more members than usualMembers has each run of leastFolded without a cost on one row.
+	// In a struct with more than usualMembers, leastFolded or more neighbours without a cost are folded into one
+	// row.
 	usualMembers, leastFolded = 32, 4
 )
 

@@ -25,7 +25,8 @@ type boundMetric struct {
 	format func(float64) string
 	events []tally.Event
 	inputs []int
-	// runOnly is set if single places have no value, and impossible if nothing has.
+	// runOnly is set if the metric has a value for the whole run but not for a line or function, and impossible if
+	// it has none at all.
 	runOnly, impossible bool
 	// category is the event of a top-down category, whose total the tree shows.
 	category *int

@@ -31,7 +31,7 @@ type aside struct {
 	preempted float64
 }
 
-// asideOf judges by the first of the events that the row has.
+// asideOf returns a row's aside for the first of the events that the row has.
 func asideOf(row tally.Row, events []tally.Event) aside {
 	i := slices.IndexFunc(row.Values()[:len(events)], func(part stats.Estimate) bool { return part.Value > 0 })
 	if i < 0 {

@@ -216,8 +216,8 @@ func (r *Report) writeRows(w io.Writer) {
 	}
 }
 
-// countAlone reports whether an event's column does without a share: a
-// simulation has many events, and no intervals to show.
+// countAlone reports whether an event's column has only the count, without a share. That saves room in a
+// simulation, which has many events.
 func (r *Report) countAlone(event int) bool {
 	return event > 0 && r.events[event].Kind == tally.Simulated
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// A node has its places listed from this share on, and advice from that one.
+	// A node needs listedShare of the slots to have its hot places listed, and advisedShare to get advice.
 	listedShare, advisedShare = 0.01, 0.10
 	usualNodePlaces           = 3
 	treeBarWidth              = 24

@@ -20,7 +20,8 @@ const (
 	// Code that never stalls has a few samples on every instruction.
 	leastWaitedSamples = 5
 	maxWaitedPerLine   = 3
-	// notableUnmoved is the share of samples left in place that a listing owns up to.
+	// notableUnmoved is the share of samples still at their interrupt's address from which a listing warns of
+	// skid.
 	notableUnmoved = 0.1
 )
 
