@@ -8,7 +8,6 @@ const (
 	KindSampled   EventKind = "sampled"   // each sample stands for a period of events
 	KindComplete  EventKind = "complete"  // every event is a sample, as with sa=1 when nothing is lost
 	KindSimulated EventKind = "simulated" // the simulator counted every event
-	KindDerived   EventKind = "derived"   // computed from other events
 )
 
 // Mechanism says what took an event's samples. It is empty when that is unknown.

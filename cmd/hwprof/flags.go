@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -42,5 +43,14 @@ func timeSetter(value *time.Duration) func(string) error {
 			return errors.New("give a time with its unit, such as 500ms, 2s or 1m30s")
 		}
 		return nil
+	}
+}
+
+// eventList gathers the names of each -e, which it splits as record does: a comma in cpu/event=0xd1,umask=8/ stays.
+func eventList(names *[]string) func(string) error {
+	return func(list string) error {
+		items, err := eventname.SplitList(list)
+		*names = append(*names, items...)
+		return err
 	}
 }

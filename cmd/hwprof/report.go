@@ -7,7 +7,6 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
-	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/internal/show/report"
 )
 
@@ -73,15 +72,6 @@ from Go's runtime/pprof work too.`,
 	cmd.MarkFlagsMutuallyExclusive("cum", "sharing")
 	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(report.GrainNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
-}
-
-// eventList gathers the names of each -e, which it splits as record does: a comma in cpu/event=0xd1,umask=8/ stays.
-func eventList(names *[]string) func(string) error {
-	return func(list string) error {
-		items, err := eventname.SplitList(list)
-		*names = append(*names, items...)
-		return err
-	}
 }
 
 func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {

@@ -4,13 +4,10 @@
 package audit
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/rule"
-	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
@@ -92,63 +89,12 @@ func sampled(c counts.Count) bool {
 	return c.Measured && c.Sampling != nil && c.Sampling.Mechanism != profile.BySwitch
 }
 
-// next returns the hwprof command that repeats the table's work with other flags.
-func (a *audit) next(words ...string) string {
-	command := text.Command(slices.Concat([]string{"hwprof"}, words, a.table.TargetFlags)...)
-	program := text.Command(a.table.Command...)
-	const longest = 100
-	switch {
-	case program == "" && a.table.TargetFlags != nil:
-		return command
-	case program == "" || len(program) > longest:
-		program = "COMMAND"
-	}
-	return command + " " + program
-}
-
-// recount returns the command that counts these events again, exactly.
-func (a *audit) recount(about []counts.Count) string {
-	return a.next("stat", "--passes", "-e", specs(about))
-}
-
-func specs(about []counts.Count) string {
-	var list []string
-	seen := map[string]bool{}
-	for _, c := range about {
-		if !seen[spec(c)] {
-			seen[spec(c)], list = true, append(list, spec(c))
-		}
-	}
-	return strings.Join(list, ",")
-}
-
-// spec returns a name that hwprof takes for the event.
-func spec(c counts.Count) string {
-	if c.Spec != "" {
-		return c.Spec
-	}
-	return c.Name
-}
-
 func names(about []counts.Count) []string {
 	list := make([]string, len(about))
 	for i, c := range about {
 		list[i] = c.Name
 	}
 	return list
-}
-
-// list joins words as prose, and cuts a long list short.
-func list(words []string) string {
-	const longest = 6
-	switch n := len(words); {
-	case n == 1:
-		return words[0]
-	case n > longest:
-		return fmt.Sprintf("%s and %d more", strings.Join(words[:longest-1], ", "), n-longest+1)
-	default:
-		return strings.Join(words[:n-1], ", ") + " and " + words[n-1]
-	}
 }
 
 // verb picks the form that agrees with the number of events.

@@ -164,7 +164,7 @@ func (s scope) overlaps() {
 		if len(causes) < 2 {
 			continue
 		}
-		message := fmt.Sprintf("%s overlap, since one cycle can stall for several causes: do not add them.", list(names(causes)))
+		message := fmt.Sprintf("%s overlap, since one cycle can stall for several causes: do not add them.", text.List(names(causes)))
 		if total, ok := s.find(group.total); ok {
 			sum := s.sum(causes).value
 			if sum > total.Value {

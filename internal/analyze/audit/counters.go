@@ -22,19 +22,19 @@ func (a *audit) neverRan() {
 	if len(about) > 0 {
 		a.add(rule.NeverRan, profile.Note, about,
 			"%s %s not measured, and neither is any other event of %s: the program did not run on those cores.",
-			list(names(about)), verb(about, "is", "are"), about[0].Scope.CoreType)
+			text.List(names(about)), verb(about, "is", "are"), about[0].Scope.CoreType)
 	}
 	about = a.where(func(c counts.Count) bool { return missed(c) && !a.onUnusedCores(c) })
 	if len(about) > 0 {
 		a.add(rule.NeverRan, profile.Warning, about,
 			"%s never got a counter: not measured, which is not 0. The run was too short for every event to have a turn, or the NMI watchdog or another tool holds the counter. Try: %s",
-			list(names(about)), a.recount(about))
+			text.List(names(about)), a.recount(about))
 	}
 	about = a.where(func(c counts.Count) bool { return c.Unsupported })
 	if len(about) > 0 {
 		a.add(rule.NeverRan, profile.Warning, about,
 			"%s %s not supported on that machine: not measured, which is not 0. To see what it offers, run there: hwprof doctor",
-			list(names(about)), verb(about, "is", "are"))
+			text.List(names(about)), verb(about, "is", "are"))
 	}
 }
 
@@ -50,7 +50,7 @@ func (a *audit) otherCores() {
 	for _, c := range a.where(func(c counts.Count) bool { return c.Elsewhere > 0 }) {
 		a.add(rule.CoreType, profile.Warning, []counts.Count{c},
 			"%s of the CPU time passed on the %s cores, which lack %s, so its count leaves that time out. To count all of a program, keep it off those cores with taskset.",
-			text.PercentInProse(c.Elsewhere), list(c.Lacking), c.Name)
+			text.PercentInProse(c.Elsewhere), text.List(c.Lacking), c.Name)
 	}
 }
 
@@ -77,13 +77,13 @@ func (a *audit) alwaysZero() {
 	encoding := "Name the CPU with --cpu to see the right encoding."
 	switch {
 	case encodings != nil:
-		encoding = "The encoding is " + list(encodings) + ": compare that with the manual, and with what was programmed."
+		encoding = "The encoding is " + text.List(encodings) + ": compare that with the manual, and with what was programmed."
 	case a.machine.Name != "":
 		encoding = "The right encoding is not known."
 	}
 	a.add(rule.AlwaysZero, profile.Warning, about,
 		"%s counted 0. Either that never happened, or this CPU does not count it: a wrong code opens and counts nothing. %s To test the counters: hwprof doctor --validate",
-		list(names(about)), encoding)
+		text.List(names(about)), encoding)
 }
 
 func (a *audit) multiplexed() {
@@ -104,7 +104,7 @@ func (a *audit) multiplexed() {
 	if a.table.Origin == counts.PerfStat && slices.ContainsFunc(about, func(c counts.Count) bool { return c.Scope.CoreType != "" }) {
 		a.add(rule.Multiplexed, profile.Warning, about,
 			"%s ran for %s of the time. perf scales each core type's count up to the whole run, time on the other type included, so do not add the two. For true sums: %s",
-			list(names(about)), span, a.recount(about))
+			text.List(names(about)), span, a.recount(about))
 		return
 	}
 	severity := profile.Note
@@ -113,7 +113,7 @@ func (a *audit) multiplexed() {
 	}
 	a.add(rule.Multiplexed, severity, about,
 		"%s had a counter for %s of the time and %s scaled up, which is wrong if the program has phases. To rerun the program for each set of events that fits: %s",
-		list(names(about)), span, verb(about, "is", "are"), a.inPasses(about))
+		text.List(names(about)), span, verb(about, "is", "are"), a.inPasses(about))
 }
 
 func (a *audit) inPasses(about []counts.Count) string {

@@ -44,7 +44,7 @@ func (a *audit) fewSamples() {
 			advice = "Sample more often: " + a.resampleAll(helped, savs)
 		}
 		a.add(rule.FewSamples, profile.Warning, about,
-			"%s have fewer than %d samples each, too few to trust, and no sample does not mean no event. %s", list(words), stats.FewSamples, advice)
+			"%s have fewer than %d samples each, too few to trust, and no sample does not mean no event. %s", text.List(words), stats.FewSamples, advice)
 		return
 	}
 	for _, c := range about {

@@ -100,7 +100,7 @@ func (a *audit) hiddenScale() {
 		about := groups[factor]
 		a.add(rule.Scale, profile.Warning, about,
 			"%s %s %s × samples × SAV. The tool multiplexed: events took turns on a counter or register, %s of the time each, and it scaled the result up. For exact counts: %s",
-			list(names(about)), verb(about, "is", "are each"), factor, text.PercentInProse(1/about[0].Sampling.Scale), a.recount(about))
+			text.List(names(about)), verb(about, "is", "are each"), factor, text.PercentInProse(1/about[0].Sampling.Scale), a.recount(about))
 	}
 }
 
@@ -117,7 +117,7 @@ func (a *audit) resonance() {
 		better[i] = fmt.Sprintf("%s:sa=%d", spec(c), stats.NextPrime(min(c.Sampling.SAV, 1<<62)))
 	}
 	a.add(rule.Resonance, profile.Note, about,
-		"A loop can keep step with a round SAV, and put all samples on one of its lines. The next prime is safer: %s", list(better))
+		"A loop can keep step with a round SAV, and put all samples on one of its lines. The next prime is safer: %s", text.List(better))
 }
 
 func hasSmallFactor(sav uint64) bool {
@@ -141,11 +141,11 @@ func (a *audit) skid() {
 		a.add(rule.Skid, profile.Note, moved,
 			"%s %s not precise, so samples were moved back to the instruction that waited. "+
 				"A counter's interrupt comes some cycles late, so an event that holds nothing up may show a few instructions after its cause.",
-			list(names(moved)), verb(moved, "is", "are"))
+			text.List(names(moved)), verb(moved, "is", "are"))
 	}
 	if len(inPlace) > 0 {
 		a.add(rule.Skid, profile.Note, inPlace,
 			"%s %s not precise: samples land some instructions after their cause, so trust functions more than lines (hwprof report --by function).",
-			list(names(inPlace)), verb(inPlace, "is", "are"))
+			text.List(names(inPlace)), verb(inPlace, "is", "are"))
 	}
 }

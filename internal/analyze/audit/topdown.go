@@ -141,7 +141,7 @@ func (a *audit) topdownRoot() {
 	a.findings = append(a.findings, profile.Finding{
 		Rule: rule.TopdownGap.ID(), Severity: profile.Note, Events: root.Missing,
 		Message: fmt.Sprintf("The %s is not measured, since the number of %s takes %s: %s",
-			model.Title, model.Unit, list(root.Missing), a.topdownCommand(1)),
+			model.Title, model.Unit, text.List(root.Missing), a.topdownCommand(1)),
 	})
 }
 
@@ -177,7 +177,7 @@ func (a *audit) topdownGap(n *topdown.Node, unit string) {
 		return
 	case len(absent) > 0:
 		message = fmt.Sprintf("%s of the %s, in %s, are not split: %s %s not measured, which is not 0. That takes %s: %s",
-			text.PercentInProse(rest), unit, n.Key(), list(absent), verb(absent, "is", "are"), strings.Join(missing, ", "),
+			text.PercentInProse(rest), unit, n.Key(), text.List(absent), verb(absent, "is", "are"), strings.Join(missing, ", "),
 			a.topdownCommand(n.Level+1))
 		if n.Level == 0 {
 			message = strings.Replace(message, ", in "+n.Key()+",", "", 1)

@@ -316,11 +316,7 @@ func listOf(members []Member) string {
 	for _, m := range members {
 		names = append(names, m.Path)
 	}
-	last := len(names) - 1
-	if last == 0 {
-		return names[0]
-	}
-	return strings.Join(names[:last], ", ") + " and " + names[last]
+	return text.And(names)
 }
 
 func inWords(n int64) string {

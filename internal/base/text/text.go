@@ -89,12 +89,3 @@ func escapedWord(word string) string {
 	}
 	return "$'" + b.String() + "'"
 }
-
-// FirstFew lists the first values, and says how many more there are.
-func FirstFew(values []string) string {
-	const few = 3
-	if len(values) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(values[:few], ", "), len(values)-few)
-	}
-	return strings.Join(values, ", ")
-}

@@ -84,11 +84,7 @@ func (u unused) String() string {
 
 // listed joins the first few of total items.
 func listed(items []string, total int) string {
-	items = items[:min(len(items), mostNamed)]
-	if total > len(items) {
-		return strings.Join(items, ", ") + " and " + text.Count(total-len(items)) + " more"
-	}
-	return strings.Join(items, ", ")
+	return text.AndMore(items[:min(len(items), mostNamed)], total)
 }
 
 // report adds a finding on rows that were left out.

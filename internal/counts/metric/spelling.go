@@ -121,10 +121,7 @@ func warn(strays []strayEvent, t *counts.Table) profile.Finding {
 		}
 		seen[s.name] = true
 	}
-	list := strings.Join(items, ", ")
-	if len(seen) > len(items) {
-		list += " and " + text.Count(len(seen)-len(items)) + " more"
-	}
+	list := text.AndMore(items, len(seen))
 	return profile.Finding{
 		Rule: rule.MetricEvent.ID(), Severity: profile.Warning, Events: []string{},
 		Message: "Some metrics are not measured, since they name events that neither the counts nor the CPU have: " + list +

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 const maxDownload = 8 << 30
@@ -84,7 +86,7 @@ func readHeaders(path string) (http.Header, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read DEBUGINFOD_HEADERS_FILE: %w", err)
 	}
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
+	for line := range strings.Lines(string(text.Decode(content))) {
 		if name, value, ok := strings.Cut(line, ":"); ok {
 			headers.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/show/table"
 )
@@ -109,7 +110,7 @@ func (r *Report) writeFieldRows(w io.Writer) {
 		section(w, "There are no samples to show.")
 		return
 	}
-	rows := r.leadingFields(all, events)
+	rows := leadingRows(r, all, usualRows, events, func(row fieldcost.Row) []stats.Estimate { return row.All })
 	var costs []fieldcost.Cost
 	for _, row := range rows {
 		costs = append(costs, row.Cost)
@@ -131,21 +132,6 @@ func (r *Report) writeFieldRows(w io.Writer) {
 	r.writeUnnamed(w, unnamed, by, events)
 	few := slices.ContainsFunc(slices.Concat(rows, unnamed), func(row fieldcost.Row) bool { return r.restsOnFew(row.Cost, events) })
 	r.writeLegend(w, events, few)
-}
-
-// leadingFields is hottest for the rows of data.
-func (r *Report) leadingFields(rows []fieldcost.Row, events int) []fieldcost.Row {
-	n := r.limit(len(rows), usualRows)
-	kept := slices.Clone(rows[:n])
-	for _, row := range rows[n:] {
-		for i := 1; i < events && r.opts.Limit == 0; i++ {
-			if ratio(row.All[i].Value, r.total(i)) >= standsOut {
-				kept = append(kept, row)
-				break
-			}
-		}
-	}
-	return kept
 }
 
 func (r *Report) restsOnFew(cost fieldcost.Cost, events int) bool {

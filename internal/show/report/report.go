@@ -199,21 +199,27 @@ func (r *Report) limit(n, usual int) int {
 // standsOut is the share of another event that keeps a row beyond the usual number.
 const standsOut = 0.05
 
-// hottest returns the first rows and, unless the user set their number, those
-// that matter to another of the first events.
-func (r *Report) hottest(rows []tally.Row, usual, events int) []tally.Row {
+// leadingRows returns the first rows and, unless the user set their number, those
+// that matter to another of the first events. sums returns a row's sum of each event.
+func leadingRows[R any](r *Report, rows []R, usual, events int, sums func(R) []stats.Estimate) []R {
 	n := r.limit(len(rows), usual)
 	kept := slices.Clone(rows[:n])
 	if r.opts.Limit != 0 {
 		return kept
 	}
 	for _, row := range rows[n:] {
+		values := sums(row)
 		for i := 1; i < events; i++ {
-			if ratio(row.Own[i].Value, r.total(i)) >= standsOut {
+			if ratio(values[i].Value, r.total(i)) >= standsOut {
 				kept = append(kept, row)
 				break
 			}
 		}
 	}
 	return kept
+}
+
+// hottest is leadingRows for the rows of code.
+func (r *Report) hottest(rows []tally.Row, usual, events int) []tally.Row {
+	return leadingRows(r, rows, usual, events, func(row tally.Row) []stats.Estimate { return row.Own })
 }

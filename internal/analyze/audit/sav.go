@@ -3,8 +3,6 @@ package audit
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts"
@@ -77,65 +75,7 @@ func (a *audit) takes(c counts.Count, sav uint64) bool {
 	return err == nil
 }
 
-// resample returns the command that records again, with another SAV for one event.
-func (a *audit) resample(c counts.Count, sav uint64) string {
-	return a.resampleAll([]counts.Count{c}, map[string]uint64{c.Name: sav})
-}
-
-// resampleAll keeps a recording's other events too, while they are few enough to read.
-func (a *audit) resampleAll(about []counts.Count, savs map[string]uint64) string {
-	const readable = 6
-	if a.table.Origin == counts.Recorded && len(a.table.Counts) <= readable {
-		about = a.table.Counts
-	}
-	return a.next("record", "-e", a.sampledSpecs(about, savs))
-}
-
-// sampledSpecs asks for events at the given SAVs, or else at those that they had.
-func (a *audit) sampledSpecs(about []counts.Count, savs map[string]uint64) string {
-	// One IBS or SPE stream feeds all its events, so they share a period.
-	ops := uint64(math.MaxUint64)
-	for _, c := range about {
-		if sav, changed := savs[c.Name]; changed && samplesOps(c) {
-			ops = min(ops, sav)
-		}
-	}
-	var list []string
-	counted := map[string]bool{}
-	for _, c := range about {
-		if counted[spec(c)] {
-			continue
-		}
-		text := spec(c)
-		sav := cmp.Or(savs[c.Name], c.Sampling.SAV)
-		switch {
-		case samplesOps(c):
-			if ops != math.MaxUint64 {
-				sav = ops
-			}
-			step := uint64(16)
-			if c.Sampling.Mechanism == profile.BySPE {
-				step = 256
-			}
-			text += ":p"
-			if sav > 0 {
-				text += fmt.Sprintf(":ops=%d", sav/step*step)
-			}
-		case sav > 0:
-			text, counted[spec(c)] = text+fmt.Sprintf(":sa=%d", sav), true
-		}
-		list = append(list, text)
-	}
-	return strings.Join(list, ",")
-}
-
 // samplesOps reports whether an event is picked out of a sample of all operations, whose period is ops=.
 func samplesOps(c counts.Count) bool {
 	return c.Sampling != nil && (c.Sampling.Mechanism == profile.ByIBS || c.Sampling.Mechanism == profile.BySPE)
-}
-
-// slower returns the command that takes a quarter of the samples, or fewer.
-func (a *audit) slower(c counts.Count) string {
-	s := c.Sampling
-	return a.resample(c, a.feasible(c, 4*max(s.Weight()/max(s.Scale, 1), 1)))
 }
