@@ -77,7 +77,7 @@ func (r *recording) stackFindings() []Finding {
 
 func findingsOf(made []rule.Finding) (findings []Finding) {
 	for _, f := range made {
-		findings = append(findings, Finding{Rule: f.Rule.ID(), Severity: Severity(f.Severity), Message: f.Message})
+		findings = append(findings, Finding{Rule: f.Rule.ID(), Severity: Severity(f.Severity), Message: f.Message, Subject: f.Subject})
 	}
 	return findings
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func storedFinding(f rule.Finding) profile.Finding {
-	return profile.Finding{Rule: f.Rule.ID(), Severity: profile.Severity(f.Severity), Message: f.Message}
+	return profile.Finding{Rule: f.Rule.ID(), Severity: profile.Severity(f.Severity), Message: f.Message, Subject: f.Subject}
 }
 
 func findingsOf(notes []event.Note, severity profile.Severity) (findings []profile.Finding) {

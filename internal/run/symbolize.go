@@ -40,8 +40,8 @@ func Symbolize(ctx context.Context, in string, output Output, symbolDirs []strin
 	if err := Save(ctx, p, target); err != nil {
 		return err
 	}
-	for _, message := range warnings {
-		fmt.Fprintln(log, "warning:", text.Safe(message))
+	for _, warning := range warnings {
+		fmt.Fprintln(log, "warning:", text.Safe(warning.Message))
 	}
 	fmt.Fprintf(log, "Wrote %s: %s of %s have source lines (%s before).\n", text.Safe(target.Path),
 		text.Count(withLines(p.Pprof)), text.Plural(len(p.Pprof.Location), "location"), text.Count(before))
@@ -58,7 +58,7 @@ func withLines(p *pprof.Profile) (n int) {
 }
 
 // fillNames names what it can, and returns the warnings that still hold.
-func fillNames(stored *profile.Profile, symbolDirs []string, log io.Writer) []string {
+func fillNames(stored *profile.Profile, symbolDirs []string, log io.Writer) []rule.Finding {
 	symbolizer := symfile.New(symfile.Options{SymbolDirs: symbolDirs})
 	defer symbolizer.Close()
 	symbolizer.Attend(log)
@@ -96,12 +96,12 @@ func isOnDisk(m *pprof.Mapping) bool {
 	return m.Start < 1<<63 && !strings.HasPrefix(m.File, "[") && !strings.HasPrefix(m.File, "//")
 }
 
-func replaceFindings(runs []profile.Run, warnings []string) {
+func replaceFindings(runs []profile.Run, warnings []rule.Finding) {
 	for i := range runs {
 		run := &runs[i]
 		run.Findings = slices.DeleteFunc(run.Findings, func(f profile.Finding) bool { return f.Rule == rule.Symbols.ID() })
-		for _, message := range warnings {
-			run.Findings = append(run.Findings, profile.Finding{Rule: rule.Symbols.ID(), Severity: profile.Warning, Message: message})
+		for _, warning := range warnings {
+			run.Findings = append(run.Findings, storedFinding(warning))
 		}
 	}
 }

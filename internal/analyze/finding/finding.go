@@ -35,7 +35,7 @@ type identity struct {
 
 func identityOf(f profile.Finding) identity {
 	id := identity{rule: f.Rule, events: strings.Join(f.Events, "\x00"), subject: f.Subject, severity: f.Severity}
-	// These are about a file. A profile need not store which, and then only the message tells.
+	// These are about a file. Where they have no subject, as in a profile of the first release, only the message tells which.
 	if f.Subject == "" && From(rule.Symbols, rule.UnwindTable, rule.Setuid)(f) {
 		id.subject = strings.TrimLeft(f.Message, "0123456789") // the file's share of the samples comes first
 	}

@@ -7,6 +7,7 @@ type Finding struct {
 	Rule     Rule
 	Severity Severity
 	Message  string
+	Subject  string // the file that it is about, if any
 }
 
 // Severity has the values of profile.Severity.

@@ -2,12 +2,12 @@ package naming
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/object/library"
 	"github.com/hwprof/hwprof/internal/object/symfile"
 )
@@ -22,12 +22,16 @@ const (
 // Leaves counts the samples taken in each file.
 type Leaves map[*symfile.File]leafCount
 
-type leafCount struct{ all, withoutLine uint64 }
+type leafCount struct {
+	path             string // as the profile has it
+	all, withoutLine uint64
+}
 
 // Add counts samples at a location that Fill has seen. The language's library needs no lines,
 // since its samples go to those of its callers.
 func (l Leaves) Add(file *symfile.File, leaf *pprof.Location, samples uint64, libraries *library.Index) {
 	count := l[file]
+	count.path = cmp.Or(count.path, leaf.Mapping.File)
 	count.all += samples
 	var function *pprof.Function
 	if len(leaf.Line) > 0 {
@@ -50,10 +54,10 @@ func lacksDebugInfo(location *pprof.Location) bool {
 }
 
 // Warnings say why hot files have no names or lines, the hottest first.
-func (l Leaves) Warnings(total uint64) (messages []string) {
+func (l Leaves) Warnings(total uint64) (findings []rule.Finding) {
 	type warning struct {
-		share   float64
-		problem string
+		share         float64
+		path, problem string
 	}
 	var warnings []warning
 	for file, count := range l {
@@ -62,14 +66,16 @@ func (l Leaves) Warnings(total uint64) (messages []string) {
 			share = lacking
 		}
 		if err := file.WeightedProblem(lacking); err != nil && share >= HotShare {
-			warnings = append(warnings, warning{share, err.Error()})
+			warnings = append(warnings, warning{share, count.path, err.Error()})
 		}
 	}
 	slices.SortFunc(warnings, func(a, b warning) int {
 		return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.problem, b.problem))
 	})
 	for _, w := range warnings[:min(len(warnings), mostWarnings)] {
-		messages = append(messages, fmt.Sprintf("%.0f%% of the samples: %s", 100*w.share, w.problem))
+		finding := rule.Symbols.Finding(rule.Warning, "%.0f%% of the samples: %s", 100*w.share, w.problem)
+		finding.Subject = w.path
+		findings = append(findings, finding)
 	}
-	return messages
+	return findings
 }

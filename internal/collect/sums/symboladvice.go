@@ -23,9 +23,7 @@ func (a *Assembly) SymbolFindings() (findings []rule.Finding) {
 			leaves.Add(a.mappings[location.Mapping].File, location, samples, libraries)
 		}
 	}
-	for _, message := range leaves.Warnings(total) {
-		findings = append(findings, rule.Symbols.Finding(rule.Warning, "%s", message))
-	}
+	findings = leaves.Warnings(total)
 	share := float64(unmapped) / float64(max(total, 1))
 	if share >= naming.HotShare {
 		findings = append(findings, rule.Unmapped.Finding(rule.Warning,

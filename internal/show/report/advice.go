@@ -43,7 +43,7 @@ func withoutSource(function tally.Row) string {
 func callerWithoutSource(row tally.Row, runs []profile.Run) string {
 	isSaid := func(run profile.Run) bool {
 		return slices.ContainsFunc(run.Findings, func(f profile.Finding) bool {
-			return f.Rule == rule.Symbols.ID() && strings.Contains(f.Message, row.Object)
+			return f.Rule == rule.Symbols.ID() && f.Subject == row.Object
 		})
 	}
 	if row.File != "" || len(row.Callees) == 0 || row.Object == "" || library.IsObject(row.Location.Mapping) || slices.ContainsFunc(runs, isSaid) {

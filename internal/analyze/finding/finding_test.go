@@ -1,0 +1,38 @@
+package finding
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/profile"
+)
+
+func TestFindingsOfRunsAreToldApartByTheirFile(t *testing.T) {
+	for name, c := range map[string]struct {
+		subjects, messages [2]string
+		want               []string
+	}{
+		"one file in other words": {[2]string{"/a", "/a"}, [2]string{"9%: stripped", "8%: missing"},
+			[]string{"In 2 of 2 runs, of which this is the first: 9%: stripped"}},
+		"two files": {[2]string{"/a", "/b"}, [2]string{"9%: stripped", "8%: stripped"},
+			[]string{"9%: stripped", "8%: stripped"}},
+		"one file without a subject": {[2]string{}, [2]string{"9%: /a", "8%: /a"},
+			[]string{"In 2 of 2 runs, of which this is the first: 9%: /a"}},
+		"two files without subjects": {[2]string{}, [2]string{"9%: /a", "8%: /b"},
+			[]string{"9%: /a", "8%: /b"}},
+	} {
+		var runs []profile.Run
+		for i, message := range c.messages {
+			f := profile.Finding{Rule: rule.Symbols.ID(), Severity: profile.Warning, Subject: c.subjects[i], Message: message}
+			runs = append(runs, profile.Run{Findings: []profile.Finding{f}})
+		}
+		var got []string
+		for _, f := range OfRuns(runs) {
+			got = append(got, f.Message)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
