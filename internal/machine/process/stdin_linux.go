@@ -148,7 +148,7 @@ func offer(ctx context.Context, from, to int) (sent int64, wanted bool) {
 	if err != nil { // a socket
 		return 0, true
 	}
-	return int64(n), n > 0 && await(ctx, to, unix.POLLOUT, to)
+	return n, n > 0 && await(ctx, to, unix.POLLOUT, to)
 }
 
 // await waits for an event on fd. It returns false once nothing reads from the pipe, or ctx is done.
