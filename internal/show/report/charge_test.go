@@ -10,6 +10,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -97,6 +98,23 @@ func TestRowsOfWaitsSayWhatWasPreemption(t *testing.T) {
 	lacks(t, out, "write, ")
 	if got := newReport(t, f.Profile, Options{}).Data().Rows[0].Preempted; got != 400.0/480 {
 		t.Errorf("%v of the first row is preempted", got)
+	}
+}
+
+func TestAdviceOnACallerIsLeftOutOnlyIfItsOwnFileHasAWarning(t *testing.T) {
+	for warned, wantAdvice := range map[string]bool{"/bin/app": false, "/bin/app2": true} {
+		f := callsIntoLibc()
+		for _, location := range f.Pprof.Location {
+			location.Line[0].Line, location.Line[0].Function.Filename = 0, ""
+		}
+		f.Runs[0].Findings = []profile.Finding{{Rule: rule.Symbols.ID(), Subject: warned, Message: warned + " is stripped"}}
+		var out strings.Builder
+		if err := WriteHotLines(&out, f.Profile, 5); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(out.String(), "/bin/app has no source lines") != wantAdvice {
+			t.Errorf("with a warning about %s:\n%s", warned, &out)
+		}
 	}
 }
 
