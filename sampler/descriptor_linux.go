@@ -60,7 +60,8 @@ func (s *Session) control(request uint, match func(descriptor) bool) error {
 
 // sendTwice sends an ioctl twice: a thread cloned during PERF_EVENT_IOC_ENABLE or _DISABLE can inherit the old state.
 func (s *Session) sendTwice(flip func() error) error {
-	if err := flip(); err != nil || s.cfg.cpuWide() || s.cfg.CallingThread {
+	err := flip()
+	if err != nil || s.cfg.cpuWide() || s.cfg.CallingThread {
 		return err
 	}
 	return flip()

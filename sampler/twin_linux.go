@@ -62,7 +62,8 @@ func (s *Session) openOnThisThread() {
 		if !a.Hardware || isSPE(a) {
 			continue
 		}
-		if fd, err := s.openEvent(i, here, leader); err == nil && !a.Follows {
+		fd, err := s.openEvent(i, here, leader)
+		if err == nil && !a.Follows {
 			leader = fd
 		}
 		if a.Twin {

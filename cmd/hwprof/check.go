@@ -53,7 +53,8 @@ The exit status is 1 when a finding is an error.`,
 				return err
 			}
 			view.Findings = finding.Ranked(append(view.Findings, ofMetrics...))
-			if err := writeResult(cmd.OutOrStdout(), view, asJSON); err != nil || !view.Failed() {
+			err = writeResult(cmd.OutOrStdout(), view, asJSON)
+			if err != nil || !view.Failed() {
 				return err
 			}
 			return checkFailed

@@ -51,7 +51,8 @@ The exit status is 1 when no event can be opened, or when one gives a false figu
 					return err
 				}
 			}
-			if err := writeResult(cmd.OutOrStdout(), report, asJSON); err != nil || !report.Failed() {
+			err = writeResult(cmd.OutOrStdout(), report, asJSON)
+			if err != nil || !report.Failed() {
 				return err
 			}
 			return checkFailed

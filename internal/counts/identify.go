@@ -29,7 +29,8 @@ func (t *Table) Identify(m *event.Machine) {
 		case c.Event != "":
 			c.identifyOurs(m, wholeCPU)
 		default:
-			if err := c.identifyPrinted(m, wholeCPU); err != nil && unknown < mostHints {
+			err := c.identifyPrinted(m, wholeCPU)
+			if err != nil && unknown < mostHints {
 				c.Hint = spellingHint(err)
 				unknown++
 			}

@@ -91,7 +91,8 @@ func (c *countSink) writeInterval(p *interval) error {
 		c.intervals = append(c.intervals, parts...)
 		return nil
 	}
-	if err := c.live.Write(parts...); err != nil || !p.last {
+	err := c.live.Write(parts...)
+	if err != nil || !p.last {
 		return err
 	}
 	return c.live.End()

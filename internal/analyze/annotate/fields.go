@@ -35,7 +35,8 @@ func Fields(p *profile.Profile, b Binaries) []profile.Finding {
 		if names := s.Label[schema.LabelEvent]; len(names) > 0 {
 			e = events[names[0]]
 		}
-		switch reason, hasInstruction := whyUnnamed(s, e, b); {
+		reason, hasInstruction := whyUnnamed(s, e, b)
+		switch {
 		case reason != "":
 			labeller.label(s, &fields.Access{Unnamed: reason})
 		case hasInstruction:

@@ -28,7 +28,8 @@ func (a *audit) fewSamples() {
 	var helped []counts.Count
 	savs, expected := map[string]uint64{}, map[string]float64{}
 	for _, c := range about {
-		if sav, n := a.denser(c); n >= max(stats.FewSamples, 2*float64(c.Sampling.Estimate.Samples)) {
+		sav, n := a.denser(c)
+		if n >= max(stats.FewSamples, 2*float64(c.Sampling.Estimate.Samples)) {
 			helped, savs[c.Name], expected[c.Name] = append(helped, c), sav, n
 		}
 	}

@@ -58,7 +58,8 @@ func (t *auxTrace) readPiece(body *fields, from *framer) error {
 	body.bytes(8 + 8 + 4) // offset, reference, index
 	piece := auxPiece{tid: int32(body.u32()), cpu: int32(body.u32())}
 	var err error
-	if piece.data, err = t.setAside(from, int64(min(size, 1<<62))); piece.data != nil {
+	piece.data, err = t.setAside(from, int64(min(size, 1<<62)))
+	if piece.data != nil {
 		t.pieces = append(t.pieces, piece)
 	}
 	return err

@@ -120,7 +120,8 @@ func quantityOfColumn(name string) quantity {
 }
 
 func (r *dumpReader) finish(totals []byte) (*dump, error) {
-	if stated, err := r.columns.readCosts(totals); err != nil || stated != r.total {
+	stated, err := r.columns.readCosts(totals)
+	if err != nil || stated != r.total {
 		return nil, fmt.Errorf("its lines do not add up to its totals,%.200s", totals)
 	}
 	r.endFunction()

@@ -42,7 +42,8 @@ func readLineDump(content []byte) (*lineDump, error) {
 		case strings.HasPrefix(line, "fn="):
 			current.function = line[len("fn="):]
 		case first == "summary:":
-			if stated, err := format.readCosts([]byte(numbers)); err != nil || stated != d.total {
+			stated, err := format.readCosts([]byte(numbers))
+			if err != nil || stated != d.total {
 				return nil, fmt.Errorf("its lines do not add up to its summary, %.200s", numbers)
 			}
 			return &d, nil

@@ -13,14 +13,15 @@ import (
 )
 
 const (
-	// A callee, or preemption, is named from this share of its row on, and without a figure from that one.
+	// A callee, or preemption, is named if it has notablePart of its row. From wholePart on, its share is not
+	// printed.
 	notablePart, wholePart = 0.25, 0.9
 	// A field is named if it has more than this share of its row, and enough samples to tell.
 	leadingData      = 0.5
 	leastDataSamples = 5
 )
 
-// An aside is what a row's figure went into, where one thing stands out.
+// An aside is the remark beside a row that names what holds much of its cost.
 type aside struct {
 	// callee is the function of the library that the row called, and calleeShare its part of the row.
 	callee      string
