@@ -21,10 +21,14 @@ type Run struct {
 	Command []string `json:"command"`
 	// Target holds the flags that chose what to measure, if not the command alone: ["-p", "1234"].
 	Target []string `json:"target,omitempty"`
-	CPU    string   `json:"cpu"`           // in perf's form; empty when unknown
-	SMT    *bool    `json:"smt,omitempty"` // nil when unknown
-	Host   string   `json:"host,omitempty"`
-	Rank   *int     `json:"rank,omitempty"`
+	// Delay and Every are those flags, in nanoseconds, or 0.
+	Delay int64 `json:"delay_ns,omitempty"`
+	Every int64 `json:"every_ns,omitempty"`
+
+	CPU  string `json:"cpu"`           // in perf's form; empty when unknown
+	SMT  *bool  `json:"smt,omitempty"` // nil when unknown
+	Host string `json:"host,omitempty"`
+	Rank *int   `json:"rank,omitempty"`
 	// End is nil when unknown: where hwprof did not start the program, and in every --every profile but the last.
 	End *End `json:"end,omitempty"`
 

@@ -41,6 +41,7 @@ func (l *liveRun) describe() (*interval, error) {
 	p := l.newInterval(profile.Live, l.intervalStart)
 	p.Command = l.command
 	_, p.Target = l.describeTarget()
+	p.Delay, p.Every = int64(l.Delay), int64(l.Interval)
 	p.Elapsed, p.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
 	p.Budget = l.budget.cut(cpuTime - l.cpuTime)
 	l.elapsed, l.cpuTime = elapsed, cpuTime

@@ -38,22 +38,7 @@ func (c *Comparison) unlikeWork() string {
 		return fmt.Sprintf("the base is the sum of %s and the new profile of %s; give each run with --base or --new",
 			text.Plural(len(base), "run"), text.Plural(len(next), "run"))
 	}
-	baseTime, nextTime := time.Duration(base[0].Elapsed), time.Duration(next[0].Elapsed)
-	if isExcerpt(base[0]) && isExcerpt(next[0]) && differInLength(baseTime, nextTime) {
-		return fmt.Sprintf("the base was recorded for %s and the new profile for %s; give both the same --duration",
-			baseTime.Round(time.Millisecond), nextTime.Round(time.Millisecond))
-	}
-	return ""
-}
-
-// isExcerpt reports whether the user, not the program, decided how long a run was.
-func isExcerpt(run profile.Run) bool {
-	return len(run.Target) > 0 && len(run.Command) == 0 || run.End != nil && run.End.Cause == profile.EndedByDuration
-}
-
-func differInLength(a, b time.Duration) bool {
-	shorter, longer := min(a, b), max(a, b)
-	return shorter > 0 && longer > shorter+shorter/5
+	return unlikeExcerpts(base[0], next[0])
 }
 
 func (c *Comparison) uncounted(e *event) string {
@@ -86,10 +71,15 @@ func (c *Comparison) unknownSpread(e *event) string {
 	}
 	const problem = "one run on a side cannot tell a change from noise; "
 	runs := c.sides[1].ledger.Runs
-	if len(runs) == 0 || runs[0].Source == profile.Imported || len(runs[0].Command) == 0 {
+	if len(runs) == 0 || !canRepeat(runs[0]) {
 		return problem + "give several profiles each with --base and --new"
 	}
 	return problem + "record each build with: " + repeatCommand(e, runs[0])
+}
+
+// canRepeat reports whether record -r can make a run again.
+func canRepeat(run profile.Run) bool {
+	return run.Source != profile.Imported && len(run.Command) > 0 && !hasOtherTarget(run) && run.Every == 0
 }
 
 // repeatCommand returns the command that records an event five times.
@@ -103,6 +93,10 @@ func repeatCommand(e *event, run profile.Run) string {
 	default:
 		words = append(words, "-e", cmp.Or(e.next.Recorded.Name, e.name))
 	}
+	if run.Delay > 0 {
+		words = append(words, "--delay", time.Duration(run.Delay).String())
+	}
+	words = append(words, run.Target...)
 	program := "COMMAND" // its arguments may hold secrets
 	if len(run.Command) == 1 {
 		program = run.Command[0]

@@ -38,6 +38,7 @@ func (s *side) series() []*series {
 	}
 	recorded := counts.Totals(s.ledger.Runs)
 	threaded := slices.ContainsFunc(s.repeats, func(r repeat) bool { return r.threaded })
+	varyingWork := slices.ContainsFunc(s.ledger.Runs, holdsVaryingWork)
 	for _, e := range all {
 		e.Recorded = recordedAs(recorded, e.Name)
 		e.blank.varies = !isSteady(e.Recorded, threaded)
@@ -45,6 +46,7 @@ func (s *side) series() []*series {
 			e.blank.varies = slices.ContainsFunc(recorded, func(t counts.Total) bool { return !isSteady(t, threaded) })
 			e.Recorded.LowerBound = slices.ContainsFunc(recorded, func(t counts.Total) bool { return t.LowerBound })
 		}
+		e.blank.varies = e.blank.varies || varyingWork
 		e.repeatable = e.repeatable && !e.blank.varies && !threaded
 		for _, a := range []*amount{&e.total, &e.attributed} {
 			a.runs, a.weight, a.varies = e.blank.runs, e.blank.weight, e.blank.varies

@@ -30,6 +30,10 @@ func TestGateIsRefused(t *testing.T) {
 	caches := func(size string) func(fixture) { return func(f fixture) { f.run().Caches = size } }
 	onZen := func(f fixture) { f.run().CPU = "AuthenticAMD-25-11" }
 	lasting := func(d time.Duration) func(fixture) { return func(f fixture) { f.run().Elapsed = int64(d) } }
+	targeting := func(flags ...string) func(fixture) { return func(f fixture) { f.run().Target = flags } }
+	attached := targeting("-p", "1234")
+	delayed := func(f fixture) { f.run().Delay = int64(time.Second) }
+	periodic := func(f fixture) { f.run().Every = int64(time.Minute) }
 	lossy := func(f fixture) { f.run().Events[0].Samples, f.run().Events[0].Lost = 500, 100 }
 	unlabelled := func(f fixture) { f.Pprof.Sample[0].Label = nil }
 	counts := func(values ...int64) fixture {
@@ -46,7 +50,15 @@ func TestGateIsRefused(t *testing.T) {
 	}{
 		"equal ends":          {run(badly), run(badly), ""},
 		"an unknown end":      {misses(100, 500), run(well), ""},
-		"both cut short":      {run(cut), run(cut), ""},
+		"both cut short":      {run(cut), run(cut), "hwprof record -r 5"},
+		"cut short twice":     {repeats(t, run(cut), run(cut)), repeats(t, run(cut), run(cut)), ""},
+		"time to spare":       {run(targeting("--duration", "9s")), run(targeting("--duration", "9s")), ""},
+		"both delayed":        {run(delayed), run(delayed), "-r 5 -e L1_MISS --delay 1s ./app"},
+		"one delayed":         {run(well), run(delayed), "same --delay"},
+		"two periods":         {run(periodic), run(periodic), "several profiles each"},
+		"attached":            {run(attached), run(attached), "several profiles each"},
+		"attached for longer": {run(attached).with(lasting(time.Second)), run(attached).with(lasting(3 * time.Second)), "same --duration"},
+		"the whole machine":   {run(targeting("-a")).with(well), run(targeting("-a")).with(well), "several profiles each"},
 		"a crash":             {run(well), run(killed), "in the new profile the program was killed by signal 11"},
 		"two crashes":         {run(killed), run(killed), "in the base profile the program was killed"},
 		"another status":      {run(well), run(badly), "exited with status 3"},
