@@ -14,6 +14,8 @@ var (
 	// secretName matches a name in lower case, with a hyphen between its words.
 	secretName = regexp.MustCompile(`password|passwd|passphrase|passcode|secret|credential|authorization|cookie\b|token\d*\b|` +
 		`\b(pass|pwd|pw|auth|bearer|jwt|sig|signature|(api|app|access|auth|license|master|private|signing|ssh|encryption)?key)\d*\b`)
+	// secretVariable matches a variable whose words are run together, such as SSHPASS or SENDGRIDKEY.
+	secretVariable = regexp.MustCompile(`^[A-Z][A-Z\d_]*(PASS|PWD|KEY)\d*$`)
 	// Plurals are more often counts: --max-tokens 100.
 	secretsName = regexp.MustCompile(`tokens\b|\b(api)?keys\b`)
 	number      = regexp.MustCompile(`^\d+[kKMG]?$`)
@@ -29,6 +31,8 @@ var (
 
 	// header matches a whole word such as X-Api-Key:abc, which needs no space after its colon.
 	header = regexp.MustCompile(`^([A-Za-z]+(?:-[A-Za-z]+)+:|(?i:authorization|cookie):)[^\s/]`)
+	// colonOption matches an option in the manner of .NET's tools, such as -password:abc or /token:abc.
+	colonOption = regexp.MustCompile(`^((?:--?|/)[\w.-]+:)(.+)`)
 	// userPassword matches curl's -u NAME:PASSWORD, but not docker's -u UID:GID.
 	userPassword = regexp.MustCompile(`((?:^|\s)(?:-[uU] ?|--(?:proxy-)?user[ =])["']?[^\s:-][^\s:]*:)\d*[^\s\d"';/][^\s"';]*`)
 	userOption   = regexp.MustCompile(`^(-[uU]|--(proxy-)?user)$`)
@@ -99,6 +103,10 @@ func maskWord(previous, word string) string {
 	if match != nil && isSecret(match[1], "") {
 		return match[1] + mask
 	}
+	match = colonOption.FindStringSubmatch(word)
+	if match != nil && isSecret(match[1], match[2]) {
+		return match[1] + mask
+	}
 	if strings.HasPrefix(strings.ToLower(word), "cookie: ") { // its value has spaces
 		return word[:len("cookie: ")] + mask
 	}
@@ -144,6 +152,9 @@ func MaskSecretsIn(s string) string {
 }
 
 func isSecret(name, value string) bool {
+	if secretVariable.MatchString(name) {
+		return true
+	}
 	name = strings.ToLower(wordStart.ReplaceAllString(name, "$1-$2"))
 	name = strings.ReplaceAll(name, "_", "-")
 	if strings.HasPrefix(name, "--no-") {

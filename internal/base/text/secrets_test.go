@@ -29,6 +29,8 @@ var secretCases = []string{
 	"env|/usr/bin/mysql|-uroot|-p«pw»|shop",
 	"sshpass|-p|«pw»|ssh|-p|22|host",
 	"redis-cli|-p|6379|-a|«pw»|ping",
+	"env|SSHPASS=«pw»|DBPWD=«pw»|SENDGRIDKEY=«k»|sh|-c|MYSQLPASS=«pw» ./app",
+	"app|--passwd:«pw»|/Password:«p w»|/p:Token=«t»|-Xlog:gc|/data:/data",
 	// Nothing here is secret.
 	"docker|run|-u|1000:1000|--user=0:0|my-image:1|--author=me|--sigma=2|mysql|-p|shop",
 	"app|-p8080|-u|https://example.com/x",
