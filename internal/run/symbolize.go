@@ -10,6 +10,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/annotate"
+	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -23,6 +24,9 @@ import (
 func Symbolize(ctx context.Context, in string, output Output, symbolDirs []string, log io.Writer) error {
 	p, err := profile.ReadFile(in)
 	if err != nil {
+		return err
+	}
+	if err := merge.RefuseDifference(in, p); err != nil {
 		return err
 	}
 	target := output.ForProfile("the profile to name", in)
