@@ -24,7 +24,7 @@ type Kind struct {
 // The kinds of output.
 var (
 	Profile = Kind{Name: "profile", Earlier: "a profile", Matches: startsLikePprof}
-	Page    = Kind{Name: "page", Earlier: "a web page", Matches: startsWith(`(?i)^\s*<(!doctype html|html)`)}
+	Page    = Kind{Name: "page", Earlier: "a page of hwprof's", Matches: startsWith(`(?s)^<!doctype html>.* · hwprof</title>`)}
 	// Counts is what stat writes: a title, the headings of -I, or JSON.
 	Counts = Kind{Name: "result", Earlier: "an earlier result of stat", Public: true,
 		Matches: startsWith(`^(Counts of \S|  +time  +\S|\{\s*"counts":)`)}
