@@ -145,8 +145,8 @@ func (k *budgetKeeper) poll() {
 }
 
 // schedulePoll sets the time of the next reading of /proc. What a thread does after its last reading
-// may stay unknown, so the pause is a hundredth of its age. While the switch records
-// leave next to nothing in doubt, each pause is twice the last instead.
+// may stay unknown, so the pause is a small part of its age, or of the run's when there are no
+// switch records. While they leave next to nothing in doubt, each pause is twice the last instead.
 func (k *budgetKeeper) schedulePoll(threads int) {
 	const (
 		shortest, longest = 10 * time.Millisecond, time.Second
@@ -156,7 +156,7 @@ func (k *budgetKeeper) schedulePoll(threads int) {
 	age, inDoubt := k.tracker.YoungestInDoubt(nextToNothing)
 	switch {
 	case !k.following:
-		k.pause = time.Since(k.began) / 100
+		k.pause = max(time.Since(k.began)/50, 2*shortest)
 	case inDoubt:
 		k.pause = age / 100
 	default:

@@ -100,8 +100,11 @@ func (t *thread) switched(r *record.Switch) {
 	t.stale = true
 	passed := t.passedUntil(r.Time)
 	switch t.state {
-	case runnable, woken:
+	case runnable:
 		t.longestWait = max(t.longestWait, passed)
+	case woken:
+		t.longestWait = max(t.longestWait, passed)
+		t.doubt = min(t.doubt, t.longestWait)
 	case asleep:
 		t.doubt += min(passed, t.longestWait)
 	}

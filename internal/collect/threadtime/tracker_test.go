@@ -55,6 +55,10 @@ func TestOneThread(t *testing.T) {
 			},
 			want: Times{Lifetime: 100, OnCPU: 20, CPUWait: 65, Blocked: 10, Unknown: 5},
 		},
+		"a reading late in a sleep leaves no more of it in doubt than the longest wait": {
+			life: func(tr *Tracker) { tr.Correct(worker, 185, queued(10, 10)); sleep(tr, 120); in(tr, 190) },
+			want: Times{Lifetime: 100, OnCPU: 20, CPUWait: 15, Blocked: 55, Unknown: 10},
+		},
 		"a reading of a preempted thread adds the delay after an earlier wake-up, but for what may be of this wait": {
 			life: func(tr *Tracker) {
 				tr.Correct(worker, 172, queued(20, 40))
