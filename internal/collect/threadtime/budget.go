@@ -142,7 +142,7 @@ func (p *interval) modesOf(s spent, opts *Options) userAndKernel {
 	switch {
 	case chargedCovers && s.charged.sum() >= enoughCharged:
 		return s.charged
-	case opts.ClockSeesKernel && s.sampled.sum() > 0:
+	case opts.ClockSeesKernel && p.clockPeriod > 0 && s.sampled.sum() >= enoughPeriods*p.clockPeriod:
 		return s.sampled
 	case !opts.ClockSeesKernel && p.clockPeriod > 0 && s.onCPU >= enoughPeriods*p.clockPeriod:
 		user := s.sampled.user + p.clockPeriod/2 // on average, so much is left over after the last sample

@@ -1,6 +1,7 @@
 package threadtime
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -92,11 +93,15 @@ func TestOneThread(t *testing.T) {
 		},
 		"samples tell the kernel's share": {
 			life: func(tr *Tracker) {
-				for _, mode := range []record.Mode{record.ModeUser, record.ModeKernel, record.ModeUser} {
-					tr.Add(&record.Sample{TID: 2, Mode: mode, Period: 30})
+				for _, mode := range slices.Repeat([]record.Mode{record.ModeUser, record.ModeKernel, record.ModeUser}, 3) {
+					tr.Add(&record.Sample{TID: 2, Mode: mode, Period: 10})
 				}
 			},
 			want: Times{Lifetime: 100, OnCPU: 90, CPUWait: 10, Kernel: 30, HasKernel: true},
+		},
+		"one sample does not": {
+			life: func(tr *Tracker) { tr.Add(&record.Sample{TID: 2, Mode: record.ModeUser, Period: 60}) },
+			want: Times{Lifetime: 100, OnCPU: 90, CPUWait: 10},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
