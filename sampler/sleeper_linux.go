@@ -29,7 +29,7 @@ func (r sleeperReader) read(pid, tid int32, to *record.Sleeper) bool {
 	s := &to.Sample
 	s.PID, s.TID, s.CPU, s.Mode, s.Period = pid, tid, -1, record.ModeUser, 1
 	s.IP, s.RegsMask, s.Regs, s.Stack = 0, 0, nil, s.Stack[:0]
-	to.Awaits = record.AwaitsOther
+	to.Awaits, to.Expects = record.AwaitsOther, 0
 
 	call, blocked, err := r.proc.Blocked(int(pid), int(tid))
 	switch {
@@ -39,6 +39,9 @@ func (r sleeperReader) read(pid, tid int32, to *record.Sleeper) bool {
 		return false
 	}
 	s.IP, to.Awaits = call.PC, awaitedBy(call)
+	if call.Number == unix.SYS_FUTEX {
+		to.Expects = uint32(call.Args[2])
+	}
 	if r.callers {
 		s.RegsMask, s.Regs = perfsys.RegsAt(r.arch, call.PC, call.SP)
 		s.Stack = readStack(int(tid), call.SP, s.Stack)
@@ -85,10 +88,10 @@ func awaitedBy(call procfs.Syscall) record.Awaited {
 		return record.AwaitsOther
 	case command != futexWait && command != futexWaitBitset: // the others that block are for priority inheritance
 		return record.AwaitsLock
+	case timeout != 0: // seldom a lock, and a condition variable's counter passes through futexContended too
+		return record.AwaitsPeerOrTime
 	case expected == futexContended:
 		return record.AwaitsLock
-	case timeout != 0:
-		return record.AwaitsPeerOrTime
 	}
 	return record.AwaitsPeer
 }

@@ -103,6 +103,16 @@ static void pool(void) {
   for (int i = 0; i < 8; i++) pthread_join(workers[i], 0);
 }
 
+// time_out sleeps as Java does: on a condition that nobody signals.
+static void* time_out(void* unused) {
+  static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+  long until = now(CLOCK_REALTIME) + n * 1000000;
+  pthread_mutex_lock(&hot);
+  pthread_cond_timedwait(&never, &hot, &(struct timespec){until / 1000000000, until % 1000000000}); // line:timed
+  pthread_mutex_unlock(&hot);
+  return unused;
+}
+
 static void* answer(void* unused) {
   for (long i = 0; i < n; i++) {
     read_pipe(there[0]);
@@ -127,13 +137,18 @@ static void ping_pong(void) {
   printf("%ld\n", now(CLOCK_MONOTONIC) - began);
 }
 
-// usage: waits sleep|pipe|lock|pool MILLISECONDS, or waits ping-pong ROUNDS
+// usage: waits sleep|pipe|lock|pool|join MILLISECONDS, or waits ping-pong ROUNDS
 int main(int argc, char** argv) {
   if (argc != 3 || pipe(there) != 0 || pipe(back) != 0) return 2;
   n = atol(argv[2]);
   if (!strcmp(argv[1], "sleep")) sleeps();
   if (!strcmp(argv[1], "pool")) pool();
   if (!strcmp(argv[1], "ping-pong")) ping_pong();
+  if (!strcmp(argv[1], "join")) {
+    start(await_job);
+    usleep(n * 100); // without any other wait, no thread would be set apart
+    pthread_join(start(time_out), 0);
+  }
   if (!strcmp(argv[1], "pipe")) {
     start(write_late);
     read_pipe(there[0]);

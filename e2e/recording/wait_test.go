@@ -129,6 +129,14 @@ func TestWaitSetsIdleThreadsApart(t *testing.T) {
 	})
 }
 
+func TestWaitKeepsTheSleepOfAJoinedThread(t *testing.T) {
+	asEachUser(t, func(t *testing.T, recordWaits waitRecorder) {
+		r, _ := recordWaits(t, waiter(t), "join", "600")
+		atLeast(t, r, "idle threads", r.Sum(t, "WAIT", e2e.In("[idle threads]")), 500*millisecond)
+		atLeast(t, r, "the timed wait", r.BlockedAt(t, "waits.c", "timed"), 500*millisecond)
+	})
+}
+
 func TestWaitCountsAWaitThatOutlastsTheRecording(t *testing.T) {
 	t.Parallel()
 	testenv.Sampling(t)

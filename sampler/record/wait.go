@@ -7,6 +7,8 @@ type Sleeper struct {
 	// and are 0. It has no registers at all where we may not read the thread.
 	Sample Sample
 	Awaits Awaited
+	// Expects is the value for whose change it waits in futex(2), or 0. In pthread_join, that is the other thread's id.
+	Expects uint32
 }
 
 // Awaited is what a blocked thread waits for, as far as its system call tells.

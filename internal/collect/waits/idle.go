@@ -35,27 +35,20 @@ type sleep uint8
 const (
 	notSeen sleep = iota // as for all short waits
 	forPeer
+	forPeerOrTime
 	forLock // never idle: if it does not end, it is a deadlock
 	forOther
 )
 
-func sleepOf(r *record.Sleeper) sleep {
-	isMain := r.Sample.PID == r.Sample.TID
-	switch {
-	case r.Awaits == record.AwaitsLock:
-		return forLock
-	case r.Awaits == record.AwaitsPeer:
-		return forPeer
-	case r.Awaits == record.AwaitsPeerOrTime && !isMain: // a main thread's time limit sets the program's pace
-		return forPeer
-	}
-	return forOther
+var sleepOf = map[record.Awaited]sleep{
+	record.AwaitsOther: forOther, record.AwaitsLock: forLock, record.AwaitsPeer: forPeer, record.AwaitsPeerOrTime: forPeerOrTime,
 }
 
 // activity is what a thread has done since the last Close. Times are nanoseconds.
 type activity struct {
 	leader *thread // the main thread of its process, or nil
 	sleep  sleep
+	joins  uint32 // the id of the thread whose end it waits for, if one has this id
 
 	busy     uint64 // on the CPU, or seen in waits other than for a peer
 	forPeers uint64
@@ -66,21 +59,28 @@ type activity struct {
 	woke, ended uint64 // when it last returned from being blocked, and when it exited
 }
 
+// setsPace reports whether the program as a whole waits when this thread does. That is the main thread,
+// and one that it is joining: Java, for one, runs its main method there.
+func (t *thread) setsPace() bool {
+	main := t.leader
+	return t.wait.TID == t.wait.PID || main != nil && main.sleep == forPeer && main.joins == uint32(t.wait.TID)
+}
+
 // note takes a wait's length, and reports whether the wait is to be held back.
 func (t *thread) note(length uint64) (held bool) {
 	if t.wait.State == Preempted { // says nothing about the thread
 		return false
 	}
 	t.lastLong = 0
-	switch t.sleep {
-	case forPeer:
-		t.forPeers += length
-	case forOther:
-		t.busy, t.lastLong = t.busy+length, length
-	case forLock:
-		t.busy += length
-	case notSeen:
+	switch {
+	case t.sleep == notSeen:
 		t.short += length
+	case t.sleep == forLock:
+		t.busy += length
+	case t.sleep == forPeer, t.sleep == forPeerOrTime && !t.setsPace():
+		t.forPeers += length
+	default:
+		t.busy, t.lastLong = t.busy+length, length
 	}
 	return t.sleep != notSeen
 }
@@ -89,8 +89,8 @@ func (t *thread) note(length uint64) (held bool) {
 func (t *thread) neverWoke() bool {
 	main := t.leader
 	switch {
-	case t.wait.TID == t.wait.PID:
-		return false // the program as a whole waits there
+	case t.setsPace():
+		return false
 	case t.ended == 0:
 		return t.where == offCPU
 	}

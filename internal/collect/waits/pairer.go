@@ -221,7 +221,7 @@ func (p *Pairer) AddSleeper(r *record.Sleeper, stack unwind.Stack, space *addrsp
 	if t.where == onCPU {
 		return
 	}
-	t.where, t.wait.State, t.sleep = offCPU, Blocked, sleepOf(r)
+	t.where, t.wait.State, t.sleep, t.joins = offCPU, Blocked, sleepOf[r.Awaits], r.Expects
 	if isBetter(stack, t.wait.Stack) {
 		t.wait.Stack.Keep(stack)
 		t.wait.Space = space

@@ -168,6 +168,9 @@ func TestWhichThreadsAreIdle(t *testing.T) {
 	waits := func(awaits record.Awaited) []record.Record {
 		return []record.Record{out(worker, 1*ms), asleep(worker, 10*ms, awaits)}
 	}
+	joining := asleep(pid, 20*ms, record.AwaitsPeer)
+	joining.Expects = worker
+	mainJoins := []record.Record{out(pid, 11*ms), joining}
 	for _, c := range []struct {
 		name    string
 		records [][]record.Record
@@ -180,6 +183,11 @@ func TestWhichThreadsAreIdle(t *testing.T) {
 		{"a main thread that joins a reader", [][]record.Record{waits(record.AwaitsOther), {
 			out(pid, 11*ms), asleep(pid, 20*ms, record.AwaitsPeer), in(worker, 1000*ms), exit(worker, 1001*ms), in(pid, 1002*ms), exit(pid, 1003*ms),
 		}}, pid},
+		{"a worker with a time limit", [][]record.Record{waits(record.AwaitsPeerOrTime), mainSleeps, {in(worker, 1001*ms), exit(worker, 1002*ms)}}, worker},
+		{"a main thread that joins it", [][]record.Record{waits(record.AwaitsPeerOrTime), mainJoins, {
+			in(worker, 1000*ms), exit(worker, 1001*ms), in(pid, 1002*ms), exit(pid, 1003*ms),
+		}}, pid},
+		{"a main thread that joins a reader that hangs", [][]record.Record{waits(record.AwaitsOther), mainJoins}, pid},
 		{"a deadlock", [][]record.Record{waits(record.AwaitsLock), mainSleeps}, 0},
 		{"nothing else waits", [][]record.Record{waits(record.AwaitsPeer)}, 0},
 		{"a main thread that hangs", [][]record.Record{{out(pid, 1*ms), asleep(pid, 10*ms, record.AwaitsOther)}, waits(record.AwaitsPeer)}, worker},
