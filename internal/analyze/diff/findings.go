@@ -145,7 +145,7 @@ func (c *Comparison) judgeEvents() {
 			}},
 		{profile.Warning, rule.Unattributed, "Much of %s has no stack, and any line may own that part. Record both with sudo, which gives every wait its line.",
 			func(e *event) bool { return e.base.IsWait() && e.hasUnplaced() }},
-		{profile.Note, rule.OneRun, "With one run on a side, the spread between runs is unknown for %s, so no change is marked. Record both with -r 5 to measure it.",
+		{profile.Note, rule.OneRun, "With one run on a side, the spread between runs is unknown for %s, so no change is marked. To measure it, record both with -r 5, or give several profiles each with --base and --new.",
 			func(e *event) bool { return !e.total.known() && e.noise != unknownNoise }},
 		{profile.Note, rule.FewRuns, "So few runs say little of their spread, so only very large changes in %s are marked. Record five or more a side.",
 			func(e *event) bool {
