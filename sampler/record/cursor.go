@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // A cursor reads little-endian fields. Past the end it yields zeros, so a
@@ -61,9 +62,9 @@ func (c *cursor) skip(words int) { c.at += 8 * words }
 // words reads 64-bit words into the storage of buffer.
 func (c *cursor) words(buffer []uint64, count uint64) []uint64 {
 	raw := c.take(count, 8)
-	buffer = buffer[:0]
-	for ; len(raw) >= 8; raw = raw[8:] {
-		buffer = append(buffer, binary.LittleEndian.Uint64(raw))
+	buffer = slices.Grow(buffer[:0], len(raw)/8)[:len(raw)/8]
+	for i := range buffer {
+		buffer[i] = binary.LittleEndian.Uint64(raw[8*i : 8*i+8])
 	}
 	return buffer
 }

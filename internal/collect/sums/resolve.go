@@ -32,7 +32,8 @@ func (c *Collector) resolve(s *record.Sample, r *resolvedSample) bool {
 		sum.Filtered += s.Period
 		return false
 	}
-	r.Sample, r.Attr, r.Op = s, attr, record.Operation{IP: s.IP}
+	r.Sample, r.Attr = s, attr
+	r.Op = record.Operation{IP: s.IP}
 	if attr.Ops != record.OpNone {
 		var ok bool
 		r.Op, ok = s.Operation(attr.Ops)
