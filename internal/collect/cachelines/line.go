@@ -59,6 +59,9 @@ type line struct {
 	globals []*addrspace.Mapping
 }
 
+// heat orders lines by their contested samples, and then by all of them.
+func (l *line) heat() uint64 { return l.contested<<24 | min(l.samples, 1<<24-1) }
+
 // An offsetUse sums the contested samples that start at one offset.
 type offsetUse struct {
 	samples, writes uint64

@@ -42,6 +42,7 @@ type Table struct {
 	// sightings has the last sample of recent lines. Most never see a second thread, and get no further.
 	sightings *[1 << sightingBits]sighting
 	lines     map[lineKey]*line
+	byAge     []*line // the same lines, oldest first
 	parts     int
 }
 
@@ -55,6 +56,8 @@ type sighting struct {
 	key  lineKey
 	time uint64
 	tid  int32
+	// followed counts the entries of Table.lines that hash to this slot. Where there is none, the map need not be asked.
+	followed int32
 }
 
 // A Contest is a sample that fell on a line while another thread was using it. The zero Contest is none.
@@ -119,12 +122,15 @@ func CanLocate(s *record.Sample, attr *event.Attr, op *record.Operation) bool {
 
 func (t *Table) observe(process *addrspace.Process, a access, v visit) Contest {
 	key := lineKey{process, a.addr &^ (lineSize - 1)}
-	l := t.lines[key]
+	slot := t.sightingOf(key)
+	var l *line
+	if slot.followed > 0 {
+		l = t.lines[key]
+	}
 	if l == nil {
-		slot := &t.sightings[(key.addr+uint64(process.PID))*golden>>(64-sightingBits)]
-		last := *slot
-		*slot = sighting{key, v.time, v.tid}
-		if last.key != key || last.tid == v.tid || v.time-last.time > window {
+		secondThread := slot.key == key && slot.tid != v.tid && v.time-slot.time <= window
+		slot.key, slot.time, slot.tid = key, v.time, v.tid
+		if !secondThread {
 			return Contest{}
 		}
 		l = t.add(key)
@@ -138,22 +144,47 @@ func (t *Table) observe(process *addrspace.Process, a access, v visit) Contest {
 	return Contest{l, uint8(a.addr % lineSize), v.tid}
 }
 
+func (t *Table) sightingOf(key lineKey) *sighting {
+	return &t.sightings[(key.addr+uint64(key.process.PID))*golden>>(64-sightingBits)]
+}
+
 func (t *Table) add(key lineKey) *line {
 	if len(t.lines) == maxLines {
-		for _, cold := range t.hottestFirst()[maxLines/2:] {
-			t.parts -= len(cold.parts)
-			delete(t.lines, cold.key)
-		}
+		t.dropColderHalf()
 	}
 	l := &line{key: key}
-	t.lines[key] = l
+	t.lines[key], t.byAge = l, append(t.byAge, l)
+	t.sightingOf(key).followed++
 	return l
 }
 
+// dropColderHalf makes room. Of equally hot lines, the oldest go. Threads that
+// all roam one large array bring it about every few thousand samples.
+func (t *Table) dropColderHalf() {
+	heats := make([]uint64, len(t.byAge))
+	for i, l := range t.byAge {
+		heats[i] = l.heat()
+	}
+	slices.Sort(heats)
+	median := heats[len(heats)/2]
+	ties := len(heats)/2 - slices.Index(heats, median) // how many lines with the median heat must go
+	t.byAge = slices.DeleteFunc(t.byAge, func(l *line) bool {
+		switch {
+		case l.heat() == median && ties > 0:
+			ties--
+		case l.heat() >= median:
+			return false
+		}
+		t.parts -= len(l.parts)
+		t.sightingOf(l.key).followed--
+		delete(t.lines, l.key)
+		return true
+	})
+}
+
 func (t *Table) hottestFirst() []*line {
-	return slices.SortedFunc(maps.Values(t.lines), func(a, b *line) int {
-		return cmp.Or(cmp.Compare(b.contested, a.contested), cmp.Compare(b.samples, a.samples),
-			cmp.Compare(a.key.process.PID, b.key.process.PID), cmp.Compare(a.key.addr, b.key.addr))
+	return slices.SortedFunc(slices.Values(t.byAge), func(a, b *line) int {
+		return cmp.Or(cmp.Compare(b.heat(), a.heat()), cmp.Compare(a.key.process.PID, b.key.process.PID), cmp.Compare(a.key.addr, b.key.addr))
 	})
 }
 

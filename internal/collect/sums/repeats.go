@@ -17,7 +17,8 @@ type repeatTable struct {
 
 type repeatSlot struct {
 	hash    uint64
-	repeat  int32 // 1 + its index; 0 in a free slot
+	repeat  uint16 // 1 + its index; 0 in a free slot
+	hasRows bool   // here, so that most samples need not load their repeat
 	samples uint32
 }
 
@@ -27,6 +28,7 @@ type repeat struct {
 	first, end      int32 // in repeatTable.rows
 }
 
+// repeatSlots is as many as repeatSlot.repeat can number.
 const repeatSlots = 1 << 16
 
 func mix(hash, word uint64) uint64 {
@@ -66,13 +68,16 @@ func (c *Collector) sumRepeating(s *record.Sample) {
 	}
 	slot := &t.slots[i]
 	if slot.repeat == 0 {
-		t.repeats = append(t.repeats, c.newRepeat(s))
-		slot.hash, slot.repeat = hash, int32(len(t.repeats))
+		added := c.newRepeat(s)
+		t.repeats = append(t.repeats, added)
+		*slot = repeatSlot{hash: hash, repeat: uint16(len(t.repeats)), hasRows: added.first < added.end}
 	} else {
 		c.sums.Attrs[s.Attr].addSamples(s, 1)
 	}
 	slot.samples++
-	c.observeRepeat(s, &t.repeats[slot.repeat-1])
+	if slot.hasRows && s.Addr != 0 {
+		c.observeRepeat(s, &t.repeats[slot.repeat-1])
+	}
 	if len(t.repeats) > repeatSlots*3/4 || slot.samples == 1<<32-1 {
 		t.flush(&c.sums.rows)
 	}

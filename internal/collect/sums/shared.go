@@ -18,9 +18,6 @@ func (c *Collector) observeCacheLines(r *resolvedSample) {
 
 // observeRepeat is observeCacheLines for a sample that is only counted. Its address and time are its own.
 func (c *Collector) observeRepeat(s *record.Sample, same *repeat) {
-	if s.Addr == 0 || same.first == same.end {
-		return
-	}
 	r := &c.resolved
 	r.Sample, r.Attr, r.context = s, &c.plan.Attrs[s.Attr], c.contextOf(s)
 	if c.sums.DataAddresses && !r.context.process.HasThreads() {
@@ -28,6 +25,9 @@ func (c *Collector) observeRepeat(s *record.Sample, same *repeat) {
 	}
 	r.Op, _ = s.Operation(record.OpSPE)
 	c.observeCacheLines(r)
+	if !r.contest.Happened() {
+		return
+	}
 	for _, row := range c.repeats.rows[same.first:same.end] {
 		c.countContest(r, row)
 	}
