@@ -46,6 +46,7 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 	first := len(code.out.Sample)
 	sums := map[string]*pprof.Sample{}
 	withoutLines := slices.ContainsFunc(c.shown, func(e *event) bool { return e.withoutLines })
+	labelled := fieldLabeller{labels, map[string]map[string][]string{}}
 	var key []byte
 	var stack []*pprof.Location
 	for _, r := range s.repeats {
@@ -71,6 +72,7 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 					key, stack = binary.AppendUvarint(key, location.ID), append(stack, location)
 				}
 			}
+			stackEnd := len(key)
 			if !withoutLines { // only some kinds of blame give fields
 				key = appendFieldLabels(key, sample)
 			}
@@ -86,7 +88,7 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 				if sum == nil {
 					sum = &pprof.Sample{Location: append([]*pprof.Location{}, stack...), Value: make([]int64, len(columns)), Label: labels}
 					if !withoutLines {
-						sum.Label = withFieldLabels(labels, sample)
+						sum.Label = labelled.of(key[stackEnd:], sample)
 					}
 					sums[string(key)], code.out.Sample = sum, append(code.out.Sample, sum)
 				}

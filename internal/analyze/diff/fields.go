@@ -144,15 +144,25 @@ func appendFieldLabels(key []byte, s *pprof.Sample) []byte {
 	return key
 }
 
-// withFieldLabels returns labels with those that name a sample's data.
-func withFieldLabels(labels map[string][]string, s *pprof.Sample) map[string][]string {
-	all := map[string][]string{}
-	maps.Copy(all, labels)
+// A fieldLabeller adds the labels that name a sample's data to those of a side. Samples of the same data share one map.
+type fieldLabeller struct {
+	ofSide map[string][]string
+	byKey  map[string]map[string][]string // by what appendFieldLabels gives
+}
+
+func (l fieldLabeller) of(key []byte, s *pprof.Sample) map[string][]string {
+	all := l.byKey[string(key)]
+	if all != nil {
+		return all
+	}
+	all = map[string][]string{}
+	maps.Copy(all, l.ofSide)
 	for _, label := range fields.Labels {
 		if s.Label[label] != nil {
 			all[label] = s.Label[label]
 		}
 	}
+	l.byKey[string(key)] = all
 	return all
 }
 
