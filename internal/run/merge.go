@@ -7,6 +7,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/base/outfile"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -33,6 +34,6 @@ func Merge(ctx context.Context, paths []string, output Output) (*profile.Profile
 }
 
 func isMerge(r io.Reader) bool {
-	p, err := profile.Read(r)
-	return err == nil && slices.Contains(p.Pprof.Comments, mergeMark)
+	comments, err := pprofio.Comments(r)
+	return err == nil && slices.Contains(comments, mergeMark)
 }

@@ -7,9 +7,11 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/outfile"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -44,7 +46,12 @@ func (o Output) ForDifference(inputsAre string, inputs ...string) outfile.Target
 }
 
 func isDifference(r io.Reader) bool {
-	p, err := profile.Read(r)
+	var start bytes.Buffer
+	comments, _ := pprofio.Comments(io.TeeReader(r, &start)) // a profile that is not gzipped has none
+	if len(comments) > 0 && strings.HasPrefix(comments[0], tally.DifferenceComment) {
+		return true
+	}
+	p, err := profile.Read(io.MultiReader(&start, r)) // only its samples tell one that pprof made
 	return err == nil && tally.IsDifference(p)
 }
 
