@@ -9,6 +9,8 @@ const (
 	leastPeak = 5
 	// refillLength is how many instructions after a mispredicted branch still wait for it.
 	refillLength = 6
+	// refillJumps is how many unconditional jumps may lie among those. They compute nothing, and unoptimized code has many.
+	refillJumps = 4
 	// maxSkew is how many times more samples than the quieter side of a branch
 	// one place may have and still owe them to the branch.
 	maxSkew = 4
@@ -197,8 +199,12 @@ func (f *Function) mispredicted(branch, distance int) int {
 
 // refill returns the instructions from i on that run after nothing that may wait for long.
 func (f *Function) refill(i int) (path []int) {
-	for i != Unknown && len(path) < refillLength {
+	jumps := 0
+	for i != Unknown && len(path) < refillLength+min(jumps, refillJumps) {
 		path = append(path, i)
+		if f.Insts[i].Flow == Jump {
+			jumps++
+		}
 		if !f.Insts[i].hidesBehindRefill() {
 			break
 		}

@@ -57,9 +57,15 @@ func TestWaited(t *testing.T) {
 		"a division holds up the next instruction": {[]string{div, add, add, add, ret}, map[int]uint64{1: 64, 2: 36}, 2, 0},
 		"a load does not":                          {[]string{load, add, add, add, ret}, map[int]uint64{1: 64, 2: 36}, 2, 1},
 		"both sides of a mispredicted branch":      {[]string{"4885c0", "7403", store, add, add, ret}, map[int]uint64{2: 50, 3: 50}, 3, 0},
-		"a join that two loads lead to":            {[]string{compare, "7404", load, add, ret}, map[int]uint64{3: 100}, 3, Unknown},
-		"a join with few samples":                  {[]string{"7404", load, add, ret}, map[int]uint64{2: 2}, 2, Unknown},
-		"a join that one load leads to":            {[]string{"7404", load, add, ret}, map[int]uint64{2: 100}, 2, 1},
+		"jumps after a mispredicted branch": {
+			[]string{"4885c0", "7403", store, "eb00", "eb00", add, add, add, add, add, ret}, map[int]uint64{2: 50, 3: 50, 9: 50}, 9, 0,
+		},
+		"work after a mispredicted branch": {
+			[]string{"4885c0", "7403", store, add, add, add, add, add, add, add, ret}, map[int]uint64{2: 50, 3: 50, 9: 50}, 9, 8,
+		},
+		"a join that two loads lead to": {[]string{compare, "7404", load, add, ret}, map[int]uint64{3: 100}, 3, Unknown},
+		"a join with few samples":       {[]string{"7404", load, add, ret}, map[int]uint64{2: 2}, 2, Unknown},
+		"a join that one load leads to": {[]string{"7404", load, add, ret}, map[int]uint64{2: 100}, 2, 1},
 	} {
 		f := assemble(t, strings.Join(c.code, " "))
 		samples := make([]uint64, len(f.Insts))
