@@ -149,6 +149,24 @@ func TestAFiberDoesNotGetItsMakersCallers(t *testing.T) {
 	wantStacks(t, short, `^touch `, `^touch in_fiber (\[truncated\]|[^ \[]+) $`, 1) // gcc may keep arm64's records
 }
 
+func TestRustIsToldItsOwnFlagForFramePointers(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("rustc may keep frame records on this architecture")
+	}
+	const flag = "-Cforce-frame-pointers=yes"
+	record := func(flags ...string) e2e.Recording {
+		exe := filepath.Join(t.TempDir(), "pages")
+		flags = append(flags, "-O", "-g", "-o", exe, testenv.Root("testdata", "diff/pages.rs"))
+		testenv.Run(t, exec.Command(testenv.Tool(t, "rustc"), flags...))
+		return e2e.Record(t, "-e", "page-faults:sa=1", exe)
+	}
+	without := record()
+	wantStacks(t, without, `^pages::hot `, `\[(truncated|missing callers)\]`, 1)
+	wantStackFinding(t, without, flag)
+	with := record(flag)
+	wantStacks(t, with, `^pages::hot `, `^pages::hot ([^ \[]+ )+main `+libcFrames+`$`, 1)
+}
+
 func TestFramePointerChains(t *testing.T) {
 	exe := testenv.Build(t, "stacks.c", "-momit-leaf-frame-pointer")
 	r := recordStacks(t, "fp", exe, "leaf", "200")

@@ -52,21 +52,25 @@ func (s *Sums) whyFrameless(callGraph string, imported bool) string {
 	report := &s.unwinding
 	culprit := codeIn(report.Frameless.Paths) + " seems built without frame pointers"
 	marked := fmt.Sprintf("lack callers, where they show %s or %s: %s", schema.MissingCallers, schema.Truncated, culprit)
+	flag := "-fno-omit-frame-pointer"
+	if report.Frameless.IsRust {
+		flag = "rustc's -Cforce-frame-pointers=yes"
+	}
 	switch {
 	case imported:
-		return "may lack callers: " + culprit + ". Record with --call-graph dwarf, or build with -fno-omit-frame-pointer."
+		return "may lack callers: " + culprit + ". Record with --call-graph dwarf, or build with " + flag + "."
 	case callGraph == "auto":
 		moreRoom := "a larger --ring-size"
 		if s.Status.RingLimit > 0 {
 			moreRoom = "more locked memory (ulimit -l)"
 		}
 		return fmt.Sprintf("%s, and at this sample rate the rings had room for only %s bytes of each stack. "+
-			"Use a larger SAV or %s, or build with -fno-omit-frame-pointer. A --stack-size copies more, and may lose samples.",
-			marked, text.Count(report.FramelessCopy), moreRoom)
+			"Use a larger SAV or %s, or build with %s. A --stack-size copies more, and may lose samples.",
+			marked, text.Count(report.FramelessCopy), moreRoom, flag)
 	case callGraph == "dwarf":
 		return marked + ". Record again with a larger --stack-size, up to 64K."
 	}
-	return marked + ". Record with --call-graph dwarf, or build with -fno-omit-frame-pointer."
+	return marked + ". Record with --call-graph dwarf, or build with " + flag + "."
 }
 
 func whyCut(cause unwind.Cause, report *unwind.Report, imported bool) string {

@@ -38,6 +38,7 @@ type Report struct {
 type Culprits struct {
 	Stacks uint64
 	Paths  []string
+	IsRust bool // the worst is
 }
 
 // A Damage is the first fault found in the unwind tables of a file.
@@ -76,6 +77,9 @@ func (s stacksByTable) culprits(tables []*fileTable) (b Culprits) {
 	slices.SortStableFunc(tables, func(x, y *fileTable) int { return cmp.Compare(s[y], s[x]) })
 	for _, t := range tables {
 		b.Paths = append(b.Paths, t.path)
+	}
+	if len(tables) > 0 && tables[0].elf != nil {
+		tables[0].guard(func() { b.IsRust = tables[0].elf.IsRust() })
 	}
 	return b
 }

@@ -147,3 +147,8 @@ func (f *File) MiniDebugInfo() (*File, error) {
 	}
 	return inner, nil
 }
+
+// IsRust reports whether rustc compiled some of the file.
+func (f *File) IsRust() bool {
+	return bytes.Contains(f.Raw(f.Section(".comment")), []byte("rustc version"))
+}

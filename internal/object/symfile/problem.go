@@ -1,7 +1,6 @@
 package symfile
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -139,7 +138,7 @@ const RustAdvice = "set debug = true under [profile.release] in Cargo.toml, or g
 
 func (f *File) isRust() bool {
 	image := f.image()
-	return image != nil && bytes.Contains(image.Raw(image.Section(".comment")), []byte("rustc version"))
+	return image != nil && image.IsRust()
 }
 
 // debugLink returns the name of the file to which the debug information was moved, or "".
