@@ -70,7 +70,7 @@ func (f *flow) run(code *insn.Function, function dwarf.Entry, wanted []int) {
 	f.orderBlocks(wanted)
 	f.reader.read(function, code, f.followedCode())
 	n := int(f.abi.registers)
-	f.values = slices.Grow(f.values[:0], n*(2*len(f.order)+1))
+	f.values = emptied(f.values, n*(2*len(f.order)+1))
 	take := func() state {
 		f.values = f.values[:len(f.values)+n]
 		return state{regs: f.values[len(f.values)-n:]}

@@ -155,8 +155,16 @@ func (r *localsReader) read(function dwarf.Entry, code *insn.Function, followed 
 	}
 }
 
+// emptied returns a buffer with room for n. slices.Grow would copy what it held, and grow in many small steps.
+func emptied[T any](buffer []T, n int) []T {
+	if n > cap(buffer) {
+		return make([]T, 0, max(n, 2*cap(buffer)))
+	}
+	return buffer[:0]
+}
+
 func zeroed[T any](buffer []T, n int) []T {
-	buffer = slices.Grow(buffer[:0], n)[:n]
+	buffer = emptied(buffer, n)[:n]
 	clear(buffer)
 	return buffer
 }

@@ -88,7 +88,12 @@ func sweep(arch string, code []byte, start uint64) *Function {
 	}
 	r := rooms.Get().(*room)
 	code = append(r.code[:0], code...)
-	f := &Function{Arch: arch, Start: start, End: end, Insts: slices.Grow(r.insts[:0], len(code)/4+4), code: code, room: r}
+	likely := len(code)/3 + 4
+	if likely > cap(r.insts) {
+		// slices.Grow would copy the old ones and clear the rest. Fresh pages cost nothing until they are used.
+		r.insts = make([]Inst, 0, max(likely, 2*cap(r.insts)))
+	}
+	f := &Function{Arch: arch, Start: start, End: end, Insts: r.insts[:0], code: code, room: r}
 	for at := 0; at < len(code) && !f.Garbled; {
 		f.Insts = slices.Grow(f.Insts, 1)[:len(f.Insts)+1]
 		inst := &f.Insts[len(f.Insts)-1]
