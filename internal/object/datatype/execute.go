@@ -2,6 +2,7 @@ package datatype
 
 import (
 	"math/bits"
+	"slices"
 	"sort"
 
 	"github.com/hwprof/hwprof/internal/base/fields"
@@ -24,6 +25,9 @@ func (f *flow) applyStatements(s *state, i int) {
 		cited := f.locals.citations[next-1]
 		next = cited.next
 		stated := &f.locals.statements[cited.statement]
+		if f.isElsewhere(stated.scope, in.Addr) {
+			continue
+		}
 		have, rank := &s.regs[stated.reg], int16(0)
 		if !cited.doubtful && stated.scope.has(in.Addr) {
 			rank = int16(1 + stated.scope.depth)
@@ -40,6 +44,19 @@ func (f *flow) applyStatements(s *state, i int) {
 		}
 		ranks[stated.reg] = max(ranks[stated.reg], rank)
 	}
+}
+
+// isElsewhere reports whether a scope of Go has no code in the block at pc. Go's DWARF gives a variable
+// its value from where that is computed, on every path. So the pointer in an interface would
+// have the type that one case of a type switch gives it in the other cases too.
+func (f *flow) isElsewhere(s *scope, pc uint64) bool {
+	if f.unit.language != fields.Go || s.depth == 0 || s.has(pc) {
+		return false
+	}
+	i, _ := f.code.Index(pc)
+	block := &f.code.Blocks[f.code.BlockOf(i)]
+	start, end := f.code.Insts[block.First].Addr, f.code.Insts[block.End-1].End()
+	return !slices.ContainsFunc(s.ranges, func(r dwarf.Range) bool { return r.Start < end && start < r.End })
 }
 
 // isBetterThan reports whether an address of a global or in the frame tells as
@@ -297,6 +314,9 @@ func (f *flow) stackPieceAt(s *state, at value, pc uint64) (found *stackPiece, f
 		for ; i >= 0 && pieces[i].reach > offset; i-- {
 			p := &pieces[i]
 			if offset >= p.end || pc < p.code.Start || pc >= p.code.End || p.code == dwarf.Everywhere && !p.scope.has(pc) {
+				continue
+			}
+			if p.typ.kind == pointerType && f.isElsewhere(p.scope, pc) {
 				continue
 			}
 			// buffer[i-1] has the displacement of whatever lies before buffer.
