@@ -57,24 +57,32 @@ type decoded struct {
 	*insn.Function
 }
 
-// accessOf returns the memory that a sample touched, if that can be told.
-func (c *sites) accessOf(s *record.Sample, attr *event.Attr, op *record.Operation, space *addrspace.Space) (access, bool) {
+// addressOf returns the address that a sample touched, if that can be told.
+func (c *sites) addressOf(s *record.Sample, op *record.Operation, space *addrspace.Space) (uint64, bool) {
 	if op.Addr != 0 {
-		a := access{addr: op.Addr, size: 1, writes: op.Outcome&record.Store != 0, hitm: strings.HasSuffix(op.Source, "HITM")}
-		if s.Exact || attr.Ops != record.OpMemory { // the hardware samples an atomic as a load, and gives no size
-			at := c.find(siteKey{op.IP, space.Version, true}, space)
-			a.size, a.writes = max(at.mem.Size, 1), a.writes || at.writes
-		}
-		return a, true
+		return op.Addr, true
 	}
 	at := c.find(siteKey{s.IP, space.Version, s.Exact}, space)
 	if !at.inRegisters {
-		return access{}, false
+		return 0, false
 	}
 	base, hasBase := register(s, at.mem.Base)
 	index, hasIndex := register(s, at.mem.Index)
-	addr := base + index*uint64(at.mem.Scale) + uint64(at.mem.Disp)
-	return access{addr: addr, size: max(at.mem.Size, 1), writes: at.writes}, hasBase && hasIndex
+	return base + index*uint64(at.mem.Scale) + uint64(at.mem.Disp), hasBase && hasIndex
+}
+
+// accessAt returns what a sample did at the address that addressOf gave.
+func (c *sites) accessAt(addr uint64, s *record.Sample, attr *event.Attr, op *record.Operation, space *addrspace.Space) access {
+	if op.Addr == 0 {
+		at := c.find(siteKey{s.IP, space.Version, s.Exact}, space)
+		return access{addr: addr, size: max(at.mem.Size, 1), writes: at.writes}
+	}
+	a := access{addr: addr, size: 1, writes: op.Outcome&record.Store != 0, hitm: strings.HasSuffix(op.Source, "HITM")}
+	if s.Exact || attr.Ops != record.OpMemory { // the hardware samples an atomic as a load, and gives no size
+		at := c.find(siteKey{op.IP, space.Version, true}, space)
+		a.size, a.writes = max(at.mem.Size, 1), a.writes || at.writes
+	}
+	return a
 }
 
 func register(s *record.Sample, r insn.Reg) (value uint64, ok bool) {

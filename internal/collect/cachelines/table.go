@@ -28,6 +28,9 @@ const (
 	maxParts     = 1 << 16 // of all lines together
 	// maxPartsByThread is how many parts a line has before new ones no longer tell their thread.
 	maxPartsByThread = 1024
+	// changesWhenCrowded is how often a line must change threads to get into a table that has been full; at
+	// first once is enough. Threads that all roam one large array would else keep replacing its lines.
+	changesWhenCrowded = 4
 
 	golden = 0x9e3779b97f4a7c15 // 2^64 ÷ the golden ratio, which spreads the bits of a key
 )
@@ -43,6 +46,7 @@ type Table struct {
 	sightings *[1 << sightingBits]sighting
 	lines     map[lineKey]*line
 	byAge     []*line // the same lines, oldest first
+	crowded   bool    // lines have had to make room
 	parts     int
 }
 
@@ -57,7 +61,8 @@ type sighting struct {
 	time uint64
 	tid  int32
 	// followed counts the entries of Table.lines that hash to this slot. Where there is none, the map need not be asked.
-	followed int32
+	followed uint16
+	changes  uint8 // of thread, among the line's samples since it took the slot
 }
 
 // A Contest is a sample that fell on a line while another thread was using it. The zero Contest is none.
@@ -85,11 +90,22 @@ func (t *Table) Observe(s *record.Sample, attr *event.Attr, op *record.Operation
 	if s.Time-t.alternated > longestSilence(s, attr) {
 		return Contest{} // the other threads sleep, so spare the decoding
 	}
-	a, ok := t.sites.accessOf(s, attr, op, &process.Space)
+	addr, ok := t.sites.addressOf(s, op, &process.Space)
 	if !ok {
 		return Contest{}
 	}
-	return t.observe(process, a, visit{time: s.Time, runningSince: runningSince, tid: s.TID, cpu: s.CPU, timed: attr.Clock})
+	l := t.follow(lineKey{process, addr &^ (lineSize - 1)}, s)
+	if l == nil {
+		return Contest{}
+	}
+	v := visit{time: s.Time, runningSince: runningSince, tid: s.TID, cpu: s.CPU, timed: attr.Clock}
+	if !l.observe(t.sites.accessAt(addr, s, attr, op, &process.Space), v) {
+		return Contest{}
+	}
+	if l.globals == nil {
+		l.globals = globalsAt(&process.Space, l.key.addr)
+	}
+	return Contest{l, uint8(addr % lineSize), s.TID}
 }
 
 // longestSilence is how long a thread can go without a sample and still be taken to be running.
@@ -120,28 +136,27 @@ func CanLocate(s *record.Sample, attr *event.Attr, op *record.Operation) bool {
 	return hasGeneral && !isARM64
 }
 
-func (t *Table) observe(process *addrspace.Process, a access, v visit) Contest {
-	key := lineKey{process, a.addr &^ (lineSize - 1)}
+// follow returns a sample's line, or nil while too little suggests that it is shared.
+func (t *Table) follow(key lineKey, s *record.Sample) *line {
 	slot := t.sightingOf(key)
-	var l *line
 	if slot.followed > 0 {
-		l = t.lines[key]
-	}
-	if l == nil {
-		secondThread := slot.key == key && slot.tid != v.tid && v.time-slot.time <= window
-		slot.key, slot.time, slot.tid = key, v.time, v.tid
-		if !secondThread {
-			return Contest{}
+		l := t.lines[key]
+		if l != nil {
+			return l
 		}
-		l = t.add(key)
 	}
-	if !l.observe(a, v) {
-		return Contest{}
+	switch {
+	case slot.key != key || s.Time-slot.time > window:
+		slot.changes = 0
+	case slot.tid != s.TID:
+		slot.changes++
 	}
-	if l.globals == nil {
-		l.globals = globalsAt(&process.Space, key.addr)
+	slot.key, slot.time, slot.tid = key, s.Time, s.TID
+	if slot.changes == 0 || t.crowded && slot.changes < changesWhenCrowded {
+		return nil
 	}
-	return Contest{l, uint8(a.addr % lineSize), v.tid}
+	slot.changes = 0
+	return t.add(key)
 }
 
 func (t *Table) sightingOf(key lineKey) *sighting {
@@ -151,6 +166,7 @@ func (t *Table) sightingOf(key lineKey) *sighting {
 func (t *Table) add(key lineKey) *line {
 	if len(t.lines) == maxLines {
 		t.dropColderHalf()
+		t.crowded = true
 	}
 	l := &line{key: key}
 	t.lines[key], t.byAge = l, append(t.byAge, l)
@@ -158,8 +174,7 @@ func (t *Table) add(key lineKey) *line {
 	return l
 }
 
-// dropColderHalf makes room. Of equally hot lines, the oldest go. Threads that
-// all roam one large array bring it about every few thousand samples.
+// dropColderHalf makes room. Of equally hot lines, the oldest go.
 func (t *Table) dropColderHalf() {
 	heats := make([]uint64, len(t.byAge))
 	for i, l := range t.byAge {

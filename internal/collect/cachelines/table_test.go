@@ -188,6 +188,23 @@ func TestAHotLineOutlastsAnyNumberOfColdOnes(t *testing.T) {
 	}
 }
 
+func TestAHotLineGetsIntoACrowdedTable(t *testing.T) {
+	s := newScene(0)
+	roaming := func(thread int) touch { return reader(thread, 64*(1+s.Uint64N(2*maxLines))) }
+	for !s.crowded {
+		both := roaming(2)
+		s.tick(both, reader(3, both.offset))
+	}
+	const ticks = 200
+	for range ticks {
+		s.tick(writer(0, 0), writer(1, 8), roaming(2), roaming(3))
+	}
+	got, samples := s.verdict()
+	if got != "[0/8 8/0 false]" || samples < 2*ticks-10 {
+		t.Errorf("%s with %d samples, want nearly all %d of the hot line", got, samples, 2*ticks)
+	}
+}
+
 func TestThreadsWithoutEndKeepTheirSamples(t *testing.T) {
 	s := newScene(0)
 	const threads, ticksEach = 3 * maxPartsByThread, 20
