@@ -58,6 +58,11 @@ func TestSpelling(t *testing.T) {
 			"site_unnamed_union": {"load word"},
 			"site_bits":          {"store bits.alone", "load bits"},
 			"site_container":     {"load type lost"},
+			"site_either_row":    {"load type lost"},
+		},
+		clangO2: { // it picks one of two arrays by adding their distance
+			"site_either_twin":    {"load type lost"},
+			"site_either_element": {"load type lost"},
 		},
 		gxxO2: {
 			"site_vector":   {"load shop::Item.price.tax items"},

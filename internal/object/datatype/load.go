@@ -5,7 +5,7 @@ import (
 )
 
 func (v value) operand(size int64) operand {
-	return operand{typ: v.typ, offset: v.offset, stride: int64(v.stride), size: size, inArray: v.inArray}
+	return operand{typ: v.typ, offset: v.offset, stride: int64(v.stride), size: size, inArray: v.inArray, stepBits: int(v.anchor)}
 }
 
 // loadThrough returns the pointer that lies where a pointer points, or unknown.

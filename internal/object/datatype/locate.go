@@ -16,6 +16,8 @@ type operand struct {
 	// stride divides the part of the offset that varies at run time. It is 0 where none does.
 	stride int64
 	size   int64
+	// stepBits is the bit length of the longest step that the offset varies by. The stride may be less.
+	stepBits int
 	// inArray says that the object is known to be one of an array.
 	inArray bool
 	// overwrites is set for a store that does not read first.
@@ -115,6 +117,13 @@ func (r *typeReader) descend(o operand, p *position) bool {
 	for depth := range maxNesting {
 		switch t := o.typ; t.kind {
 		case arrayType:
+			// A step as long as the array is no index. Compilers choose between two arrays by their distance.
+			if t.count > 1 && max(o.stepBits, bitLength(o.stride)) >= bitLength(t.size) {
+				return finish(false)
+			}
+			if o.stepBits >= bitLength(t.element.size) {
+				o.stepBits = 0 // it is this array's index
+			}
 			certain = len(p.path)
 			o.typ, o.offset = r.unwrap(t.element, true), o.offset%t.element.size
 			if o.stride%t.element.size == 0 {

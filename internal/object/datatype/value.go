@@ -1,5 +1,7 @@
 package datatype
 
+import "math/bits"
+
 const (
 	wordSize  = 8
 	maxStride = 1 << 30
@@ -35,6 +37,7 @@ type value struct {
 	inArray bool
 	// anchor tells apart the stack addresses that lie an unknown distance from each other.
 	// Numbers with the same anchor, unless it is 0, have the same k: so 8×i − i is a multiple of 7.
+	// A pointer needs none, and keeps here the bit length of the longest step that it may have taken inside its object.
 	anchor uint16
 }
 
@@ -147,6 +150,7 @@ func (v value) plus(w value) value {
 	switch {
 	case w.stride == 0:
 	case v.kind != number:
+		v = v.stepped(int64(w.stride))
 		v.stride = gcd(int64(v.stride), int64(w.stride))
 	case v.stride == 0:
 		v.stride, v.anchor = w.stride, w.anchor
@@ -157,6 +161,16 @@ func (v value) plus(w value) value {
 	}
 	return v.plusConstant(w.offset)
 }
+
+// stepped notes that a pointer may have moved by a distance. Its stride forgets that once a shorter one is added.
+func (v value) stepped(distance int64) value {
+	if v.kind == pointer && v.typ.kind == recordType && distance%v.typ.size != 0 {
+		v.anchor = max(v.anchor, uint16(bitLength(distance)))
+	}
+	return v
+}
+
+func bitLength(n int64) int { return bits.Len64(uint64(abs(n))) }
 
 // masked is v & mask, which keeps the low zero bits of either.
 func (v value) masked(mask int64) value {
@@ -209,8 +223,10 @@ func (r *typeReader) joinPointers(a, b value, looped bool) value {
 	if !looped && !alike {
 		return unknown // they point at different members
 	}
-	if !looped && b.offset < a.offset {
-		a.offset = b.offset
+	a.anchor = max(a.anchor, b.anchor)
+	if !looped {
+		a = a.stepped(distance)
+		a.offset = min(a.offset, b.offset)
 	}
 	if a.origin != b.origin {
 		a.origin = nil
@@ -247,7 +263,7 @@ func (r *typeReader) reconcile(have, stated value, displacement int64) (value, b
 		have.offset, have.origin = stated.offset, better(have.origin, stated.origin)
 		if haveRecord && int64(have.stride)%have.typ.size != 0 {
 			have.stride = int32(min(have.typ.size, maxStride)) // it is at an element's start, whatever the index was
-			have.inArray = true
+			have.inArray, have.anchor = true, 0
 		}
 		return have, true
 	case !statedRecord && haveRecord && have.reaches(displacement):

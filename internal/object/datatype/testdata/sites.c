@@ -24,6 +24,7 @@ struct note { struct header header; float tone; int left; };
 struct word { int tag; union { long number; double real; struct price *price; } as; union { int low; char bytes[8]; }; };
 struct bits { unsigned ready : 1, mode : 3, level : 12; unsigned alone : 8; long count; };
 struct pair { int first[8], second[8]; long total; };
+struct twins { long used, left[4], right[4]; struct price low[4], high[4]; };
 struct table { long used; struct price rows[4]; struct item *items; double *weights; };
 struct text { long length; int hash; char chars[]; };
 struct point { float x, y, z; };
@@ -58,6 +59,14 @@ SITE long site_spilled(struct item *a, struct item *b, struct task *c, struct ta
 }
 SITE long site_either(struct task *t, int which) { long *p = which ? &t->ticks : &t->prio; return *p; }
 SITE int site_either_array(struct pair *p, int which, int i) { int *a = which ? p->first : p->second; return a[i]; }
+SITE long site_either_twin(struct twins *t, int which, long i) { return (which ? t->left : t->right)[i]; }
+SITE long site_either_element(struct twins *t, int which) { return which ? t->left[1] : t->right[1]; }
+SITE double site_either_row(struct twins *t, struct item *p, int which, long i) {
+  double *at;
+  if (which) { site_second(p)->stock++; at = &t->low[i].tax; } else { p->kind++; at = &t->high[i].tax; }
+  site_second(p)->id++;
+  return *at;
+}
 SITE long site_either_type(struct task *t, struct item *p, int which) { long *at = which ? &t->state : &p->id; return *at; }
 
 #define task_of(l) ((struct task *)((char *)(l) - offsetof(struct task, run)))
@@ -115,13 +124,15 @@ static void know_table(struct table *t, struct item *items, double *weights) {
 int main(void) {
   NEW(struct item, items); NEW(struct task, tasks); NEW(double, xs); NEW(double, ys); NEW(double, weights); NEW(struct point, points);
   NEW(struct packet, packet); NEW(struct note, note); NEW(struct word, word); NEW(struct bits, bits); NEW(struct pair, pair);
-  NEW(struct table, table); NEW(struct text, text); NEW(meter, m);
+  NEW(struct twins, twins); NEW(struct table, table); NEW(struct text, text); NEW(meter, m);
   grid = calloc(N, sizeof *grid);
   ARRAY(grid, N, "grid"); ARRAY(stock, N, "stock"); ARRAY(histogram, N, "histogram"); ARRAY(after, N, "after");
   ARRAY(&ledger, 1, "ledger"); ARRAY(&stats, 1, "stats"); ARRAY(&grid, 1, "grid");
   // What the sites' own pointers are called while they point there.
   ARRAY(items, N, "p"); ARRAY(tasks, N, "p"); ARRAY(points, N, "p"); ARRAY(tasks, N, "at"); ARRAY(items, N, "at"); ARRAY(tasks, N, "t");
-  ARRAY(pair, 1, "a"); ARRAY(histogram, N, "a"); ARRAY(after, N, "a");
+  ARRAY(twins, 1, "at"); ARRAY(pair, 1, "a"); ARRAY(histogram, N, "a"); ARRAY(after, N, "a");
+  KNOW(twins, "twins", left); KNOW(twins, "twins", right);
+  for (int i = 0; i < 4; i++) know_price(&twins->low[i], "twins.low"), know_price(&twins->high[i], "twins.high");
   know_items(items); know_items(stock); know_table(table, items, weights); know_table(&ledger, items, weights);
   for (int i = 0; i < N; i++) {
     struct task *t = &tasks[i];
@@ -151,6 +162,7 @@ int main(void) {
   for (int k = 0; k < 2 * one; k++) {
     struct header *h = k ? &packet->header : &note->header;
     sink += site_either(tasks, k) + site_either_array(pair, k, two) + site_either_type(tasks, items, k) + site_global_either(k, two);
+    sink += site_either_twin(twins, k, two) + site_either_element(twins, k) + site_either_row(twins, items, k, two);
     sink += site_downcast(h) + site_downcast_named(h);
   }
   for (word->tag = 0; word->tag < 3; word->tag++) word->as.price = &items->price, sink += site_union(word);
