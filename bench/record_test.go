@@ -28,17 +28,18 @@ import (
 type recorders struct {
 	b      *testing.B
 	dir    string
-	period int // nanoseconds
+	period int      // nanoseconds
+	flags  []string // for hwprof
 }
 
 func newRecorders(b *testing.B, samplesPerSecond int) recorders {
 	testenv.Sampling(b)
-	return recorders{b, b.TempDir(), 1e9 / samplesPerSecond}
+	return recorders{b: b, dir: b.TempDir(), period: 1e9 / samplesPerSecond}
 }
 
 func (r recorders) hwprof(program ...string) *exec.Cmd {
-	args := []string{"record", "-o", filepath.Join(r.dir, "ours"), "-e", fmt.Sprint("cpu-clock:sa=", r.period), "--"}
-	return exec.Command(hwprofPath(r.b), append(args, program...)...)
+	args := []string{"record", "-o", filepath.Join(r.dir, "ours"), "-e", fmt.Sprint("cpu-clock:sa=", r.period)}
+	return exec.Command(hwprofPath(r.b), slices.Concat(args, r.flags, []string{"--"}, program)...)
 }
 
 // plain is hwprof with no event named: without a PMU, the clock at 1,000 samples a second.
@@ -105,14 +106,21 @@ func (r recorders) number(text, pattern string) float64 {
 
 // BenchmarkRecordCPU is the recorder's own CPU time for each sample, at 50,000 a
 // second: over all of a 20 s run, and for the samples that it has beyond a 2 s run,
-// which leaves out starting and reading debug information.
+// which leaves out starting and reading debug information. hwprof also sums and
+// names the samples, so "reported" adds perf report, in its cheapest form, to perf's time.
 func BenchmarkRecordCPU(b *testing.B) {
-	for _, program := range []struct{ name, source, short, long string }{
-		{"loop", "puppet.c", "spin=2000", "spin=20000"},
-		{"service", "service/main.go", "2s", "20s"},
+	for _, program := range []struct {
+		name, source, short, long string
+		flags                     []string
+	}{
+		{"loop", "puppet.c", "spin=2000", "spin=20000", nil},
+		{"service", "service/main.go", "2s", "20s", nil},
+		// As perf record -g: frame pointers alone, and no search for the instruction that waited, its field or shared lines.
+		{"plain", "service/main.go", "2s", "20s", []string{"--call-graph", "fp", "--blame", "sampled"}},
 	} {
 		b.Run(program.name, func(b *testing.B) {
 			r, exe := newRecorders(b, 50_000), testenv.Build(b, program.source)
+			r.flags = program.flags
 			r.usages(exe, program.short) // perf fills its cache of binaries
 			short, peerShort := r.usages(exe, program.short)
 			long, peerLong := r.usages(exe, program.long)
@@ -125,6 +133,9 @@ func BenchmarkRecordCPU(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 			report("whole", usage{}, usage{})
 			report("further", short, peerShort)
+			summing := measure(b, exec.Command("perf", "report", "--stdio", "--sort", "sym", "-g", "none", "--no-children", "-i", filepath.Join(r.dir, "theirs")))
+			peerLong.cpu += float64(summing.cpu)
+			report("reported", usage{}, usage{})
 		})
 	}
 }
