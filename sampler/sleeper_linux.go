@@ -74,10 +74,14 @@ const (
 	futexCommandMask = 0x7f
 	futexWait        = 0
 	futexWaitBitset  = 9
-	// futexContended is the value of a lock that has waiters, in glibc, Rust and
-	// the others that follow Drepper's "Futexes Are Tricky".
-	futexContended = 2
 )
+
+// contendedValues are what the futex of a lock holds while it has waiters.
+var contendedValues = []uint32{
+	2,         // a mutex in glibc, Rust and the others that follow Drepper's "Futexes Are Tricky"
+	3,         // glibc's rwlock, while a writer has it
+	1<<31 - 1, // Rust's RwLock, while a writer has it and only readers wait
+}
 
 func awaitedBy(call procfs.Syscall) record.Awaited {
 	command, expected, timeout := call.Args[1]&futexCommandMask, uint32(call.Args[2]), call.Args[3]
@@ -88,9 +92,9 @@ func awaitedBy(call procfs.Syscall) record.Awaited {
 		return record.AwaitsOther
 	case command != futexWait && command != futexWaitBitset: // the others that block are for priority inheritance
 		return record.AwaitsLock
-	case timeout != 0: // seldom a lock, and a condition variable's counter passes through futexContended too
+	case timeout != 0: // seldom a lock, and a condition variable's counter passes through contendedValues too
 		return record.AwaitsPeerOrTime
-	case expected == futexContended:
+	case slices.Contains(contendedValues, expected):
 		return record.AwaitsLock
 	}
 	return record.AwaitsPeer

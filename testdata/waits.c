@@ -79,6 +79,30 @@ static void* take_locks(void* unused) {
   return unused;
 }
 
+static void* read_table(void* lock) {
+  pthread_rwlock_rdlock(lock); // line:reader
+  pthread_rwlock_unlock(lock);
+  return 0;
+}
+
+static void* write_table(void* lock) {
+  pthread_rwlock_wrlock(lock); // line:writer
+  pthread_rwlock_unlock(lock);
+  return 0;
+}
+
+// hold_rwlock keeps a reader and a writer waiting for all of their lives.
+static void hold_rwlock(void) {
+  pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+  pthread_t reader, writer;
+  pthread_rwlock_wrlock(&lock);
+  if (pthread_create(&reader, 0, read_table, &lock) != 0 || pthread_create(&writer, 0, write_table, &lock) != 0) exit(1);
+  wait_long();
+  pthread_rwlock_unlock(&lock);
+  pthread_join(reader, 0);
+  pthread_join(writer, 0);
+}
+
 static void* await_job(void* unused) {
   pthread_mutex_lock(&cold);
   while (!sink) pthread_cond_wait(&jobs, &cold);
@@ -137,11 +161,12 @@ static void ping_pong(void) {
   printf("%ld\n", now(CLOCK_MONOTONIC) - began);
 }
 
-// usage: waits sleep|pipe|lock|pool|join MILLISECONDS, or waits ping-pong ROUNDS
+// usage: waits sleep|pipe|lock|rwlock|pool|join MILLISECONDS, or waits ping-pong ROUNDS
 int main(int argc, char** argv) {
   if (argc != 3 || pipe(there) != 0 || pipe(back) != 0) return 2;
   n = atol(argv[2]);
   if (!strcmp(argv[1], "sleep")) sleeps();
+  if (!strcmp(argv[1], "rwlock")) hold_rwlock();
   if (!strcmp(argv[1], "pool")) pool();
   if (!strcmp(argv[1], "ping-pong")) ping_pong();
   if (!strcmp(argv[1], "join")) {

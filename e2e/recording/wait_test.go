@@ -108,6 +108,15 @@ func TestWaitNamesLocksAndPipes(t *testing.T) {
 	})
 }
 
+func TestAThreadThatWaitsForARWLockIsNotIdle(t *testing.T) {
+	asEachUser(t, func(t *testing.T, recordWaits waitRecorder) {
+		r, _ := recordWaits(t, waiter(t), "rwlock", "600")
+		atLeast(t, r, "the reader's wait", r.BlockedAt(t, "waits.c", "reader"), 300*millisecond)
+		atLeast(t, r, "the writer's wait", r.BlockedAt(t, "waits.c", "writer"), 300*millisecond)
+		e2e.Near(t, "idle threads", r.Sum(t, "WAIT", e2e.In("[idle threads]")), 0, 0)
+	})
+}
+
 func TestWaitNamesASleepInRust(t *testing.T) {
 	asEachUser(t, func(t *testing.T, recordWaits waitRecorder) {
 		r, _ := recordWaits(t, testenv.BuildOnce(t, "nap.rs"))
