@@ -224,6 +224,8 @@ func (r *Report) whyNoSharing() string {
 	runs := r.profile.Runs
 	none := "No cache line was seen to be used by several threads at the same time while one of them wrote."
 	switch {
+	case len(runs) > 0 && !slices.ContainsFunc(runs, func(run profile.Run) bool { return run.Source != profile.Simulated }):
+		return "Sharing was not measured: in a simulation, threads take turns on one core. Record without --simulate."
 	case !slices.ContainsFunc(runs, func(run profile.Run) bool { return run.DataAddresses }):
 		return "Sharing was not measured: no sample had a data address. That takes hwprof record without --call-graph on amd64, " +
 			"perf record -e cpu-clock --call-graph dwarf --sample-cpu, or an event such as LOAD_LATENCY."

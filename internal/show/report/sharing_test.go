@@ -11,6 +11,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/testkit/pagetest"
+	"github.com/hwprof/hwprof/profile"
 )
 
 // contend adds 100 loads of a thread on a shared line.
@@ -78,6 +79,13 @@ func TestNoSharingIsNotTheSameAsNotMeasured(t *testing.T) {
 			t.Errorf("with Sharing %v the JSON is %s", asked, encoded)
 		}
 	}
+}
+
+func TestASimulationCannotShowSharing(t *testing.T) {
+	f := newFixture(simulated("L1_MISS"))
+	f.run().Source = profile.Simulated
+	f.add("L1_MISS.simulated", 30, f.at("sum", 7))
+	says(t, asText(t, f.Profile, Options{Sharing: true}), "Sharing was not measured", "Record without --simulate")
 }
 
 func TestSharingRefusesViewsThatWouldReplaceIt(t *testing.T) {
