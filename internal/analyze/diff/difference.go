@@ -44,7 +44,7 @@ func (c *Comparison) Difference() *profile.Profile {
 // addSide sums a side's equal stacks, and adds them with each event scaled.
 func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string, scale func(*event) float64) {
 	first := len(code.out.Sample)
-	sums := map[string]*pprof.Sample{}
+	sums := make(map[string]*pprof.Sample, len(s.repeats[0].samples)) // most stacks of one profile differ
 	withoutLines := slices.ContainsFunc(c.shown, func(e *event) bool { return e.withoutLines })
 	labelled := fieldLabeller{labels, map[string]map[string][]string{}}
 	var key []byte
