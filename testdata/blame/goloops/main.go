@@ -16,7 +16,7 @@ type node struct {
 
 var (
 	counter atomic.Uint64
-	result  uint64
+	result  uint64 //nolint:unused // writing it keeps the work from being optimised away
 )
 
 //go:noinline

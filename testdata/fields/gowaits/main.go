@@ -9,15 +9,15 @@ import (
 
 const n, steps = 1 << 21, 20000
 
-type price struct{ net, tax uint64 }
+type price struct{ net, tax uint64 } //nolint:unused // a neighbour that must not get the name
 
 type item[T any] struct {
 	next *item[T]
 	price
-	spare [5]T
+	spare [5]T //nolint:unused // a neighbour that must not get the name
 }
 
-type meter struct{ received, sent atomic.Int64 }
+type meter struct{ received, sent atomic.Int64 } //nolint:unused // a neighbour that must not get the name
 
 func mix(x uint64) uint64 { return (x^x>>29)*0x9e3779b97f4a7c15 + 1 }
 

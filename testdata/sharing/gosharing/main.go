@@ -18,7 +18,7 @@ type paddedMeter struct {
 
 type slot struct {
 	hits  atomic.Int64
-	limit int64
+	limit int64 //nolint:unused // it only takes up room
 }
 
 var (
@@ -55,7 +55,7 @@ func add(counter *atomic.Int64) {
 }
 
 //go:noinline
-func look(counter *atomic.Int64) (sum int64) {
+func look(counter *atomic.Int64) (sum int64) { //nolint:unparam // returning the sum keeps the loads
 	for range 8 * n {
 		sum += counter.Load()
 	}

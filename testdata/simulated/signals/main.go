@@ -69,7 +69,7 @@ func main() {
 
 	var spinning atomic.Bool
 	go func() {
-		for spinning.Store(true); spinning.Load(); {
+		for spinning.Store(true); spinning.Load(); { //nolint:revive // a loop without calls, which only a signal can preempt
 		}
 	}()
 	for !spinning.Load() {

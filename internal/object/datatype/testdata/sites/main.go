@@ -1,4 +1,6 @@
 // Sites has access sites whose data the program knows: see truth_linux_amd64_test.go.
+//
+//nolint:revive // the tests find the sites by the prefix site_, which is the same in every language
 package main
 
 import (
@@ -201,7 +203,7 @@ func init() { runtime.LockOSThread() }
 
 func signal() { _ = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGUSR1) }
 
-var sink float64
+var sink float64 //nolint:unused // writing it keeps the work from being optimised away
 
 func main() {
 	debug.SetGCPercent(-1)
