@@ -97,10 +97,11 @@ func TestImportNamesTheVDSOWithoutABuildID(t *testing.T) {
 	}
 }
 
+// The script gets its name from a literal: for a path that it has put together, Node 20 at times dumps freed memory.
 func TestImportHasLinesOfInjectedJITCode(t *testing.T) {
 	testenv.Tool(t, "node")
 	r := perfIn(t, `printf 'function hot() {\n  let x = 1;\n  for (let i = 0; i < 3e7; i++) x = (x * 31 + i) | 0;\n  return x;\n}\nhot();\n' >hot.js
-		perf record -q -N -k mono -F 2000 -e cpu-clock:u -o raw.data node --perf-prof hot.js
+		perf record -q -N -k mono -F 2000 -e cpu-clock:u -o raw.data node --perf-prof -e 'vm.runInThisContext(fs.readFileSync("hot.js", "utf8"), "hot.js")'
 		perf inject --jit -i raw.data -o perf.data`)
 	inLoop := r.Sum(t, "samples", func(s *pprofile.Sample) bool {
 		lines := s.Location[0].Line
