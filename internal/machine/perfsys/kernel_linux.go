@@ -4,7 +4,6 @@ package perfsys
 
 import (
 	"context"
-	"errors"
 	"time"
 	"unsafe"
 
@@ -71,13 +70,5 @@ func (linux) ID(fd int) (id uint64, err error) {
 }
 
 func (linux) Read(fd int, buf []byte) (int, error) { return unix.Read(fd, buf) }
-
-func (linux) Poll(fds []unix.PollFd, timeout time.Duration) error {
-	limit := unix.NsecToTimespec(timeout.Nanoseconds())
-	if _, err := unix.Ppoll(fds, &limit, nil); !errors.Is(err, unix.EINTR) {
-		return err
-	}
-	return nil
-}
 
 func (linux) Close(fd int) error { return unix.Close(fd) }
