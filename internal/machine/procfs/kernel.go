@@ -36,6 +36,14 @@ func (k Kernel) Uptime() time.Duration {
 	return uptime
 }
 
+// Runnable returns how many threads of the whole machine have a CPU or wait for one just now, or 0.
+func (k Kernel) Runnable() int {
+	var load float64
+	var runnable int
+	_, _ = fmt.Sscanf(string(k.read("proc/loadavg")), "%f %f %f %d/", &load, &load, &load, &runnable)
+	return runnable
+}
+
 // Notes returns the kernel's ELF notes, which hold its build id, or nil.
 func (k Kernel) Notes() []byte { return k.read("sys/kernel/notes") }
 

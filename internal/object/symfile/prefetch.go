@@ -5,24 +5,39 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/internal/object/dwarf"
 	"github.com/hwprof/hwprof/internal/object/mapped"
 )
 
-// Prefetch starts to load the file's tables in the background, so that a later
-// Frames is quick. While programs run, PrefetchData follows once they can spare the time.
+// Prefetch starts to load the file's tables in the background, so that a later Frames is quick.
+// While programs run, it waits until they can spare the CPU time, and PrefetchData follows.
 func (f *File) Prefetch() {
 	f.prefetch.Do(func() {
-		go f.using(func() {
-			f.kernel()
-			if f.goTable() == nil {
-				f.loadNative()
-			}
-			if f.owner.options.Live && f.hasLocalDWARF() {
-				time.AfterFunc(f.timeToAffordData(), f.PrefetchData)
-			}
-		})
+		if !f.owner.options.Live {
+			go f.using(f.loadNames)
+			return
+		}
+		go func() {
+			var cost time.Duration
+			f.using(func() {
+				if f.goTable() == nil {
+					f.debug() // a download waits for the network, so it need not be put off
+				}
+				cost = f.loadingCost()
+			})
+			awaitSpareTime(cost, runtime.NumCPU(), procfs.RunningKernel())
+			f.using(f.loadNames)
+			f.PrefetchData()
+		}()
 	})
+}
+
+func (f *File) loadNames() {
+	f.kernel()
+	if f.goTable() == nil {
+		f.loadNative()
+	}
 }
 
 // PrefetchData starts to load what ReadDebugInfo gives, so that it is quick. It reads no types.
@@ -50,20 +65,37 @@ func (f *File) hasLocalDWARF() bool {
 	return debug != nil && dwarf.Present(debug.File)
 }
 
-// timeToAffordData returns how long a program that keeps every CPU busy must
-// have run for the inflating in PrefetchData to cost it under 1%.
-func (f *File) timeToAffordData() time.Duration {
-	const perByte = 25 * time.Nanosecond // of compressed data
-	names := []string{".debug_loc", ".debug_loclists"}
-	if f.goTable() != nil { // its code is named without DWARF
-		names = append(names, ".debug_info", ".debug_ranges", ".debug_rnglists")
+// loadingCost estimates the CPU time of Prefetch and PrefetchData, which is mostly that of inflating.
+func (f *File) loadingCost() time.Duration {
+	const (
+		perCompressedByte = 25 * time.Nanosecond
+		ofSymbols         = 5 * time.Millisecond
+		ofKallsyms        = 100 * time.Millisecond
+	)
+	if f.mapping.Kernel {
+		return ofKallsyms
 	}
-	cost := 5 * time.Millisecond // for the symbols
-	for _, name := range names {
-		s := f.localDebug().Section(name)
-		if s != nil && s.Flags&elf.SHF_COMPRESSED != 0 {
-			cost += time.Duration(s.Size) * perByte
+	cost := ofSymbols
+	if !f.hasLocalDWARF() {
+		return cost
+	}
+	for _, s := range f.localDebug().Sections {
+		if s.Flags&elf.SHF_COMPRESSED != 0 {
+			cost += time.Duration(s.Size) * perCompressedByte
 		}
 	}
-	return 100 * cost / time.Duration(runtime.NumCPU())
+	return cost
+}
+
+// awaitSpareTime returns when a CPU is idle, or when work of this cost is under 1% of the CPUs' time so far.
+// Sooner, that work would make the profiled threads take turns, which slows them and hides their contention.
+// The first look comes late enough for a new program to have started its threads.
+func awaitSpareTime(cost time.Duration, cpus int, kernel procfs.Kernel) {
+	const betweenLooks = 100 * time.Millisecond
+	for left := 100 * cost / time.Duration(cpus); left > 0; left -= betweenLooks {
+		time.Sleep(min(left, betweenLooks))
+		if kernel.Runnable() <= cpus { // this thread is one of them
+			return
+		}
+	}
 }
