@@ -53,7 +53,7 @@ func BenchmarkMerge(b *testing.B) {
 			paths := writeRanks(b, job.ranks, job.labelled)
 			compare(b,
 				fastest(b, 2, func() *exec.Cmd { return exec.Command(hwprof, append([]string{"merge", "-o", out}, paths...)...) }),
-				measure(b, exec.Command(peer, append([]string{"-proto", "-output", out}, paths...)...)))
+				measure(b, exec.Command(peer, append([]string{"-proto", "-output", out + ".peer"}, paths...)...)))
 		})
 	}
 }
