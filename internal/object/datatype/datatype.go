@@ -107,9 +107,7 @@ func divide(us *units, addrs []uint64) (jobs []job, damage error) {
 			continue
 		}
 		jobs = append(jobs, job{u, i, i + 1})
-		if u != noUnit && !slices.Contains(us.hit, u) {
-			us.hit = append(us.hit, u)
-		}
+		us.noteHit(u)
 	}
 	return jobs, damage
 }

@@ -3,7 +3,6 @@ package datatype
 import (
 	dw "debug/dwarf"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/object/dwarf"
@@ -28,9 +27,7 @@ func Places(file *symfile.File, references []Reference) []Place {
 		f := newFlow(us, newImage(d))
 		for i, reference := range references {
 			f.unit, _ = us.at(reference.Code)
-			if f.unit != noUnit && !slices.Contains(us.hit, f.unit) {
-				us.hit = append(us.hit, f.unit)
-			}
+			us.noteHit(f.unit)
 			places[i] = f.placeAt(reference.Data)
 		}
 		return nil

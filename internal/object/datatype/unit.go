@@ -45,6 +45,13 @@ func newUnits(data *dwarf.Data) *units {
 	return us
 }
 
+// noteHit notes that a unit has sampled code. Call it before the units are shared among goroutines.
+func (us *units) noteHit(u *unit) {
+	if u != noUnit && !slices.Contains(us.hit, u) {
+		us.hit = append(us.hit, u)
+	}
+}
+
 // A unit is one compilation. Its indexes are made when they are first needed.
 type unit struct {
 	root     dwarf.Entry
