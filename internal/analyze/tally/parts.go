@@ -5,6 +5,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
@@ -41,20 +42,13 @@ func (p Parts) Largest(event int) (name string, sum stats.Estimate) {
 
 // dataOf returns the field that a sample touched, or else the variable. A region, such as [heap], names no data.
 func dataOf(s *pprof.Sample) string {
-	field := label(s, schema.LabelField)
+	field := pprofio.Label(s, schema.LabelField)
 	if field != "" {
 		return field
 	}
-	variable := label(s, schema.LabelData)
+	variable := pprofio.Label(s, schema.LabelData)
 	if !strings.HasPrefix(variable, "[") {
 		return variable
-	}
-	return ""
-}
-
-func label(s *pprof.Sample, key string) string {
-	if values := s.Label[key]; len(values) > 0 {
-		return values[0]
 	}
 	return ""
 }

@@ -9,6 +9,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
@@ -104,7 +105,7 @@ func (v *View) Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative
 		}
 		t.rows[at].Callees.add(callee, events, held, s)
 		t.rows[at].Data.add(dataOf(s), events, held, s)
-		t.rows[at].Waits.add(label(s, schema.LabelWait), events, held, s)
+		t.rows[at].Waits.add(pprofio.Label(s, schema.LabelWait), events, held, s)
 		if len(s.Location) == 0 || owner.Location == ChargedStack(s)[0] {
 			t.rows[at].IsLeaf = true
 		}

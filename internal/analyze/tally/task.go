@@ -5,6 +5,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
@@ -16,10 +17,10 @@ type Task struct {
 }
 
 func taskOf(s *pprof.Sample, by Grain) Task {
-	task := Task{Process: cmp.Or(label(s, schema.LabelProcess), unknown)}
+	task := Task{Process: cmp.Or(pprofio.Label(s, schema.LabelProcess), unknown)}
 	task.PID, _ = NumLabel(s, schema.LabelPID)
 	if by == ByThread {
-		task.Thread = cmp.Or(label(s, schema.LabelThread), unknown)
+		task.Thread = cmp.Or(pprofio.Label(s, schema.LabelThread), unknown)
 		task.TID, _ = NumLabel(s, schema.LabelTID)
 	}
 	return task
@@ -31,7 +32,7 @@ func sumTasks(samples []*pprof.Sample, events []Event, by Grain) []Row {
 	index := map[Task]int{}
 	for _, s := range samples {
 		unattributed := IsUnattributed(s)
-		if unattributed && (label(s, schema.LabelThread) == "" || placeOf(s.Location[0], 0, ByFunction).Function == schema.IdleThreads) {
+		if unattributed && (pprofio.Label(s, schema.LabelThread) == "" || placeOf(s.Location[0], 0, ByFunction).Function == schema.IdleThreads) {
 			continue
 		}
 		for i := range events {

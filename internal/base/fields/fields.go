@@ -6,6 +6,7 @@ package fields
 import (
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 )
 
@@ -87,16 +88,12 @@ func (a Access) AddLabels(labels map[string][]string) {
 // Of returns what a sample's labels say. A field whose layout the profile has
 // lost gets a layout that has only a name, which is then the whole label.
 func (l *Layouts) Of(s *pprof.Sample) Access {
-	label := func(key string) string {
-		if values := s.Label[key]; len(values) > 0 {
-			return values[0]
-		}
-		return ""
+	a := Access{
+		Kind: Kind(pprofio.Label(s, schema.LabelAccess)), Data: pprofio.Label(s, schema.LabelData), Unnamed: Reason(pprofio.Label(s, schema.LabelUnnamed)),
 	}
-	a := Access{Kind: Kind(label(schema.LabelAccess)), Data: label(schema.LabelData), Unnamed: Reason(label(schema.LabelUnnamed))}
-	name := label(schema.LabelField)
+	name := pprofio.Label(s, schema.LabelField)
 	if name != "" {
-		found := l.find(label(schema.LabelLayout), name)
+		found := l.find(pprofio.Label(s, schema.LabelLayout), name)
 		a.Layout, a.Field = found.layout, found.field
 	}
 	return a

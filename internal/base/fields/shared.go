@@ -5,6 +5,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 )
 
@@ -42,26 +43,20 @@ func LineName(pid int32, addr uint64) string { return fmt.Sprintf("%d:%#x", pid,
 
 // SharedOf returns what a sample's labels say. It reports false for one that is not on a shared line.
 func SharedOf(s *pprof.Sample) (shared Shared, ok bool) {
-	text := func(key string) string {
-		if values := s.Label[key]; len(values) > 0 {
-			return values[0]
-		}
-		return ""
-	}
 	number := func(key string, absent int64) int64 {
 		if values := s.NumLabel[key]; len(values) > 0 {
 			return values[0]
 		}
 		return absent
 	}
-	kind := Sharing(text(schema.LabelSharing))
+	kind := Sharing(pprofio.Label(s, schema.LabelSharing))
 	if kind != FalseSharing && kind != TrueSharing {
 		return Shared{}, false
 	}
 	shared = Shared{
-		Sharing: kind, Line: text(schema.LabelCacheLine),
+		Sharing: kind, Line: pprofio.Label(s, schema.LabelCacheLine),
 		Offset: number(schema.LabelLineOffset, -1), Rival: number(schema.LabelRivalOffset, NoRival), Thread: number(schema.LabelSharer, 0),
-		Variable: text(schema.LabelGlobal), Member: text(schema.LabelMember),
+		Variable: pprofio.Label(s, schema.LabelGlobal), Member: pprofio.Label(s, schema.LabelMember),
 	}
 	return shared, 0 <= shared.Offset && shared.Offset < LineSize
 }

@@ -1,0 +1,12 @@
+package pprofio
+
+import pprof "github.com/google/pprof/profile"
+
+// Label returns a sample's first value for a text label, or "".
+func Label(s *pprof.Sample, key string) string {
+	values := s.Label[key]
+	if len(values) == 0 {
+		return ""
+	}
+	return values[0]
+}
