@@ -8,7 +8,7 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Events   []string `json:"events"`
 	Message  string   `json:"message"`
-	// Subject tells apart the findings of one rule that concern no event, such as those about different files.
+	// Subject tells apart the findings of one rule on the same events, such as those about different files.
 	Subject string `json:"subject,omitempty"`
 }
 

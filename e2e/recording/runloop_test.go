@@ -75,6 +75,23 @@ func TestUncountedChildrenMakeLowerBounds(t *testing.T) {
 	}
 }
 
+// Each run's finding names another process id.
+func TestStatGivesAFindingOnceForAllRuns(t *testing.T) {
+	testenv.Sampling(t)
+	dir := t.TempDir()
+	fifo := filepath.Join(dir, "fifo")
+	e2e.Check(t, syscall.Mkfifo(fifo, 0o600))
+	held, err := os.OpenFile(fifo, os.O_RDWR, 0) // the survivors end when this is closed
+	e2e.Check(t, err)
+	defer held.Close()
+	script := "exec 3<fifo; cat <&3 >/dev/null 2>&1 &"
+	said := e2e.Finish(t, e2e.Command(t, dir, "stat", "--json", "-r", "3", "-e", "page-faults", "sh", "-c", script)).Stderr
+	found := slices.DeleteFunc(e2e.Decode[result.Result](t, said).Findings, func(f profile.Finding) bool { return f.Rule != "survivors" })
+	if len(found) != 1 || !strings.HasPrefix(found[0].Message, "In 3 of 3 runs") {
+		t.Errorf("found %+v", found)
+	}
+}
+
 // The script reports each SIGUSR1, and ends at SIGUSR2, which hwprof passes on after it.
 func TestASignalArrivesOnce(t *testing.T) {
 	testenv.Sampling(t)

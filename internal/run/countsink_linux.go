@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/result"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/collect/account"
@@ -27,19 +28,21 @@ type countSink struct {
 
 	runs      [][]*counts.Table // each has a table for all CPUs, then one for each that is shown
 	intervals []result.Part
-	findings  []profile.Finding
+	noted     []profile.Run     // the findings of each run
+	findings  []profile.Finding // those of the job as a whole
 }
 
 func (c *countSink) begin(plan *event.Plan) func(record.Record) {
 	c.plan, c.elapsed = plan, 0
 	c.previous = make([]account.Readings, 1+len(c.job.shownCPUs()))
-	c.note(findingsOf(plan.Notes, profile.Note)...)
+	c.noted = append(c.noted, profile.Run{Findings: findingsOf(plan.Notes, profile.Note)})
 	return nil
 }
 
-// note adds findings. Every run may bring the same ones, and result.Of drops the repeats.
+// note adds findings to the current run.
 func (c *countSink) note(findings ...profile.Finding) {
-	c.findings = append(c.findings, findings...)
+	run := &c.noted[len(c.noted)-1]
+	run.Findings = append(run.Findings, findings...)
 }
 
 func (c *countSink) endInterval(p *interval) error {
@@ -127,7 +130,7 @@ func (c *countSink) result(whole *event.Plan, runs, passes int) *result.Result {
 	total.Command = job.Command
 	total.WholeCPUs = job.wholeCPUs() && job.Sampler.Cgroup == ""
 	total.Target, total.TargetFlags = job.describeTarget()
-	r := result.Of(total, job.Machine, job.Metrics, c.findings)
+	r := result.Of(total, job.Machine, job.Metrics, slices.Concat(c.findings, finding.OfRuns(c.noted[:runs])))
 	r.Intervals, r.PerCPU = c.intervals, c.perCPU(means)
 	return r
 }

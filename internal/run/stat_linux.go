@@ -45,7 +45,7 @@ func Stat(ctx context.Context, o StatOptions) (status int, err error) {
 func (r *runner) stat(ctx context.Context, o StatOptions) error {
 	to := &countSink{job: &r.Job}
 	if r.Simulator == nil && r.IsEmpty() {
-		to.note(r.chooseDefaults(ctx)...)
+		to.findings = r.chooseDefaults(ctx)
 	}
 	passes, err := r.passes(ctx)
 	if err != nil {
@@ -64,7 +64,7 @@ func (r *runner) stat(ctx context.Context, o StatOptions) error {
 	}
 	runs, err := r.repeat(ctx, passes, to)
 	if runs.usable > 0 {
-		to.note(runs.findings...)
+		to.findings = append(to.findings, runs.findings...)
 		err = errors.Join(err, o.report(out, to.result(whole, runs.usable, len(passes))))
 	}
 	return errors.Join(err, closeOut())

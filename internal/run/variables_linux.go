@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/machine/procfs"
@@ -111,7 +110,8 @@ func (h *loadAddresses) apply(r record.Record) {
 }
 
 func (h *loadAddresses) finding() profile.Finding {
-	return finding.New(rule.Watchpoint, profile.Warning, nil,
+	paths := strings.Join(slices.Sorted(slices.Values(h.missed)), ", ")
+	return storedFinding(rule.Watchpoint.Finding(rule.Warning,
 		"%s was loaded again at another address, where its variables were not watched, so the counts are lower bounds. "+
-			"Link the program with -no-pie, or run hwprof under setarch -R.", strings.Join(h.missed, ", "))
+			"Link the program with -no-pie, or run hwprof under setarch -R.", paths).About(paths))
 }

@@ -59,14 +59,16 @@ func (c *Comparison) carryWarnings() {
 	}
 	for n, s := range c.sides {
 		for _, f := range stored[n] {
-			inBoth := slices.ContainsFunc(stored[1-n], func(other profile.Finding) bool { return other.Message == f.Message })
+			others := stored[1-n]
 			switch {
-			case !inBoth:
+			case !slices.ContainsFunc(others, func(other profile.Finding) bool { return finding.Same(f, other) }):
 				f.Message = "In the " + s.title + " profile: " + f.Message
 			case n == 0:
+				continue // the new profile's stands for both
+			case slices.ContainsFunc(others, func(other profile.Finding) bool { return other.Message == f.Message }):
 				f.Message = "In both profiles: " + f.Message
 			default:
-				continue
+				f.Message = "In both profiles, here with the new one's figures: " + f.Message
 			}
 			c.Findings = append(c.Findings, f)
 		}

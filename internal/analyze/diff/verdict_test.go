@@ -112,6 +112,21 @@ func TestCompleteCountsHaveNoSamplingNoise(t *testing.T) {
 	says(t, asText(t, c), "By line: 1 of 3 rows changed", "62 93 +50.0% exact more app.c:2")
 }
 
+func TestAWarningWithOtherFiguresIsCarriedOnce(t *testing.T) {
+	warned := func(share string, files ...string) fixture {
+		f := misses(100, 500)
+		for _, file := range files {
+			f.run().Findings = append(f.run().Findings, profile.Finding{Rule: "symbols", Severity: profile.Warning, Subject: file, Message: share + " in " + file})
+		}
+		return f
+	}
+	c := compare(t, warned("9%", "liba", "libb"), warned("8%", "liba"), diff.Options{})
+	says(t, asText(t, c), "In both profiles, here with the new one's figures: 8% in liba", "In the base profile: 9% in libb")
+	if len(c.Findings) != 2 {
+		t.Errorf("findings are %+v", c.Findings)
+	}
+}
+
 func TestWarningsAreCarried(t *testing.T) {
 	warned := func(messages ...string) fixture {
 		f := misses(100, 500)

@@ -4,6 +4,7 @@ package finding
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,23 +34,37 @@ type identity struct {
 	severity              profile.Severity
 }
 
+var (
+	// The first release stored no subject for these, so there only the message tells the file or the cause.
+	needsSubject   = From(rule.Symbols, rule.UnwindTable, rule.Setuid, rule.Truncated)
+	leadingFigures = regexp.MustCompile(`^[\d,]+( of [\d,]+)?`)
+)
+
 func identityOf(f profile.Finding) identity {
 	id := identity{rule: f.Rule, events: strings.Join(f.Events, "\x00"), subject: f.Subject, severity: f.Severity}
-	// These are about a file. Where they have no subject, as in a profile of the first release, only the message tells which.
-	if f.Subject == "" && From(rule.Symbols, rule.UnwindTable, rule.Setuid)(f) {
-		id.subject = strings.TrimLeft(f.Message, "0123456789") // the file's share of the samples comes first
+	if f.Subject == "" && len(f.Events) == 0 && needsSubject(f) {
+		id.subject = leadingFigures.ReplaceAllString(f.Message, "")
 	}
 	return id
 }
 
+// Same reports whether two findings say one thing, if perhaps with other figures.
+func Same(a, b profile.Finding) bool {
+	return identityOf(a) == identityOf(b) || wordingOf(a) == wordingOf(b)
+}
+
+// A wording is what a reader sees of a finding.
+type wording struct{ rule, message string }
+
+func wordingOf(f profile.Finding) wording { return wording{f.Rule, f.Message} }
+
 // Ranked returns the findings without repeats, the gravest first. It is never nil.
 // Before them all comes mostly-waiting, which says that the rest is about a small part of the time.
 func Ranked(findings []profile.Finding) []profile.Finding {
-	type wording struct{ rule, message string }
 	ranked, said := []profile.Finding{}, map[wording]bool{}
 	for _, f := range findings {
-		if !said[wording{f.Rule, f.Message}] {
-			said[wording{f.Rule, f.Message}] = true
+		if !said[wordingOf(f)] {
+			said[wordingOf(f)] = true
 			ranked = append(ranked, f)
 		}
 	}

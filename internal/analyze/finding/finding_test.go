@@ -36,3 +36,14 @@ func TestFindingsOfRunsAreToldApartByTheirFile(t *testing.T) {
 		}
 	}
 }
+
+func TestCausesOfTruncationStayApartWithoutSubjects(t *testing.T) {
+	var runs []profile.Run
+	for _, message := range []string{"9 of 1,200 stacks: too small", "1,007 of 3,100 stacks: too small", "5 of 90 stacks: no table"} {
+		runs = append(runs, profile.Run{Findings: []profile.Finding{New(rule.Truncated, profile.Warning, nil, "%s", message)}})
+	}
+	got := OfRuns(runs)
+	if len(got) != 2 || got[0].Message != "In 2 of 3 runs, of which this is the first: 9 of 1,200 stacks: too small" || got[1].Message != "5 of 90 stacks: no table" {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -7,7 +7,7 @@ type Finding struct {
 	Rule     Rule
 	Severity Severity
 	Message  string
-	Subject  string // the file that it is about, if any
+	Subject  string // which file, program or cause it is about, where the rule has several
 }
 
 // Severity has the values of profile.Severity.
@@ -23,4 +23,10 @@ const (
 // Finding returns a finding of the rule.
 func (r Rule) Finding(severity Severity, format string, args ...any) Finding {
 	return Finding{Rule: r, Severity: severity, Message: fmt.Sprintf(format, args...)}
+}
+
+// About returns the finding with a subject.
+func (f Finding) About(subject string) Finding {
+	f.Subject = subject
+	return f
 }

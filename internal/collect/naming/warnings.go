@@ -73,9 +73,7 @@ func (l Leaves) Warnings(total uint64) (findings []rule.Finding) {
 		return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.problem, b.problem))
 	})
 	for _, w := range warnings[:min(len(warnings), mostWarnings)] {
-		finding := rule.Symbols.Finding(rule.Warning, "%.0f%% of the samples: %s", 100*w.share, w.problem)
-		finding.Subject = w.path
-		findings = append(findings, finding)
+		findings = append(findings, rule.Symbols.Finding(rule.Warning, "%.0f%% of the samples: %s", 100*w.share, w.problem).About(w.path))
 	}
 	return findings
 }

@@ -20,6 +20,16 @@ const (
 	mostDamageWarnings = 5
 )
 
+// causeSubjects keep the findings on different causes apart. Profiles store them.
+var causeSubjects = map[unwind.Cause]string{
+	unwind.StackSize:   "stack-size",
+	unwind.OtherStack:  "other-stack",
+	unwind.NoTable:     "no-table",
+	unwind.OtherArch:   "other-arch",
+	unwind.KernelLimit: "kernel-limit",
+	unwind.BranchLimit: "branch-limit",
+}
+
 // StackFindings say why call stacks are incomplete. The advice is worded for a value of --call-graph, and for perf record if imported.
 func (s *Sums) StackFindings(callGraph string, imported bool) (findings []rule.Finding) {
 	report := &s.unwinding
@@ -27,7 +37,7 @@ func (s *Sums) StackFindings(callGraph string, imported bool) (findings []rule.F
 	for _, damage := range report.Damaged[:min(len(report.Damaged), mostDamageWarnings)] {
 		findings = append(findings, rule.UnwindTable.Finding(rule.Warning,
 			"The unwind table of %s is damaged (%v), so call stacks through it may be incomplete. Rebuild or reinstall it.",
-			damage.Path, damage.Err))
+			damage.Path, damage.Err).About(damage.Path))
 	}
 	for i, stacks := range report.Cut {
 		cause, few := unwind.Cause(i), share(stacks) < cutShare || stacks < fewestCut
@@ -39,7 +49,7 @@ func (s *Sums) StackFindings(callGraph string, imported bool) (findings []rule.F
 		if few {
 			finding.Severity = rule.Note
 		}
-		findings = append(findings, finding)
+		findings = append(findings, finding.About(causeSubjects[cause]))
 	}
 	if share(report.Frameless.Stacks) >= framelessShare {
 		findings = append(findings, rule.FramePointers.Finding(rule.Warning, "About %.0f%% of the call stacks %s",

@@ -17,16 +17,20 @@ func (f *findings) add(about rule.Rule, severity rule.Severity, format string, a
 	*f = append(*f, about.Finding(severity, format, args...))
 }
 
-// addFor adds a warning whose format takes the names, if there are any.
+// addFor adds a warning whose format takes the names, if there are any. They are its subject.
 func (f *findings) addFor(names []string, about rule.Rule, format string) {
+	if len(names) > 0 {
+		*f = append(*f, about.Finding(rule.Warning, format, listOf(names)).About(listOf(names)))
+	}
+}
+
+func listOf(names []string) string {
 	const most = 5
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	if len(names) > most {
 		names = append(names[:most], "others")
 	}
-	if len(names) > 0 {
-		f.add(about, rule.Warning, format, strings.Join(names, ", "))
-	}
+	return strings.Join(names, ", ")
 }
 
 // findings tell what a reader of one run should know. dir holds valgrind's output.
@@ -36,8 +40,8 @@ func (s *Simulator) findings(c *collector, dir string) (f findings) {
 		const noticeable = 50_000
 		load, store := pair[0], pair[1]
 		if slices.Contains(s.counted, load) && !slices.Contains(s.counted, store) && c.total[store] > max(c.total[load], noticeable) {
-			f.add(rule.StoreMisses, rule.Note, "%s counts loads, but stores missed more often: %s times. Add -e %s.",
-				quantities[load].name, text.Count(c.total[store]), quantities[store].name)
+			f = append(f, rule.StoreMisses.Finding(rule.Note, "%s counts loads, but stores missed more often: %s times. Add -e %s.",
+				quantities[load].name, text.Count(c.total[store]), quantities[store].name).About(quantities[load].name))
 		}
 	}
 	if c.standIn.copy != "" {
@@ -62,7 +66,7 @@ func (s *Simulator) findings(c *collector, dir string) (f findings) {
 	for _, u := range c.unfinished {
 		switch {
 		case u.atSignal:
-			f.add(rule.CountsLost, rule.Error, "%s was cut short, and its counts end there: %s.", u.name, u.why)
+			f = append(f, rule.CountsLost.Finding(rule.Error, "%s was cut short, and its counts end there: %s.", u.name, u.why).About(u.name))
 		case u.running():
 			running = append(running, fmt.Sprintf("%s (process %d)", u.name, u.pid))
 		default:
@@ -70,7 +74,9 @@ func (s *Simulator) findings(c *collector, dir string) (f findings) {
 		}
 	}
 	f.addFor(ended, rule.CountsLost, "Counts are missing for %s.")
-	f.addFor(running, rule.Survivors, "Counts are missing for %s, still running. Make the program wait for its children, and remove "+
-		strings.ReplaceAll(dir, "%", "%%")+" once they have ended.")
+	if len(running) > 0 { // without a subject, since each run has other process ids
+		f.add(rule.Survivors, rule.Warning, "Counts are missing for %s, still running. Make the program wait for its children, and remove %s once they have ended.",
+			listOf(running), dir)
+	}
 	return f
 }
