@@ -1,7 +1,6 @@
 package text
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +12,7 @@ var (
 	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	// secretName matches a name in lower case, with a hyphen between its words.
 	secretName = regexp.MustCompile(`password|passwd|passphrase|passcode|secret|credential|authorization|cookie\b|token\d*\b|` +
-		`\b(pass|pwd|pw|auth|bearer|jwt|sig|signature|(api|app|access|auth|license|master|private|signing|ssh|encryption)?key)\d*\b`)
+		`\b((store|key)?pass|passin|passout|pwd|pw|auth|bearer|jwt|sig|signature|(api|app|access|auth|license|master|private|signing|ssh|encryption)?key)\d*\b`)
 	// secretVariable matches a variable whose words are run together, such as SSHPASS or SENDGRIDKEY.
 	secretVariable = regexp.MustCompile(`^[A-Z][A-Z\d_]*(PASS|PWD|KEY)\d*$`)
 	// Plurals are more often counts: --max-tokens 100.
@@ -33,6 +32,12 @@ var (
 	header = regexp.MustCompile(`^([A-Za-z]+(?:-[A-Za-z]+)+:|(?i:authorization|cookie):)[^\s/]`)
 	// colonOption matches an option in the manner of .NET's tools, such as -password:abc or /token:abc.
 	colonOption = regexp.MustCompile(`^((?:--?|/)[\w.-]+:)(.+)`)
+	// spacedHeader matches a header whose value has spaces, up to its end. The scheme, such as Bearer, may stay.
+	spacedHeader = regexp.MustCompile(`(?i)(authorization: +(?:[a-z][\w-]{2,15} +)?|cookie: +)[^\s"'][^\n]*`)
+	// quotedHeader is spacedHeader in a script, where a quote ends it.
+	quotedHeader = regexp.MustCompile(`(?i)(authorization: +(?:[a-z][\w-]{2,15} +)?|cookie: +)[^\s"'][^\n"']*`)
+	// maskedValue matches a value that needs no more masking, with the scheme or the quote that may go with it.
+	maskedValue = regexp.MustCompile(`^(?:\*\*\*|[a-zA-Z][\w-]{2,15} +\*\*\*)(?:["'\s]|$)`)
 	// userPassword matches curl's -u NAME:PASSWORD, but not docker's -u UID:GID.
 	userPassword = regexp.MustCompile(`((?:^|\s)(?:-[uU] ?|--(?:proxy-)?user[ =])["']?[^\s:-][^\s:]*:)\d*[^\s\d"';/][^\s"';]*`)
 	userOption   = regexp.MustCompile(`^(-[uU]|--(proxy-)?user)$`)
@@ -40,10 +45,12 @@ var (
 	// A password may hold a / or an @, but :80/ is a port.
 	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)(?:\d*[^\s/\d]\S*|\d+)@`)
 	urlToken    = regexp.MustCompile(`(://)[^\s/:@]{20,}@`)
-	dsnPassword = regexp.MustCompile(`(\w:)[^\s:]+(@(?:tcp|unix)\()`)
+	sqlPassword = regexp.MustCompile(`(?i)(\bidentified (?:with \w+ )?by +)(?:'[^']*'|[^\s;"']+)|(\bpassword +)'[^']*'`)
+	// issuedToken matches the tokens that tell what they are: GitHub's, GitLab's, Slack's, API keys that start with sk, and JWTs.
+	issuedToken = regexp.MustCompile(`\b(?:(?:gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk[-_])[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]+\.[\w-]*)`)
 )
 
-// MaskSecrets returns a command line with *** for the passwords in URLs, and for the
+// MaskSecrets returns a command line with *** for the passwords in URLs and logins, and for the
 // values of options and assignments that are named like password, secret, token or key.
 func MaskSecrets(words []string) []string {
 	masked := slices.Clone(words)
@@ -54,40 +61,8 @@ func MaskSecrets(words []string) []string {
 		}
 		masked[i] = maskWord(previous, word)
 	}
-	maskShortOptions(masked)
+	maskForClients(masked)
 	return masked
-}
-
-// A passwordOption is a one-letter option by which a well-known program takes a password.
-type passwordOption struct {
-	name   string
-	joined bool // the value never comes as a word of its own
-}
-
-var passwordOptions = map[string]passwordOption{
-	"mysql": {"-p", true}, "mysqldump": {"-p", true}, "mysqladmin": {"-p", true}, "mysqlslap": {"-p", true},
-	"mariadb": {"-p", true}, "mariadb-dump": {"-p", true}, "7z": {"-p", true},
-	"sshpass": {name: "-p"}, "mongosh": {name: "-p"}, "mongodump": {name: "-p"},
-	"redis-cli": {name: "-a"}, "redis-benchmark": {name: "-a"}, "zip": {name: "-P"}, "unzip": {name: "-P"},
-}
-
-func maskShortOptions(words []string) {
-	var option passwordOption
-	for i, word := range words {
-		if next, ok := passwordOptions[path.Base(word)]; ok && !strings.HasPrefix(word, "-") {
-			option = next
-		}
-		value, ok := strings.CutPrefix(word, option.name)
-		switch {
-		case !ok || option.name == "":
-			continue
-		case value != "":
-			words[i] = option.name + mask
-		case !option.joined && i+1 < len(words):
-			words[i+1] = mask
-		}
-		option = passwordOption{} // a later one is that of a program which this one starts
-	}
 }
 
 func maskWord(previous, word string) string {
@@ -107,8 +82,8 @@ func maskWord(previous, word string) string {
 	if match != nil && isSecret(match[1], match[2]) {
 		return match[1] + mask
 	}
-	if strings.HasPrefix(strings.ToLower(word), "cookie: ") { // its value has spaces
-		return word[:len("cookie: ")] + mask
+	if spacedHeader.MatchString(word) && !scriptFlag.MatchString(previous) {
+		return MaskSecretsIn(spacedHeader.ReplaceAllString(word, "${1}"+mask))
 	}
 	if scriptFlag.MatchString(previous) { // as in sh -c
 		return MaskSecretsIn(word)
@@ -131,7 +106,10 @@ func maskWord(previous, word string) string {
 func MaskSecretsIn(s string) string {
 	s = urlPassword.ReplaceAllString(s, "${1}"+mask+"@")
 	s = urlToken.ReplaceAllString(s, "${1}"+mask+"@")
-	s = dsnPassword.ReplaceAllString(s, "${1}"+mask+"${2}")
+	s = sqlPassword.ReplaceAllString(s, "${1}${2}"+mask)
+	s = issuedToken.ReplaceAllString(s, mask)
+	s = maskLogins(maskForClientsIn(s))
+	s = quotedHeader.ReplaceAllString(s, "${1}"+mask)
 	s = userPassword.ReplaceAllString(s, "${1}"+mask)
 	var out strings.Builder
 	copied := 0
@@ -142,6 +120,9 @@ func MaskSecretsIn(s string) string {
 			continue
 		}
 		value := shellWord.FindString(s[start:])
+		if maskedValue.MatchString(s[start:]) {
+			continue
+		}
 		if value == "" || !isSecret(name, value) || isOption && nextOption.MatchString(value) {
 			continue
 		}

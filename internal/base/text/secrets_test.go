@@ -1,6 +1,7 @@
 package text
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,7 +32,32 @@ var secretCases = []string{
 	"redis-cli|-p|6379|-a|«pw»|ping",
 	"env|SSHPASS=«pw»|DBPWD=«pw»|SENDGRIDKEY=«k»|sh|-c|MYSQLPASS=«pw» ./app",
 	"app|--passwd:«pw»|/Password:«p w»|/p:Token=«t»|-Xlog:gc|/data:/data",
+	"sqlplus|-S|scott/«tiger»@orcl|@sql/report.sql|out/day",
+	"/opt/bin/sqlplus|sys/«a@b»@main as sysdba",
+	"rman|target|sys/«pw»|catalog|rc/«pw»@1db",
+	"expdp|userid=hr/«pw»|dumpfile=out/hr.dmp",
+	"app|scott/«tiger»@orcl|--db=c##hr/«p.w»@10.0.0.7:1521/xe|hr/«pw»@//db/xe|hr/«pw»@db.example.com/xe|hr/«pw»@(DESCRIPTION=(A=b))",
+	"java|-Durl=jdbc:oracle:thin:scott/«tiger»@db:1521:orcl",
+	"app|me:«p:w@x»@tcp(db)/shop|me:«pw»@tcp6([::1])/shop|--dsn=me:«pw»@/shop|me:«pw»@(db)/shop|me:«123»@db.example.com:22",
+	"curl|-su|bob:«1234»|-ubob:«pw»|-H|authorization: bearer «x»|--header=Authorization: Digest «u=1, r=2»|-HAuthorization:« ApiKey k»|-H|Authorization: ApiKey «k»",
+	"curl|-u|«sk_0123456789abcdefghij»:|https://h",
+	"smbclient|-U|bob%«pw»|//h/share",
+	"ab|-A|bob:«pw»|-n|10|http://h/",
+	"docker|login|-u|me|-p|«pw»",
+	"ldapsearch|-x|-w|«pw»|-b|dc=x",
+	"mariadb-import|-p«pw»|shop",
+	"openssl|rsa|-passin|«pass:pw»|keytool|-storepass|«pw»",
+	"psql|-c|ALTER USER me PASSWORD «'p w'»; CREATE USER u identified by «pw»",
+	"app|«ghp_0123456789abcdefghijABCDEFGHIJ»|«eyJhbGciOiJub25lIn0.eyJzdWIiOiJtZSJ9.c2ln»",
+	`sh|-c|mysql -uroot -p«'p w'» shop <in; mkdir -p out && sshpass -p «pw» ssh h "mysql -p«pw»"`,
+	`sh|-c|sqlplus scott/«tiger» @x.sql; ./app 'hr/«pw»@orcl'; ls no/such`,
+	`sh|-c|curl -H "Cookie: «a=1; b=2»" -H 'Authorization: Negotiate «x»' -u bob:«1234» https://h`,
+	"ssh|host|redis-cli -a «pw» ping",
 	// Nothing here is secret.
+	"go|run|golang.org/x/tools@v0.1.0|rsc.io/quote@feature|actions/checkout@v4|me/repo@main|me/repo@ab12cd3|core/python@3.11|@types/node@next|npm:lodash@4",
+	"app|/srv/a@b|./a/b@c|a/b/c@d|img/logo@2x.png|img/logo@dark.png|units/getty@tty1.service|mod/x@y/z/f.go|lib/os@sha256:ab|me@host:dir/f|host:a/b@c",
+	"docker|run|-p|80:80|-u|app:1000|mysql:8|-v|/a:/b@c",
+	"sh|-c|mysql shop; mkdir -pv out; echo the password is wrong",
 	"docker|run|-u|1000:1000|--user=0:0|my-image:1|--author=me|--sigma=2|mysql|-p|shop",
 	"app|-p8080|-u|https://example.com/x",
 	"app|--keyboard|us|--monkey=1|--tokenizer|bpe|--max-tokens|100|--keys=1000|--passes|--no-password|file|key|value",
@@ -48,6 +74,17 @@ func TestMaskSecrets(t *testing.T) {
 		if again := MaskSecrets(want); !slices.Equal(again, want) {
 			t.Errorf("masking %q again gives %q", want, again)
 		}
+	}
+}
+
+func TestAFileThatLooksLikeALoginStays(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.MkdirAll("builds/app@prod", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	got := MaskSecrets([]string{"ls", "builds/app@prod", "builds/pw@prod"})
+	if !slices.Equal(got, []string{"ls", "builds/app@prod", "builds/***@prod"}) {
+		t.Errorf("got %q", got)
 	}
 }
 
