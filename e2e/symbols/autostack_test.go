@@ -59,6 +59,12 @@ func TestTheDefaultGivesAnOrdinaryUserWholeStacks(t *testing.T) {
 			wantStacks(t, r, ``, `(\S+ ){4}`, 0.9) // whole, and not merely unmarked
 			wantStackFinding(t, r)
 			wantNoLoss(t, r)
+			for line := range strings.Lines(r.Summary) {
+				isOneLineNote := strings.HasPrefix(line, "note") && strings.Contains(line, "install its debug package")
+				if strings.Contains(line, "(symbols)") && !isOneLineNote || strings.Contains(line, "with -g") {
+					t.Errorf("a distribution's file is met with: %s", line)
+				}
+			}
 		})
 	}
 }

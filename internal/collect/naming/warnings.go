@@ -2,6 +2,7 @@ package naming
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -53,11 +54,12 @@ func lacksDebugInfo(location *pprof.Location) bool {
 	return !HasLine(location) && function.Filename == "" && !strings.HasSuffix(function.Name, "@plt")
 }
 
-// Warnings say why hot files have no names or lines, the hottest first.
+// Warnings say why hot files have no names or lines, the hottest first. A distribution's file gets only a note.
 func (l Leaves) Warnings(total uint64) (findings []rule.Finding) {
 	type warning struct {
 		share         float64
 		path, problem string
+		severity      rule.Severity
 	}
 	var warnings []warning
 	for file, count := range l {
@@ -65,15 +67,21 @@ func (l Leaves) Warnings(total uint64) (findings []rule.Finding) {
 		if lacking >= HotShare {
 			share = lacking
 		}
-		if err := file.WeightedProblem(lacking); err != nil && share >= HotShare {
-			warnings = append(warnings, warning{share, count.path, err.Error()})
+		problem := file.WeightedProblem(lacking)
+		if problem == nil || share < HotShare {
+			continue
 		}
+		severity := rule.Warning
+		if errors.As(problem, new(*symfile.PackagedError)) {
+			severity = rule.Note
+		}
+		warnings = append(warnings, warning{share, count.path, problem.Error(), severity})
 	}
 	slices.SortFunc(warnings, func(a, b warning) int {
 		return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.problem, b.problem))
 	})
 	for _, w := range warnings[:min(len(warnings), mostWarnings)] {
-		findings = append(findings, rule.Symbols.Finding(rule.Warning, "%.0f%% of the samples: %s", 100*w.share, w.problem).About(w.path))
+		findings = append(findings, rule.Symbols.Finding(w.severity, "%.0f%% of the samples: %s", 100*w.share, w.problem).About(w.path))
 	}
 	return findings
 }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/object/dwarf"
@@ -25,6 +28,29 @@ type trouble struct {
 type unavailableError struct{ cause error }
 
 func (e *unavailableError) Error() string { return e.cause.Error() }
+
+// A PackagedError says that a distribution's file has no source lines. That is how such files come, and
+// their rows are right without.
+type PackagedError struct {
+	path         string
+	askedServers bool
+}
+
+func (e *PackagedError) Error() string {
+	if e.askedServers {
+		return e.path + " has no source lines, and no debuginfod server gave them; install its debug package"
+	}
+	return e.path + " has no source lines; " + PackageAdvice
+}
+
+// PackageAdvice says how to give a distribution's file its source lines.
+const PackageAdvice = "install its debug package, or set DEBUGINFOD_URLS"
+
+// Packaged reports whether a file is in a folder that the system's packages fill, so that its user did not build it.
+func (m Mapping) Packaged() bool {
+	folder, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(m.Path, "/usr/"), "/"), "/")
+	return path.IsAbs(m.Path) && slices.Contains([]string{"bin", "sbin", "lib", "lib32", "lib64", "libexec", "nix"}, folder)
+}
 
 // note keeps the first error of each kind.
 func (f *File) note(err error) {
@@ -104,6 +130,8 @@ func (f *File) problem(lacksLines bool) error {
 		err = fmt.Errorf("%s lacks source lines: %w; build or install it again", m.Path, t.damage)
 	case !m.isFile() || !lacksLines:
 		return nil
+	case m.Packaged() && !hasDWARF && t.lined == 0 && t.download == nil:
+		return &PackagedError{m.Path, f.owner.store.HasServers()}
 	case f.debugLink() != "" && !hasDWARF && t.named*2 < t.asked:
 		err = fmt.Errorf("%s is stripped of its function names and source lines; %s", m.Path, f.debugFileAdvice())
 	case f.debugLink() != "" && !hasDWARF:

@@ -26,8 +26,8 @@ func withoutSource(function tally.Row) string {
 		return "code generated at run time has no source lines"
 	case strings.HasPrefix(object, "["), strings.HasSuffix(function.Function, "@plt"):
 		return "the system made this code, so it has no source lines"
-	case library.IsObject(location.Mapping):
-		return object + " has no source lines; install its debug package, or set DEBUGINFOD_URLS"
+	case library.IsObject(location.Mapping), location.Mapping != nil && (symfile.Mapping{Path: location.Mapping.File}).Packaged() && !location.Mapping.HasLineNumbers:
+		return object + " has no source lines; " + symfile.PackageAdvice
 	case function.Object != "" && (stripped || len(location.Line) == 0):
 		return object + " has no names or source lines; hwprof symbolize --symbols DIR adds them from a copy that has"
 	case function.Index < len(location.Line) && location.Line[function.Index].Function != nil && library.IsRust(location.Line[function.Index].Function):

@@ -25,7 +25,7 @@ func WriteFindings(w io.Writer, findings []profile.Finding) error {
 
 // isRoutine tells the notes that every recording on some machines has.
 func isRoutine(f profile.Finding) bool {
-	return f.Severity == profile.Note && finding.From(rule.DefaultEvent, rule.Skid, rule.SkippedTicks)(f)
+	return f.Severity == profile.Note && finding.From(rule.DefaultEvent, rule.Skid, rule.SkippedTicks, rule.Symbols)(f)
 }
 
 // WriteSummaryFindings is WriteFindings with one line for each routine note: its first sentence. They come last.
