@@ -46,6 +46,15 @@ func TestNamesStayTextInTerminalAndMarkdown(t *testing.T) {
 	}
 }
 
+func TestLongNamesAreShortenedAsInReports(t *testing.T) {
+	const name = "example.com/shop/cache.(*Table[go.shape.struct { ID uint64; Name string; Price float64; Stock int }]).Get"
+	c := compare(t, newRun(100, "L1_MISS").add(0, 100, 1, name), newRun(100, "L1_MISS").add(0, 400, 1, name), diff.Options{})
+	says(t, asText(t, c), " cache.(*Table[…]).Get")
+	if got := c.Data().Rows[0].Function; got != name {
+		t.Errorf("JSON has %s, want the whole name", got)
+	}
+}
+
 func TestBackslashBeforePipeStaysInItsCell(t *testing.T) {
 	f, out := newRun(100, "L1_MISS").add(0, 5, 1, `a\|<b>`), new(strings.Builder)
 	if err := diffview.WriteMarkdown(out, compare(t, f, f, diff.Options{})); err != nil {

@@ -160,7 +160,7 @@ func rowsSection(t *diff.Table, f format) section {
 	}
 	for _, r := range t.Leading(f.limit, f.atLeast) {
 		entry := newEntry(r.Event, r.Unit, r.Change)
-		entry.Function, entry.Path, entry.Where, entry.Share = r.Place.Name, r.Place.File, where(r.Place, t.By), r.Share
+		entry.Function, entry.Path, entry.Where, entry.Share = report.ShortName(r.Place.Name), r.Place.File, where(r.Place, t.By), r.Share
 		if r.Field != nil {
 			entry.Where = offsetWords(r.Field)
 		}

@@ -120,7 +120,7 @@ func (r *Report) writeFieldRows(w io.Writer) {
 		table.Column{Title: "hottest line", Left: true}, table.Column{Title: string(by), Left: true})}
 	for n, line := range r.lineCells(costs) {
 		offset, size := placeCells(rows[n].Subject, by)
-		g.Add(append(r.costCells(rows[n].Cost, events), offset, size, line, shortName(rows[n].Name))...)
+		g.Add(append(r.costCells(rows[n].Cost, events), offset, size, line, ShortName(rows[n].Name))...)
 	}
 	if len(rows) > 0 {
 		section(w, "By "+string(by)+":")

@@ -164,7 +164,7 @@ func (r *Report) tableView(event int, by tally.Grain, rows []tally.Row, where lo
 	for _, row := range rows[:n] {
 		view := rowView{
 			Where: clip(where.of(row.Place), maxNameWidth), File: clip(row.File, maxNameWidth),
-			Function: shortName(row.Function), Name: clip(row.Function, maxNameWidth), InlinedIn: shortName(row.InlinedIn),
+			Function: ShortName(row.Function), Name: clip(row.Function, maxNameWidth), InlinedIn: ShortName(row.InlinedIn),
 			Link: links[row.Place], figureView: r.figureView(event, row.Values()[event]),
 		}
 		a := asideIn(row, &r.events[event], event)

@@ -121,7 +121,7 @@ func (r *Report) writeLayouts(w io.Writer) {
 	}
 	adviser, few := r.adviser(0), false
 	for _, t := range r.fields.structs {
-		section(w, shortName(t.Name)+": "+r.structFacts(&t, 0))
+		section(w, ShortName(t.Name)+": "+r.structFacts(&t, 0))
 		members := r.shownMembers(&t, 0)
 		r.writeMembers(w, members, adviser.Line)
 		few = few || slices.ContainsFunc(members, func(m fieldcost.Member) bool { return r.restsOnFew(m.Cost, 1) })

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -13,13 +14,20 @@ const usualNameWidth = 64
 // functionTitle names a row's function for people. JSON and CSV have it whole.
 func functionTitle(row tally.Row) string {
 	if row.InlinedIn == "" {
-		return shortName(row.Function)
+		return ShortName(row.Function)
 	}
-	return shortName(row.Function) + " (inlined in " + shortName(row.InlinedIn) + ")"
+	return ShortName(row.Function) + " (inlined in " + ShortName(row.InlinedIn) + ")"
 }
 
-// shortName leaves out what a long name has in brackets, the innermost first.
-func shortName(name string) string {
+// importPath matches the path of a package in a Go module. Its last group is the package, with any major version.
+var importPath = regexp.MustCompile(`(^|[][*,(])[a-z][\w-]*(?:\.[\w-]+)+/(?:[\w.~-]+/)*?([\w%~-]+(?:/v\d+)?\.)`)
+
+// withoutImportPaths spells Go's names as its source does. The module's path would fill the line, and is the same in most rows.
+func withoutImportPaths(name string) string { return importPath.ReplaceAllString(name, "$1$2") }
+
+// ShortName fits a name into a table. A long one loses what it has in brackets, the innermost first.
+func ShortName(name string) string {
+	name = withoutImportPaths(name)
 	short := name
 	for depth := 3; depth > 0 && utf8.RuneCountInString(short) > usualNameWidth; depth-- {
 		short = elide(name, depth)

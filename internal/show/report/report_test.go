@@ -224,10 +224,27 @@ func TestLongNamesLoseTheirArguments(t *testing.T) {
 		"std::map<" + str + ", " + str + ", " + str + " >::operator[]":             "std::map<…>::operator[]",
 		"std::pair<" + str + ", " + str + ", " + str + " >::operator<":             "std::pair<…>::operator<",
 		"<core::slice::iter::Iter<some::long::Item> as iter::Iterator>::next":      "<core::slice::iter::Iter<…> as iter::Iterator>::next",
-		"slices.SortFunc[go.shape.[]example.com/a.Row,go.shape.example.com/a.Row]": "slices.SortFunc[…]",
+		"slices.SortFunc[go.shape.[]main.OrderLine,go.shape.struct { Price int }]": "slices.SortFunc[…]",
 		"unpaired<" + str: "unpaired<" + str,
 	} {
-		if got := shortName(name); got != want {
+		if got := ShortName(name); got != want {
+			t.Errorf("%s became %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestGoNamesLoseTheirModulePath(t *testing.T) {
+	for name, want := range map[string]string{
+		"example.com/shop/internal/stock.(*Shelf).Take":                "stock.(*Shelf).Take",
+		"example.com/shop/v2.Order.price":                              "shop/v2.Order.price",
+		"example.com/shop/v2/cart.Sum.func1":                           "cart.Sum.func1",
+		"gopkg.in/yaml%2ev3.Marshal":                                   "yaml%2ev3.Marshal",
+		"example.com/a/set.Of[*example.com/b.Row,example.com/b.Key].n": "set.Of[*b.Row,b.Key].n",
+		"encoding/json.Marshal":                                        "encoding/json.Marshal",
+		"py::dumps:/usr/lib/python3.12/json/encoder.py":                "py::dumps:/usr/lib/python3.12/json/encoder.py",
+		"money::operator/.cold":                                        "money::operator/.cold",
+	} {
+		if got := ShortName(name); got != want {
 			t.Errorf("%s became %s, want %s", name, got, want)
 		}
 	}

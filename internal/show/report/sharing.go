@@ -142,8 +142,8 @@ func (r *Report) sharedLineViews(links map[tally.Place]string) (views []sharedLi
 		}
 		for _, a := range accesses {
 			row := accessView{
-				Offset: a.Offset, Name: shortName(cmp.Or(a.Name(), "?")), Kind: cmp.Or(string(a.Data.Kind), "?"),
-				Where: where.of(a.Row.Place), Link: links[a.Row.Place], Function: shortName(a.Row.Function), Threads: threadList(a.Threads),
+				Offset: a.Offset, Name: ShortName(cmp.Or(a.Name(), "?")), Kind: cmp.Or(string(a.Data.Kind), "?"),
+				Where: where.of(a.Row.Place), Link: links[a.Row.Place], Function: ShortName(a.Row.Function), Threads: threadList(a.Threads),
 				figureView: r.figureView(event, a.Values[event]), access: a,
 			}
 			if a.Loads > 0 {

@@ -83,7 +83,7 @@ func InCallee(callee string) string {
 	if callee == schema.Kernel {
 		return "in the kernel"
 	}
-	return "in " + shortName(callee)
+	return "in " + ShortName(callee)
 }
 
 // subjectColumns are those that say what a row is of. A table leaves out the ones that stay empty.
@@ -105,7 +105,7 @@ func subjectCells(row tally.Row, by tally.Grain, events []tally.Event, where loc
 	}
 	a, function := asideOf(row, events), functionTitle(row)
 	if a.callee != "" { // which says more than where the function was inlined
-		function = shortName(row.Function)
+		function = ShortName(row.Function)
 	}
 	if a.in() != "" {
 		function += "  " + a.in()
@@ -120,6 +120,7 @@ func subjectCells(row tally.Row, by tally.Grain, events []tally.Event, where loc
 const usualDataWidth = 40
 
 func dataTitle(name string) string {
+	name = withoutImportPaths(name)
 	if len(name) > usualDataWidth {
 		name = elide(name, 1)
 	}
