@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -29,7 +30,7 @@ func (s *Session) explain(err error, a *event.Attr, at eventTarget) error {
 	} else {
 		subject = "cannot measure " + a.Name
 	}
-	return &refusal{subject + ": " + s.cause(err, a, at), err}
+	return &eventname.Refusal{Subject: subject, Cause: &refusal{s.cause(err, a, at), err}}
 }
 
 func (s *Session) cause(err error, a *event.Attr, at eventTarget) string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/sampler/event"
 )
 
@@ -44,7 +45,7 @@ func (s *Session) locateVariables(pid int) error {
 			s.plan.Attrs[i].Config1, s.plan.Attrs[i].Config2, err = watchedBytes(planned, address, size)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", planned.Event, err)
+			return &eventname.Refusal{Subject: planned.Event, Cause: err}
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -181,4 +182,14 @@ func Periods(e profile.Event) float64 {
 		return 0
 	}
 	return math.Round(float64(e.Attributed) / e.Scale)
+}
+
+// TotalBehind returns the total of the event behind a sample type, which may be that event's latency.
+func TotalBehind(totals []Total, sampleType string) Total {
+	total := TotalOf(totals, sampleType)
+	loads, isLatency := schema.LoadsOf(sampleType)
+	if total.Runs == 0 && isLatency {
+		return TotalOf(totals, loads)
+	}
+	return total
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/outfile"
@@ -48,7 +47,7 @@ func (o Output) ForDifference(inputsAre string, inputs ...string) outfile.Target
 func isDifference(r io.Reader) bool {
 	var start bytes.Buffer
 	comments, _ := pprofio.Comments(io.TeeReader(r, &start)) // a profile that is not gzipped has none
-	if len(comments) > 0 && strings.HasPrefix(comments[0], tally.DifferenceComment) {
+	if tally.SaysDifference(comments) {
 		return true
 	}
 	p, err := profile.Read(io.MultiReader(&start, r)) // only its samples tell one that pprof made

@@ -25,6 +25,8 @@ type Probe struct {
 // A RefusalError says that the kernel would not open a probe's events.
 type RefusalError struct{ error }
 
+func (e RefusalError) Unwrap() error { return e.error }
+
 // Measure returns the samples and the count of the plan's first event.
 func (p Probe) Measure(ctx context.Context) (profile.Event, error) {
 	r := &runner{relay: process.NoRelay(), line: &statusLine{}, Job: Job{

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/rule"
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 // ErrNoCounters is the cause when a hardware event is asked of a machine without counters.
@@ -72,11 +74,11 @@ func (p *planner) plan(specs []Spec) (*Plan, error) {
 		case errors.Is(err, ErrNoCounters):
 			needCounters = append(needCounters, spec.Name)
 		case err != nil:
-			errs = append(errs, fmt.Errorf("%s: %w", spec, err))
+			errs = append(errs, &eventname.Refusal{Subject: spec.String(), Cause: err})
 		}
 	}
 	if len(needCounters) > 0 {
-		errs = append(errs, fmt.Errorf("%s: %w", strings.Join(needCounters, ", "), ErrNoCounters))
+		errs = append(errs, &eventname.Refusal{Subject: strings.Join(needCounters, ", "), Cause: ErrNoCounters})
 	}
 	p.decodeIBS(specs)
 	p.decodeSPE(specs)
@@ -152,7 +154,7 @@ func (p *planner) add(spec Spec) error {
 // checkName keeps the names of a profile's sample types apart.
 func (p *planner) checkName(e Event) error {
 	lower := strings.ToLower(e.Name)
-	if lower == "samples" || lower == "topdown" || strings.HasPrefix(e.Name, "topdown.") || strings.HasSuffix(e.Name, ".simulated") {
+	if lower == schema.Samples || lower == schema.Topdown || strings.HasPrefix(e.Name, schema.Topdown+".") || strings.HasSuffix(e.Name, schema.SimulatedSuffix) {
 		return errors.New("a profile keeps that name for itself; choose another name=")
 	}
 	for _, other := range p.events {

@@ -1,5 +1,7 @@
 package record
 
+import "github.com/hwprof/hwprof/internal/base/schema"
+
 // OpFormat says how an attr's samples describe the sampled operation.
 type OpFormat uint8
 
@@ -120,9 +122,9 @@ func (s memoryLevel) onNode(remote bool) memoryLevel {
 // modified renames a source that held the line modified by another core.
 func (s memoryLevel) modified() memoryLevel {
 	if s == fromRemoteCache || s == fromRemoteDRAM {
-		return memoryLevel{"remote HITM", s.outcome}
+		return memoryLevel{schema.SourceRemoteHITM, s.outcome}
 	}
-	return memoryLevel{"HITM", s.outcome}
+	return memoryLevel{schema.SourceHITM, s.outcome}
 }
 
 // when returns outcome if it happened, and else none.

@@ -40,7 +40,7 @@ func (s *side) series() []*series {
 	threaded := slices.ContainsFunc(s.repeats, func(r repeat) bool { return r.threaded })
 	varyingWork := slices.ContainsFunc(s.ledger.Runs, holdsVaryingWork)
 	for _, e := range all {
-		e.Recorded = recordedAs(recorded, e.Name)
+		e.Recorded = counts.TotalBehind(recorded, e.Name)
 		e.blank.varies = !isSteady(e.Recorded, threaded)
 		if e.Derived && len(recorded) > 0 { // it follows from the others
 			e.blank.varies = slices.ContainsFunc(recorded, func(t counts.Total) bool { return !isSteady(t, threaded) })

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	pprof "github.com/google/pprof/profile"
@@ -180,15 +179,6 @@ func measuredEvents(part *profile.Profile, all []counts.Total) []tally.Event {
 		if e.Derived {
 			return !hasTree
 		}
-		return e.Kind == tally.NotMeasured || recordedAs(own, e.Name).Runs == 0 && recordedAs(all, e.Name).Runs > 0
+		return e.Kind == tally.NotMeasured || counts.TotalBehind(own, e.Name).Runs == 0 && counts.TotalBehind(all, e.Name).Runs > 0
 	})
-}
-
-// recordedAs returns the total of the event behind a sample type, which may be that event's latency.
-func recordedAs(totals []counts.Total, name string) counts.Total {
-	total := counts.TotalOf(totals, name)
-	if total.Runs == 0 {
-		return counts.TotalOf(totals, strings.TrimSuffix(name, schema.LatencySuffix))
-	}
-	return total
 }

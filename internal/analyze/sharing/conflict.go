@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
 
@@ -69,8 +70,9 @@ func relate(low, high *Access) (_ relation, holder string) {
 	case low.Variable != "" && high.Variable != "":
 		return relateGlobals(low, high)
 	case a.Layout == nil || b.Layout == nil || a.Layout.Name != b.Layout.Name:
-		if array := a.Data; array == b.Data && strings.HasSuffix(array, "[]") {
-			return elements, strings.TrimSuffix(array, "[]")
+		array, isElement := schema.ArrayOf(a.Data)
+		if isElement && a.Data == b.Data {
+			return elements, array
 		}
 		return unrelated, ""
 	case high.Offset-low.Offset == b.Field.Offset-a.Field.Offset:

@@ -16,6 +16,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/text"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -51,13 +52,14 @@ func Findings(p *profile.Profile) (findings []profile.Finding) {
 
 var cycleEvents = regexp.MustCompile(`(?i)^((cpu[-_]|ref-)?cycles|CPU_CLK_UNHALTED.*|LS_NOT_HALTED_CYC)$`)
 
+func isCycles(name string) bool { return cycleEvents.MatchString(eventname.Parse(name).Event) }
+
 // measureOfTime picks the event that best stands for time: a clock or cycles,
 // else the latency of loads, else any whose samples have data addresses.
 func measureOfTime(events []tally.Event) (tally.Event, bool) {
 	for _, suits := range []func(tally.Event) bool{
 		func(e tally.Event) bool {
-			name, _, _ := strings.Cut(e.Name, ":")
-			return e.Recorded.Mechanism == profile.ByClock || cycleEvents.MatchString(name)
+			return e.Recorded.Mechanism == profile.ByClock || isCycles(e.Name) || isCycles(e.Recorded.Event.Event)
 		},
 		func(e tally.Event) bool { return tally.IsLatencySum(events, e.Name) },
 		func(e tally.Event) bool {

@@ -62,7 +62,7 @@ func (a *Access) Name() string {
 	return cmp.Or(a.Data.Name(), a.Data.Data)
 }
 
-func isRegion(data string) bool { return strings.HasPrefix(data, "[") || strings.HasPrefix(data, "/") }
+func isRegion(data string) bool { return schema.IsRegion(data) || schema.IsMappedFile(data) }
 
 // Data names what the line lies in: its globals, or else the variable, type or region of its hottest access.
 func (l *Line) Data() string {
@@ -169,7 +169,7 @@ func sumsOf(s *pprof.Sample, events []tally.Event) Sums {
 		tellsModified := events[i].SampledBy() != profile.BySPE // it names the other cache, but not the line's state there
 		if source != "" && tellsModified && sums.Values[i].Samples > 0 {
 			sums.Loads = sums.Values[i].Samples
-			if strings.HasSuffix(source, "HITM") {
+			if schema.IsHITM(source) {
 				sums.HITM = sums.Loads
 			}
 		}

@@ -109,8 +109,8 @@ func Events(p *profile.Profile) []Event {
 	for i := range events {
 		e := &events[i]
 		e.describe(counts.TotalOf(totals, e.Name))
-		if loads, ok := strings.CutSuffix(e.Name, schema.LatencySuffix); ok && e.Recorded.Runs == 0 {
-			recorded := counts.TotalOf(totals, loads)
+		if e.Recorded.Runs == 0 {
+			recorded := counts.TotalBehind(totals, e.Name)
 			e.throttledLatencies, e.loadsBy = recorded.Throttled > 0, recorded.Mechanism
 		}
 	}
@@ -166,10 +166,15 @@ const DifferenceComment = "hwprof diff: "
 // no sampling error, though it may lack waits that have no stack.
 func (s *Summary) IsWait() bool { return s.Recorded.Mechanism == profile.BySwitch }
 
+// SaysDifference reports whether a profile's comments are those that diff -o writes.
+func SaysDifference(comments []string) bool {
+	return len(comments) > 0 && strings.HasPrefix(comments[0], DifferenceComment)
+}
+
 // IsDifference reports whether p is one profile less another, as diff -o and pprof's -diff_base write.
 func IsDifference(p *profile.Profile) bool {
 	// Where the base has nothing in focus, no value is negative.
-	if len(p.Pprof.Comments) > 0 && strings.HasPrefix(p.Pprof.Comments[0], DifferenceComment) {
+	if SaysDifference(p.Pprof.Comments) {
 		return true
 	}
 	return slices.ContainsFunc(p.Pprof.Sample, func(s *pprof.Sample) bool { return len(s.Value) > 0 && slices.Min(s.Value) < 0 })

@@ -85,11 +85,11 @@ func Choices(events []Event, typed, verb string) string {
 // LatencySum returns the index of the event that holds latency × period of the named one, or -1.
 func LatencySum(events []Event, name string) int {
 	// An event that a user named alike is a count or a time.
-	return slices.IndexFunc(events, func(e Event) bool { return e.Name == name+schema.LatencySuffix && e.Unit == "cycles" })
+	return slices.IndexFunc(events, func(e Event) bool { return e.Name == schema.LatencyOf(name) && e.Unit == "cycles" })
 }
 
 // IsLatencySum reports whether an event is the latency × period of another.
 func IsLatencySum(events []Event, name string) bool {
-	count, ok := strings.CutSuffix(name, schema.LatencySuffix)
+	count, ok := schema.LoadsOf(name)
 	return ok && Index(events, count) >= 0 && LatencySum(events, count) >= 0
 }

@@ -1,8 +1,6 @@
 package tally
 
 import (
-	"strings"
-
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/base/pprofio"
@@ -47,7 +45,7 @@ func dataOf(s *pprof.Sample) string {
 		return field
 	}
 	variable := pprofio.Label(s, schema.LabelData)
-	if !strings.HasPrefix(variable, "[") {
+	if !schema.IsRegion(variable) {
 		return variable
 	}
 	return ""

@@ -318,7 +318,7 @@ func placeOf(location *pprof.Location, frame int, by Grain) Place {
 
 // marker returns a name if it is that of a frame which is no code, and else "".
 func marker(name string) string {
-	if strings.HasPrefix(name, "[") {
+	if schema.IsMarker(name) {
 		return name
 	}
 	return ""

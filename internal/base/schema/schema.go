@@ -5,7 +5,6 @@ package schema
 // Sample types.
 const (
 	Samples         = "samples"    // the last sample type
-	LatencySuffix   = ".cycles"    // LOAD_LATENCY.cycles is latency × period
 	SimulatedSuffix = ".simulated" // L1_MISS.simulated
 	Topdown         = "topdown"    // the event label of derived samples, and the stem of their types
 )

@@ -2,8 +2,8 @@ package cachelines
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
 	"github.com/hwprof/hwprof/internal/collect/unwind"
 	"github.com/hwprof/hwprof/internal/object/insn"
@@ -77,7 +77,7 @@ func (c *sites) accessAt(addr uint64, s *record.Sample, attr *event.Attr, op *re
 		at := c.find(siteKey{s.IP, space.Version, s.Exact}, space)
 		return access{addr: addr, size: max(at.mem.Size, 1), writes: at.writes}
 	}
-	a := access{addr: addr, size: 1, writes: op.Outcome&record.Store != 0, hitm: strings.HasSuffix(op.Source, "HITM")}
+	a := access{addr: addr, size: 1, writes: op.Outcome&record.Store != 0, hitm: schema.IsHITM(op.Source)}
 	if s.Exact || attr.Ops != record.OpMemory { // the hardware samples an atomic as a load, and gives no size
 		at := c.find(siteKey{op.IP, space.Version, true}, space)
 		a.size, a.writes = max(at.mem.Size, 1), a.writes || at.writes

@@ -71,7 +71,7 @@ func (a *Assembly) addSampleTypes() {
 			a.columns[i] = len(a.Pprof.SampleType)
 			add(e.Name, e.Unit)
 			if latency {
-				add(e.Name+schema.LatencySuffix, "cycles")
+				add(schema.LatencyOf(e.Name), "cycles")
 			}
 			if i == 0 {
 				a.Pprof.DefaultSampleType = a.Pprof.SampleType[len(a.Pprof.SampleType)-1].Type

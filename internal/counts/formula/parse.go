@@ -211,3 +211,10 @@ func (p *parser) call(function token) *Expr {
 
 // machineFunctions ask about the machine, so a whole call is one name for Compile to resolve.
 var machineFunctions = []string{"has_event", "source_count", "aggr_nr", "strcmp_cpuid_str"}
+
+// SplitCall takes apart the name that stands for a question about the machine, such as has_event(cycles).
+// The function is in lower case. Any other name comes back as a function without an argument.
+func SplitCall(name string) (function, argument string) {
+	function, argument, _ = strings.Cut(strings.TrimSuffix(name, ")"), "(")
+	return strings.ToLower(function), argument
+}

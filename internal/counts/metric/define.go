@@ -93,10 +93,11 @@ func (l *library) resolve(name string, from *definition) *formula.Expr {
 	if from.core != "" && isEvent(name) && !strings.Contains(name, "/") {
 		return formula.Name(OnCore(from.core, name))
 	}
-	if asked, ok := strings.CutPrefix(strings.ToLower(name), "has_event("); ok && l.wasCounted(strings.TrimSuffix(asked, ")")) {
+	function, argument := formula.SplitCall(name)
+	if function == "has_event" && l.wasCounted(argument) {
 		return formula.Truth(true)
 	}
-	return machineFact(name, l.machine)
+	return machineFact(function, argument, l.machine)
 }
 
 func (l *library) wasCounted(name string) bool {
@@ -109,7 +110,7 @@ func (l *library) wasCounted(name string) bool {
 
 // machineFact answers what a formula asks about the machine, such as #SMT_on.
 // It returns nil for any other name, and for a fact that is not known.
-func machineFact(name string, m *event.Machine) *formula.Expr {
+func machineFact(function, argument string, m *event.Machine) *formula.Expr {
 	if m == nil {
 		return nil
 	}
@@ -119,8 +120,7 @@ func machineFact(name string, m *event.Machine) *formula.Expr {
 		}
 		return formula.Number(float64(n))
 	}
-	function, argument, _ := strings.Cut(strings.TrimSuffix(name, ")"), "(")
-	switch strings.ToLower(function) {
+	switch function {
 	case "#smt_on":
 		return formula.Truth(m.SMT)
 	case "#core_wide": // counts are of threads, which have a core to themselves only without SMT

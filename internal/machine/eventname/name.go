@@ -195,3 +195,12 @@ type UnknownError struct {
 }
 
 func (e *UnknownError) Error() string { return e.Message }
+
+// A Refusal says why events cannot be measured. Its Cause leaves out their names, so that events can be grouped by it.
+type Refusal struct {
+	Subject string
+	Cause   error
+}
+
+func (r *Refusal) Error() string { return r.Subject + ": " + r.Cause.Error() }
+func (r *Refusal) Unwrap() error { return r.Cause }

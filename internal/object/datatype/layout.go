@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/object/dwarf"
 )
 
@@ -119,7 +120,7 @@ func spell(e dwarf.Entry, language fields.Language, depth int) string {
 			case language == fields.Rust:
 				name = fmt.Sprintf("[%s; %d]", name, count)
 			case count == 0:
-				name += "[]"
+				name = schema.ElementOf(name)
 			default:
 				name += fmt.Sprintf("[%d]", count)
 			}

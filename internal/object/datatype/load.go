@@ -2,6 +2,8 @@ package datatype
 
 import (
 	"strings"
+
+	"github.com/hwprof/hwprof/internal/base/schema"
 )
 
 func (v value) operand(size int64) operand {
@@ -49,12 +51,12 @@ func (r *typeReader) findLoaded(at value) value {
 func (r *typeReader) originOfMember(at value, p position) *origin {
 	if len(p.path) > 0 && (!r.recordOf(at.typ).library || !r.isClosed(at.typ)) {
 		owner, path := r.ownerOf(at.typ, p.path)
-		return r.intern(origin{name: owner.fullName() + "." + pathName(path) + "[]", rank: fromField})
+		return r.intern(origin{name: schema.ElementOf(owner.fullName() + "." + pathName(path)), rank: fromField})
 	}
 	// The elements of a vector or slice go by its name.
 	switch {
 	case at.origin == nil:
-		return r.intern(origin{name: at.typ.fullName() + "[]", rank: fromContainer})
+		return r.intern(origin{name: schema.ElementOf(at.typ.fullName()), rank: fromContainer})
 	case p.indexed:
 		return r.elementsOf(at.origin)
 	}
@@ -74,7 +76,7 @@ func (r *typeReader) elementsOf(o *origin) *origin {
 	if o == nil || strings.HasSuffix(o.name, "[][][]") {
 		return nil
 	}
-	return r.intern(origin{name: o.name + "[]", rank: min(o.rank, fromField)})
+	return r.intern(origin{name: schema.ElementOf(o.name), rank: min(o.rank, fromField)})
 }
 
 // intern makes equal origins one, so that values can be compared.

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 	"github.com/hwprof/hwprof/internal/run"
 	"github.com/hwprof/hwprof/internal/run/doctor/workload"
 	"github.com/hwprof/hwprof/profile"
@@ -145,8 +145,9 @@ func (b trialSetup) measure(ctx context.Context, planner func([]event.Spec) (*ev
 
 // refusal drops the event's name from the front of an error, so that events with one cause can be listed together.
 func refusal(err error) measurement {
-	if _, cause, ok := strings.Cut(err.Error(), ": "); ok {
-		err = errors.New(cause)
+	named, ok := errors.AsType[*eventname.Refusal](err)
+	if ok {
+		err = named.Cause
 	}
 	return measurement{refused: err}
 }

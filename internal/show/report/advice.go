@@ -18,7 +18,7 @@ func withoutSource(function tally.Row) string {
 	location, object := function.Location, cmp.Or(function.Object, "this code")
 	_, stripped := schema.StrippedObject(function.Function)
 	switch {
-	case location == nil, location.Mapping == nil && strings.HasPrefix(function.Function, "["):
+	case location == nil, location.Mapping == nil && schema.IsMarker(function.Function):
 		return "this stands for no code of the program"
 	case location.Address >= 1<<63:
 		return "the kernel's source lines need a vmlinux of the same build"

@@ -34,7 +34,7 @@ func newFixture(events ...profile.Event) *fixture {
 	for _, e := range events {
 		p.SampleType = append(p.SampleType, &pprof.ValueType{Type: e.Name, Unit: e.Unit})
 		if e.Name == "LOAD_LATENCY" {
-			p.SampleType = append(p.SampleType, &pprof.ValueType{Type: e.Name + schema.LatencySuffix, Unit: "cycles"})
+			p.SampleType = append(p.SampleType, &pprof.ValueType{Type: schema.LatencyOf(e.Name), Unit: "cycles"})
 		}
 	}
 	p.SampleType = append(p.SampleType, &pprof.ValueType{Type: schema.Samples, Unit: "count"})
