@@ -42,12 +42,13 @@ The exit status is 1 when a finding is an error.`,
 			if err != nil {
 				return err
 			}
-			metrics.choice.Counted = input.Counted(m)
+			table := input.Table(m)
+			metrics.choice.Counted = table.Supported()
 			chosen, err := metrics.metrics(m)
 			if err != nil {
 				return err
 			}
-			view := countview.View{Result: input.Analyse(m, chosen)}
+			view := countview.View{Result: result.Of(table, m, chosen, input.Notes())}
 			ofMetrics, err := metric.CheckEvents(chosen, view.Table)
 			if err != nil {
 				return err

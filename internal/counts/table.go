@@ -201,3 +201,13 @@ func (t *Table) largestCounted() (largest float64) {
 	}
 	return largest
 }
+
+// Supported returns the names of the events that the table's machine had.
+func (t *Table) Supported() (names []string) {
+	for _, c := range t.Counts {
+		if !c.Unsupported {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}

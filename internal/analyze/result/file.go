@@ -14,7 +14,6 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/counts"
 	"github.com/hwprof/hwprof/internal/counts/foreign"
-	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/profile"
 	"github.com/hwprof/hwprof/sampler/event"
 )
@@ -101,27 +100,16 @@ func readProfile(r io.Reader) (*Input, error) {
 	return &Input{CPU: cpu, SMT: smt, runs: p.Runs}, nil
 }
 
-// Counted returns the names of the events in the input that its machine supported.
-func (in *Input) Counted(m *event.Machine) (names []string) {
-	table := in.table
-	if table == nil {
-		table = counts.FromRuns(in.runs, m)
+// Table returns the input's counts, as taken on machine m.
+func (in *Input) Table(m *event.Machine) *counts.Table {
+	if in.table == nil {
+		return counts.FromRuns(in.runs, m)
 	}
-	for _, c := range table.Counts {
-		if !c.Unsupported {
-			names = append(names, c.Name)
-		}
-	}
-	return names
+	in.table.Identify(m)
+	return in.table
 }
 
-// Analyse applies today's rules to the input, as taken on machine m.
-func (in *Input) Analyse(m *event.Machine, chosen []metric.Metric) *Result {
-	if in.table != nil {
-		in.table.Identify(m)
-		return Of(in.table, m, chosen, nil)
-	}
-	// What was noted while recording cannot be worked out again.
-	notes := slices.DeleteFunc(finding.OfProfile(in.runs), finding.From(audit.Rules...))
-	return Of(counts.FromRuns(in.runs, m), m, chosen, notes)
+// Notes returns what was noted while recording, which today's rules cannot work out again.
+func (in *Input) Notes() []profile.Finding {
+	return slices.DeleteFunc(finding.OfProfile(in.runs), finding.From(audit.Rules...))
 }

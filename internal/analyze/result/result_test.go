@@ -45,7 +45,7 @@ func TestRepeatedRunsGiveEachNoteOnce(t *testing.T) {
 	for _, message := range []string{"9% of the samples: libz.so.1 is stripped", "10% of the samples: libz.so.1 is stripped", "9% of the samples: libz.so.2 is stripped"} {
 		in.runs = append(in.runs, profile.Run{Findings: []profile.Finding{{Rule: "symbols", Severity: profile.Warning, Message: message}}})
 	}
-	if found := in.Analyse(m, nil).Findings; len(found) != 2 {
+	if found := Of(in.Table(m), m, nil, in.Notes()).Findings; len(found) != 2 {
 		t.Errorf("found %v, want one note for each library", found)
 	}
 }
