@@ -109,6 +109,27 @@ func TestDiffKeepsOverloadsApart(t *testing.T) {
 	}
 }
 
+func TestDiffNamesLambdasAsReportDoes(t *testing.T) {
+	dir := buildKnown(t, `cp ${c%/*}/overloads.cc ${c%/*}/pages.h .; g++ -O2 -g -o base overloads.cc`)
+	base := e2e.Record(t, "-e", eachFault, dir+"/base")
+	for _, flags := range []string{"-O2", "-O0"} { // inlined, and not
+		edit := exec.Command("sh", "-ec", `sed -e '1a // Moved down.' -e 's/TOUCH(600)/TOUCH(6000)/' -i overloads.cc
+			g++ -g `+flags+` -o new overloads.cc`)
+		edit.Dir = dir
+		testenv.Run(t, edit)
+		next := e2e.Record(t, "-e", eachFault, dir+"/new")
+		got := map[string]diffOfFunction{}
+		for _, row := range diffByFunction(t, base.Path, next.Path) {
+			got[row.Function] = row
+		}
+		nameOf := functionOf(t, next)
+		e2e.Near(t, flags+": the first lambda before", got[nameOf(500)].Base, 500, 3)
+		e2e.Near(t, flags+": the first lambda after", got[nameOf(500)].New, 500, 3)
+		e2e.Near(t, flags+": the second lambda before", got[nameOf(6000)].Base, 600, 3)
+		e2e.Near(t, flags+": the second lambda after", got[nameOf(6000)].New, 6000, 3)
+	}
+}
+
 type diffOfFunction struct {
 	Function  string
 	Base, New float64

@@ -35,6 +35,9 @@ type Place struct {
 // Place returns where a frame is, once its build has been matched.
 func (f Frame) Place() Place {
 	l := f.line
+	if l.of.pool != nil {
+		l = l.of.pool.at(l.number).line
+	}
 	switch common := l.of.common; {
 	case common.whole:
 		return Place{Function: common}
@@ -48,6 +51,7 @@ func (f Frame) Place() Place {
 // Match lines up two builds, after which their frames have places.
 func Match(base, next *Build) {
 	m := matcher{base, next}
+	m.poolLambdas()
 	files := pairFiles(slices.Collect(maps.Keys(base.files)), slices.Collect(maps.Keys(next.files)))
 	inBase, inNext := base.groups(), next.groups()
 	for g, functions := range inBase {
@@ -73,6 +77,8 @@ func Match(base, next *Build) {
 			f.common = &Function{Name: f.name, File: f.file, Start: f.start}
 		}
 	}
+	base.nameClosures()
+	next.nameClosures()
 }
 
 type matcher struct{ base, next *Build }

@@ -81,6 +81,9 @@ func TestNamesOfOneFunction(t *testing.T) {
 		{"(anonymous namespace)::hot()::{lambda()#2}::operator()", "hot::{unnamed}::operator()", "a.cc", true},
 		{"main::$_0::operator()", "main::$_3::operator()", "a.cc", true},
 		{"run(void (*)(int)) const::{lambda(int)#1}::operator()", "run::{unnamed}::operator()", "a.cc", true},
+		{"shop::Cart::total()::{lambda(long)#3}::operator()", "total::{unnamed}::operator()", "a.cc", true},
+		{"{lambda()#1}::operator()", "$_0::operator()", "a.cc", true},
+		{"A::run()::{lambda()#1}::operator()", "B::run()::{lambda()#1}::operator()", "", false},
 		{"hot(int)::Local::run", "hot::Local::run", "a.cc", true},
 		{"step.omp_outlined", "step.omp_outlined.2", "a.cc", true},
 		{"app::walk::{{closure}}", "app::walk::{closure#1}", "a.rs", true},
@@ -105,6 +108,18 @@ func TestNamesOfOneFunction(t *testing.T) {
 		got := partners(nil, []hit{{c.a, c.file, 10, 12, 100}}, []hit{{c.b, c.file, 30, 32, 100}})
 		if same := got[0] == 0; same != c.same {
 			t.Errorf("%s and %s: paired = %v", c.a, c.b, same)
+		}
+	}
+}
+
+// Without first lines, all of a function's inlined lambdas have one name. They must not pair with just one of the other build's.
+func TestLambdasWithoutFirstLinesCountAsOne(t *testing.T) {
+	const name = "main::{unnamed}::operator()"
+	for _, start := range []int64{0, 1} {
+		base := []hit{{name, "a.cc", 11 * start, 12, 100}, {name, "a.cc", 21 * start, 22, 100}}
+		got := partners(nil, base, []hit{{name, "a.cc", 11, 12, 100}, {name, "a.cc", 21, 22, 100}})
+		if !slices.Equal(got, []int{0, 1}) {
+			t.Errorf("with first lines × %d, the partners are %v", start, got)
 		}
 	}
 }

@@ -55,7 +55,9 @@ type function struct {
 	buildID string
 	lines   map[int64]*line
 
-	common *Function // set by Match
+	// Match sets these. pool is the function that stands for this one and its like, if one does.
+	common *Function
+	pool   *function
 }
 
 type line struct {
@@ -182,11 +184,12 @@ func (b *Build) function(of *pprof.Function, file string) *function {
 	switch {
 	case id.unnamed && start > 0:
 		id.start = start
+	case strings.HasSuffix(id.family, lambdas): // one from the start, so that a stack with two of them counts once
 	case id.unnamed:
 		id.number = name
 	case isMangled && file == "":
 		id.number = symtab.Signature(of.SystemName)
-	case symtab.CanOverload(name, of.SystemName, file) && !strings.HasSuffix(name, "{lambda}") && !strings.HasSuffix(file, ".rs"):
+	case symtab.CanOverload(name, of.SystemName, file) && !strings.HasSuffix(file, ".rs"):
 		id.start = start
 	}
 	f := b.intern(id, name)

@@ -8,6 +8,9 @@ import (
 	"github.com/hwprof/hwprof/internal/object/symtab"
 )
 
+// lambdas ends the family of a function's lambdas.
+const lambdas = "{lambda}"
+
 var (
 	// printedSuffix is a clone's suffix as demanglers print it, and Rust's hash.
 	printedSuffix = regexp.MustCompile(`( \[clone \.[\w.]+\]| \(\.[\w.]+\)|::h[0-9a-f]{16})+$`)
@@ -37,9 +40,7 @@ func plainName(name, file string) string {
 	if strings.HasSuffix(file, ".go") || !strings.ContainsAny(name, ".:") { // Go's main.cold is no clone
 		return name
 	}
-	name = crateHash.ReplaceAllString(symtab.OriginalName(printedSuffix.ReplaceAllString(name, "")), "::")
-	// GCC gives an inlined lambda neither a number nor a first line, so those of one function count as one.
-	return lambda.ReplaceAllString(name, "$1{lambda}")
+	return crateHash.ReplaceAllString(symtab.OriginalName(printedSuffix.ReplaceAllString(name, "")), "::")
 }
 
 // family returns what stays of a plain name when closures are renumbered.
@@ -62,7 +63,20 @@ func family(name, file string) (stem string, unnamed bool) {
 	if !strings.ContainsAny(name, "#.({") {
 		return name, false
 	}
+	if lambda.MatchString(name) {
+		return lambdaFamily(name, file), true
+	}
 	return number.ReplaceAllString(symbolOnly.ReplaceAllString(name, "$1"), "$1"), numbered.MatchString(name)
+}
+
+// lambdaFamily is the same for all lambdas of one function.
+func lambdaFamily(name, file string) string {
+	scope := symbolOnly.ReplaceAllString(name[:lambda.FindStringIndex(name)[0]]+"::", "$1")
+	if file != "" { // GCC names an inlined lambda without the class and namespace of its function
+		scopes := strings.SplitAfter(scope, "::")
+		scope = scopes[len(scopes)-2]
+	}
+	return strings.TrimPrefix(scope, "::") + lambdas
 }
 
 // rustFamily is the same under Rust's legacy and v0 manglings. They spell an impl's generic
