@@ -24,6 +24,9 @@ type Run struct {
 	// Delay and Every are those flags, in nanoseconds, or 0.
 	Delay int64 `json:"delay_ns,omitempty"`
 	Every int64 `json:"every_ns,omitempty"`
+	// Paused says that the run began paused, and Controlled that --control left out any part of it.
+	Paused     bool `json:"paused,omitempty"`
+	Controlled bool `json:"controlled,omitempty"`
 
 	CPU  string `json:"cpu"`           // in perf's form; empty when unknown
 	SMT  *bool  `json:"smt,omitempty"` // nil when unknown

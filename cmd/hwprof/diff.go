@@ -126,14 +126,17 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) error {
 	if err := c.Refused(); err != nil {
 		return err
 	}
-	failures := diffview.Failures(c)
-	if len(failures) == 0 {
-		return nil
-	}
+	failures, doubt := diffview.Failures(c), c.SharedFailure()
 	if f.asJSON || f.asMarkdown { // which seldom go to the log that someone reads first
+		if doubt != "" && len(c.Verdicts) > 0 {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", doubt)
+		}
 		for _, failure := range failures {
 			fmt.Fprintln(cmd.ErrOrStderr(), "FAIL:", text.Safe(failure))
 		}
+	}
+	if len(failures) == 0 {
+		return nil
 	}
 	return checkFailed
 }

@@ -92,9 +92,9 @@ func (c *control) serve(g *pauser) (stop func()) {
 func (c *control) obey(word string, g *pauser) error {
 	switch strings.ToLower(word) {
 	case "resume", "enable":
-		return g.set(true)
+		return g.command(true)
 	case "pause", "disable":
-		return g.set(false)
+		return g.command(false)
 	}
 	return fmt.Errorf("%.40q is not a control command; write pause or resume", word)
 }

@@ -42,6 +42,7 @@ func (l *liveRun) describe() (*interval, error) {
 	p.Command = l.command
 	_, p.Target = l.describeTarget()
 	p.Delay, p.Every = int64(l.Delay), int64(l.Interval)
+	p.Paused, p.Controlled = l.Sampler.Paused, l.Sampler.Paused || l.pauser.wasCommanded()
 	p.Elapsed, p.CPUTime = int64(elapsed-l.elapsed), int64(cpuTime-l.cpuTime)
 	p.Budget = l.budget.cut(cpuTime - l.cpuTime)
 	l.elapsed, l.cpuTime = elapsed, cpuTime

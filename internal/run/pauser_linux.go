@@ -16,6 +16,8 @@ type pauser struct {
 	since   time.Time // zero while paused
 	total   time.Duration
 	err     error
+	// commanded is set once a command of --control has paused or resumed the session.
+	commanded bool
 }
 
 func newPauser(session *sampler.Session, budget *budgetKeeper, on bool) *pauser {
@@ -31,6 +33,21 @@ func (g *pauser) set(on bool) error {
 	defer g.mu.Unlock()
 	g.flip(on)
 	return g.err
+}
+
+// command is set for --control.
+func (g *pauser) command(on bool) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.commanded = g.commanded || g.session != nil && on == g.since.IsZero()
+	g.flip(on)
+	return g.err
+}
+
+func (g *pauser) wasCommanded() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.commanded
 }
 
 func (g *pauser) flip(on bool) {

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -75,38 +74,13 @@ func (c *Comparison) carryWarnings() {
 	}
 }
 
-func (c *Comparison) compareEnds() {
-	problem := c.unlikeEnds()
-	if problem != "" {
-		c.say(profile.Warning, rule.DifferentEnd, nil, "The runs may not have done the same work: %s.", problem)
-	}
-}
-
-// unlikeEnds says how a run was killed or ended unlike the others, or returns "".
-func (c *Comparison) unlikeEnds() string {
-	var first *profile.End
-	var firstSide string
-	for _, s := range c.sides {
-		for _, run := range s.ledger.Runs {
-			switch {
-			case run.End == nil:
-			case run.End.Cause == profile.EndedBySignal:
-				return fmt.Sprintf("in the %s profile the program %s", s.title, run.End)
-			case first == nil:
-				first, firstSide = run.End, s.title
-			case *run.End != *first:
-				return fmt.Sprintf("the program %s in a run of the %s profile, and %s in one of the %s profile", first, firstSide, run.End, s.title)
-			}
-		}
-		if finding.Stored(s.ledger.Runs, rule.ExitStatus, rule.Interrupted) {
-			return "the runs of the " + s.title + " profile ended differently"
-		}
-	}
-	return ""
-}
-
 // compareLengths warns where the sides cover different amounts of work by their very making.
 func (c *Comparison) compareLengths() {
+	parts := c.unlikeParts()
+	if parts != "" && c.unlikeEnds() == "" {
+		c.say(profile.Warning, rule.DifferentDuration, nil, "The runs cover different parts of the work: %s.", parts)
+		return
+	}
 	base, next := c.sides[0], c.sides[1]
 	a, b := len(base.repeats[0].runs), len(next.repeats[0].runs)
 	if a > 0 && b > 0 && a != b {

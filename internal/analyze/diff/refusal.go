@@ -29,6 +29,10 @@ func (c *Comparison) unlikeWork() string {
 	if ends != "" {
 		return ends + "; record runs that do all their work and end alike"
 	}
+	parts := c.unlikeParts()
+	if parts != "" {
+		return parts + "; record all with the same flags"
+	}
 	base, next := c.sides[0].repeats[0].runs, c.sides[1].repeats[0].runs
 	if len(base) == 0 || len(next) == 0 {
 		return ""
@@ -95,6 +99,12 @@ func repeatCommand(e *event, run profile.Run) string {
 	}
 	if run.Delay > 0 {
 		words = append(words, "--delay", time.Duration(run.Delay).String())
+	}
+	if run.Controlled {
+		words = append(words, "--control", "FIFO")
+	}
+	if run.Paused {
+		words = append(words, "--paused")
 	}
 	words = append(words, run.Target...)
 	program := "COMMAND" // its arguments may hold secrets

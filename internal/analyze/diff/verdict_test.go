@@ -44,6 +44,12 @@ func TestGateIsRefused(t *testing.T) {
 		return repeats(t, runs...)
 	}
 	run := func(change func(fixture)) fixture { return misses(100, 500).with(change) }
+	twice := func(change func(fixture)) fixture { return repeats(t, run(change), run(change)) }
+	controlled := func(f fixture) { f.run().Controlled = true }
+	paused := func(f fixture) { f.run().Controlled, f.run().Paused = true, true }
+	timedOut := func(f fixture) {
+		f.run().Command, f.run().End = []string{"timeout", "1", "./app"}, &profile.End{Cause: profile.EndedByExit, Status: 124}
+	}
 	for name, c := range map[string]struct {
 		base, next fixture
 		want       string
@@ -54,7 +60,19 @@ func TestGateIsRefused(t *testing.T) {
 		"cut short twice":     {repeats(t, run(cut), run(cut)), repeats(t, run(cut), run(cut)), ""},
 		"time to spare":       {run(targeting("--duration", "9s")), run(targeting("--duration", "9s")), ""},
 		"both delayed":        {run(delayed), run(delayed), "-r 5 -e L1_MISS --delay 1s ./app"},
-		"one delayed":         {run(well), run(delayed), "same --delay"},
+		"one delayed":         {run(well), run(delayed), "was recorded with --delay 1s; record all with the same flags"},
+		"a later run delayed": {repeats(t, run(well), run(well)), repeats(t, run(well), run(delayed)), "with --delay 1s"},
+		"one controlled":      {run(well), run(controlled), "covers the whole program, and one of the new profile was recorded with --control"},
+		"one began paused":    {twice(controlled), twice(paused), "with --control --paused"},
+		"both controlled":     {run(paused), run(paused), "-r 5 -e L1_MISS --control FIFO --paused ./app"},
+		"controlled twice":    {twice(paused), twice(paused), ""},
+		"one period":          {twice(well), twice(periodic), "with --every 1m0s"},
+		"one whole machine":   {twice(well), twice(targeting("-a")), "with -a"},
+		"other processes":     {twice(attached), twice(targeting("-p", "99")), ""},
+		"crashes in a script": {run(ended(profile.EndedByExit, 139)), run(ended(profile.EndedByExit, 139)), "signal 11 killed"},
+		"missing in a script": {run(ended(profile.EndedByExit, 127)), run(ended(profile.EndedByExit, 127)), "could not be run"},
+		"both timed out":      {run(timedOut), run(timedOut), "timeout gives"},
+		"a status of -1":      {run(ended(profile.EndedByExit, 255)), run(ended(profile.EndedByExit, 255)), ""},
 		"two periods":         {run(periodic), run(periodic), "several profiles each"},
 		"attached":            {run(attached), run(attached), "several profiles each"},
 		"attached for longer": {run(attached).with(lasting(time.Second)), run(attached).with(lasting(3 * time.Second)), "same --duration"},
