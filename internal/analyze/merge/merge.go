@@ -39,7 +39,8 @@ func Profiles(ps ...*profile.Profile) (*profile.Profile, error) {
 }
 
 // Files is Profiles for files, of which it holds only a few at a time. A
-// single file is returned as it is.
+// single file is returned as it is. It also refuses files that differ in --blame, which
+// the runs of one recording cannot.
 func Files(paths []string) (*profile.Profile, error) {
 	switch len(paths) {
 	case 0:
@@ -51,8 +52,11 @@ func Files(paths []string) (*profile.Profile, error) {
 		}
 		return p, RefuseDifference(paths[0], p)
 	}
-	m := newMerger()
-	if err := Each(paths, m.add); err != nil {
+	m, blames := newMerger(), blameHolders{}
+	err := Each(paths, func(path string, p *profile.Profile) error {
+		return cmp.Or(m.add(path, p), blames.add(path, p.Runs))
+	})
+	if err != nil {
 		return nil, err
 	}
 	return m.finish(), nil
