@@ -1,13 +1,17 @@
 package run
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"slices"
 
+	pprof "github.com/google/pprof/profile"
+
 	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/base/outfile"
 	"github.com/hwprof/hwprof/internal/base/pprofio"
+	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/profile"
 )
 
@@ -34,6 +38,27 @@ func Merge(ctx context.Context, paths []string, output Output) (*profile.Profile
 }
 
 func isMerge(r io.Reader) bool {
-	comments, err := pprofio.Comments(r)
-	return err == nil && slices.Contains(comments, mergeMark)
+	var start bytes.Buffer
+	comments, err := pprofio.Comments(io.TeeReader(r, &start))
+	if err != nil || slices.Contains(comments, mergeMark) {
+		return err == nil
+	}
+	p, err := profile.Read(io.MultiReader(&start, r))
+	return err == nil && holdsSeveralRecordings(p)
+}
+
+// holdsSeveralRecordings tells a sum that has no mark by what one recording cannot hold. That has
+// one command and host, and runs that either are passes with events of their own or label their samples.
+func holdsSeveralRecordings(p *profile.Profile) bool {
+	isLabelled := func(s *pprof.Sample) bool { return len(s.Label[schema.LabelRun]) > 0 }
+	mayRepeat := len(p.Pprof.Sample) == 0 || slices.ContainsFunc(p.Pprof.Sample, isLabelled)
+	sameName := func(a, b profile.Event) bool { return a.Name == b.Name }
+	for i := 1; i < len(p.Runs); i++ {
+		first, run := p.Runs[0], p.Runs[i]
+		sameJob := slices.Equal(run.Command, first.Command) && run.Host == first.Host && run.Source == first.Source
+		if !sameJob || !mayRepeat && slices.EqualFunc(run.Events, first.Events, sameName) {
+			return true
+		}
+	}
+	return false
 }
