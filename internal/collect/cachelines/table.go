@@ -75,11 +75,8 @@ type Contest struct {
 // Happened reports whether there was a contest.
 func (c Contest) Happened() bool { return c.line != nil }
 
-// Observe takes the next sample of a process that has several threads.
+// Observe takes the next sample of a process that has several threads. CanLocate must hold for it.
 func (t *Table) Observe(s *record.Sample, attr *event.Attr, op *record.Operation, process *addrspace.Process) Contest {
-	if !CanLocate(s, attr, op) {
-		return Contest{}
-	}
 	if t.paces == nil {
 		t.paces, t.sightings, t.lines = new([256]pace), new([1 << sightingBits]sighting), map[lineKey]*line{}
 	}

@@ -10,8 +10,11 @@ import (
 // observeCacheLines passes a sample to the search for shared cache lines, if its process has several threads.
 func (c *Collector) observeCacheLines(r *resolvedSample) {
 	r.contest = cachelines.Contest{}
-	c.sums.DataAddresses = c.sums.DataAddresses || cachelines.CanLocate(r.Sample, r.Attr, &r.Op)
-	if c.sums.DataAddresses && r.context.process.HasThreads() {
+	if !cachelines.CanLocate(r.Sample, r.Attr, &r.Op) {
+		return
+	}
+	c.sums.DataAddresses = true
+	if r.context.process.HasThreads() {
 		r.contest = c.sums.lines.Observe(r.Sample, r.Attr, &r.Op, r.context.process)
 	}
 }
