@@ -1,13 +1,10 @@
 package cachelines
 
 import (
-	"slices"
-
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
 	"github.com/hwprof/hwprof/internal/collect/unwind"
 	"github.com/hwprof/hwprof/internal/object/insn"
-	"github.com/hwprof/hwprof/internal/object/symfile"
 	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
@@ -16,16 +13,12 @@ const (
 	// samplesBeforeDecoding keeps the recorder from decoding the many places that are sampled only a few times.
 	samplesBeforeDecoding = 6
 	maxSites              = 1 << 15
-	keptFunctions         = 128
-	// keptInstructions bounds the functions that are kept beside the last one.
-	keptInstructions = 1 << 15
 )
 
 // sites tells what memory the instruction behind a sampled address touches.
 type sites struct {
 	known     map[uint64]site // by siteKey.word
-	code      map[*symfile.File]*insn.Code
-	functions []decoded // the last used first
+	functions functionSites
 }
 
 type siteKey struct {
@@ -50,11 +43,6 @@ type site struct {
 	// inRegisters says that the registers of a sample still give the address.
 	inRegisters bool
 	samples     uint8
-}
-
-type decoded struct {
-	file *symfile.File
-	*insn.Function
 }
 
 // addressOf returns the address that a sample touched, if that can be told.
@@ -98,7 +86,7 @@ func (c *sites) find(key siteKey, space *addrspace.Space) site {
 		return at
 	}
 	if c.known == nil || len(c.known) == maxSites {
-		c.known, c.code = map[uint64]site{}, map[*symfile.File]*insn.Code{}
+		c.known = map[uint64]site{}
 	}
 	samples := at.samples + 1
 	if samples == samplesBeforeDecoding {
@@ -115,103 +103,9 @@ func (c *sites) decode(key siteKey, space *addrspace.Space) site {
 		return site{}
 	}
 	bias := m.Bias()
-	f := c.function(m.File, key.ip-bias)
-	if f == nil {
-		return site{}
-	}
-	i, ok := f.Index(key.ip - bias)
-	if !ok {
-		return site{}
-	}
-	if !key.exact {
-		i = interrupted(f, i)
-	}
-	if i == insn.Unknown {
-		return site{}
-	}
-	at := siteOf(f, i)
+	at := c.functions.siteAt(m.File, key.ip-bias, key.exact)
 	if at.mem.PCRelative {
 		at.mem.Disp += int64(bias)
 	}
 	return at
-}
-
-// interrupted returns the instruction that had just run when interrupts named instruction i.
-func interrupted(f *insn.Function, i int) int {
-	if f.Arch != insn.AMD64 {
-		return insn.Unknown
-	}
-	retired := f.Retired(i)
-	if retired != insn.Unknown {
-		return retired
-	}
-	// Only a place with many samples can matter, and at a join those come by the one slow way.
-	const many = 1000
-	peak := make([]uint64, len(f.Insts))
-	peak[i] = many
-	return f.Waited(peak)[i]
-}
-
-func siteOf(f *insn.Function, i int) site {
-	in := &f.Insts[i]
-	m := in.Mem
-	if !m.Use.Reads() && !m.Use.Writes() || in.Kind == insn.Rep {
-		return site{}
-	}
-	overwritten := in.Writes.Has(m.Base) || in.Writes.Has(m.Index)
-	return site{
-		mem: m, writes: m.Use.Writes() || in.Kind == insn.Atomic || isStoredBack(f, i),
-		inRegisters: !overwritten && !m.Stack && !m.Inexact && m.Segment == insn.NoSegment,
-	}
-}
-
-// isStoredBack reports whether load i begins an update such as n++. The load then takes nearly all of the samples.
-func isStoredBack(f *insn.Function, i int) bool {
-	const longestUpdate = 8
-	loaded := f.Insts[i].Mem
-	for j := i; j < min(i+longestUpdate, f.Blocks[f.BlockOf(i)].End); j++ {
-		in := &f.Insts[j]
-		m := in.Mem
-		if m.Use.Writes() && m.Base == loaded.Base && m.Index == loaded.Index && m.Scale == loaded.Scale && m.Disp == loaded.Disp {
-			return true
-		}
-		if in.Kind == insn.Call || in.Writes.Has(loaded.Base) || in.Writes.Has(loaded.Index) {
-			break
-		}
-	}
-	return false
-}
-
-func (c *sites) function(file *symfile.File, addr uint64) *insn.Function {
-	found := decoded{file: file}
-	i := slices.IndexFunc(c.functions, func(d decoded) bool { return d.file == file && d.Contains(addr) })
-	if i >= 0 {
-		found = c.functions[i]
-		c.functions = slices.Delete(c.functions, i, i+1)
-	} else {
-		if c.code[file] == nil {
-			c.code[file] = insn.OpenQuickly(file)
-		}
-		found.Function = c.code[file].Function(addr)
-	}
-	if found.Function == nil {
-		return nil
-	}
-	instructions := 0
-	for i, old := range c.functions {
-		instructions += cap(old.Insts)
-		if i == keptFunctions || instructions > keptInstructions {
-			c.releaseFrom(i)
-			break
-		}
-	}
-	c.functions = slices.Insert(c.functions, 0, found)
-	return found.Function
-}
-
-func (c *sites) releaseFrom(first int) {
-	for _, d := range c.functions[first:] {
-		d.Release()
-	}
-	c.functions = slices.Delete(c.functions, first, len(c.functions))
 }

@@ -257,7 +257,6 @@ func (t *Table) Finish() (parts []Part) {
 			})
 		}
 	}
-	t.sites.releaseFrom(0)
 	*t = Table{}
 	return parts
 }

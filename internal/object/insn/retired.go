@@ -25,11 +25,16 @@ func (f *Function) Retired(i int) int {
 }
 
 // beforePadding returns the first of the nops right before i in its block, or i.
+// More nops than an alignment takes are work of their own, as in a test of the front end.
 func (f *Function) beforePadding(i int) int {
-	for first := f.Blocks[f.BlockOf(i)].First; i > first && f.Insts[i-1].Kind == Padding; {
-		i--
+	const longestPadding = 64
+	start := i
+	for first := f.Blocks[f.BlockOf(i)].First; start > first && f.Insts[start-1].Kind == Padding; start-- {
+		if i-start == longestPadding {
+			return i
+		}
 	}
-	return i
+	return start
 }
 
 // retiredAt returns what to blame when control has come from instruction i.

@@ -45,13 +45,27 @@ func (f *Function) Waited(samples []uint64) (waited []int) {
 	return waited
 }
 
+// WaitedAtPeak returns the instruction that the time went to, or Unknown, if
+// nearly all interrupts near instruction i name it.
+func (f *Function) WaitedAtPeak(i int) int {
+	waited := f.Retired(i)
+	if waited == Unknown && !f.Garbled {
+		waited, _ = f.onlySlowWayTo(i)
+	}
+	return waited
+}
+
 func (h histogram) waitedBefore(i int) int {
 	retired := h.Retired(i)
 	switch {
 	case !h.standsOut(i, h.samples[i]):
 		return retired
 	case retired == Unknown:
-		return h.onlySlowWayTo(i)
+		slow, contested := h.onlySlowWayTo(i)
+		if contested && !h.dominates(i) {
+			return Unknown
+		}
+		return slow
 	case retired == i-1 && h.Insts[retired].isQuick():
 		// On Zen, a third of a division's samples come one instruction later.
 		before := h.Retired(retired)
@@ -91,33 +105,31 @@ func (i *Inst) isQuick() bool {
 }
 
 // onlySlowWayTo returns the one instruction before a join that can wait, or Unknown.
-func (h histogram) onlySlowWayTo(i int) int {
-	block := &h.Blocks[h.BlockOf(i)]
-	if h.beforePadding(i) != block.First || block.Open {
-		return Unknown
+// contested says that another way may have some of the samples too.
+func (f *Function) onlySlowWayTo(i int) (slow int, contested bool) {
+	block := &f.Blocks[f.BlockOf(i)]
+	if f.beforePadding(i) != block.First || block.Open {
+		return Unknown, false
 	}
 	// A conditional jump may be mispredicted, and a call may wait for its target.
-	slow, contested := Unknown, block.Entry
+	slow, contested = Unknown, block.Entry
 	for _, pred := range block.Preds {
-		last := h.Blocks[pred].End - 1
-		from := h.retiredAt(last)
+		last := f.Blocks[pred].End - 1
+		from := f.retiredAt(last)
 		switch {
 		case from == Unknown:
-			return Unknown
-		case h.Insts[from].isQuick():
-			contested = contested || h.Insts[last].Flow == CondJump
-		case h.runsOnceBefore(last, block):
+			return Unknown, false
+		case f.Insts[from].isQuick():
+			contested = contested || f.Insts[last].Flow == CondJump
+		case f.runsOnceBefore(last, block):
 			contested = true
 		case slow != Unknown:
-			return Unknown
+			return Unknown, false
 		default:
 			slow = from
 		}
 	}
-	if contested && !h.dominates(i) {
-		return Unknown
-	}
-	return slow
+	return slow, contested
 }
 
 // runsOnceBefore reports whether instruction i leads into a loop that starts at

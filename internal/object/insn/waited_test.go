@@ -37,6 +37,8 @@ func TestRetired(t *testing.T) {
 		"target of a fused branch":     {[]string{compare, "7405", add, ret, load, ret}, 4, 0},
 		"target of a lone branch":      {[]string{load, "7405", add, ret, load, ret}, 4, 1},
 		"target after padding":         {[]string{compare, "7403", ret, nop, nop, load, ret}, 5, 0},
+		"after padding":                {[]string{load, strings.Repeat(nop, 64), add, ret}, 65, 0},
+		"after a sled of nops":         {[]string{load, strings.Repeat(nop, 65), add, ret}, 66, 65},
 		"join":                         {[]string{compare, "7404", load, add, ret}, 3, Unknown},
 		"bytes that are no code":       {[]string{load, add, "06", ret}, 1, Unknown},
 		"jump into an instruction":     {[]string{"7401", load, add, ret}, 2, Unknown},
@@ -44,6 +46,23 @@ func TestRetired(t *testing.T) {
 	} {
 		if got := assemble(t, strings.Join(c.code, " ")).Retired(c.named); got != c.want {
 			t.Errorf("%s: %d retired before %d, want %d", name, got, c.named, c.want)
+		}
+	}
+}
+
+func TestWaitedAtPeak(t *testing.T) {
+	const test = "4885c0" // test %rax,%rax
+	for name, c := range map[string]struct {
+		code        []string
+		named, want int
+	}{
+		"straight on":              {[]string{add, load, add, ret}, 2, 1},
+		"a join with one slow way": {[]string{test, "7404", load, add, ret}, 3, 2},
+		"a join with two":          {[]string{compare, "7404", load, add, ret}, 3, Unknown},
+		"bytes that are no code":   {[]string{load, add, "06", ret}, 1, Unknown},
+	} {
+		if got := assemble(t, strings.Join(c.code, " ")).WaitedAtPeak(c.named); got != c.want {
+			t.Errorf("%s: a peak at %d waited for %d, want %d", name, c.named, got, c.want)
 		}
 	}
 }
