@@ -69,6 +69,16 @@ func TestTheDefaultGivesAnOrdinaryUserWholeStacks(t *testing.T) {
 	}
 }
 
+func TestAPackagedFileWithSomeLinesGetsANote(t *testing.T) {
+	testenv.Installed(t, "/usr/bin/node")
+	r := e2e.Record(t, "/usr/bin/node", "-e", "Array.from({length: 30000}, Math.random).sort()")
+	for _, f := range r.Runs[0].Findings {
+		if f.Subject == "/usr/bin/node" && f.Rule == "symbols" && (f.Severity != "note" || strings.Contains(f.Message, "with -g")) {
+			t.Errorf("got %+v", f)
+		}
+	}
+}
+
 func TestNoCallerIsSkippedSilently(t *testing.T) {
 	exe := testenv.Build(t, "stacks.c", "-fno-omit-frame-pointer")
 	r := e2e.Record(t, exe, "skip", "100")

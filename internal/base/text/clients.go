@@ -24,7 +24,7 @@ var clients = []client{
 	{programs: "sshpass mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh", option: `-p`},
 	{programs: "login", option: `-p`}, // as in docker login
 	{programs: "redis-cli redis-benchmark valkey-cli valkey-benchmark memtier_benchmark", option: `-a`},
-	{programs: "zip unzip sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub", option: `-P`},
+	{programs: "zip unzip sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub", option: `-P`}, //nolint:misspell // the MQTT broker is spelt so
 	{programs: "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", option: `-w`},
 	{programs: "curl", option: `-[fsSkLiv]*[uU]|--(?:proxy-)?user\b=?`, afterUser: ":"},
 	{programs: "ab", option: `-[AP]`, afterUser: ":"},

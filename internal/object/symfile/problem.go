@@ -32,15 +32,15 @@ func (e *unavailableError) Error() string { return e.cause.Error() }
 // A PackagedError says that a distribution's file has no source lines. That is how such files come, and
 // their rows are right without.
 type PackagedError struct {
-	path         string
+	what         string
 	askedServers bool
 }
 
 func (e *PackagedError) Error() string {
 	if e.askedServers {
-		return e.path + " has no source lines, and no debuginfod server gave them; install its debug package"
+		return e.what + " has no source lines, and no debuginfod server gave them; install its debug package"
 	}
-	return e.path + " has no source lines; " + PackageAdvice
+	return e.what + " has no source lines; " + PackageAdvice
 }
 
 // PackageAdvice says how to give a distribution's file its source lines.
@@ -130,7 +130,9 @@ func (f *File) problem(lacksLines bool) error {
 		err = fmt.Errorf("%s lacks source lines: %w; build or install it again", m.Path, t.damage)
 	case !m.isFile() || !lacksLines:
 		return nil
-	case m.Packaged() && !hasDWARF && t.lined == 0 && t.download == nil:
+	case m.Packaged() && t.download == nil && (hasDWARF || t.lined > 0): // some of its parts were built with -g
+		return &PackagedError{"part of " + m.Path, f.owner.store.HasServers()}
+	case m.Packaged() && t.download == nil:
 		return &PackagedError{m.Path, f.owner.store.HasServers()}
 	case f.debugLink() != "" && !hasDWARF && t.named*2 < t.asked:
 		err = fmt.Errorf("%s is stripped of its function names and source lines; %s", m.Path, f.debugFileAdvice())
