@@ -33,7 +33,7 @@ func Read(r io.Reader) (*Profile, error) {
 	case string(magic) == "PERFILE2":
 		return nil, errors.New("it is a perf.data file; convert it with hwprof import")
 	}
-	data, err := io.ReadAll(io.LimitReader(buffered, maxUnpacked+1))
+	data, err := readAll(buffered, sizeOf(r))
 	switch {
 	case err != nil:
 		return nil, err
@@ -54,6 +54,26 @@ func Read(r io.Reader) (*Profile, error) {
 		return nil, refusal(err)
 	}
 	return fromPprof(p)
+}
+
+// sizeOf returns the size of a file, and 0 for another reader.
+func sizeOf(r io.Reader) int64 {
+	f, ok := r.(*os.File)
+	if !ok {
+		return 0
+	}
+	info, err := f.Stat()
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// readAll reads up to one byte past the limit. With the size known, it allocates half of what io.ReadAll does.
+func readAll(r io.Reader, size int64) ([]byte, error) {
+	content := bytes.NewBuffer(make([]byte, 0, min(size, maxUnpacked)+bytes.MinRead))
+	_, err := content.ReadFrom(io.LimitReader(r, maxUnpacked+1))
+	return content.Bytes(), err
 }
 
 // unpack allocates the size that gzip's trailer gives. Where that is too large

@@ -9,14 +9,17 @@ import (
 )
 
 func writeJSON[T any](w io.Writer, value T) error {
-	var encoded bytes.Buffer
+	var encoded, indented bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := w.Write(text.SafeJSON(encoded.Bytes()))
+	// The encoder could indent too, but grows its buffer in small steps, which leaves five times the result as garbage.
+	if err := json.Indent(&indented, text.SafeJSON(encoded.Bytes()), "", "  "); err != nil {
+		return err
+	}
+	_, err := indented.WriteTo(w)
 	return err
 }
 

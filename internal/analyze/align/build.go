@@ -93,13 +93,10 @@ func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
 	functions := memo.New(len(p.Pprof.Function), func(f *pprof.Function) *function {
 		return b.function(f, paths[f.Filename])
 	})
-	type counted struct {
-		frames []Frame
-		weight
-	}
-	var all []*counted
-	locations := memo.New(len(p.Pprof.Location), func(l *pprof.Location) *counted {
-		c := &counted{}
+	// Both are by the location's number. Every frame of every stack adds to weights, so those lie side by side.
+	frames, weights := make([][]Frame, 0, len(p.Pprof.Location)), make([]weight, 0, len(p.Pprof.Location))
+	numbers := memo.New(len(p.Pprof.Location), func(l *pprof.Location) int {
+		var at []Frame
 		for _, named := range l.Line {
 			if _, stripped := schema.StrippedObject(named.Function.Name); stripped {
 				break
@@ -108,13 +105,13 @@ func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
 			if l.Mapping != nil && f.buildID == "" {
 				f.buildID = l.Mapping.BuildID
 			}
-			c.frames = append(c.frames, f.at(named.Line))
+			at = append(at, f.at(named.Line))
 		}
-		if len(c.frames) == 0 {
-			c.frames = []Frame{b.nameless(l.Mapping, p.Pprof).at(0)}
+		if len(at) == 0 {
+			at = []Frame{b.nameless(l.Mapping, p.Pprof).at(0)}
 		}
-		all = append(all, c)
-		return c
+		frames, weights = append(frames, at), append(weights, weight{})
+		return len(frames) - 1
 	})
 
 	column := slices.IndexFunc(p.Pprof.SampleType, func(t *pprof.ValueType) bool { return t.Type == schema.Samples })
@@ -125,12 +122,13 @@ func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
 		}
 		b.samples += w.samples
 		for _, l := range s.Location {
-			locations.Get(l, l.ID).add(w)
+			n := numbers.Get(l, l.ID)
+			weights[n].add(w)
 		}
 	}
-	for _, c := range all {
-		for _, frame := range c.frames {
-			frame.line.add(c.weight)
+	for n, at := range frames {
+		for _, frame := range at {
+			frame.line.add(weights[n])
 		}
 	}
 	unknown := []Frame{b.nameless(nil, p.Pprof).at(0)}
@@ -138,7 +136,8 @@ func (b *Build) Add(p *profile.Profile) func(*pprof.Location) []Frame {
 		if l == nil {
 			return unknown
 		}
-		return locations.Get(l, l.ID).frames
+		n := numbers.Get(l, l.ID)
+		return frames[n]
 	}
 }
 

@@ -18,17 +18,21 @@ import (
 // location. No kind of blame takes a sample out of that function.
 func outermost(frames []align.Frame) align.Frame { return frames[len(frames)-1] }
 
-// outermostLines sums samples by the compiled function that they are charged to.
-func outermostLines(compiled *tally.View, samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) []repeatLine {
-	table := newLineTable(len(events), func(frame tally.Frame) align.Frame { return frameOf(frame, frames).WithoutLine() })
+// sumOutermost sums samples by the compiled function that they are charged to.
+func (r *repeat) sumOutermost(compiled *tally.View, samples []*pprof.Sample, frames func(*pprof.Location) []align.Frame) {
+	function := func(frame tally.Frame) align.Frame { return frameOf(frame, frames).WithoutLine() }
+	table := newLineTable(len(r.events), function)
 	for _, s := range samples {
 		if len(s.Location) == 0 || tally.IsUnattributed(s) {
 			continue
 		}
 		owner, _ := compiled.Owner(s)
-		table.add(table.lineOf(owner), events, s)
+		table.add(table.lineOf(owner), r.events, s)
 	}
-	return table.lines()
+	r.outermost = table.lines()
+	if r.cum != nil {
+		r.cum.outermost = sumStacks(compiled, samples, r.events, function)
+	}
 }
 
 // equalizeBlame compares whole functions in place of lines for the events whose samples the runs store at

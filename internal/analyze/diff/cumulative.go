@@ -11,13 +11,12 @@ import (
 // is not the sum of its lines there, since one stack may hold several of them.
 type cumulative struct{ lines, functions, outermost []repeatLine }
 
-func newCumulative(view, compiled *tally.View, samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) *cumulative {
+func newCumulative(view *tally.View, samples []*pprof.Sample, events []tally.Event, frames func(*pprof.Location) []align.Frame) *cumulative {
 	line := func(frame tally.Frame) align.Frame { return frameOf(frame, frames) }
 	function := func(frame tally.Frame) align.Frame { return line(frame).WithoutLine() }
 	return &cumulative{
 		lines:     sumStacks(view, samples, events, line),
 		functions: sumStacks(view, samples, events, function),
-		outermost: sumStacks(compiled, samples, events, function),
 	}
 }
 

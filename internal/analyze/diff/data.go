@@ -2,6 +2,7 @@ package diff
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hwprof/hwprof/profile"
 )
@@ -93,6 +94,7 @@ func (c *Comparison) Data() Data {
 	if c.Options.Limit > 0 {
 		rows = finest.leading(c.Options.Limit, c.Options.Limit)
 	}
+	d.Rows = slices.Grow(d.Rows, len(rows))
 	for _, r := range rows {
 		out := rowData{
 			Event: r.event.name, Function: r.place.Name, File: r.place.File,

@@ -3,13 +3,11 @@
 package diff
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
 	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
@@ -57,22 +55,12 @@ func Files(base, next []string, opts Options) (*Comparison, error) {
 	if opts.By == fieldcost.ByField && opts.Cumulative {
 		return nil, errors.New("--cum adds what code calls; leave out one of --cum and --by field")
 	}
-	c := &Comparison{Options: opts, sides: [2]*side{newSide("base"), newSide("new")}}
-	var readers errgroup.Group
-	var errs [2]error // so that the base's comes first, whichever is quicker
-	inputs := [2]reader{{paths: base}, {paths: next}}
-	for n := range inputs {
-		readers.Go(func() error {
-			errs[n] = inputs[n].each(func(path string, p *profile.Profile) error { return c.sides[n].add(path, p, opts) })
-			return errs[n]
-		})
-	}
-	if readers.Wait() != nil {
-		return nil, cmp.Or(errs[0], errs[1])
-	}
-	if err := c.equalizeKernel(&inputs); err != nil {
+	c := &Comparison{Options: opts}
+	if err := c.read(&[2]reader{{paths: base}, {paths: next}}); err != nil {
 		return nil, err
 	}
+	// The files' bytes are garbage now, and so are the stacks unless they are kept. What follows reuses their memory.
+	runtime.GC()
 	if err := c.compare(); err != nil {
 		return nil, err
 	}

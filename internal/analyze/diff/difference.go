@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/memo"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/profile"
@@ -44,11 +44,10 @@ func (c *Comparison) Difference() *profile.Profile {
 // addSide sums a side's equal stacks, and adds them with each event scaled.
 func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string, scale func(*event) float64) {
 	first := len(code.out.Sample)
-	sums := make(map[string]*pprof.Sample, len(s.repeats[0].samples)) // most stacks of one profile differ
+	sums := pprofio.NewSums(code.out, len(s.repeats[0].samples)) // most stacks of one profile differ
 	withoutLines := slices.ContainsFunc(c.shown, func(e *event) bool { return e.withoutLines })
-	labelled := fieldLabeller{labels, map[string]map[string][]string{}}
-	var key []byte
-	var stack []*pprof.Location
+	labelled := fieldLabeller{ofSide: labels, byKey: map[string]map[string][]string{}}
+	like := pprof.Sample{Label: labels}
 	for _, r := range s.repeats {
 		columns := make([]int, len(c.shown))
 		for i, e := range c.shown {
@@ -62,37 +61,25 @@ func (c *Comparison) addSide(s *side, code codeTable, labels map[string][]string
 			return locations
 		})
 		for _, sample := range r.samples {
-			key, stack = key[:0], stack[:0]
+			like.Location = like.Location[:0]
 			for depth, l := range sample.Location {
 				locations := aligned.Get(l, l.ID)
 				if depth == 0 && withoutLines {
 					locations = []*pprof.Location{code.location(outermost(r.frames(l)).WithoutLine().Place())}
 				}
-				for _, location := range locations {
-					key, stack = binary.AppendUvarint(key, location.ID), append(stack, location)
-				}
+				like.Location = append(like.Location, locations...)
 			}
-			stackEnd := len(key)
 			if !withoutLines { // only some kinds of blame give fields
-				key = appendFieldLabels(key, sample)
+				like.Label = labelled.of(sample)
 			}
 			for i, column := range columns {
 				var part stats.Estimate
 				if column >= 0 {
 					r.events[column].AddTo(&part, sample)
 				}
-				if part.Value == 0 {
-					continue
+				if part.Value != 0 {
+					sums.For(&like).Value[i] += int64(part.Value)
 				}
-				sum := sums[string(key)]
-				if sum == nil {
-					sum = &pprof.Sample{Location: append([]*pprof.Location{}, stack...), Value: make([]int64, len(columns)), Label: labels}
-					if !withoutLines {
-						sum.Label = labelled.of(key[stackEnd:], sample)
-					}
-					sums[string(key)], code.out.Sample = sum, append(code.out.Sample, sum)
-				}
-				sum.Value[i] += int64(part.Value)
 			}
 		}
 	}

@@ -6,11 +6,10 @@ type RowData = rowData
 
 // Profiles is Files for two profiles in memory.
 func Profiles(base, next *profile.Profile, opts Options) (*Comparison, error) {
-	c := &Comparison{Options: opts, sides: [2]*side{newSide("base"), newSide("new")}}
-	for n, p := range []*profile.Profile{base, next} {
-		if err := c.sides[n].add(c.sides[n].title+".pb.gz", p, opts); err != nil {
-			return nil, err
-		}
+	c := &Comparison{Options: opts}
+	inputs := [2]reader{{[]string{"base.pb.gz"}, []*profile.Profile{base}}, {[]string{"new.pb.gz"}, []*profile.Profile{next}}}
+	if err := c.read(&inputs); err != nil {
+		return nil, err
 	}
 	return c, c.compare()
 }

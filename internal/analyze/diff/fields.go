@@ -136,22 +136,19 @@ func offsets(layouts *fields.Layouts) map[string]*int64 {
 	return all
 }
 
-// appendFieldLabels extends the key by which equal samples are summed.
-func appendFieldLabels(key []byte, s *pprof.Sample) []byte {
-	for _, label := range fields.Labels {
-		key = append(append(key, 0), strings.Join(s.Label[label], "\x01")...)
-	}
-	return key
-}
-
 // A fieldLabeller adds the labels that name a sample's data to those of a side. Samples of the same data share one map.
 type fieldLabeller struct {
 	ofSide map[string][]string
-	byKey  map[string]map[string][]string // by what appendFieldLabels gives
+	byKey  map[string]map[string][]string
+	key    []byte // scratch
 }
 
-func (l fieldLabeller) of(key []byte, s *pprof.Sample) map[string][]string {
-	all := l.byKey[string(key)]
+func (l *fieldLabeller) of(s *pprof.Sample) map[string][]string {
+	l.key = l.key[:0]
+	for _, label := range fields.Labels {
+		l.key = append(append(l.key, 0), strings.Join(s.Label[label], "\x01")...)
+	}
+	all := l.byKey[string(l.key)]
 	if all != nil {
 		return all
 	}
@@ -162,7 +159,7 @@ func (l fieldLabeller) of(key []byte, s *pprof.Sample) map[string][]string {
 			all[label] = s.Label[label]
 		}
 	}
-	l.byKey[string(key)] = all
+	l.byKey[string(l.key)] = all
 	return all
 }
 

@@ -88,7 +88,7 @@ func newSide(title string) *side {
 	return &side{title: title, build: align.NewBuild(), objects: map[string]bool{}}
 }
 
-func (s *side) add(path string, p *profile.Profile, opts Options) error {
+func (s *side) add(path string, p *profile.Profile, opts Options, wholeFunctions bool) error {
 	if err := s.ledger.Add(path, p.Runs); err != nil {
 		return err
 	}
@@ -102,7 +102,6 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 	frames := s.build.Add(p)
 	inFocus := focusOn(opts.Focus, p.Pprof, frames)
 	view := tally.ViewOf(p, cmp.Or(opts.Charge, tally.ChargeOwn), nil)
-	compiled := view.Compiled()
 	recorded := counts.Totals(p.Runs)
 	empty := len(p.Pprof.Sample) == 0
 	for _, m := range p.Pprof.Mapping {
@@ -118,9 +117,11 @@ func (s *side) add(path string, p *profile.Profile, opts Options) error {
 			s.focused = s.focused || len(samples) > 0
 		}
 		r.lines = linesOf(view.Sum(samples, r.events, tally.ByLine, false), frames)
-		r.outermost = outermostLines(compiled, samples, r.events, frames)
 		if opts.Cumulative {
-			r.cum = newCumulative(view, compiled, samples, r.events, frames)
+			r.cum = newCumulative(view, samples, r.events, frames)
+		}
+		if wholeFunctions {
+			r.sumOutermost(view.Compiled(), samples, frames)
 		}
 		if opts.By == fieldcost.ByField {
 			r.fields = sumFields(samples, &s.layouts, r.events)

@@ -17,9 +17,9 @@ type sampleTable struct {
 	out       *pprof.Profile
 	mappings  map[mappingKey]*pprof.Mapping
 	functions map[functionKey]*pprof.Function
-	locations map[string]uint32 // index in out.Location
+	locations map[string]*pprof.Location
 	labelSets map[string]labelSet
-	samples   map[string]*pprof.Sample
+	samples   *pprofio.Sums
 
 	locationKey []byte // scratch
 }
@@ -35,9 +35,8 @@ type functionKey struct {
 	startLine              int64
 }
 
-// A labelSet numbers the labels of a sample.
+// A labelSet holds the maps that all sums with equal labels share.
 type labelSet struct {
-	id     uint32
 	text   map[string][]string
 	number map[string][]int64
 	unit   map[string][]string
@@ -48,9 +47,9 @@ func newSampleTable(out *pprof.Profile) *sampleTable {
 		out:       out,
 		mappings:  map[mappingKey]*pprof.Mapping{},
 		functions: map[functionKey]*pprof.Function{},
-		locations: map[string]uint32{},
+		locations: map[string]*pprof.Location{},
 		labelSets: map[string]labelSet{},
-		samples:   map[string]*pprof.Sample{},
+		samples:   pprofio.NewSums(out, 0),
 	}
 }
 
@@ -61,10 +60,10 @@ func (t *sampleTable) add(in *pprof.Profile, columns []int) {
 		mappings.Get(in.Mapping[0], in.Mapping[0].ID)
 	}
 	functions := memo.New(len(in.Function), t.function)
-	locations := memo.New(len(in.Location), func(l *pprof.Location) uint32 { return t.location(l, mappings, functions) })
+	locations := memo.New(len(in.Location), func(l *pprof.Location) *pprof.Location { return t.location(l, mappings, functions) })
 	labelSets := map[pprofio.LabelIdentity]labelSet{}
 
-	var key []byte
+	var like pprof.Sample
 	for _, s := range in.Sample {
 		identity := pprofio.LabelsOf(s)
 		labels, ok := labelSets[identity]
@@ -72,20 +71,11 @@ func (t *sampleTable) add(in *pprof.Profile, columns []int) {
 			labels = t.labelSet(s)
 			labelSets[identity] = labels
 		}
-		key = binary.LittleEndian.AppendUint32(key[:0], labels.id)
+		like = pprof.Sample{Location: like.Location[:0], Label: labels.text, NumLabel: labels.number, NumUnit: labels.unit}
 		for _, l := range s.Location {
-			key = binary.LittleEndian.AppendUint32(key, locations.Get(l, l.ID))
+			like.Location = append(like.Location, locations.Get(l, l.ID))
 		}
-		sum := t.samples[string(key)]
-		if sum == nil {
-			sum = &pprof.Sample{Label: labels.text, NumLabel: labels.number, NumUnit: labels.unit}
-			sum.Location = make([]*pprof.Location, len(s.Location))
-			for i := range sum.Location {
-				sum.Location[i] = t.out.Location[binary.LittleEndian.Uint32(key[4+4*i:])]
-			}
-			t.samples[string(key)] = sum
-			t.out.Sample = append(t.out.Sample, sum)
-		}
+		sum := t.samples.For(&like)
 		t.widen(sum)
 		for i, value := range s.Value {
 			sum.Value[columns[i]] += value
@@ -110,7 +100,7 @@ func (t *sampleTable) labelSet(s *pprof.Sample) labelSet {
 	key := fmt.Sprintf("%q%#v%q", s.Label, s.NumLabel, s.NumUnit) // fmt sorts maps
 	labels, ok := t.labelSets[key]
 	if !ok {
-		labels = labelSet{uint32(len(t.labelSets)), s.Label, s.NumLabel, s.NumUnit}
+		labels = labelSet{s.Label, s.NumLabel, s.NumUnit}
 		t.labelSets[key] = labels
 	}
 	return labels
@@ -149,12 +139,12 @@ func (t *sampleTable) function(in *pprof.Function) *pprof.Function {
 	return out
 }
 
-// location returns the index of in's counterpart in the result.
+// location returns in's counterpart in the result.
 func (t *sampleTable) location(
 	in *pprof.Location,
 	mappings *memo.Table[pprof.Mapping, *pprof.Mapping],
 	functions *memo.Table[pprof.Function, *pprof.Function],
-) uint32 {
+) *pprof.Location {
 	var mapping *pprof.Mapping
 	mappingID, address := uint64(0), in.Address
 	if in.Mapping != nil {
@@ -172,16 +162,15 @@ func (t *sampleTable) location(
 		key = binary.AppendVarint(key, line.Column)
 	}
 	t.locationKey = key
-	index, ok := t.locations[string(key)]
-	if !ok {
-		index = uint32(len(t.out.Location))
-		t.locations[string(key)] = index
+	out := t.locations[string(key)]
+	if out == nil {
 		lines := slices.Clone(in.Line)
 		for i, line := range lines {
 			lines[i].Function = functions.Get(line.Function, line.Function.ID)
 		}
-		t.out.Location = append(t.out.Location,
-			&pprof.Location{ID: uint64(index) + 1, Mapping: mapping, Address: address, Line: lines, IsFolded: in.IsFolded})
+		out = &pprof.Location{ID: uint64(len(t.out.Location) + 1), Mapping: mapping, Address: address, Line: lines, IsFolded: in.IsFolded}
+		t.locations[string(key)] = out
+		t.out.Location = append(t.out.Location, out)
 	}
-	return index
+	return out
 }
