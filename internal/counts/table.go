@@ -5,7 +5,6 @@ package counts
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
@@ -139,19 +138,6 @@ type Table struct {
 type Ratio struct {
 	Name  string
 	Value float64
-}
-
-// Find returns the count that goes by name, in any letter case.
-func (t *Table) Find(name string) (Count, bool) {
-	same := func(other string) bool { return strings.EqualFold(name, other) }
-	i := slices.IndexFunc(t.Counts, func(c Count) bool { return same(c.Name) })
-	if i < 0 {
-		i = slices.IndexFunc(t.Counts, func(c Count) bool { return same(c.Event) || slices.ContainsFunc(c.Aliases, same) })
-	}
-	if i < 0 {
-		return Count{}, false
-	}
-	return t.Counts[i], true
 }
 
 // Scopes splits the table into those of counts that cover the same part of the

@@ -13,9 +13,9 @@ import (
 
 // An image is one program that was started by exec, with the children that it forked.
 type image struct {
-	pid, execs int // execs counts the images that pid had before
-	started    time.Time
-	processes  []*processDumps
+	pid       int
+	started   time.Time
+	processes []*processDumps
 }
 
 // processDumps are the files that valgrind wrote for one process of an image.
@@ -60,7 +60,7 @@ func readOutput(dir string) ([]*image, error) {
 		}
 		id, pid, path := [2]int{number(1), number(2)}, number(3), filepath.Join(dir, entry.Name())
 		if match[4] == "" {
-			byID[id], pid = &image{pid: id[0], execs: id[1], started: info.ModTime()}, id[0]
+			byID[id], pid = &image{pid: id[0], started: info.ModTime()}, id[0]
 			images = append(images, byID[id])
 		}
 		key := [3]int{id[0], id[1], pid}

@@ -43,7 +43,6 @@ type Status struct {
 	PID     int  // the process that the thread belongs to; 0 when it is gone
 	Ended   bool // the thread is a zombie, or gone
 	Threads int
-	UID     int
 }
 
 // Status describes a thread.
@@ -62,8 +61,6 @@ func (p FS) Status(tid int) Status {
 			status.PID = number
 		case "Threads:":
 			status.Threads = number
-		case "Uid:":
-			status.UID = number
 		}
 	}
 	return status

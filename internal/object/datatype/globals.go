@@ -77,9 +77,9 @@ func (m *image) gotEntry(addr uint64) value {
 
 // A global is a data symbol with what DWARF says of it.
 type global struct {
-	start, end int64
-	origin     *origin
-	object     value // a pointer to its start, or unknown
+	start  int64
+	origin *origin
+	object value // a pointer to its start, or unknown
 }
 
 // globalAt returns the symbol that an address lies in, or nil.
@@ -97,7 +97,7 @@ func (f *flow) globalAt(at value) *global {
 	key := globalKey{start, f.unit}
 	g := f.globals[key]
 	if g == nil {
-		g = f.readGlobal(match.Name(""), start, end)
+		g = f.readGlobal(match.Name(""), start)
 		f.globals[key] = g
 	}
 	return g
@@ -109,8 +109,8 @@ type globalKey struct {
 	unit  *unit
 }
 
-func (f *flow) readGlobal(symbol string, start, end uint64) *global {
-	g := &global{start: int64(start), end: int64(end), object: unknown}
+func (f *flow) readGlobal(symbol string, start uint64) *global {
+	g := &global{start: int64(start), object: unknown}
 	name := symtab.ShortName(symbol)
 	found, hasDWARF := f.units.globalAt(start, symbol, f.unit)
 	// Compilers add to the symbol of a function's static variable: count.0, main.count.

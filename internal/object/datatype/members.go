@@ -37,11 +37,11 @@ func Places(file *symfile.File, references []Reference) []Place {
 
 func (f *flow) placeAt(addr uint64) Place {
 	match := f.image.symbols().Find(addr)
-	start, end, ok := match.Bounds()
+	start, _, ok := match.Bounds()
 	if !ok {
 		return Place{}
 	}
-	g, offset := f.readGlobal(match.Name(""), start, end), int64(addr-start)
+	g, offset := f.readGlobal(match.Name(""), start), int64(addr-start)
 	if g.origin == nil {
 		return Place{}
 	}

@@ -31,7 +31,6 @@ func (s *scope) has(pc uint64) bool {
 
 // A variable is a local variable or a parameter.
 type variable struct {
-	entry dwarf.Entry
 	typ   *dataType
 	scope *scope
 	// isAddress is set for the pointer by which Go keeps a variable that moved to the heap.
@@ -251,7 +250,7 @@ func isExpression(variable dwarf.Entry) bool {
 }
 
 func (r *localsReader) newVariable(e dwarf.Entry, t *dataType, s *scope) *variable {
-	v := &variable{entry: e, typ: t, scope: s, rank: fromOwnVariable}
+	v := &variable{typ: t, scope: s, rank: fromOwnVariable}
 	v.name, v.isAddress = strings.CutPrefix(string(declared(e, dw.AttrName).Text(dw.AttrName)), "&")
 	switch {
 	case v.name == "" || v.name == "this" || v.name == "self" || hasAnyPrefix(v.name, "__", "~", ".") || r.isLibraryCall(s.inlined):
