@@ -6,7 +6,6 @@ package tally
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	pprof "github.com/google/pprof/profile"
 
@@ -159,26 +158,9 @@ func (e *Event) describe(recorded counts.Total) {
 	}
 }
 
-// DifferenceComment starts the first comment of what diff -o writes.
-const DifferenceComment = "hwprof diff: "
-
 // IsWait reports whether the event is WAIT. Each of its waits is timed, so a row has
 // no sampling error, though it may lack waits that have no stack.
 func (s *Summary) IsWait() bool { return s.Recorded.Mechanism == profile.BySwitch }
-
-// SaysDifference reports whether a profile's comments are those that diff -o writes.
-func SaysDifference(comments []string) bool {
-	return len(comments) > 0 && strings.HasPrefix(comments[0], DifferenceComment)
-}
-
-// IsDifference reports whether p is one profile less another, as diff -o and pprof's -diff_base write.
-func IsDifference(p *profile.Profile) bool {
-	// Where the base has nothing in focus, no value is negative.
-	if SaysDifference(p.Pprof.Comments) {
-		return true
-	}
-	return slices.ContainsFunc(p.Pprof.Sample, func(s *pprof.Sample) bool { return len(s.Value) > 0 && slices.Min(s.Value) < 0 })
-}
 
 // IsUnattributed reports whether s holds the part of a count that no sample explains.
 func IsUnattributed(s *pprof.Sample) bool {
