@@ -34,6 +34,13 @@ func (c *cursor) next() bool {
 		return false
 	}
 	start := c.rest
+	// Nearly every field is a short message with one byte of tag and one of length.
+	if len(start) >= 2 && start[0]&0x87 == delimited && start[1] < 0x80 && 2+int(start[1]) <= len(start) {
+		end := 2 + int(start[1])
+		c.number, c.kind = uint64(start[0]>>3), delimited
+		c.whole, c.payload, c.rest = start[:end], start[2:end], start[end:]
+		return true
+	}
 	tag := c.uvarint()
 	c.number, c.kind = tag>>3, tag&7
 	switch c.kind {
