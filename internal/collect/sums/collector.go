@@ -101,11 +101,7 @@ func (c *Collector) Add(r record.Record) {
 	}
 	switch r := r.(type) {
 	case *record.Sample:
-		if c.feedsEvents(r.Attr) && c.plan.Attrs[r.Attr].Ops == record.OpSPE {
-			c.sumRepeating(r)
-		} else if c.resolve(r, &c.resolved) {
-			c.sum(&c.resolved)
-		}
+		c.addSample(r)
 	case *record.Lost:
 		c.addLost(r)
 	case *record.AuxLoss:
@@ -128,6 +124,17 @@ func (c *Collector) Add(r record.Record) {
 		c.changeProcesses(r)
 	case *record.Mmap, *record.Fork:
 		c.changeProcesses(r)
+	}
+}
+
+func (c *Collector) addSample(s *record.Sample) {
+	if c.feedsEvents(s.Attr) && c.plan.Attrs[s.Attr].Ops == record.OpSPE {
+		c.sumRepeating(s)
+		return
+	}
+	summed := c.sumKnownChain(s)
+	if !summed && c.resolve(s, &c.resolved) {
+		c.sum(&c.resolved)
 	}
 }
 

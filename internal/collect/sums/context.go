@@ -3,6 +3,7 @@ package sums
 import (
 	"github.com/hwprof/hwprof/internal/collect/addrspace"
 	"github.com/hwprof/hwprof/internal/object/binaries"
+	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -32,6 +33,10 @@ type sampleTraits struct {
 	mode   record.Mode
 	exact  bool
 	fault  binaries.Fault
+}
+
+func traitsOf(s *record.Sample, attr *event.Attr) sampleTraits {
+	return sampleTraits{s.Period, s.Mode, s.Exact, faultOf(s, attr)}
 }
 
 const noLabels = -1

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/collect/waits"
 	"github.com/hwprof/hwprof/internal/object/binaries"
+	"github.com/hwprof/hwprof/sampler/event"
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
@@ -65,7 +66,7 @@ func (c *Collector) labelsOf(r *resolvedSample, event int32) int32 {
 	s, table := r.Sample, &c.sums.labels
 	l := labelSet{
 		event: event, attr: int32(s.Attr), thread: r.context.thread, period: s.Period,
-		exact: s.Exact, inKernel: s.Mode == record.ModeKernel, fault: faultOf(r),
+		exact: s.Exact, inKernel: s.Mode == record.ModeKernel, fault: faultOf(s, r.Attr),
 	}
 	if s.Period != r.Attr.Period {
 		l.period = roundTo(s.Period, 1)
@@ -99,10 +100,10 @@ func (c *Collector) labelsLatency(r *resolvedSample, event int32) bool {
 }
 
 // faultOf tells a page fault on the instruction itself from one on its data, by the address that faulted.
-func faultOf(r *resolvedSample) binaries.Fault {
+func faultOf(s *record.Sample, attr *event.Attr) binaries.Fault {
 	const longestInstruction = 15 // its end may lie on the next page
-	switch s := r.Sample; {
-	case s.Addr == 0 || !r.Attr.CountsFaults():
+	switch {
+	case s.Addr == 0 || !attr.CountsFaults():
 		return binaries.UnknownFault
 	case s.Addr-s.IP < longestInstruction:
 		return binaries.FetchFault

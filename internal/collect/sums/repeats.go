@@ -90,7 +90,7 @@ func (c *Collector) newRepeat(s *record.Sample) repeat {
 	if c.resolve(s, r) {
 		for _, event := range c.eventsOf[s.Attr] {
 			if wants(&c.plan.Events[event], &r.Op) {
-				t.rows = append(t.rows, c.rowOf(r.Stack, r.Space, c.labelsOf(r, event)))
+				t.rows = append(t.rows, c.rowOf(r.stackHash(), r.Stack, r.Space, c.labelsOf(r, event)))
 			}
 		}
 	}

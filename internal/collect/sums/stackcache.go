@@ -34,6 +34,15 @@ func (c *stackCache) slot(hash uint64) *stackSlot {
 	return slot
 }
 
+// rowOf returns the row in which a stack was last counted, if that has these labels.
+func (c *stackCache) rowOf(hash uint64, labels int32) (row int32, ok bool) {
+	if len(c.slots) == 0 {
+		return 0, false
+	}
+	slot := c.probe(hash)
+	return slot.row - 1, slot.row != 0 && slot.labels == labels
+}
+
 func (c *stackCache) probe(hash uint64) *stackSlot {
 	for i := hash; ; i++ {
 		slot := &c.slots[i&uint64(len(c.slots)-1)]

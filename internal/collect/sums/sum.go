@@ -10,7 +10,7 @@ func (c *Collector) sum(r *resolvedSample) {
 	s, ctx := r.Sample, r.context
 	c.observeCacheLines(r)
 	if ctx.plain {
-		traits := sampleTraits{s.Period, s.Mode, s.Exact, faultOf(r)}
+		traits := traitsOf(s, r.Attr)
 		if ctx.lastLabels == noLabels || ctx.lastTraits != traits {
 			ctx.lastTraits, ctx.lastLabels = traits, c.labelsOf(r, c.eventsOf[s.Attr][0])
 		}
@@ -25,7 +25,7 @@ func (c *Collector) sum(r *resolvedSample) {
 }
 
 func (c *Collector) addToRow(r *resolvedSample, labels int32) {
-	row := c.rowOf(r.Stack, r.Space, labels)
+	row := c.rowOf(r.stackHash(), r.Stack, r.Space, labels)
 	c.sums.rows.count(row, 1+r.Sample.Repeats, r.Sample.Period, r.Op.Latency)
 	c.countContest(r, row)
 	if c.throttles.threads != nil {
@@ -33,9 +33,9 @@ func (c *Collector) addToRow(r *resolvedSample, labels int32) {
 	}
 }
 
-func (c *Collector) rowOf(stack unwind.Stack, space *addrspace.Space, labels int32) int32 {
+func (c *Collector) rowOf(hash uint64, stack unwind.Stack, space *addrspace.Space, labels int32) int32 {
 	rows := &c.sums.rows
-	slot := c.sums.stackCache.slot(stack.Hash(space.Version))
+	slot := c.sums.stackCache.slot(hash)
 	switch {
 	case slot.row == 0:
 		slot.row = 1 + rows.find(c.sums.stacks.find(stack, space, &c.processes.Kernel), labels)

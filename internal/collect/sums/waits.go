@@ -111,7 +111,7 @@ func (b *waitSink) Row(w *waits.Wait, at uint64) (row waits.Row, until uint64) {
 		until = b.start + (labels.step+1)*step
 	}
 	if w.Stack.Len() > 0 {
-		return waits.Row(b.rowOf(w.Stack, w.Space, s.labels.index(&labels))), until
+		return waits.Row(b.rowOf(w.Stack.Hash(w.Space.Version), w.Stack, w.Space, s.labels.index(&labels))), until
 	}
 	cause := noStackMarker
 	if w.Lost {
