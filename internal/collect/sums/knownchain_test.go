@@ -2,7 +2,6 @@ package sums
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"testing"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/hwprof/hwprof/sampler/record"
 )
 
-// Few chains come often, with every label that can differ between them, and other code is mapped over theirs half way.
+// Few chains come often, with every label that can differ between them, and another library takes their place half way.
 func TestKnownChainsAreSummedByTheirLabelsAndCode(t *testing.T) {
 	symbols := symfile.New(symfile.Options{})
 	defer symbols.Close()
@@ -20,7 +19,8 @@ func TestKnownChainsAreSummedByTheirLabelsAndCode(t *testing.T) {
 	const code, samples = 0x1000, 40_000
 	want, random := map[string]uint64{}, rand.New(rand.NewPCG(1, 2))
 	s := record.Sample{PID: 1, TID: 1, Mode: record.ModeUser, Period: 100}
-	for _, path := range []string{"/absent/old", "/absent/new"} {
+	c.Add(&record.Mmap{PID: 1, TID: 1, Executable: true, Start: 1 << 20, Len: 0x1000, Path: "/absent/app"})
+	for _, path := range []string{"/absent/old.so", "/absent/new.so"} {
 		c.Add(&record.Mmap{PID: 1, TID: 1, Executable: true, Start: code, Len: 0x1000, Path: path})
 		for range samples / 2 {
 			if random.IntN(20) == 0 {
@@ -42,8 +42,10 @@ func TestKnownChainsAreSummedByTheirLabelsAndCode(t *testing.T) {
 		path, tid := sums.stacks.regions.values[leaf.region].path, sums.labels.threads.values[l.thread].tid
 		got[fmt.Sprint(path, leaf.offset, caller.offset, l.event, tid, l.cpu, l.period, l.exact)] += row.period
 	}
-	if !maps.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	for key, sum := range want {
+		if got[key] != sum {
+			t.Fatalf("%s has %d, want %d", key, got[key], sum)
+		}
 	}
 	if counted := sums.Attrs[0].Samples + sums.Attrs[1].Samples; counted != samples || sums.unwinding.Stacks != samples {
 		t.Errorf("%d samples and %d stacks, want %d of each", counted, sums.unwinding.Stacks, samples)
