@@ -1,6 +1,7 @@
 package text
 
 import (
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -9,7 +10,7 @@ import (
 
 // A client is a well-known program that takes a password in a way of its own.
 type client struct {
-	programs string // with spaces between them
+	programs []string
 	// option is a pattern for the option that takes the password. Few commands need one, so it is compiled on use.
 	option string
 	joined bool // the value never comes as a word of its own
@@ -18,19 +19,19 @@ type client struct {
 }
 
 var clients = []client{
-	{programs: "mysql mysqldump mysqladmin mysqlslap mysqlimport mysqlcheck mysqlshow mysqlbinlog mysqlpump mysqlsh", option: `-p`, joined: true},
-	{programs: "mariadb mariadb-dump mariadb-admin mariadb-slap mariadb-import mariadb-check mariadb-show mariadb-binlog", option: `-p`, joined: true},
-	{programs: "7z 7za 7zr 7zz rar unrar", option: `-p`, joined: true},
-	{programs: "sshpass mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh", option: `-p`},
-	{programs: "login", option: `-p`}, // as in docker login
-	{programs: "redis-cli redis-benchmark valkey-cli valkey-benchmark memtier_benchmark", option: `-a`},
-	{programs: "zip unzip sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub", option: `-P`}, //nolint:misspell // the MQTT broker is spelt so
-	{programs: "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami", option: `-w`},
-	{programs: "curl", option: `-[fsSkLiv]*[uU]|--(?:proxy-)?user\b=?`, afterUser: ":"},
-	{programs: "ab", option: `-[AP]`, afterUser: ":"},
-	{programs: "http https xh hey", option: `-a`, afterUser: ":"},
-	{programs: "smbclient rpcclient", option: `-U|--user\b=?`, afterUser: "%"},
-	{programs: "lftp", option: `-u`, afterUser: ","},
+	{programs: strings.Fields("mysql mysqldump mysqladmin mysqlslap mysqlimport mysqlcheck mysqlshow mysqlbinlog mysqlpump mysqlsh"), option: `-p`, joined: true},
+	{programs: strings.Fields("mariadb mariadb-dump mariadb-admin mariadb-slap mariadb-import mariadb-check mariadb-show mariadb-binlog"), option: `-p`, joined: true},
+	{programs: strings.Fields("7z 7za 7zr 7zz rar unrar"), option: `-p`, joined: true},
+	{programs: strings.Fields("sshpass mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh"), option: `-p`},
+	{programs: strings.Fields("login"), option: `-p`}, // as in docker login
+	{programs: strings.Fields("redis-cli redis-benchmark valkey-cli valkey-benchmark memtier_benchmark"), option: `-a`},
+	{programs: strings.Fields("zip unzip sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub"), option: `-P`}, //nolint:misspell // the MQTT broker is spelt so
+	{programs: strings.Fields("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami"), option: `-w`},
+	{programs: strings.Fields("curl"), option: `-[fsSkLivGIgNnOJZ46]*[uU]|--(?:proxy-)?user\b=?`, afterUser: ":"},
+	{programs: strings.Fields("ab"), option: `-[AP]`, afterUser: ":"},
+	{programs: strings.Fields("http https xh hey"), option: `-a`, afterUser: ":"},
+	{programs: strings.Fields("smbclient rpcclient"), option: `-U|--user\b=?`, afterUser: "%"},
+	{programs: strings.Fields("lftp"), option: `-u`, afterUser: ","},
 }
 
 var (
@@ -38,54 +39,76 @@ var (
 	// oracleLogin matches NAME/PASSWORD, which these tools take with or without a database.
 	oracleLogin = regexp.MustCompile(`^(["']?(?:(?i:userid|target|catalog|auxiliary)=)?["']?[A-Za-z][\w$#]*/)(?:(\S+)(@.*)|[^\s']+(.*))$`)
 
+	// namingOptions take a name that is often a client's too, as in docker run --name mysql -p 3306:3306.
+	namingOptions = []string{"--name", "--hostname", "--network", "--link", "--bin"}
+
+	quotedText = regexp.MustCompile(`(?s:"(?:\\.|[^"\\])*"|'[^']*')`)
 	// scriptToken matches a word of a shell script, or what ends a command.
-	scriptToken = regexp.MustCompile(`(?s:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s;&|"'\\()` + "`" + `])+|[;&|\n]`)
+	scriptToken = regexp.MustCompile(`(?s:` + quotedText.String() + `|\\.|[<>]&|[^\s;&|"'\\()` + "`" + `])+|[;&|\n]`)
 )
 
 // maskForClients masks the passwords that the well-known programs among words are given.
 func maskForClients(words []string) {
-	for i, word := range words {
-		if strings.HasPrefix(word, "-") {
-			continue
-		}
-		name := path.Base(word)
-		if slices.Contains(oracleTools, name) {
-			maskOracleLogins(words[i+1:])
-		}
-		for _, c := range clients {
-			if slices.Contains(strings.Fields(c.programs), name) {
-				c.mask(words[i+1:])
-			}
+	forEachStart(words, oracleTools, maskOracleLogins)
+	for _, c := range clients {
+		forEachStart(words, c.programs, c.mask)
+	}
+}
+
+// forEachStart calls visit with the words after each one that names one of the programs.
+// visit returns how many it has dealt with, so that none is read twice.
+func forEachStart(words, programs []string, visit func(arguments []string) (done int)) {
+	for i := 0; i < len(words); i++ {
+		word := strings.Trim(words[i], `"'`)
+		isOption := strings.HasPrefix(word, "-") || i > 0 && slices.Contains(namingOptions, words[i-1])
+		if !isOption && slices.Contains(programs, path.Base(word)) && !isFolder(word) {
+			i += visit(words[i+1:])
 		}
 	}
 }
 
-func (c client) mask(arguments []string) {
-	pattern := regexp.MustCompile(`^(?:` + c.option + `)`)
+// isFolder tells the path in find /var/lib/mysql -print from a program. A bare name may be both.
+func isFolder(word string) bool {
+	if !strings.Contains(word, "/") {
+		return false
+	}
+	info, err := os.Stat(word)
+	return err == nil && info.IsDir()
+}
+
+func (c client) mask(arguments []string) (done int) {
+	pattern := regexp.MustCompile(`^["']?(?:` + c.option + `)`)
 	for i, word := range arguments {
 		option := pattern.FindString(word)
+		quote := leadingQuote(option)
+		value := strings.TrimSuffix(word[len(option):], quote)
 		switch {
 		case option == "":
 			continue
-		case option != word:
-			arguments[i] = option + c.masked(word[len(option):])
+		case value != "":
+			arguments[i] = option + c.masked(value) + word[len(option)+len(value):]
 		case !c.joined && i+1 < len(arguments):
 			arguments[i+1] = c.masked(arguments[i+1])
 		}
 		if c.afterUser == "" {
-			return // a later one is that of a program which this one starts
+			return i + 1 // a later one is that of a program which this one starts
 		}
 	}
+	return len(arguments)
+}
+
+func leadingQuote(word string) string {
+	if strings.HasPrefix(word, `"`) || strings.HasPrefix(word, "'") {
+		return word[:1]
+	}
+	return ""
 }
 
 func (c client) masked(value string) string {
 	if c.afterUser == "" {
 		return mask
 	}
-	quote := ""
-	if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
-		quote = value[:1]
-	}
+	quote := leadingQuote(value)
 	user, password, _ := strings.Cut(value, c.afterUser)
 	if password == "" || password == quote {
 		return value
@@ -93,13 +116,14 @@ func (c client) masked(value string) string {
 	return user + c.afterUser + mask + quote
 }
 
-func maskOracleLogins(arguments []string) {
+func maskOracleLogins(arguments []string) (done int) {
 	for i, word := range arguments {
 		if strings.HasPrefix(word, "@") { // a script, and then its own arguments
-			return
+			return i + 1
 		}
 		arguments[i] = oracleLogin.ReplaceAllString(word, "${1}"+mask+"${3}${4}")
 	}
+	return len(arguments)
 }
 
 // maskForClientsIn is maskForClients for each command of a script, and of the scripts that it quotes.
@@ -107,11 +131,9 @@ func maskForClientsIn(script string) string {
 	spans := scriptToken.FindAllStringIndex(script, -1)
 	words := make([]string, len(spans))
 	for i, span := range spans {
-		word := script[span[0]:span[1]]
-		words[i] = word
-		if len(word) > 2 && strings.ContainsAny(word[:1], `"'`) && word[0] == word[len(word)-1] {
-			words[i] = word[:1] + maskForClientsIn(word[1:len(word)-1]) + word[:1]
-		}
+		words[i] = quotedText.ReplaceAllStringFunc(script[span[0]:span[1]], func(quoted string) string {
+			return quoted[:1] + maskForClientsIn(quoted[1:len(quoted)-1]) + quoted[:1]
+		})
 	}
 	for rest := words; len(rest) > 0; {
 		end := slices.IndexFunc(rest, func(word string) bool { return strings.Contains(";&|\n", word) })

@@ -10,7 +10,10 @@ var (
 	// dsnPassword matches the data source of Go's MySQL driver, whose password may hold any character.
 	dsnPassword = regexp.MustCompile(`((?:^|[\s="'])[\w.@-]+:)[^\s/]\S*(@(?:(?:tcp[46]?|unix)?\(|/\w))`)
 	// login matches NAME:PASSWORD@HOST without a scheme, and Oracle's NAME/PASSWORD@DATABASE.
-	login = regexp.MustCompile(`(^|[\s="']|jdbc:oracle:\w+:)([A-Za-z][\w$#-]*[:/])([^\s/']+)@([^\s"';]+)`)
+	login = regexp.MustCompile(`(^|[\s="']|jdbc:oracle:\w+:)([A-Za-z][\w$#-]*/|[A-Za-z][\w$#.-]*:)([^\s/']+)@([^\s"';{][^\s"';]*)`)
+	// otherName matches what is spelt like a login before its @: an e-mail or chat address, a file
+	// in git, a package, or a Conan reference.
+	otherName = regexp.MustCompile(`^(?:(?i:mailto|from|to|cc|bcc|sips?|xmpp|acct|npm):[^:]+|HEAD:.+|[^:]+/\d+(?:\.\d+)+)$`)
 
 	// revision matches what follows the @ of a module, package or image.
 	revision = regexp.MustCompile(`^(?:[v^~]?\d|sha\d+:|(?:latest|next|stable|main|master|HEAD|[0-9a-f]{7,40})(?:$|/))`)
@@ -28,7 +31,7 @@ func maskLogins(s string) string {
 		before, user, server := parts[1], parts[2], parts[4]
 		mayBePath := strings.HasSuffix(user, "/") && !strings.HasPrefix(before, "jdbc:")
 		isPath := mayBePath && (restOfPath.MatchString(server) || isFile(found[len(before):]))
-		if !address.MatchString(server) && (isPath || revision.MatchString(server)) {
+		if !address.MatchString(server) && (isPath || revision.MatchString(server) || otherName.MatchString(user+parts[3])) {
 			return found
 		}
 		return before + user + mask + "@" + server

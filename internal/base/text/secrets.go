@@ -43,11 +43,13 @@ var (
 	userOption   = regexp.MustCompile(`^(-[uU]|--(proxy-)?user)$`)
 
 	// A password may hold a / or an @, but :80/ is a port.
-	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)(?:\d*[^\s/\d]\S*|\d+)@`)
+	urlPassword = regexp.MustCompile(`(://[^\s/:@[]*:)(?:\d*[^\s/\d]\S*|\d+)@`)
 	urlToken    = regexp.MustCompile(`(://)[^\s/:@]{20,}@`)
-	sqlPassword = regexp.MustCompile(`(?i)(\bidentified (?:with \w+ )?by +)(?:'[^']*'|[^\s;"']+)|(\bpassword +)'[^']*'`)
+	sqlPassword = regexp.MustCompile(`(?i)(\bidentified (?:with \w+ )?by +)(?:(?:'[^']*')+|\\?"[^\s";]+"|[^\s;"']+)|(\bpassword +)(?:'[^']*')+`)
 	// issuedToken matches the tokens that tell what they are: GitHub's, GitLab's, Slack's, API keys that start with sk, and JWTs.
 	issuedToken = regexp.MustCompile(`\b(?:(?:gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk[-_])[\w-]{20,}|eyJ[\w-]{10,}\.eyJ[\w-]+\.[\w-]*)`)
+	// plainWords matches names such as the kernel's sk_stream_wait_connect, which only start as a key does.
+	plainWords = regexp.MustCompile(`^sk(?:[-_]+(?:[a-z]{1,15}\d{0,3}|\d{1,8}))+$`)
 )
 
 // MaskSecrets returns a command line with *** for the passwords in URLs and logins, and for the
@@ -107,7 +109,7 @@ func MaskSecretsIn(s string) string {
 	s = urlPassword.ReplaceAllString(s, "${1}"+mask+"@")
 	s = urlToken.ReplaceAllString(s, "${1}"+mask+"@")
 	s = sqlPassword.ReplaceAllString(s, "${1}${2}"+mask)
-	s = issuedToken.ReplaceAllString(s, mask)
+	s = issuedToken.ReplaceAllStringFunc(s, maskToken)
 	s = maskLogins(maskForClientsIn(s))
 	s = quotedHeader.ReplaceAllString(s, "${1}"+mask)
 	s = userPassword.ReplaceAllString(s, "${1}"+mask)
@@ -130,6 +132,13 @@ func MaskSecretsIn(s string) string {
 		copied = start + len(value)
 	}
 	return out.String() + s[copied:]
+}
+
+func maskToken(token string) string {
+	if plainWords.MatchString(token) {
+		return token
+	}
+	return mask
 }
 
 func isSecret(name, value string) bool {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"errors"
 	"os"
 	"regexp"
 	"slices"
@@ -53,7 +54,15 @@ var secretCases = []string{
 	`sh|-c|sqlplus scott/«tiger» @x.sql; ./app 'hr/«pw»@orcl'; ls no/such`,
 	`sh|-c|curl -H "Cookie: «a=1; b=2»" -H 'Authorization: Negotiate «x»' -u bob:«1234» https://h`,
 	"ssh|host|redis-cli -a «pw» ping",
+	`sh|-c|rows="$(mysql -p«pw» shop)"; mysql '-p«p w»'; "$BIN/mysql" 2>&1 -p«pw»; redis-cli "-a" «pw»`,
+	`mysql|-e|create user a identified by «"pw"»; alter user b password «'it''s'»`,
+	"app|first.last:«pw»@db.example.com|sip:«alice:pw»@example.com|«sk-proj-aB3_x-9Qz_Lm2-Tt7_kP0w»|«sk-1f3a9c0e-77b2-4d1e-9a55-0c1d2e3f4a5b»",
+	"docker|run|--name|mysql|-p|3306:3306|img|mysql|-p«pw»|curl|-Gu|bob:«pw»",
 	// Nothing here is secret.
+	"git|log|origin/main@{1}|origin/main@{yesterday}|HEAD:icon@dark.png|npm:react@canary|zlib/1.2.11@conan/stable",
+	"app|mailto:bob@example.com|from:alice@example.com|sip:alice@example.com|http://[::1]:80/a@b",
+	"app|--symbol=sk_psock_verdict_data_ready|data/sk-learn-benchmark-results-2024.csv",
+	"docker|run|--name|mongo|-p|127.0.0.1:27017:27017|mongo",
 	"go|run|golang.org/x/tools@v0.1.0|rsc.io/quote@feature|actions/checkout@v4|me/repo@main|me/repo@ab12cd3|core/python@3.11|@types/node@next|npm:lodash@4",
 	"app|/srv/a@b|./a/b@c|a/b/c@d|img/logo@2x.png|img/logo@dark.png|units/getty@tty1.service|mod/x@y/z/f.go|lib/os@sha256:ab|me@host:dir/f|host:a/b@c",
 	"docker|run|-p|80:80|-u|app:1000|mysql:8|-v|/a:/b@c",
@@ -85,6 +94,34 @@ func TestAFileThatLooksLikeALoginStays(t *testing.T) {
 	got := MaskSecrets([]string{"ls", "builds/app@prod", "builds/pw@prod"})
 	if !slices.Equal(got, []string{"ls", "builds/app@prod", "builds/***@prod"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAFolderIsNoClient(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.Mkdir("login", 0o700), os.Mkdir("mysql", 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	for given, want := range map[string]string{
+		"go test ./login -parallel 4": "go test ./login -parallel 4",
+		"find ./mysql -print":         "find ./mysql -print",
+		"mysql -ppw":                  "mysql -p***",
+	} {
+		if got := strings.Join(MaskSecrets(strings.Fields(given)), " "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// A linker's command may name a client many times, and the rest of it must not be read again for each.
+func TestWordsAreReadOnceForEachClient(t *testing.T) {
+	words, read := slices.Repeat([]string{"out/http"}, 100), 0
+	forEachStart(words, []string{"http"}, func(arguments []string) int {
+		read += len(arguments)
+		return client{option: "-a", afterUser: ":"}.mask(arguments)
+	})
+	if read != len(words)-1 {
+		t.Errorf("read %d of %d words", read, len(words))
 	}
 }
 
