@@ -82,6 +82,7 @@ func TestNamesOfOneFunction(t *testing.T) {
 		{"main::$_0::operator()", "main::$_3::operator()", "a.cc", true},
 		{"run(void (*)(int)) const::{lambda(int)#1}::operator()", "run::{unnamed}::operator()", "a.cc", true},
 		{"shop::Cart::total()::{lambda(long)#3}::operator()", "total::{unnamed}::operator()", "a.cc", true},
+		{"(anonymous namespace)::{unnamed}::operator()", "(anonymous namespace)::$_0::operator()", "a.cc", true},
 		{"{lambda()#1}::operator()", "$_0::operator()", "a.cc", true},
 		{"A::run()::{lambda()#1}::operator()", "B::run()::{lambda()#1}::operator()", "", false},
 		{"hot(int)::Local::run", "hot::Local::run", "a.cc", true},

@@ -72,8 +72,8 @@ func family(name, file string) (stem string, unnamed bool) {
 // lambdaFamily is the same for all lambdas of one function.
 func lambdaFamily(name, file string) string {
 	scope := symbolOnly.ReplaceAllString(name[:lambda.FindStringIndex(name)[0]]+"::", "$1")
-	if file != "" { // GCC names an inlined lambda without the class and namespace of its function
-		scopes := strings.SplitAfter(scope, "::")
+	scopes := strings.SplitAfter(scope, "::")
+	if file != "" && len(scopes) > 1 { // GCC names an inlined lambda without the class and namespace of its function
 		scope = scopes[len(scopes)-2]
 	}
 	return strings.TrimPrefix(scope, "::") + lambdas
