@@ -49,6 +49,18 @@ func (f *Function) link(around surroundings) {
 		f.Blocks[blockOf[i]].Open = true
 	}
 	f.markOpen(tables)
+	f.markLoops()
+}
+
+func (f *Function) markLoops() {
+	loopEnd := 0
+	for b := 1; b < len(f.Blocks); b++ { // Go's stack check jumps back to the entry, which makes no loop
+		block := &f.Blocks[b]
+		if len(block.Preds) > 0 {
+			loopEnd = max(loopEnd, block.Preds[len(block.Preds)-1])
+		}
+		block.inLoop = loopEnd >= b
+	}
 }
 
 // followsStop reports whether the run of padding that ends at i comes after an

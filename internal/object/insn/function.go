@@ -56,12 +56,14 @@ func zeroed[T any](buffer []T, n int) []T {
 // A Block is instructions that run one after another. A call does not end one.
 type Block struct {
 	First, End   int   // it is Insts[First:End]
-	Preds, Succs []int // indexes of blocks; padding that never runs has none
+	Preds, Succs []int // indexes of blocks, Preds in order; padding that never runs has none
 	Entry        bool  // the function starts here
 	// Open says that control may also come from somewhere that is not in Preds:
 	// from the unwinder to a landing pad, from the function's cold part, or
 	// from an indirect jump whose targets are not known.
 	Open bool
+
+	inLoop bool // a jump from here or further on leads back to here or before
 }
 
 // DecodeAMD64 decodes the instruction at the start of code, which must not be empty.

@@ -135,17 +135,8 @@ func (f *Function) onlySlowWayTo(i int) (slow int, contested bool) {
 // runsOnceBefore reports whether instruction i leads into a loop that starts at
 // head, and is in no loop itself.
 func (f *Function) runsOnceBefore(i int, head *Block) bool {
-	if i >= head.First || f.Blocks[slices.Max(head.Preds)].First < head.First {
-		return false
-	}
-	own := f.BlockOf(i)
-	// Go's stack check jumps back to the entry, which makes no loop.
-	for b := 1; b <= own; b++ {
-		if preds := f.Blocks[b].Preds; len(preds) > 0 && slices.Max(preds) >= own {
-			return false
-		}
-	}
-	return true
+	lastPred := &f.Blocks[head.Preds[len(head.Preds)-1]]
+	return i < head.First && lastPred.First >= head.First && !f.Blocks[f.BlockOf(i)].inLoop
 }
 
 // follower returns the instruction that runs after i, or Unknown if there may be several.

@@ -2,6 +2,7 @@ package insn
 
 import (
 	"encoding/hex"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -52,6 +53,7 @@ func TestRetired(t *testing.T) {
 
 func TestWaitedAtPeak(t *testing.T) {
 	const test = "4885c0" // test %rax,%rax
+	back := func(over ...string) string { return fmt.Sprintf("74%02x", 254-len(strings.Join(over, ""))/2) }
 	for name, c := range map[string]struct {
 		code        []string
 		named, want int
@@ -60,6 +62,8 @@ func TestWaitedAtPeak(t *testing.T) {
 		"a join with one slow way": {[]string{test, "7404", load, add, ret}, 3, 2},
 		"a join with two":          {[]string{compare, "7404", load, add, ret}, 3, Unknown},
 		"bytes that are no code":   {[]string{load, add, "06", ret}, 1, Unknown},
+		"a loop after a load":      {[]string{load, add, compare, back(add, compare), ret}, 1, 2},
+		"an inner loop after one":  {[]string{"eb00", load, add, compare, back(add, compare), back(load, add, compare, "7400"), ret}, 2, Unknown},
 	} {
 		if got := assemble(t, strings.Join(c.code, " ")).WaitedAtPeak(c.named); got != c.want {
 			t.Errorf("%s: a peak at %d waited for %d, want %d", name, c.named, got, c.want)
