@@ -55,6 +55,13 @@ func TestLongNamesAreShortenedAsInReports(t *testing.T) {
 	}
 }
 
+func TestNamesThatWouldLookAlikeStayWhole(t *testing.T) {
+	const ours, theirs = "example.com/shop/codec.Encode", "example.org/lib/codec.Encode"
+	base := newRun(100, "L1_MISS").add(0, 100, 1, ours).add(0, 400, 1, theirs)
+	next := newRun(100, "L1_MISS").add(0, 400, 1, ours).add(0, 100, 1, theirs)
+	says(t, asText(t, compare(t, base, next, diff.Options{})), ours, theirs)
+}
+
 func TestBackslashBeforePipeStaysInItsCell(t *testing.T) {
 	f, out := newRun(100, "L1_MISS").add(0, 5, 1, `a\|<b>`), new(strings.Builder)
 	if err := diffview.WriteMarkdown(out, compare(t, f, f, diff.Options{})); err != nil {

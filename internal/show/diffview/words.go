@@ -158,9 +158,15 @@ func rowsSection(t *diff.Table, f format) section {
 			s.Remark += fmt.Sprintf("; these are the largest %s, and -n all shows the rest", text.Count(f.limit))
 		}
 	}
-	for _, r := range t.Leading(f.limit, f.atLeast) {
+	rows := t.Leading(f.limit, f.atLeast)
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.Place.Name)
+	}
+	short := report.ShortNames(names)
+	for _, r := range rows {
 		entry := newEntry(r.Event, r.Unit, r.Change)
-		entry.Function, entry.Path, entry.Where, entry.Share = report.ShortName(r.Place.Name), r.Place.File, where(r.Place, t.By), r.Share
+		entry.Function, entry.Path, entry.Where, entry.Share = short[r.Place.Name], r.Place.File, where(r.Place, t.By), r.Share
 		if r.Field != nil {
 			entry.Where = offsetWords(r.Field)
 		}

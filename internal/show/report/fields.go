@@ -112,15 +112,17 @@ func (r *Report) writeFieldRows(w io.Writer) {
 	}
 	rows := leadingRows(r, all, usualRows, events, func(row fieldcost.Row) []stats.Estimate { return row.All })
 	var costs []fieldcost.Cost
+	var names []string
 	for _, row := range rows {
-		costs = append(costs, row.Cost)
+		costs, names = append(costs, row.Cost), append(names, row.Name)
 	}
+	short := ShortNames(names)
 	g := table.Table{Columns: append(r.costColumns(events),
 		table.Column{Title: "offset", Apart: true}, table.Column{Title: "size"},
 		table.Column{Title: "hottest line", Left: true}, table.Column{Title: string(by), Left: true})}
 	for n, line := range r.lineCells(costs) {
 		offset, size := placeCells(rows[n].Subject, by)
-		g.Add(append(r.costCells(rows[n].Cost, events), offset, size, line, ShortName(rows[n].Name))...)
+		g.Add(append(r.costCells(rows[n].Cost, events), offset, size, line, short[rows[n].Name])...)
 	}
 	if len(rows) > 0 {
 		section(w, "By "+string(by)+":")

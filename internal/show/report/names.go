@@ -35,6 +35,23 @@ func ShortName(name string) string {
 	return clip(short, maxNameWidth)
 }
 
+// ShortNames is ShortName for the rows of a table. Names that would look alike keep what tells them apart.
+func ShortNames(names []string) map[string]string {
+	short, uses := map[string]string{}, map[string]int{}
+	for _, name := range names {
+		if _, seen := short[name]; !seen {
+			short[name] = ShortName(name)
+			uses[short[name]]++
+		}
+	}
+	for name, shortened := range short {
+		if uses[shortened] > 1 {
+			short[name] = clip(name, maxNameWidth)
+		}
+	}
+	return short
+}
+
 // elide replaces what stands in <> or [] at a depth with "…". A name whose
 // brackets do not pair up stays as it is.
 func elide(name string, at int) string {
