@@ -36,8 +36,8 @@ type identity struct {
 
 var (
 	// The first release stored no subject for these, so there only the message tells the file or the cause.
-	needsSubject   = From(rule.Symbols, rule.UnwindTable, rule.Setuid, rule.Truncated)
-	leadingFigures = regexp.MustCompile(`^[\d,]+( of [\d,]+)?`)
+	needsSubject   = From(rule.Symbols, rule.UnwindTable, rule.Setuid, rule.Truncated, rule.FramePointers)
+	leadingFigures = regexp.MustCompile(`^(About )?[\d,]+( of [\d,]+)?`)
 )
 
 func identityOf(f profile.Finding) identity {

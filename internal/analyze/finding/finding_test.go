@@ -37,6 +37,16 @@ func TestFindingsOfRunsAreToldApartByTheirFile(t *testing.T) {
 	}
 }
 
+func TestFilesWithoutFramePointersStayApartWithoutSubjects(t *testing.T) {
+	about := func(message string) profile.Finding {
+		return New(rule.FramePointers, profile.Warning, nil, "%s", message)
+	}
+	first := about("About 49% of the stacks: /a")
+	if !Same(first, about("About 7% of the stacks: /a")) || Same(first, about("About 49% of the stacks: /b")) {
+		t.Error("the file must decide, and not the share")
+	}
+}
+
 func TestCausesOfTruncationStayApartWithoutSubjects(t *testing.T) {
 	var runs []profile.Run
 	for _, message := range []string{"9 of 1,200 stacks: too small", "1,007 of 3,100 stacks: too small", "5 of 90 stacks: no table"} {

@@ -52,8 +52,12 @@ func (s *Sums) StackFindings(callGraph string, imported bool) (findings []rule.F
 		findings = append(findings, finding.About(causeSubjects[cause]))
 	}
 	if share(report.Frameless.Stacks) >= framelessShare {
-		findings = append(findings, rule.FramePointers.Finding(rule.Warning, "About %.0f%% of the call stacks %s",
-			100*share(report.Frameless.Stacks), s.whyFrameless(callGraph, imported)))
+		finding := rule.FramePointers.Finding(rule.Warning, "About %.0f%% of the call stacks %s",
+			100*share(report.Frameless.Stacks), s.whyFrameless(callGraph, imported))
+		if len(report.Frameless.Paths) > 0 {
+			finding.Subject = report.Frameless.Paths[0]
+		}
+		findings = append(findings, finding)
 	}
 	return findings
 }

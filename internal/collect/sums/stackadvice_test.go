@@ -17,3 +17,13 @@ func TestEachCauseOfTruncationHasASubjectOfItsOwn(t *testing.T) {
 		t.Errorf("%d causes have the subjects %v", len(causes), subjects)
 	}
 }
+
+func TestMissingFramePointersAreAboutTheWorstFile(t *testing.T) {
+	var s Sums
+	s.unwinding.Stacks, s.unwinding.Frameless.Stacks = 1000, 900
+	s.unwinding.Frameless.Paths = []string{"/opt/libfast.so", "/opt/app"}
+	found := s.StackFindings("fp", true)
+	if len(found) != 1 || found[0].Subject != "/opt/libfast.so" {
+		t.Errorf("found %+v", found)
+	}
+}
