@@ -42,7 +42,7 @@ func partFlags(run profile.Run) []string {
 	if run.Every > 0 {
 		flags = append(flags, "--every "+time.Duration(run.Every).String())
 	}
-	if timeWasUp(run) {
+	if timeWasUp(run) && run.Every == 0 { // of the periods of one recording, only the last says so
 		flags = append(flags, "--duration")
 	}
 	if run.Controlled {

@@ -79,7 +79,6 @@ func (c *Comparison) compareLengths() {
 	parts := c.unlikeParts()
 	if parts != "" && c.unlikeEnds() == "" {
 		c.say(profile.Warning, rule.DifferentDuration, nil, "The runs cover different parts of the work: %s.", parts)
-		return
 	}
 	base, next := c.sides[0], c.sides[1]
 	a, b := len(base.repeats[0].runs), len(next.repeats[0].runs)

@@ -67,6 +67,7 @@ func TestGateIsRefused(t *testing.T) {
 		"both controlled":     {run(paused), run(paused), "-r 5 -e L1_MISS --control FIFO --paused ./app"},
 		"controlled twice":    {twice(paused), twice(paused), ""},
 		"one period":          {twice(well), twice(periodic), "with --every 1m0s"},
+		"the last period":     {twice(periodic), repeats(t, run(periodic), run(periodic).with(cut)), ""},
 		"one whole machine":   {twice(well), twice(targeting("-a")), "with -a"},
 		"other processes":     {twice(attached), twice(targeting("-p", "99")), ""},
 		"crashes in a script": {run(ended(profile.EndedByExit, 139)), run(ended(profile.EndedByExit, 139)), "signal 11 killed"},
