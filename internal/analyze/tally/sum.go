@@ -150,6 +150,12 @@ type summer struct {
 	rowHomes   []*home
 }
 
+// isOfFunction reports whether a row stands for a function, and not for one of its lines. LLVM gives
+// line 0 to code that it merged, with the file of whatever came before, which is often the library's.
+func (t *summer) isOfFunction(place Place) bool {
+	return t.by == ByFunction || t.by == ByLine && place.Line == 0
+}
+
 func (t *summer) settleHomes() {
 	for i, h := range t.rowHomes {
 		row := t.rows[i]
@@ -157,7 +163,7 @@ func (t *summer) settleHomes() {
 		if h != nil {
 			row.Home = h.file
 		}
-		if t.by == ByFunction {
+		if t.isOfFunction(row.Place) {
 			row.File = row.Home
 		}
 	}
@@ -196,12 +202,11 @@ func (t *summer) findRow(frame Frame) int {
 	if f != nil && t.by.InCode() {
 		h, host = t.homes.of(frame.Location.Line[frame.Index]), hostOf(frame.Location, frame.Index)
 	}
-	if h != nil && t.by == ByFunction {
+	if h != nil && t.isOfFunction(place) {
 		place.File = h.firstSeen
 	}
 	key := rowKey{Place: place}
-	// Without line numbers, a row by line is a whole function too.
-	if t.by == ByFunction || t.by == ByLine && place.Line == 0 {
+	if t.isOfFunction(place) {
 		key = t.overloads.keyOf(place, f)
 	}
 	row, ok := t.byPlace[key]

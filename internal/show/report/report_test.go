@@ -214,6 +214,11 @@ func TestAFunctionWithLinesInOtherFiles(t *testing.T) {
 	says(t, asText(t, f.Profile, Options{By: tally.ByFunction}), "900 primes.rs sieve", "300 a.c helper", "50 b.c helper")
 	says(t, asText(t, f.Profile, Options{}), "500 range.rs:772 sieve")
 	says(t, asText(t, f.Profile, Options{Source: true}), "900 all", "400 4 │", "500 772 │ (in range.rs)")
+
+	add("sieve", "/std/backtrace.rs", 0, 70)
+	add("sieve", "/std/const_ptr.rs", 0, 10)
+	says(t, asText(t, f.Profile, Options{}), "80 primes.rs sieve")
+	lacks(t, asText(t, f.Profile, Options{Source: true}), "backtrace.rs", "const_ptr.rs")
 }
 
 func TestLongNamesLoseTheirArguments(t *testing.T) {
