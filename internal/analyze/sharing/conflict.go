@@ -10,6 +10,7 @@ import (
 	"github.com/hwprof/hwprof/internal/base/fields"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // A relation is how two pieces of data came to be neighbours, which decides how to part them.
@@ -128,7 +129,7 @@ func (c *Conflict) Advice() string {
 	if len(c.others) > 0 && (c.relation == members && !c.isInsideLibrary() || c.relation == globals) {
 		advice += " Do likewise for " + strings.Join(c.others, ", ") + "."
 	}
-	return advice
+	return text.WithoutImportPaths(advice)
 }
 
 func (c *Conflict) remedy() string {

@@ -43,7 +43,7 @@ func Findings(p *profile.Profile) (findings []profile.Finding) {
 		}
 		f := finding.New(rule.FalseSharing, profile.Warning, []string{e.Name},
 			"%s lie in one %d-byte cache line, and different threads use them at the same time (%s). That holds %s of %s. %s",
-			c.names(), fields.LineSize, c.places(), text.PercentInProse(share), e.Name, c.Advice())
+			text.WithoutImportPaths(c.names()), fields.LineSize, text.WithoutImportPaths(c.places()), text.PercentInProse(share), e.Name, c.Advice())
 		f.Subject = c.subject()
 		findings = append(findings, f)
 	}

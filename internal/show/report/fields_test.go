@@ -124,6 +124,14 @@ func TestLayoutIsDrawnInOffsetOrder(t *testing.T) {
 		"8 of each 256 bytes", "about 8 bytes of each 64-byte cache line", "8 times fewer lines", "may still be used")
 }
 
+func TestALongTypeOfAMemberKeepsItsName(t *testing.T) {
+	next, items := member("next", 0, 8), member("items", 8, 24)
+	next.Type, items.Type = "*example.com/shop/internal/lru.Entry[go.shape.string,go.shape.int]", "[]example.com/shop/stock.Item"
+	f := newFixture(sampled("cycles", 100))
+	f.touch("cycles", 10, fields.Load, newLayout("node", 32, 8, next, items), "next", 2)
+	says(t, asText(t, f.Profile, Options{Layout: new("")}), "next *lru.Entry[…]", "items []stock.Item")
+}
+
 func simulated(name string) profile.Event {
 	e := sampled(name+schema.SimulatedSuffix, 1)
 	e.Kind = profile.KindSimulated

@@ -153,7 +153,7 @@ func (r *Report) writeMembers(w io.Writer, members []fieldcost.Member, line int6
 	for n, m := range members {
 		costs[n] = fieldcost.Cost{All: m.All[:1], Samples: m.Samples}
 	}
-	const typeWidth = 24
+	const typeWidth = 32
 	rule := func(label string) { g.Add("──────", "────", "── "+label) }
 	at := int64(-1) // the last cache line that was drawn
 	for n, where := range r.lineCells(costs) {
@@ -164,7 +164,7 @@ func (r *Report) writeMembers(w io.Writer, members []fieldcost.Member, line int6
 			at = first
 		}
 		offset, size := memberPlace(m)
-		cells := []string{offset, size, strings.Repeat("  ", min(m.Depth, 8)) + memberName(m), clip(m.Type, typeWidth)}
+		cells := []string{offset, size, strings.Repeat("  ", min(m.Depth, 8)) + memberName(m), clip(shorten(m.Type, typeWidth), typeWidth)}
 		if m.All[0].Value > 0 {
 			cells = append(append(cells, r.costCells(m.Cost, 1)...), where)
 		}

@@ -124,7 +124,7 @@ func (r *Report) structView(t *fieldcost.Struct, event int, hottest float64, whe
 	members := r.shownMembers(t, event)
 	picture := picture{line: adviser.Line}
 	for n, m := range members {
-		view := memberView{Name: memberName(m), Type: m.Type, Depth: m.Depth}
+		view := memberView{Name: memberName(m), Type: ShortName(m.Type), Depth: m.Depth}
 		view.Offset, view.Size = memberPlace(m)
 		piece := pieceView{Name: view.Name, IsGap: m.Gap != "", Tip: fmt.Sprintf("%s: %s at offset %d", view.Name, text.Plural(m.Size, "byte"), m.Offset)}
 		if cost := m.All[event]; cost.Value > 0 {

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/text"
 )
 
 // usualNameWidth is the length beyond which a function's name loses its template arguments.
@@ -19,20 +20,17 @@ func functionTitle(row tally.Row) string {
 	return ShortName(row.Function) + " (inlined in " + ShortName(row.InlinedIn) + ")"
 }
 
-// importPath matches the path of a package in a Go module. Its last group is the package, with any major version.
-var importPath = regexp.MustCompile(`(^|[][*,(])[a-z][\w-]*(?:\.[\w-]+)+/(?:[\w.~-]+/)*?([\w%~-]+(?:/v\d+)?\.)`)
+// ShortName fits a name into a table.
+func ShortName(name string) string { return clip(shorten(name, usualNameWidth), maxNameWidth) }
 
-// withoutImportPaths spells Go's names as its source does. The module's path would fill the line, and is the same in most rows.
-func withoutImportPaths(name string) string { return importPath.ReplaceAllString(name, "$1$2") }
-
-// ShortName fits a name into a table. A long one loses what it has in brackets, the innermost first.
-func ShortName(name string) string {
-	name = withoutImportPaths(name)
+// shorten takes from a name that is longer than width what it has in brackets, the innermost first.
+func shorten(name string, width int) string {
+	name = text.WithoutImportPaths(name)
 	short := name
-	for depth := 3; depth > 0 && utf8.RuneCountInString(short) > usualNameWidth; depth-- {
+	for depth := 3; depth > 0 && utf8.RuneCountInString(short) > width; depth-- {
 		short = elide(name, depth)
 	}
-	return clip(short, maxNameWidth)
+	return short
 }
 
 // ShortNames is ShortName for the rows of a table. Names that would look alike keep what tells them apart.
@@ -52,17 +50,24 @@ func ShortNames(names []string) map[string]string {
 	return short
 }
 
-// elide replaces what stands in <> or [] at a depth with "…". A name whose
-// brackets do not pair up stays as it is.
+// subscript matches an index or a length at the start of a text, as in rows[], slots[3] and [16]byte.
+var subscript = regexp.MustCompile(`^\[\d*\]`)
+
+// elide replaces what stands in <> or [] at a depth with "…". It keeps a subscript,
+// which is short and tells elements apart. A name whose brackets do not pair up stays as it is.
 func elide(name string, at int) string {
 	if strings.HasPrefix(name, "<") {
 		at = max(at, 2) // Rust's <Type as Trait>::method starts with what matters
 	}
 	var short strings.Builder
-	depth := 0
+	depth, subscriptEnd := 0, 0
 	for i, c := range name {
+		if c == '[' {
+			subscriptEnd = i + len(subscript.FindString(name[i:]))
+		}
 		inOperator := strings.HasSuffix(strings.TrimRight(name[max(i-len("operator<="), 0):i], "<=>["), "operator") || strings.HasSuffix(name[:i], "-")
-		if !inOperator && (c == '>' || c == ']') {
+		nests := !inOperator && i >= subscriptEnd
+		if nests && (c == '>' || c == ']') {
 			depth--
 			if depth < 0 {
 				return name
@@ -71,7 +76,7 @@ func elide(name string, at int) string {
 		if depth < at {
 			short.WriteRune(c)
 		}
-		if !inOperator && (c == '<' || c == '[') {
+		if nests && (c == '<' || c == '[') {
 			depth++
 			if depth == at {
 				short.WriteString("…")

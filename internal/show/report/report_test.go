@@ -230,6 +230,7 @@ func TestLongNamesLoseTheirArguments(t *testing.T) {
 		"std::pair<" + str + ", " + str + ", " + str + " >::operator<":             "std::pair<…>::operator<",
 		"<core::slice::iter::Iter<some::long::Item> as iter::Iterator>::next":      "<core::slice::iter::Iter<…> as iter::Iterator>::next",
 		"slices.SortFunc[go.shape.[]main.OrderLine,go.shape.struct { Price int }]": "slices.SortFunc[…]",
+		"list<" + str + ", " + str + ", " + str + " >::Node.rows[3].key[]":         "list<…>::Node.rows[3].key[]",
 		"unpaired<" + str: "unpaired<" + str,
 	} {
 		if got := ShortName(name); got != want {
@@ -245,6 +246,7 @@ func TestGoNamesLoseTheirModulePath(t *testing.T) {
 		"example.com/shop/v2/cart.Sum.func1":                           "cart.Sum.func1",
 		"gopkg.in/yaml%2ev3.Marshal":                                   "yaml%2ev3.Marshal",
 		"example.com/a/set.Of[*example.com/b.Row,example.com/b.Key].n": "set.Of[*b.Row,b.Key].n",
+		"func(chan example.com/b.Row) example.com/b.Key":               "func(chan b.Row) b.Key",
 		"encoding/json.Marshal":                                        "encoding/json.Marshal",
 		"py::dumps:/usr/lib/python3.12/json/encoder.py":                "py::dumps:/usr/lib/python3.12/json/encoder.py",
 		"money::operator/.cold":                                        "money::operator/.cold",

@@ -161,7 +161,7 @@ func (r *Report) cacheLineTitle(l *sharing.Line, event int) string {
 	if l.Kind == fields.FalseSharing {
 		title = "False sharing"
 	}
-	data := l.Data()
+	data := ShortName(l.Data())
 	if data != "" {
 		title += " in " + clip(data, maxNameWidth)
 	}

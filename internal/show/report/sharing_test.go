@@ -8,6 +8,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/fieldcost"
 	"github.com/hwprof/hwprof/internal/analyze/merge"
+	"github.com/hwprof/hwprof/internal/analyze/sharing"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/testkit/pagetest"
@@ -46,6 +47,23 @@ func TestSharingAsText(t *testing.T) {
 	says(t, out, "False sharing in stats, 30.0% of LOAD_LATENCY:", "100 of 200 0 stats.a atomic app.c:1 count worker/1 ",
 		"Put `char pad[128];` between them.", "True sharing in stats, 20.0% of LOAD_LATENCY:", "stats.c atomic app.c:3 count worker/1 worker/2")
 	lacks(t, out, "walk")
+}
+
+func TestSharedDataLosesItsModulePath(t *testing.T) {
+	f := contended("7")
+	f.run().Events[0].Mechanism = profile.ByPEBS
+	for _, s := range f.Pprof.Sample {
+		if s.Label[schema.LabelGlobal] != nil {
+			s.Label[schema.LabelGlobal] = []string{"example.com/shop/internal/meter.totals"}
+		}
+	}
+	out := asText(t, f.Profile, Options{Sharing: true})
+	says(t, out, "False sharing in meter.totals,")
+	lacks(t, out, "example.com")
+	findings := sharing.Findings(f.Profile)
+	if len(findings) != 1 || !strings.HasPrefix(findings[0].Message, "meter.totals.a and meter.totals.") {
+		t.Errorf("the findings are %+v", findings)
+	}
 }
 
 func TestSharingSumsTheLinesOfMergedRuns(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
+	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/show/table"
 )
 
@@ -120,7 +121,7 @@ func subjectCells(row tally.Row, by tally.Grain, events []tally.Event, where loc
 const usualDataWidth = 40
 
 func dataTitle(name string) string {
-	name = withoutImportPaths(name)
+	name = text.WithoutImportPaths(name)
 	if len(name) > usualDataWidth {
 		name = elide(name, 1)
 	}
