@@ -98,6 +98,10 @@ func (a Adviser) onCost(t *Struct) []Remark {
 		return remark(FewSamples, "With fewer than %d samples, it is not known which fields are hot. Record a longer run.", leastSamples)
 	}
 	hot, share, sure := a.hotMembers(t)
+	spanning := t.Spanning.All[a.Event].Value / cost.Value
+	if !sure && spanning > 0.5 {
+		return remark(Even, "%s of its %s is on no single field: in a union, or on several at once.", text.PercentInProse(spanning), e.Name)
+	}
 	if !sure {
 		return remark(Even, "No few fields are sure to hold most of its cost.")
 	}
@@ -110,8 +114,9 @@ func (a Adviser) onCost(t *Struct) []Remark {
 		return remarks // a page fault or a watchpoint says nothing of cache lines
 	}
 	// Packing what threads write would make them share lines, and undo any padding that keeps them apart.
-	if a.Threaded && slices.ContainsFunc(hot, a.isOftenWritten) {
-		return append(remarks, remark(Contended, "Much of that is in writes. If several threads make them, the cost may be that of a shared line: see hwprof report --sharing.")...)
+	written := slices.DeleteFunc(slices.Clone(hot), func(m Member) bool { return !a.isOftenWritten(m) })
+	if a.Threaded && len(written) > 0 {
+		return append(remarks, remark(Contended, "Much of the cost of %s is in writes. If several threads make them, it may be that of a shared line: see hwprof report --sharing.", listOf(written))...)
 	}
 	if t.IsLibrary() || t.isPadded(a.Line) && a.Threaded {
 		return remarks
@@ -152,14 +157,14 @@ func (a Adviser) evidence(part stats.Estimate) float64 {
 	return float64(part.Samples)
 }
 
-// hotMembers returns the type's own members that hold much of its cost, their
+// hotMembers returns the type's parts that hold much of its cost, their
 // share of it, and whether that share is surely most of it.
 func (a Adviser) hotMembers(t *Struct) (hot []Member, share float64, sure bool) {
 	all := t.All[a.Event]
 	var held stats.Estimate
-	for _, m := range t.Members {
+	for _, m := range t.parts() {
 		part := m.All[a.Event]
-		if m.IsOwn() && part.Value >= hotShare*all.Value && a.evidence(part) >= stats.FewSamples {
+		if part.Value >= hotShare*all.Value && a.evidence(part) >= stats.FewSamples {
 			hot = append(hot, m)
 			held.Value, held.Variance = held.Value+part.Value, held.Variance+part.Variance
 		}
@@ -195,12 +200,10 @@ func (a Adviser) usedMembers(t *Struct, hot []Member) (used []Member, counted bo
 		often = min(often, accesses(m.Cost, m.Size)/10)
 	}
 	copied := accesses(t.Spanning, t.Size) >= often
-	for _, m := range t.Members {
-		if m.IsOwn() && (copied || accesses(m.Cost, m.Size) >= often) {
-			used = append(used, m)
-		}
+	if copied {
+		return slices.DeleteFunc(slices.Clone(t.Members), func(m Member) bool { return !m.IsOwn() }), true
 	}
-	return used, true
+	return slices.DeleteFunc(t.parts(), func(m Member) bool { return accesses(m.Cost, m.Size) < often }), true
 }
 
 // busiestInstruction returns the most of an event that one instruction has in a cost.

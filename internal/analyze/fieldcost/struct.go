@@ -10,6 +10,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
 )
 
@@ -83,7 +84,7 @@ func newStruct(layout *fields.Layout, samples []*pprof.Sample, layouts *fields.L
 			}
 		}
 	}
-	slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(a.Offset, b.Offset) })
+	sortMembers(members)
 	var end int64
 	gapUpTo := func(offset int64) {
 		if offset <= end {
@@ -106,6 +107,66 @@ func newStruct(layout *fields.Layout, samples []*pprof.Sample, layouts *fields.L
 	}
 	gapUpTo(layout.Size)
 	return t
+}
+
+// sortMembers puts members in the order of offsets, each nested one below the one that holds it.
+// Offsets alone would not do that in a union.
+func sortMembers(members []Member) {
+	slices.SortStableFunc(members, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Depth, b.Depth), cmp.Compare(a.Offset, b.Offset)) })
+	// A path alone is no key: Go's blank members all have the same.
+	type key struct {
+		path   string
+		offset int64
+	}
+	ways, holders := map[key][]int64{}, map[string][]int64{} // a way has the offset and rank of each member that leads to one
+	for rank, m := range members {
+		var way []int64
+		if m.Depth > 0 {
+			way = holders[m.Path[:max(strings.LastIndex(m.Path, "."), 0)]]
+		}
+		way = slices.Concat(way, []int64{m.Offset, int64(rank)})
+		ways[key{m.Path, m.Offset}], holders[m.Path] = way, way
+	}
+	slices.SortStableFunc(members, func(a, b Member) int { return slices.Compare(ways[key{a.Path, a.Offset}], ways[key{b.Path, b.Offset}]) })
+}
+
+// parts returns the members by which a struct's cost is judged, in the order of offsets. A member
+// whose cost lies in its own members gives way to them: of a pair's large value, few bytes may be hot.
+func (t *Struct) parts() (parts []Member) {
+	depth := 0 // deeper members lie in one that was taken whole
+	for i, m := range t.Members {
+		if m.Gap != "" || m.Depth > depth {
+			continue
+		}
+		depth = m.Depth
+		if m.givesWayTo(t.Members[i+1:]) {
+			depth++
+			continue
+		}
+		parts = append(parts, m)
+	}
+	slices.SortStableFunc(parts, func(a, b Member) int { return cmp.Compare(a.Offset, b.Offset) })
+	return parts
+}
+
+// givesWayTo reports whether the members nested in m, which come first in following, hold nearly all of each of its events.
+func (m Member) givesWayTo(following []Member) bool {
+	const nearlyAll = 0.95
+	if m.Count > 0 || m.Size == 0 || len(m.Samples) == 0 { // what is nested in an array stands for every element
+		return false
+	}
+	nested := make([]float64, len(m.All))
+	for _, inner := range following {
+		if inner.Depth <= m.Depth {
+			break
+		}
+		if inner.Depth == m.Depth+1 {
+			for event, part := range inner.All {
+				nested[event] += part.Value
+			}
+		}
+	}
+	return slices.EqualFunc(nested, m.All, func(sum float64, whole stats.Estimate) bool { return sum >= nearlyAll*whole.Value })
 }
 
 // Find returns the structs that a user means by a name: several where builds

@@ -152,6 +152,11 @@ func TestWhatFollowsFromALayout(t *testing.T) {
 	}
 	counters := newLayout("counter", 64, 8, member("count", 0, 8), member("_pad", 8, 56))
 	counters.Array = true
+	entry := func(elements int64) *fields.Layout {
+		second := member("second", 8, 144)
+		second.Count = elements
+		return newLayout("entry", 152, 8, member("first", 0, 8), second, member("second.balance", 16, 8))
+	}
 	type costs map[string]int64
 	for name, c := range map[string]struct {
 		event       string
@@ -171,13 +176,18 @@ func TestWhatFollowsFromALayout(t *testing.T) {
 		"a field with few":     {layout: wide(64), costs: costs{"a": 200, "b": 20}, lacks: []string{"would fit"}},
 		"copies":               {layout: orderLayout(), costs: costs{"price": 300, "": 300}, says: []string{"(no single field)"}, lacks: []string{"would", "of each"}},
 		"contended": {kind: fields.Atomic, threads: 2, layout: wide(64), costs: costs{"a": 300, "b": 300},
-			says: []string{"--sharing"}, lacks: []string{"would fit"}},
+			says: []string{"Much of the cost of a and b is in writes", "--sharing"}, lacks: []string{"would fit"}},
 		"written by threads": {kind: fields.Store, threads: 2, layout: orderLayout(), costs: costs{"price": 300}, lacks: []string{"would"}},
 		"padded for threads": {threads: 2, layout: counters, costs: costs{"count": 300}, says: []string{"8 of each 64"}, lacks: []string{"would"}},
 		"time":               {event: "cycles", layout: orderLayout(), costs: costs{"price": 300}, says: []string{"only if the data is now missing"}},
 		"page faults":        {event: "page-faults", layout: orderLayout(), costs: costs{"price": 300}, says: []string{"8 of each 256"}, lacks: []string{"would"}},
 		"nested": {layout: newLayout("item", 24, 8, member("id", 0, 8), member("price", 8, 16), member("price.net", 8, 8), member("price.tax", 16, 8)),
 			costs: costs{"price.tax": 300, "price": 100}, says: []string{"8 16 price 100.0%", "16 8 price.tax 75.0%", "16 of its 24 bytes"}, lacks: []string{"price.net"}},
+		"a pair's large value": {layout: entry(0), costs: costs{"first": 600, "second.balance": 300},
+			says: []string{"on first and second.balance: 16 of its 152 bytes"}},
+		"a member of each element": {layout: entry(6), costs: costs{"second.balance": 300}, says: []string{"on second: 144 of its 152 bytes"}},
+		"a member of a union's member": {layout: newLayout("slot", 24, 8, member("u", 0, 24), member("v", 0, 16), member("u.key", 16, 8)),
+			costs: costs{"u.key": 100, "": 300}, says: []string{"app.c:2 16 8 u.key 25.0%", "app.c:2 0 16 v (no single field)", "75% of its L1_MISS is on no single field"}},
 		"holes": {layout: newLayout("loose", 24, 8, member("a", 0, 1), member("b", 8, 8), member("c", 16, 1)), costs: costs{"b": 1},
 			says: []string{"1 7 (hole)", "Holes take 14 of its 24 bytes", "would take 16"}},
 		"padding that was asked for": {layout: newLayout("padded", 128, 64, member("a", 0, 8), member("b", 64, 8)), costs: costs{"b": 1}, lacks: []string{"Holes"}},
