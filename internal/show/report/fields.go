@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -192,8 +193,30 @@ var waysOut = map[fields.Reason]string{
 	fieldcost.OnlyField:       "see --by field",
 }
 
-func (r *Report) reasonWords(reason fields.Reason) string {
+// typelessSource matches the source of code that has lines but never types: assembly, and Rust's standard library.
+var typelessSource = regexp.MustCompile(`\.(S|s|asm)$|^/rustc/`)
+
+// isMostlyTypeless reports whether most of a row's cost lies in code that no build would give types.
+func (r *Report) isMostlyTypeless(row fieldcost.Row) bool {
+	var typeless stats.Estimate
+	for _, s := range row.Samples {
+		if len(s.Location) == 0 || len(s.Location[0].Line) == 0 {
+			continue
+		}
+		lines := s.Location[0].Line
+		compiled := lines[len(lines)-1].Function
+		if compiled != nil && typelessSource.MatchString(compiled.Filename) {
+			r.events[0].AddTo(&typeless, s)
+		}
+	}
+	return typeless.Value > row.All[0].Value/2
+}
+
+func (r *Report) reasonWords(row fieldcost.Row) string {
+	reason := row.Unnamed
 	switch {
+	case reason == fields.NoDebugInfo && r.isMostlyTypeless(row):
+		return string(reason) + " (mostly assembly or Rust's library, which have no types)"
 	case reason == fields.UnknownInstruction && r.events[0].Kind == tally.Simulated:
 		return string(reason) + " (counted by line, on a line that touches different data)"
 	case waysOut[reason] == "":
@@ -213,7 +236,7 @@ func (r *Report) writeUnnamed(w io.Writer, unnamed []fieldcost.Row, by tally.Gra
 	section(w, "Without a "+noun+":")
 	g := table.Table{Columns: append(r.costColumns(events), table.Column{Title: "reason", Left: true})}
 	for _, row := range unnamed {
-		g.Add(append(r.costCells(row.Cost, events), r.reasonWords(row.Unnamed))...)
+		g.Add(append(r.costCells(row.Cost, events), r.reasonWords(row))...)
 	}
 	g.Write(w)
 }

@@ -146,6 +146,18 @@ func TestASimulationIsNotToldToSimulate(t *testing.T) {
 	lacks(t, out, "--simulate knows")
 }
 
+func TestAssemblyIsNotToldToBuildWithDebugInformation(t *testing.T) {
+	f := newFixture(sampled("cycles", 100))
+	untyped := fields.Access{Kind: fields.Load, Unnamed: fields.NoDebugInfo}
+	memcmp := f.at("memcmp", 7)
+	memcmp.Line[0].Function.Filename = "sysdeps/x86_64/multiarch/memcmp-avx2-movbe.S"
+	untyped.AddLabels(f.add("cycles", 60, memcmp).Label)
+	untyped.AddLabels(f.add("cycles", 40, f.at("sum", 7)).Label)
+	says(t, asText(t, f.Profile, Options{By: fieldcost.ByField}), "no debug information (mostly assembly")
+	untyped.AddLabels(f.add("cycles", 40, f.at("sum", 8)).Label)
+	says(t, asText(t, f.Profile, Options{By: fieldcost.ByField}), "no debug information (build with -g")
+}
+
 func TestWhatFollowsFromALayout(t *testing.T) {
 	wide := func(align int64) *fields.Layout {
 		return newLayout("wide", 192, align, member("a", 0, 8), member("x", 8, 56), member("b", 64, 8), member("y", 72, 56), member("c", 128, 8), member("z", 136, 56))
