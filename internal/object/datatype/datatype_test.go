@@ -252,3 +252,20 @@ func TestWithoutTypesOnlyGlobalsAreNamed(t *testing.T) {
 		wantNames(t, got, "site_b", "load total")
 	}
 }
+
+func TestAStandardArrayHasItsLength(t *testing.T) {
+	needLinuxCompilers(t)
+	for _, list := range siteAccesses(t, gxxO2.once(t)) {
+		for _, a := range list {
+			if a.Layout == nil || !strings.HasSuffix(a.Layout.Name, "Shelf") {
+				continue
+			}
+			i := slices.IndexFunc(a.Layout.Fields, func(f fields.Field) bool { return f.Path == "prices" })
+			if i < 0 || a.Layout.Fields[i].Count != 4 {
+				t.Errorf("the fields are %+v, want prices with 4 elements", a.Layout.Fields)
+			}
+			return
+		}
+	}
+	t.Error("no access names a Shelf")
+}

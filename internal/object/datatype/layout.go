@@ -31,7 +31,7 @@ func (r *typeReader) fieldAt(t *dataType, path []step) (*fields.Layout, fields.F
 			field = layout.Fields[i]
 			continue
 		}
-		field = newField(path[:depth+1], t.language)
+		field = r.newField(path[:depth+1], t.language)
 		layout.Fields = append(layout.Fields, field)
 		fields.SortFields(layout.Fields)
 	}
@@ -50,7 +50,7 @@ func (r *typeReader) newLayout(t *dataType) *fields.Layout {
 			}
 		}
 		for _, path := range paths {
-			layout.Fields = append(layout.Fields, newField(path, t.language))
+			layout.Fields = append(layout.Fields, r.newField(path, t.language))
 		}
 	}
 	fields.SortFields(layout.Fields)
@@ -81,7 +81,7 @@ func (r *typeReader) appendPaths(paths [][]step, t *dataType, outer []step) [][]
 	return paths
 }
 
-func newField(path []step, language fields.Language) fields.Field {
+func (r *typeReader) newField(path []step, language fields.Language) fields.Field {
 	last := path[len(path)-1]
 	name := asWritten(spell(last.entry.Follow(dw.AttrType), language, 0), language)
 	if len(name) > maxTypeName {
@@ -89,7 +89,7 @@ func newField(path []step, language fields.Language) fields.Field {
 	}
 	return fields.Field{
 		Path: pathName(path), Type: name, Offset: last.start, Size: last.size,
-		Depth: len(path) - 1, Bits: last.bits, Count: last.typ.count,
+		Depth: len(path) - 1, Bits: last.bits, Count: r.unwrap(last.typ, false).count, // a std::array is one too
 	}
 }
 
