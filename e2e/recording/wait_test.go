@@ -215,3 +215,14 @@ func TestWaitInTheOtherCommands(t *testing.T) {
 		e2e.Contains(t, out.Stderr, advice)
 	}
 }
+
+func TestWaitSaysThatParkedGoroutinesHaveNoRow(t *testing.T) {
+	asEachUser(t, func(t *testing.T, recordWaits waitRecorder) {
+		r, _ := recordWaits(t, testenv.BuildOnce(t, "gowaits/main.go"))
+		e2e.Contains(t, e2e.Unwrapped(r.Summary), "note (goroutine-waits)", "block and mutex profiles")
+		r, _ = recordWaits(t, waiter(t), "sleep", "100")
+		if r.Found("goroutine-waits") {
+			t.Errorf("a C program is told of goroutines:\n%s", r.Summary)
+		}
+	})
+}

@@ -11,5 +11,5 @@ func (o *ProfileOptions) annotate(p *profile.Profile, b annotate.Binaries) {
 		annotate.Run(p, b, annotate.Blame)
 	}
 	var lines annotate.LineCounts
-	annotate.Run(p, b, lines.Narrow, annotate.Instructions, lines.AgreeOnData, annotate.Fields, lines.DropAddresses, annotate.Sharing)
+	annotate.Run(p, b, lines.Narrow, annotate.Instructions, lines.AgreeOnData, annotate.Fields, lines.DropAddresses, annotate.Sharing, annotate.GoroutineWaits)
 }

@@ -79,9 +79,10 @@ const FalseSharing Rule = "false-sharing"
 
 // Of waits.
 const (
-	IdleThreads Rule = "idle-threads"
-	WaitStacks  Rule = "wait-stacks"
-	WaitsLost   Rule = "waits-lost"
+	GoroutineWaits Rule = "goroutine-waits"
+	IdleThreads    Rule = "idle-threads"
+	WaitStacks     Rule = "wait-stacks"
+	WaitsLost      Rule = "waits-lost"
 )
 
 // LeftOut names the lines of a table whose counts were not used.
