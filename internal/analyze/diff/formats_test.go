@@ -62,6 +62,19 @@ func TestNamesThatWouldLookAlikeStayWhole(t *testing.T) {
 	says(t, asText(t, compare(t, base, next, diff.Options{})), ours, theirs)
 }
 
+// 100 against 140 samples is 2.6 standard deviations: beyond a 95% interval, but short of the 3.5 that 21 rows ask for.
+func TestARowWhoseIntervalExcludesZeroIsNotCalledNoise(t *testing.T) {
+	program := func(risen, steady int64) fixture {
+		f := newRun(100, "L1_MISS").add(0, risen, 1, "risen").add(0, steady, 1, "steady")
+		for i := range 19 {
+			f = f.add(0, 100, 1, fmt.Sprint("f", i))
+		}
+		return f
+	}
+	c := compare(t, program(100, 100), program(140, 110), diff.Options{})
+	says(t, asText(t, c), "no change beyond noise", "unsure risen", "noise steady")
+}
+
 func TestBackslashBeforePipeStaysInItsCell(t *testing.T) {
 	f, out := newRun(100, "L1_MISS").add(0, 5, 1, `a\|<b>`), new(strings.Builder)
 	if err := diffview.WriteMarkdown(out, compare(t, f, f, diff.Options{})); err != nil {

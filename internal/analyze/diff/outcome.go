@@ -18,6 +18,8 @@ const (
 	Noise   Mark = "noise"
 	Same    Mark = "same"
 	Unknown Mark = "unknown" // nothing says how large the noise is
+	// Unsure is for a row whose own interval excludes zero, as some among many rows do by chance.
+	Unsure Mark = "unsure"
 	// Untested is for two exact totals. They differ for certain, but so would two runs of one build.
 	Untested Mark = ""
 )
@@ -147,8 +149,12 @@ func (t *Table) Leading(limit, atLeast int) []Row {
 	var rows []Row
 	for _, r := range t.leading(limit, atLeast) {
 		change := r.marked(r.significant)
-		if r.lostName {
+		strays := r.noise.sampled() || r.base.varies || r.next.varies
+		switch {
+		case r.lostName:
 			change.Mark = Unknown
+		case change.Mark == Noise && strays && (change.Low > 0 || change.High < 0):
+			change.Mark = Unsure
 		}
 		rows = append(rows, Row{r.event.name, r.event.unit, r.place, change, r.share(), r.callee, r.field})
 	}
