@@ -39,8 +39,8 @@ func (g *pauser) set(on bool) error {
 func (g *pauser) command(on bool) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.commanded = g.commanded || g.session != nil && on == g.since.IsZero()
-	g.flip(on)
+	flipped := g.flip(on)
+	g.commanded = g.commanded || flipped
 	return g.err
 }
 
@@ -50,9 +50,10 @@ func (g *pauser) wasCommanded() bool {
 	return g.commanded
 }
 
-func (g *pauser) flip(on bool) {
+func (g *pauser) flip(on bool) (flipped bool) {
 	switch {
 	case g.session == nil || on != g.since.IsZero():
+		return false
 	case on:
 		g.budget.measure(true)
 		g.since = time.Now()
@@ -62,6 +63,7 @@ func (g *pauser) flip(on bool) {
 		g.total, g.since = g.total+time.Since(g.since), time.Time{}
 		g.budget.measure(false)
 	}
+	return true
 }
 
 // close pauses for good, and returns the first error that any pause or resume gave.
