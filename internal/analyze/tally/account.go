@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	pprof "github.com/google/pprof/profile"
-
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts"
@@ -78,19 +77,11 @@ func commonPeriod(p *profile.Profile, e *Event) uint64 {
 		if part.Samples == 0 {
 			continue
 		}
-		period, _ := NumLabel(s, schema.LabelPeriod)
+		period, _ := pprofio.NumLabel(s, schema.LabelPeriod)
 		if period <= 0 || common > 0 && period != common {
 			return 0
 		}
 		common = period
 	}
 	return uint64(common)
-}
-
-// NumLabel returns the value of a sample's numeric label.
-func NumLabel(s *pprof.Sample, key string) (int64, bool) {
-	if values := s.NumLabel[key]; len(values) > 0 {
-		return values[0], true
-	}
-	return 0, false
 }

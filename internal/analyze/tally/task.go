@@ -18,10 +18,10 @@ type Task struct {
 
 func taskOf(s *pprof.Sample, by Grain) Task {
 	task := Task{Process: cmp.Or(pprofio.Label(s, schema.LabelProcess), unknown)}
-	task.PID, _ = NumLabel(s, schema.LabelPID)
+	task.PID, _ = pprofio.NumLabel(s, schema.LabelPID)
 	if by == ByThread {
 		task.Thread = cmp.Or(pprofio.Label(s, schema.LabelThread), unknown)
-		task.TID, _ = NumLabel(s, schema.LabelTID)
+		task.TID, _ = pprofio.NumLabel(s, schema.LabelTID)
 	}
 	return task
 }

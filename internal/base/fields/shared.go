@@ -44,10 +44,11 @@ func LineName(pid int32, addr uint64) string { return fmt.Sprintf("%d:%#x", pid,
 // SharedOf returns what a sample's labels say. It reports false for one that is not on a shared line.
 func SharedOf(s *pprof.Sample) (shared Shared, ok bool) {
 	number := func(key string, absent int64) int64 {
-		if values := s.NumLabel[key]; len(values) > 0 {
-			return values[0]
+		value, ok := pprofio.NumLabel(s, key)
+		if !ok {
+			return absent
 		}
-		return absent
+		return value
 	}
 	kind := Sharing(pprofio.Label(s, schema.LabelSharing))
 	if kind != FalseSharing && kind != TrueSharing {

@@ -10,3 +10,12 @@ func Label(s *pprof.Sample, key string) string {
 	}
 	return values[0]
 }
+
+// NumLabel returns a sample's first value for a numeric label, and whether it has one.
+func NumLabel(s *pprof.Sample, key string) (int64, bool) {
+	values := s.NumLabel[key]
+	if len(values) == 0 {
+		return 0, false
+	}
+	return values[0], true
+}

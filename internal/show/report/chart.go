@@ -13,6 +13,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -112,7 +113,7 @@ func (r *Report) timeline() (spans []Window, samples [][]*pprof.Sample) {
 		return nil, nil
 	}
 	bySlot := groupBy(r.samples, func(s *pprof.Sample) (int64, bool) {
-		at, ok := tally.NumLabel(s, schema.LabelTime)
+		at, ok := pprofio.NumLabel(s, schema.LabelTime)
 		return at / step, ok && at >= 0 && at < openEnd.Milliseconds()
 	})
 	slots := slices.Sorted(maps.Keys(bySlot))
@@ -162,7 +163,7 @@ func (r *Report) latencyChart(b breakdown) (c chart, ok bool) {
 		for _, s := range part.samples {
 			var count stats.Estimate
 			e.AddTo(&count, s)
-			latency, _ := tally.NumLabel(s, schema.LabelLatency)
+			latency, _ := pprofio.NumLabel(s, schema.LabelLatency)
 			if latency <= 0 || count.Value <= 0 {
 				continue
 			}

@@ -12,6 +12,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -41,7 +42,7 @@ type Spread struct {
 // byRank splits the samples among the ranks, some of which may have none. It
 // is nil with fewer than two.
 func (r *Report) byRank() map[int64][]*pprof.Sample {
-	ranks := groupBy(r.samples, func(s *pprof.Sample) (int64, bool) { return tally.NumLabel(s, schema.LabelRank) })
+	ranks := groupBy(r.samples, func(s *pprof.Sample) (int64, bool) { return pprofio.NumLabel(s, schema.LabelRank) })
 	if len(ranks) == 0 {
 		return nil
 	}

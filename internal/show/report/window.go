@@ -10,6 +10,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/profile"
 )
@@ -69,7 +70,7 @@ func timelineStep(p *profile.Profile) (step time.Duration, stated bool) {
 func commonStep(samples []*pprof.Sample) int64 {
 	var step, least int64
 	for _, s := range samples {
-		at, ok := tally.NumLabel(s, schema.LabelTime)
+		at, ok := pprofio.NumLabel(s, schema.LabelTime)
 		if !ok && !tally.IsUnattributed(s) {
 			return 0
 		}
@@ -102,7 +103,7 @@ func (w *Window) cut(p *profile.Profile) ([]*pprof.Sample, error) {
 	}
 	var inside []*pprof.Sample
 	for _, s := range p.Pprof.Sample {
-		if at, ok := tally.NumLabel(s, schema.LabelTime); ok && at >= w.From.Milliseconds() && at < w.To.Milliseconds() {
+		if at, ok := pprofio.NumLabel(s, schema.LabelTime); ok && at >= w.From.Milliseconds() && at < w.To.Milliseconds() {
 			inside = append(inside, s)
 		}
 	}
