@@ -1,9 +1,10 @@
 package align
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/hwprof/hwprof/internal/object/symtab"
 )
 
 // poolLambdas makes one function of a function's C++ lambdas, if either build lacks the first line of one.
@@ -40,7 +41,7 @@ func (b *Build) nameClosures() {
 	for _, f := range b.functions {
 		givesName := f.common.Name == f.name && f.common.Start == f.start
 		if f.unnamed && f.start > 0 && givesName && uses[label{f.name, f.file}] > 1 {
-			f.common.Name = fmt.Sprintf("%s (line %d)", f.name, f.start)
+			f.common.Name = symtab.AtLine(f.name, f.start)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package align
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/hwprof/hwprof/internal/object/symtab"
@@ -26,7 +25,7 @@ func nameOverloads(overloads []*function) {
 		case f.mangled != "" && signatures[f.signature()] == 1 && symtab.ShortName(f.mangled) == f.name:
 			f.name = f.signature()
 		case f.start > 0:
-			f.name = fmt.Sprintf("%s (line %d)", f.name, f.start)
+			f.name = symtab.AtLine(f.name, f.start)
 		}
 	}
 }

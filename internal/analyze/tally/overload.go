@@ -1,7 +1,6 @@
 package tally
 
 import (
-	"fmt"
 	"slices"
 
 	pprof "github.com/google/pprof/profile"
@@ -58,7 +57,7 @@ func (o overloads) name(key rowKey) string {
 	case !isShared && symtab.IsMangled(f.SystemName) && symtab.ShortName(f.SystemName) == key.Function:
 		return signature
 	case f.StartLine > 0:
-		return fmt.Sprintf("%s (line %d)", key.Function, f.StartLine)
+		return symtab.AtLine(key.Function, f.StartLine)
 	}
 	return key.Function
 }

@@ -1,6 +1,7 @@
 package symtab
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -97,3 +98,6 @@ func withoutArguments(name string) string {
 	}
 	return name
 }
+
+// AtLine tells a function from others of its name by its first line, where no Signature does.
+func AtLine(name string, first int64) string { return fmt.Sprintf("%s (line %d)", name, first) }
