@@ -163,7 +163,7 @@ func (r *Report) cacheLineTitle(l *sharing.Line, event int) string {
 	}
 	data := ShortName(l.Data())
 	if data != "" {
-		title += " in " + clip(data, maxNameWidth)
+		title += " in " + data
 	}
 	if l.Alike > 1 {
 		title += fmt.Sprintf(" (%s alike)", text.Plural(l.Alike, "line"))
