@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/base/fields"
-	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/object/dwarf"
 )
 
@@ -120,7 +119,7 @@ func spell(e dwarf.Entry, language fields.Language, depth int) string {
 			case language == fields.Rust:
 				name = fmt.Sprintf("[%s; %d]", name, count)
 			case count == 0:
-				name = schema.ElementOf(name)
+				name += "[]"
 			default:
 				name += fmt.Sprintf("[%d]", count)
 			}
