@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -48,6 +49,17 @@ func recordWithoutPrivilege(t *testing.T, args ...string) (e2e.Recording, string
 	return e2e.Open(t, filepath.Join(dir, "hwprof.pb.gz"), out.Stderr), out.Stdout
 }
 
+// stolenTime is how long a hypervisor has kept the CPUs from this machine, in nanoseconds.
+func stolenTime(t *testing.T) int64 {
+	t.Helper()
+	const stealColumn, tick = 8, 10 * millisecond
+	stat, err := os.ReadFile("/proc/stat")
+	e2e.Check(t, err)
+	ticks, err := strconv.ParseInt(strings.Fields(string(stat))[stealColumn], 10, 64)
+	e2e.Check(t, err)
+	return ticks * tick
+}
+
 // Each thread of the program prints what getrusage and schedstat say of it just before it ends.
 func TestBudgetAgreesWithTheKernel(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -62,13 +74,15 @@ func TestBudgetAgreesWithTheKernel(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, said := recordWithoutPrivilege(t, "-e", "cpu-clock", budgetProgram(t), c.mode, fmt.Sprint(c.threads), fmt.Sprint(c.count))
+			program, stolenBefore := budgetProgram(t), stolenTime(t)
+			r, said := recordWithoutPrivilege(t, "-e", "cpu-clock", program, c.mode, fmt.Sprint(c.threads), fmt.Sprint(c.count))
+			stolen := stolenTime(t) - stolenBefore
 			budget, seen := r.Budget(t), 0
 			if budget.ThreadCount != c.threads+1 {
 				t.Errorf("%d threads, want %d", budget.ThreadCount, c.threads+1)
 			}
 			var sum profile.Times
-			var delays, lives, asleep int64
+			var delays, lives, asleep, endings int64
 			for line := range strings.Lines(said) {
 				var tid int
 				var user, system, delay, life int64
@@ -82,22 +96,24 @@ func TestBudgetAgreesWithTheKernel(t *testing.T) {
 				seen++
 				sum.CPUWait, sum.Blocked, sum.Unknown = sum.CPUWait+got.CPUWait, sum.Blocked+got.Blocked, sum.Unknown+got.Unknown
 				delays, lives, asleep = delays+delay, lives+life, asleep+life-delay-user-system
+				endings += max(got.Lifetime-life, 0)
 				// A hypervisor may take the CPU from a running thread, which getrusage leaves out.
-				if used := user + system; got.OnCPU+got.Unknown < used*9/10-millisecond || got.OnCPU > used*3/2+10*millisecond {
-					t.Errorf("thread %d has %+v, and used %d ns", tid, got.Times, used)
+				if used := user + system; got.OnCPU+got.Unknown < used*9/10-millisecond || got.OnCPU > used*3/2+10*millisecond+stolen {
+					t.Errorf("thread %d has %+v, and used %d and waited %d of %d ns, with %d stolen", tid, got.Times, used, delay, life, stolen)
 				}
 				if got.OnCPU+got.CPUWait+got.Blocked+got.Unknown != got.Lifetime {
 					t.Errorf("the parts of thread %d: %+v", tid, got.Times)
 				}
 			}
-			// A thread's own figures lack what follows them, so only the sleep's length bounds a part from the other side.
+			// A thread's own figures lack its ending, in which it may wait for a CPU, or block on a lock
+			// whose holder does. So only the sleep's length bounds a part from both sides.
 			tolerance := lives/20 + 5*millisecond
 			if c.mode == "sleep" {
 				tolerance += delays // a thread that had a CPU at once gives no hint that it waits for one after its sleep
 				e2e.Near(t, "time blocked", sum.Blocked, int64(c.threads*c.count)*millisecond, tolerance+sum.Unknown)
 			}
-			if sum.CPUWait+sum.Unknown < delays-tolerance || sum.Blocked > asleep+tolerance || c.mode != "sleep" && sum.Unknown > lives/2 {
-				t.Errorf("the threads have %+v, and say that they waited %d and slept %d of %d ns", sum, delays, asleep, lives)
+			if sum.CPUWait+sum.Unknown < delays-tolerance || sum.Blocked > asleep+endings+tolerance || c.mode != "sleep" && sum.Unknown > lives/2 {
+				t.Errorf("the threads have %+v, and say that they waited %d and slept %d of %d ns, %d before their ends", sum, delays, asleep, lives, endings)
 			}
 			if seen != c.threads {
 				t.Errorf("%d threads spoke:\n%s%s", seen, said, r.Summary)
