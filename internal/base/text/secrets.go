@@ -95,8 +95,8 @@ func maskWord(previous, word string) string {
 	for {
 		name, value, ok := strings.Cut(rest, "=")
 		switch {
-		case !ok || !plainName.MatchString(name):
-			return MaskSecretsIn(word)
+		case !ok || !plainName.MatchString(name): // the value may be a command: --exec=mysql -pPASSWORD
+			return MaskSecretsIn(strings.TrimSuffix(word, rest) + maskForClientsIn(rest))
 		case value != "" && isSecret(name, value):
 			return strings.TrimSuffix(word, value) + mask
 		}

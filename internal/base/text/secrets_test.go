@@ -58,6 +58,8 @@ var secretCases = []string{
 	`mysql|-e|create user a identified by «"pw"»; alter user b password «'it''s'»`,
 	"app|first.last:«pw»@db.example.com|sip:«alice:pw»@example.com|«sk-proj-aB3_x-9Qz_Lm2-Tt7_kP0w»|«sk-1f3a9c0e-77b2-4d1e-9a55-0c1d2e3f4a5b»",
 	"docker|run|--name|mysql|-p|3306:3306|img|mysql|-p«pw»|curl|-Gu|bob:«pw»",
+	"app|--exec=mysql -p«pw» shop|CHECK=redis-cli -a «pw» ping|--env=RUN=sqlplus scott/«tiger»|--name=mongo|-p|27017:27017",
+	"app|me:«pw»@master|me:«pw»@main/shop|me:«pw»@db01cafe",
 	// Nothing here is secret.
 	"git|log|origin/main@{1}|origin/main@{yesterday}|HEAD:icon@dark.png|npm:react@canary|zlib/1.2.11@conan/stable",
 	"app|mailto:bob@example.com|from:alice@example.com|sip:alice@example.com|http://[::1]:80/a@b",
