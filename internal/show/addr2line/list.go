@@ -14,7 +14,13 @@ type list struct {
 	json    bool
 	digits  int // of an address
 	started bool
-	pages   [8][]byte
+	pages   [8]page
+}
+
+// A page holds the buffers for pageSize addresses.
+type page struct {
+	frames []symfile.Frame
+	text   []byte
 }
 
 const pageSize = 256 // addresses
@@ -24,13 +30,12 @@ func (l *list) write(addrs []uint64, answers *symfile.Answers) error {
 	for first := 0; first < len(addrs); first += len(l.pages) * pageSize {
 		count := min(len(l.pages), (len(addrs)-first+pageSize-1)/pageSize)
 		err := mapped.Each(count, func(n int) error {
-			from := first + n*pageSize
-			l.pages[n] = l.appendPage(l.pages[n][:0], addrs, answers, from)
+			l.layOut(&l.pages[n], addrs, answers, first+n*pageSize)
 			return nil
 		})
-		for _, page := range l.pages[:count] {
+		for _, p := range l.pages[:count] {
 			if err == nil {
-				err = l.put(page)
+				err = l.put(p.text)
 			}
 		}
 		if err != nil {
@@ -40,25 +45,34 @@ func (l *list) write(addrs []uint64, answers *symfile.Answers) error {
 	return nil
 }
 
-func (l *list) appendPage(page []byte, addrs []uint64, answers *symfile.Answers, from int) []byte {
-	frames := make([]symfile.Frame, 0, 32)
-	for i := from; i < min(from+pageSize, len(addrs)); i++ {
-		frames = answers.AppendFrames(frames[:0], i)
+// layOut fills a page with the answers for the addresses from an index on.
+func (l *list) layOut(p *page, addrs []uint64, answers *symfile.Answers, from int) {
+	addrs = addrs[from:min(from+pageSize, len(addrs))]
+	// Each answer misses the cache. In a loop that only fetches them, the CPU waits for several at once.
+	frames := p.frames[:0]
+	var starts [pageSize + 1]int
+	for i := range addrs {
+		frames = answers.AppendFrames(frames, from+i)
+		starts[i+1] = len(frames)
+	}
+	text := p.text[:0]
+	for i, addr := range addrs {
+		own := frames[starts[i]:starts[i+1]]
 		if l.json {
-			page = appendJSON(append(page, ",\n"...), addrs[i], frames)
+			text = appendJSON(append(text, ",\n"...), addr, own)
 		} else {
-			page = appendPlain(page, addrs[i], l.digits, frames)
+			text = appendPlain(text, addr, l.digits, own)
 		}
 	}
-	return page
+	p.frames, p.text = frames, text
 }
 
-func (l *list) put(page []byte) error {
+func (l *list) put(text []byte) error {
 	if l.json && !l.started {
-		page = append([]byte(`{"addresses":[`), bytes.TrimPrefix(page, []byte(","))...)
+		text = append([]byte(`{"addresses":[`), bytes.TrimPrefix(text, []byte(","))...)
 	}
 	l.started = true
-	_, err := l.out.Write(page)
+	_, err := l.out.Write(text)
 	return err
 }
 
