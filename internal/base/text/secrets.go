@@ -12,9 +12,11 @@ var (
 	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	// secretName matches a name in lower case, with a hyphen between its words.
 	secretName = regexp.MustCompile(`password|passwd|passphrase|passcode|secret|credential|authorization|cookie\b|token\d*\b|` +
-		`\b((store|key)?pass|passin|passout|pwd|pw|auth|bearer|jwt|sig|signature|(api|app|access|auth|license|master|private|signing|ssh|encryption)?key)\d*\b`)
-	// secretVariable matches a variable whose words are run together, such as SSHPASS or SENDGRIDKEY.
-	secretVariable = regexp.MustCompile(`^[A-Z][A-Z\d_]*(PASS|PWD|KEY)\d*$`)
+		`\b(pass|passin|passout|pwd|pw|auth|bearer|jwt|sig|signature|key|psk|cred|creds)\d*\b`)
+	// runTogether matches the end of a name without hyphens between its words, such as requirepass or SENDGRIDKEY.
+	runTogether = regexp.MustCompile(`[a-z\d](pass|pwd|pw|auth|key)\d*\b`)
+	// harmlessWord matches the words that only end as a secret's name does.
+	harmlessWord = regexp.MustCompile(`\b((by|com|sur|over|low|high|band|multi|single|one|two|render)pass|(mon|don|tur|hot|sort)key|oldpwd|noauth)\b`)
 	// Plurals are more often counts: --max-tokens 100.
 	secretsName = regexp.MustCompile(`tokens\b|\b(api)?keys\b`)
 	number      = regexp.MustCompile(`^\d+[kKMG]?$`)
@@ -56,14 +58,11 @@ var (
 // values of options and assignments that are named like password, secret, token or key.
 func MaskSecrets(words []string) []string {
 	masked := slices.Clone(words)
-	for i, word := range words {
-		previous := ""
-		if i > 0 {
-			previous = words[i-1]
-		}
-		masked[i] = maskWord(previous, word)
+	maskForClients(masked) // first, or mysql's -pmysecret would pass for an option that takes the next word
+	previous := ""
+	for i, word := range masked {
+		masked[i], previous = maskWord(previous, word), word
 	}
-	maskForClients(masked)
 	return masked
 }
 
@@ -142,13 +141,13 @@ func maskToken(token string) string {
 }
 
 func isSecret(name, value string) bool {
-	if secretVariable.MatchString(name) {
-		return true
-	}
 	name = strings.ToLower(wordStart.ReplaceAllString(name, "$1-$2"))
 	name = strings.ReplaceAll(name, "_", "-")
 	if strings.HasPrefix(name, "--no-") {
 		return false
+	}
+	if runTogether.MatchString(harmlessWord.ReplaceAllString(name, "")) {
+		return true
 	}
 	return secretName.MatchString(name) || secretsName.MatchString(name) && !number.MatchString(value)
 }

@@ -60,7 +60,11 @@ var secretCases = []string{
 	"docker|run|--name|mysql|-p|3306:3306|img|mysql|-p«pw»|curl|-Gu|bob:«pw»",
 	"app|--exec=mysql -p«pw» shop|CHECK=redis-cli -a «pw» ping|--env=RUN=sqlplus scott/«tiger»|--name=mongo|-p|27017:27017",
 	"app|me:«pw»@master|me:«pw»@main/shop|me:«pw»@db01cafe",
+	"redis-server|--requirepass|«pw»|--masterauth|«pw»|--tls-key-file-pass|«pw»|--port|0",
+	"app|--dbpass=«pw»|-rootpw|«pw»|--adminpwd|«pw»|bindpw=«pw»|--clientkey2|«k»|--psk|«k»|--creds|«me:pw»",
+	"sh|-c|redis-server --requirepass «pw» --port 0",
 	// Nothing here is secret.
+	"app|--bypass|cache|--lowpass=300|--multipass|2|--sortkey|name|--hotkey=F1|--noauth|x|OLDPWD=/tmp|--author|me",
 	"git|log|origin/main@{1}|origin/main@{yesterday}|HEAD:icon@dark.png|npm:react@canary|zlib/1.2.11@conan/stable",
 	"app|mailto:bob@example.com|from:alice@example.com|sip:alice@example.com|http://[::1]:80/a@b",
 	"app|--symbol=sk_psock_verdict_data_ready|data/sk-learn-benchmark-results-2024.csv",
