@@ -49,6 +49,7 @@ func (b *Builder) assemble(summed *sums.Sums, run Run) *Profile {
 		assembly.AddUnattributed(i, schema.KernelTime, e.Unattributed.KernelTime)
 		assembly.AddUnattributed(i, schema.Throttled, e.Unattributed.Throttled)
 		assembly.AddUnattributed(i, schema.SkippedTicks, e.Unattributed.SkippedTicks)
+		assembly.AddUnattributed(i, schema.StolenTime, e.Unattributed.StolenTime)
 		run.Events = append(run.Events, e)
 	}
 	run.Findings = slices.Concat(r.planFindings(), r.latencyFindings(), r.coreTypeFindings(), run.Findings,

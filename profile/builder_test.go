@@ -108,6 +108,32 @@ func TestKernelTimeIsNoMoreThanTheSchedulerCharged(t *testing.T) {
 	}
 }
 
+// Each run has 1,000 ms in samples and 1 ms below the SAV, of a count of 1,101 ms.
+func TestStolenTimeNeedsTheSchedulerAndTheMachineToAgree(t *testing.T) {
+	const ms = 1_000_000
+	for name, c := range map[string]struct {
+		status          record.Status
+		stolen, skipped uint64
+	}{
+		"all of it":              {record.Status{TimesKnown: true, UserTime: 900 * ms, SystemTime: 80 * ms, StolenTime: 500 * ms}, 100, 0},
+		"some was charged":       {record.Status{TimesKnown: true, UserTime: 991 * ms, SystemTime: 80 * ms, StolenTime: 500 * ms}, 30, 70},
+		"stolen from others":     {record.Status{TimesKnown: true, UserTime: 1200 * ms, StolenTime: 500 * ms}, 0, 100},
+		"a child not waited for": {record.Status{TimesKnown: true, UserTime: 200 * ms, StolenTime: 10 * ms}, 10, 90},
+		"no times":               {record.Status{StolenTime: 500 * ms}, 0, 100},
+	} {
+		b := oneEvent(event.Attr{Clock: true, Kernel: true, Period: ms})
+		for range 1000 {
+			b.Add(sampleAt(0, ms))
+		}
+		b.Add(&c.status)
+		b.Add(&record.Count{Value: 1101 * ms})
+		want := Unattributed{BelowSAV: ms, StolenTime: c.stolen * ms, SkippedTicks: c.skipped * ms}
+		if got := b.Finish(Run{}).Runs[0].Events[0].Unattributed; got != want {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
+
 func TestAnEventThatNeverRanHasNoCount(t *testing.T) {
 	b := oneEvent(event.Attr{Period: 100, Hardware: true})
 	b.Add(&record.Count{Wanted: 1000})

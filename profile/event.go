@@ -81,6 +81,8 @@ type Unattributed struct {
 	Throttled uint64 `json:"throttled,omitempty"`
 	// SkippedTicks is the time for which a clock's timer came too late to take its samples.
 	SkippedTicks uint64 `json:"skipped_ticks,omitempty"`
+	// StolenTime is such time for which a hypervisor held the CPU, so that the program did not run.
+	StolenTime uint64 `json:"stolen_time,omitempty"`
 	// NoStack is the time of waits whose stack is not known, and IdleThreads that of threads which only sat idle.
 	NoStack     uint64 `json:"no_stack,omitempty"`
 	IdleThreads uint64 `json:"idle_threads,omitempty"`
@@ -88,5 +90,5 @@ type Unattributed struct {
 
 // Total sums the causes.
 func (u Unattributed) Total() uint64 {
-	return u.BelowSAV + u.Lost + u.KernelTime + u.Throttled + u.SkippedTicks + u.NoStack + u.IdleThreads
+	return u.BelowSAV + u.Lost + u.KernelTime + u.Throttled + u.SkippedTicks + u.StolenTime + u.NoStack + u.IdleThreads
 }

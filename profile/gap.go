@@ -35,6 +35,7 @@ func (r *recording) explainGap(e *event.Event, out *Event) (u Unattributed) {
 			u.KernelTime = take(r.mostKernelTime(gap, out))
 		}
 		// A timer that fires late gives one sample for all the periods that it missed (hrtimer_forward_now).
+		u.StolenTime = take(r.mostStolenTime(out))
 		u.SkippedTicks = gap
 	case out.Mechanism == ByIBS && !first.Kernel && !first.FilterLater: // it goes on counting in the kernel
 		u.BelowSAV = take(mostBelowSAV)
@@ -70,4 +71,15 @@ func (r *recording) mostKernelTime(gap uint64, e *Event) uint64 {
 		return gap
 	}
 	return uint64(r.Status.SystemTime)
+}
+
+// mostStolenTime returns how much of a clock's count can have passed while a hypervisor held the CPU.
+// The clock runs on meanwhile, but the scheduler charges that time to nobody. The machine's
+// steal time must bear it out, since getrusage(2) also lacks children that nobody waited for.
+func (r *recording) mostStolenTime(e *Event) uint64 {
+	if !r.Status.TimesKnown {
+		return 0
+	}
+	charged := uint64(r.Status.UserTime + r.Status.SystemTime)
+	return min(*e.Counted-min(*e.Counted, charged), uint64(r.Status.StolenTime))
 }

@@ -50,6 +50,7 @@ type Session struct {
 	// What the last Flush found.
 	flushed      []record.Count
 	flushedTimes cpuTimes
+	flushedSteal time.Duration
 }
 
 // Start opens the events and starts the command, if there is one. Whatever
@@ -106,6 +107,7 @@ func (s *Session) start() error {
 	if err := s.openSystemWide(); err != nil {
 		return err
 	}
+	s.flushedSteal = s.proc.StolenTime()
 	switch {
 	case s.cfg.cpuWide():
 		err = s.openCPUs()

@@ -14,6 +14,8 @@ func (s *Session) status(until uint64) *record.Status {
 	// The kernel lowers its cap by itself while samples are slow to take.
 	planned := s.cfg.Machine.MaxSampleRate
 	status := &record.Status{Time: until, RingLimit: s.ringLimit, MaxSampleRate: min(planned, cmp.Or(s.proc.MaxSampleRate(), planned))}
+	steal := s.proc.StolenTime()
+	status.StolenTime, s.flushedSteal = max(steal-s.flushedSteal, 0), steal
 	now, before := s.targetTimes(), s.flushedTimes
 	s.flushedTimes = now
 	if now.known && before.known {

@@ -148,6 +148,7 @@ func sumEvents(a, b profile.Event) profile.Event {
 	sum.Throttling = sumThrottling(a, b)
 	sum.Unattributed.Throttled += b.Unattributed.Throttled
 	sum.Unattributed.SkippedTicks += b.Unattributed.SkippedTicks
+	sum.Unattributed.StolenTime += b.Unattributed.StolenTime
 	sum.Unattributed.NoStack += b.Unattributed.NoStack
 	sum.Unattributed.IdleThreads += b.Unattributed.IdleThreads
 	sum.Unattributed.BelowSAV += b.Unattributed.BelowSAV

@@ -153,6 +153,8 @@ type Status struct {
 	// UserTime and SystemTime are the target's as getrusage(2) gives them, where TimesKnown is set.
 	UserTime, SystemTime time.Duration
 	TimesKnown           bool
+	// StolenTime is how long a hypervisor kept the CPUs from the whole machine: steal in /proc/stat.
+	StolenTime time.Duration
 }
 
 // A Count is what one attr counted, summed over threads and CPUs. Counts for

@@ -71,7 +71,7 @@ func (a *audit) intoKernel(c counts.Count) string {
 // reachable returns the part of a count that a smaller SAV would bring samples for.
 func reachable(c counts.Count) float64 {
 	u := c.Sampling.Unattributed
-	return max(c.Value-float64(u.Lost+u.KernelTime+u.SkippedTicks+u.Throttled), 0)
+	return max(c.Value-float64(u.Lost+u.KernelTime+u.SkippedTicks+u.StolenTime+u.Throttled), 0)
 }
 
 // hiddenScale names the factor that another tool multiplied its samples by.

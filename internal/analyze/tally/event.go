@@ -137,6 +137,8 @@ func (e *Event) addUnattributed(s *pprof.Sample) {
 		e.Causes.IdleThreads += uint64(value)
 	case schema.SkippedTicks:
 		e.Causes.SkippedTicks += uint64(value)
+	case schema.StolenTime:
+		e.Causes.StolenTime += uint64(value)
 	}
 }
 
@@ -200,9 +202,9 @@ func (e *Event) AddTo(sum *stats.Estimate, s *pprof.Sample) {
 
 // Unplaced returns the unattributed count that may belong to any row. Kernel
 // time belongs to none: a row of a user-only clock estimates user time.
-// Nor does that of idle threads.
+// Nor does that of idle threads, or what a hypervisor stole.
 func (e *Event) Unplaced() float64 {
-	return e.Unattributed - float64(e.Causes.KernelTime+e.Causes.IdleThreads)
+	return e.Unattributed - float64(e.Causes.KernelTime+e.Causes.IdleThreads+e.Causes.StolenTime)
 }
 
 // Bounds returns the 95% interval of a part of the event. What is unplaced is

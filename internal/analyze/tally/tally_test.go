@@ -95,6 +95,7 @@ func TestBounds(t *testing.T) {
 		"sampled":          {misses(sample(1000, 10, at("f"))), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 1839},
 		"with left-over":   {misses(sample(1000, 10, at("f")), leftOver(500)), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 2339},
 		"with kernel time": {misses(sample(1000, 10, at("f")), sample(9000, 0, at(schema.KernelTime), at(schema.Unattributed))), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 1839},
+		"with stolen time": {misses(sample(1000, 10, at("f")), sample(9000, 0, at(schema.StolenTime), at(schema.Unattributed))), stats.Estimate{Value: 1000, Samples: 10, Variance: 1e5}, 479.5, 1839},
 		"no sample":        {misses(sample(1000, 10, at("f")), leftOver(50)), stats.Estimate{}, 0, 418.9},
 		"never sampled":    {misses(leftOver(50)), stats.Estimate{}, 0, 51},
 		"zero":             {misses(), stats.Estimate{}, 0, 0},

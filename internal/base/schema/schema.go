@@ -50,6 +50,7 @@ const (
 	Lost           = "[lost]"
 	Throttled      = "[throttled]"
 	SkippedTicks   = "[skipped ticks]"
+	StolenTime     = "[stolen time]"
 	KernelTime     = "[kernel time]"
 	NoStack        = "[no stack]"        // of waits
 	IdleThreads    = "[idle threads]"    // of waits, which keep their frames between this leaf and that root

@@ -144,7 +144,7 @@ func gapOf(a tally.Account) string {
 	}{
 		{schema.Lost, a.Unattributed.Lost}, {schema.Throttled, a.Unattributed.Throttled}, {schema.KernelTime, a.Unattributed.KernelTime},
 		{schema.NoStack, a.Unattributed.NoStack}, {schema.IdleThreads, a.Unattributed.IdleThreads},
-		{schema.SkippedTicks, a.Unattributed.SkippedTicks}, {schema.BelowSAV, a.Unattributed.BelowSAV},
+		{schema.StolenTime, a.Unattributed.StolenTime}, {schema.SkippedTicks, a.Unattributed.SkippedTicks}, {schema.BelowSAV, a.Unattributed.BelowSAV},
 	} {
 		if cause.count > 0 {
 			causes = append(causes, text.Count(cause.count)+" "+strings.Trim(cause.name, "[]"))

@@ -256,7 +256,7 @@ const noticeable = 0.01
 
 // unattributedRemark says why shares fall short of 100% and upper ends are high.
 func unattributedRemark(events []tally.Event) string {
-	var unplaced, inKernel, sentences []string
+	var unplaced, inKernel, stolen, sentences []string
 	for _, e := range events {
 		share := ratio(e.Unplaced(), e.Total())
 		if share >= noticeable && e.Kind == tally.Sampled {
@@ -266,6 +266,10 @@ func unattributedRemark(events []tally.Event) string {
 		if share >= noticeable {
 			inKernel = append(inKernel, text.Percent(share)+" of "+e.Name)
 		}
+		share = ratio(float64(e.Causes.StolenTime), e.Total())
+		if share >= noticeable {
+			stolen = append(stolen, text.Percent(share)+" of "+e.Name)
+		}
 	}
 	if unplaced != nil {
 		sentences = append(sentences,
@@ -273,6 +277,9 @@ func unattributedRemark(events []tally.Event) string {
 	}
 	if inKernel != nil {
 		sentences = append(sentences, "Kernel time, which is in no row: "+strings.Join(inKernel, ", ")+".")
+	}
+	if stolen != nil {
+		sentences = append(sentences, "Time for which the hypervisor held the CPU, which is in no row: "+strings.Join(stolen, ", ")+".")
 	}
 	if slices.ContainsFunc(events, func(e tally.Event) bool { return e.Attributed.Restored > 0 }) {
 		sentences = append(sentences, restoredMark+" includes events that throttling hid, so its interval is wider.")
