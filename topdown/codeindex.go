@@ -6,7 +6,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/base/schema"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 )
 
 // These are numbers of clock samples.
@@ -95,7 +95,7 @@ func (l *codeIndex) lineOf(s *pprof.Sample) *line {
 	name, key := placeOf(leaf)
 	key.function = l.byName[name]
 	if key.function == nil {
-		key.function = &function{noCode: name.name == schema.BelowSAV || name.name == schema.Lost || name.name == schema.KernelTime}
+		key.function = &function{noCode: pprofio.IsUnattributed(s)}
 		l.byName[name], l.functions = key.function, append(l.functions, key.function)
 	}
 	found = l.byLine[key]

@@ -200,6 +200,22 @@ func TestNoiseOfManySmallPlacesDoesNotAddUp(t *testing.T) {
 	}
 }
 
+// Small functions are evaluated together, and what one input counted without samples must not join them.
+func TestUnattributedCountsLeaveSmallFunctionsAlone(t *testing.T) {
+	for _, cause := range []string{"[below SAV]", "[lost]", "[throttled]"} {
+		model, s, add := skylakeSketch(t)
+		add(workload{cycles: 1e10, retiring: 0.5}, noNoise, frame{"hot", 1})
+		add(workload{cycles: 1e7, retiring: 0.9}, noNoise, frame{"small", 1})
+		s.add(0, 1e7, 0, frame{cause, 0}, frame{"[unattributed]", 0})
+		if _, err := model.Derive(s.Profile); err != nil {
+			t.Fatal(err)
+		}
+		if got := s.share("retiring", "small"); math.Abs(got-0.9) > 0.005 {
+			t.Errorf("beside %s, the small function retires %.3f, want 0.9", cause, got)
+		}
+	}
+}
+
 // Only code with long fetch latencies needs RS_EVENTS.EMPTY_CYCLES for its memory_bound.
 func TestWhatTheWholeLacksNoFunctionHas(t *testing.T) {
 	_, model := modelOf(t, "ivybridge", false)

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hwprof/hwprof/internal/analyze/finding"
-	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/object/binaries"
@@ -99,7 +99,7 @@ func nameData(p *pprof.Profile, known []*pprof.Sample, b Binaries, label func(*p
 // whyUnnamed says why a sample's data cannot be named, or returns "" if its instruction is worth
 // decoding. hasInstruction is false for a sample that no instruction caused.
 func whyUnnamed(s *pprof.Sample, e *profile.Event, b Binaries) (reason fields.Reason, hasInstruction bool) {
-	if e == nil || len(s.Location) == 0 || e.Mechanism == profile.ByTracepoint || e.Mechanism == profile.BySwitch || tally.IsUnattributed(s) {
+	if e == nil || len(s.Location) == 0 || e.Mechanism == profile.ByTracepoint || e.Mechanism == profile.BySwitch || pprofio.IsUnattributed(s) {
 		return "", false
 	}
 	leaf := b.Leaf(s)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -29,7 +30,7 @@ func GoroutineWaits(p *profile.Profile, _ Binaries) []profile.Finding {
 		}
 		var asleep stats.Estimate
 		for _, s := range p.Pprof.Sample {
-			if !tally.IsUnattributed(s) && slices.ContainsFunc(s.Location, isGoSleeper) {
+			if !pprofio.IsUnattributed(s) && slices.ContainsFunc(s.Location, isGoSleeper) {
 				e.AddTo(&asleep, s)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/align"
 	"github.com/hwprof/hwprof/internal/analyze/merge"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -23,7 +24,7 @@ func (r *repeat) sumOutermost(compiled *tally.View, samples []*pprof.Sample, fra
 	function := func(frame tally.Frame) align.Frame { return frameOf(frame, frames).WithoutLine() }
 	table := newLineTable(len(r.events), function)
 	for _, s := range samples {
-		if len(s.Location) == 0 || tally.IsUnattributed(s) {
+		if len(s.Location) == 0 || pprofio.IsUnattributed(s) {
 			continue
 		}
 		owner, _ := compiled.Owner(s)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 )
 
 // cumulative holds a repeat's sums with all that each place calls. A function
@@ -25,7 +26,7 @@ func sumStacks(view *tally.View, samples []*pprof.Sample, events []tally.Event, 
 	table := newLineTable(len(events), placeOf)
 	var last []*pprof.Sample // for each sum, the last sample added
 	for _, s := range samples {
-		if tally.IsUnattributed(s) {
+		if pprofio.IsUnattributed(s) {
 			continue
 		}
 		for _, frame := range view.Stack(s) {

@@ -8,8 +8,8 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/hwprof/hwprof/internal/analyze/align"
-	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/memo"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 )
 
 // focusOn returns the test for a stack with a function or file that matches, as pprof's -focus has it.
@@ -34,7 +34,7 @@ func focusOn(focus *regexp.Regexp, p *pprof.Profile, frames func(*pprof.Location
 			})
 	})
 	return func(s *pprof.Sample) bool {
-		return !tally.IsUnattributed(s) && slices.ContainsFunc(s.Location, func(l *pprof.Location) bool { return locations.Get(l, l.ID) })
+		return !pprofio.IsUnattributed(s) && slices.ContainsFunc(s.Location, func(l *pprof.Location) bool { return locations.Get(l, l.ID) })
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/fields"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/stats"
 )
 
@@ -113,7 +114,7 @@ func holdsAny(s *pprof.Sample, events []tally.Event) bool {
 	for i := range events {
 		events[i].AddTo(&sum, s)
 	}
-	return sum.Value != 0 && !tally.IsUnattributed(s)
+	return sum.Value != 0 && !pprofio.IsUnattributed(s)
 }
 
 func subjectOf(a fields.Access, by tally.Grain) Subject {

@@ -9,6 +9,7 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts"
@@ -90,7 +91,7 @@ func Events(p *profile.Profile) []Event {
 		}
 	}
 	for _, s := range p.Pprof.Sample {
-		unattributed := IsUnattributed(s)
+		unattributed := pprofio.IsUnattributed(s)
 		for i := range events {
 			e := &events[i]
 			switch {
@@ -163,15 +164,6 @@ func (e *Event) describe(recorded counts.Total) {
 // IsWait reports whether the event is WAIT. Each of its waits is timed, so a row has
 // no sampling error, though it may lack waits that have no stack.
 func (s *Summary) IsWait() bool { return s.Recorded.Mechanism == profile.BySwitch }
-
-// IsUnattributed reports whether s holds the part of a count that no sample explains.
-func IsUnattributed(s *pprof.Sample) bool {
-	if len(s.Location) == 0 {
-		return false
-	}
-	lines := s.Location[len(s.Location)-1].Line
-	return len(lines) > 0 && lines[len(lines)-1].Function != nil && lines[len(lines)-1].Function.Name == schema.Unattributed
-}
 
 // Total is the event's whole count, of which shares are taken. It equals pprof's total, less the waits of idle
 // threads.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	pprof "github.com/google/pprof/profile"
+
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 )
 
 // frameMatches tests a frame's function, file and object, as pprof's filters do.
@@ -26,6 +28,6 @@ func Focus(samples []*pprof.Sample, pattern *regexp.Regexp) []*pprof.Sample {
 		return found
 	}
 	return slices.DeleteFunc(slices.Clone(samples), func(s *pprof.Sample) bool {
-		return IsUnattributed(s) || !slices.ContainsFunc(s.Location, matches)
+		return pprofio.IsUnattributed(s) || !slices.ContainsFunc(s.Location, matches)
 	})
 }

@@ -63,7 +63,7 @@ func (v *View) Sum(samples []*pprof.Sample, events []Event, by Grain, cumulative
 				held = append(held, i)
 			}
 		}
-		if len(held) == 0 || IsUnattributed(s) {
+		if len(held) == 0 || pprofio.IsUnattributed(s) {
 			continue
 		}
 		owner, callee := v.Owner(s)

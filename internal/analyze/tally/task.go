@@ -31,7 +31,7 @@ func sumTasks(samples []*pprof.Sample, events []Event, by Grain) []Row {
 	var rows []Row
 	index := map[Task]int{}
 	for _, s := range samples {
-		unattributed := IsUnattributed(s)
+		unattributed := pprofio.IsUnattributed(s)
 		if unattributed && (pprofio.Label(s, schema.LabelThread) == "" || placeOf(s.Location[0], 0, ByFunction).Function == schema.IdleThreads) {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/finding"
 	"github.com/hwprof/hwprof/internal/analyze/source"
 	"github.com/hwprof/hwprof/internal/analyze/tally"
+	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/stats"
 	"github.com/hwprof/hwprof/internal/counts/metric"
 	"github.com/hwprof/hwprof/profile"
@@ -160,7 +161,7 @@ func (r *Report) choose(names []string) error {
 func (r *Report) sum(samples []*pprof.Sample) []stats.Estimate {
 	sums := make([]stats.Estimate, len(r.events))
 	for _, s := range samples {
-		if !tally.IsUnattributed(s) {
+		if !pprofio.IsUnattributed(s) {
 			for i := range r.events {
 				r.events[i].AddTo(&sums[i], s)
 			}

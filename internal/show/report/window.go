@@ -9,7 +9,6 @@ import (
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/hwprof/hwprof/internal/analyze/tally"
 	"github.com/hwprof/hwprof/internal/base/pprofio"
 	"github.com/hwprof/hwprof/internal/base/schema"
 	"github.com/hwprof/hwprof/profile"
@@ -71,7 +70,7 @@ func commonStep(samples []*pprof.Sample) int64 {
 	var step, least int64
 	for _, s := range samples {
 		at, ok := pprofio.NumLabel(s, schema.LabelTime)
-		if !ok && !tally.IsUnattributed(s) {
+		if !ok && !pprofio.IsUnattributed(s) {
 			return 0
 		}
 		if ok {
