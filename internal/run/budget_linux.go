@@ -44,9 +44,11 @@ func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
 	}
 	defer k.mu.Unlock()
 	attrs := session.Plan().Attrs
+	stolenBefore := k.proc.StolenTime()
 	opts := threadtime.Options{
 		Switches: session.ObservesSwitches(), Paused: cfg.Paused,
-		Clock: slices.IndexFunc(attrs, func(a event.Attr) bool { return a.Clock && a.User }),
+		Clock:      slices.IndexFunc(attrs, func(a event.Attr) bool { return a.Clock && a.User }),
+		StolenTime: func() time.Duration { return max(k.proc.StolenTime()-stolenBefore, 0) },
 	}
 	if opts.Clock >= 0 {
 		opts.ClockSeesKernel = attrs[opts.Clock].Kernel || attrs[opts.Clock].KernelToCaller

@@ -59,7 +59,7 @@ func (tr *Tracker) Cut(time uint64, cpuTime time.Duration) Budget {
 
 	budget, total := p.budget, &p.budget.Total
 	// Any CPU time that the perf events counted beyond OnCPU must lie in the unknown part.
-	hidden := min(max(int64(cpuTime)-total.OnCPU, 0), total.Unknown)
+	hidden := min(max(int64(cpuTime)-p.spent.stolen-total.OnCPU, 0), total.Unknown)
 	total.OnCPU, total.Unknown = total.OnCPU+hidden, total.Unknown-hidden
 	p.spent.onCPU = total.OnCPU
 	total.divideCPU(p.bestModes(&tr.opts))
@@ -76,6 +76,7 @@ func (p *interval) add(t *thread, opts *Options) {
 	if s.life <= 0 {
 		return
 	}
+	s.onCPU, s.cpuWait = s.onCPU-s.stolen, s.cpuWait+s.stolen // it was ready to run, and the hypervisor did not let it
 	// The sources differ by a little, so each part takes no more than is left.
 	left := s.life
 	take := func(part int64) int64 {
@@ -119,12 +120,10 @@ func (t *Times) divideCPU(m userAndKernel) {
 // getrusage(2) has it, unless it covers other time than ours: a pause, or not
 // the children that nobody has waited for.
 func (p *interval) bestModes(opts *Options) userAndKernel {
-	const (
-		startAndExit = int64(2 * time.Millisecond)  // of the program, which no event sees
-		longestTick  = int64(10 * time.Millisecond) // with no tick to go by, the kernel calls it all user time
-	)
+	const startAndExit = int64(2 * time.Millisecond) // of the program, which no event sees
 	usage := userAndKernel{int64(p.status.UserTime), int64(p.status.SystemTime)}
 	onCPU := p.spent.onCPU
+	// With no tick to go by, the kernel calls it all user time.
 	covers := usage.sum() >= max(onCPU*4/5, longestTick) && usage.sum() <= onCPU*3/2+startAndExit
 	if p.status.TimesKnown && !p.paused && covers {
 		return usage

@@ -1,9 +1,14 @@
 package threadtime
 
 import (
+	"time"
+
 	"github.com/hwprof/hwprof/internal/machine/procfs"
 	"github.com/hwprof/hwprof/sampler/record"
 )
+
+// longestTick is the scheduler's tick at the lowest CONFIG_HZ.
+const longestTick = int64(10 * time.Millisecond)
 
 // A state is what a thread is doing, as far as the records tell.
 type state uint8
@@ -40,6 +45,8 @@ type thread struct {
 // spent divides a stretch of a thread's life. For the time that the parts leave over, it was blocked.
 type spent struct {
 	life, onCPU, cpuWait, unknown int64
+	// stolen is the part of onCPU for which a hypervisor held the CPU.
+	stolen int64
 	// Two measures of how onCPU divides: by the scheduler's ticks, and by the clock's samples.
 	charged, sampled userAndKernel
 }
@@ -54,6 +61,7 @@ func (s *spent) add(other spent, sign int64) {
 	s.onCPU += sign * other.onCPU
 	s.cpuWait += sign * other.cpuWait
 	s.unknown += sign * other.unknown
+	s.stolen += sign * other.stolen
 	s.charged = userAndKernel{s.charged.user + sign*other.charged.user, s.charged.kernel + sign*other.charged.kernel}
 	s.sampled = userAndKernel{s.sampled.user + sign*other.sampled.user, s.sampled.kernel + sign*other.sampled.kernel}
 }
@@ -139,8 +147,12 @@ func (t *thread) correct(time uint64, reading procfs.ThreadTimes, following bool
 	}
 	t.hasBase, t.doubt = true, 0
 	t.total.cpuWait = int64(reading.RunDelay) - t.base.cpuWait
-	if t.total.unknown > 0 { // otherwise the records are better: the kernel's sum lags by up to a tick
-		t.total.onCPU, t.total.unknown = int64(reading.OnCPU)-t.base.onCPU, 0
+	// The kernel's sum lags by up to a tick, so the records are better where we have them. But only it leaves out stolen time.
+	ran := int64(reading.OnCPU) - t.base.onCPU
+	if t.total.unknown > 0 {
+		t.total.onCPU, t.total.unknown = ran+t.total.stolen, 0
+	} else {
+		t.total.stolen = max(t.total.onCPU-ran-longestTick, 0)
 	}
 	switch {
 	case t.state == unseen && following && !reading.Runnable:

@@ -27,6 +27,8 @@ type Options struct {
 	Program int32
 	// Paused says that measuring starts with a call of Measure.
 	Paused bool
+	// StolenTime returns how long a hypervisor has kept the CPUs from the machine since tracking began.
+	StolenTime func() time.Duration
 }
 
 // A ThreadID names a thread.
@@ -39,6 +41,7 @@ type Tracker struct {
 	threads   map[int32]*thread
 	following bool // we still get switch records
 	measuring bool
+	stolen    int64 // the last answer of StolenTime
 	// Records reach us later than readings of /proc do, so a reading waits here until the records have caught up with its time.
 	pending  []pendingChange
 	interval interval
@@ -182,10 +185,20 @@ func (tr *Tracker) Correct(id ThreadID, time uint64, reading procfs.ThreadTimes)
 			return
 		}
 		t.correct(time, reading, tr.following)
+		t.total.stolen = tr.confirmStolen(t.total.stolen)
 		if reading.Ended {
 			tr.end(t, time) // in case its PERF_RECORD_EXIT was lost
 		}
 	})
+}
+
+// confirmStolen returns as much of a thread's stolen time as the machine's bears out. On a CPU
+// without ticks (nohz_full), schedstat lags by up to a second, which looks the same.
+func (tr *Tracker) confirmStolen(stolen int64) int64 {
+	if stolen > tr.stolen {
+		tr.stolen = int64(tr.opts.StolenTime())
+	}
+	return min(stolen, tr.stolen)
 }
 
 // Threads lists the live threads: all, or only those of which /proc may have news.

@@ -117,6 +117,21 @@ func TestOneThread(t *testing.T) {
 	}
 }
 
+// The records have the thread on a CPU for a second, of which the scheduler charged it 700 ms. Up to 10 ms may be a tick's lag.
+func TestStolenTimeIsWaitingForACPU(t *testing.T) {
+	const ms = 1_000_000
+	for machineSteal, want := range map[time.Duration]int64{500 * ms: 290 * ms, 100 * ms: 100 * ms, 0: 0} {
+		tr := New(Options{Switches: true, StolenTime: func() time.Duration { return machineSteal }})
+		tr.Add(&record.Fork{PID: 1, TID: 2})
+		in(tr, 0)
+		tr.Correct(worker, 500*ms, reading(400*ms, 0))
+		tr.Correct(worker, 1000*ms, reading(700*ms, 0))
+		if got := tr.Cut(1000*ms, 1000*ms).Total; got != (Times{Lifetime: 1000 * ms, OnCPU: 1000*ms - want, CPUWait: want}) {
+			t.Errorf("with %s stolen from the machine: %+v", machineSteal, got)
+		}
+	}
+}
+
 func TestAnAdoptedThreadCountsFromItsFirstReading(t *testing.T) {
 	tr := New(Options{})
 	tr.Adopt(worker, 100, reading(5000, 700))
