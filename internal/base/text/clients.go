@@ -25,6 +25,8 @@ var clients = []client{
 	{programs: strings.Fields("sshpass mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh"), option: `-p`},
 	{programs: strings.Fields("login"), option: `-p`}, // as in docker login
 	{programs: strings.Fields("redis-cli redis-benchmark valkey-cli valkey-benchmark memtier_benchmark"), option: `-a`},
+	{programs: strings.Fields("redis-cli valkey-cli"), option: `(?i:auth|requirepass|masterauth)$`},
+	{programs: strings.Fields("openssl"), option: `-[kK]$`},
 	{programs: strings.Fields("zip unzip sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub"), option: `-P`}, //nolint:misspell // the MQTT broker is spelt so
 	{programs: strings.Fields("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami"), option: `-w`},
 	{programs: strings.Fields("curl"), option: `-[fsSkLivGIgNnOJZ46]*[uU]|--(?:proxy-)?user\b=?`, afterUser: ":"},
@@ -87,6 +89,9 @@ func (c client) mask(arguments []string) (done int) {
 			continue
 		case value != "":
 			arguments[i] = option + c.masked(value) + word[len(option)+len(value):]
+			if isSecretOption(word) && i+1 < len(arguments) { // the client's name was just a word, as in -db mysql -password x
+				arguments[i+1] = mask
+			}
 		case !c.joined && i+1 < len(arguments):
 			arguments[i+1] = c.masked(arguments[i+1])
 		}
@@ -95,6 +100,10 @@ func (c client) mask(arguments []string) (done int) {
 		}
 	}
 	return len(arguments)
+}
+
+func isSecretOption(word string) bool {
+	return wholeOption.MatchString(word) && secretOption.MatchString(wordStart.ReplaceAllString(word, "$1-$2"))
 }
 
 func leadingQuote(word string) string {

@@ -11,12 +11,15 @@ const mask = "***"
 var (
 	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	// secretName matches a name in lower case, with a hyphen between its words.
-	secretName = regexp.MustCompile(`password|passwd|passphrase|passcode|secret|credential|authorization|cookie\b|token\d*\b|` +
+	secretName = regexp.MustCompile(`password|passwd|passphrase|passcode|secret|credential|authorization|authenticate\b|cookie\b|token\d*\b|` +
 		`\b(pass|passin|passout|pwd|pw|auth|bearer|jwt|sig|signature|key|psk|cred|creds)\d*\b`)
 	// runTogether matches the end of a name without hyphens between its words, such as requirepass or SENDGRIDKEY.
 	runTogether = regexp.MustCompile(`[a-z\d](pass|pwd|pw|auth|key)\d*\b`)
 	// harmlessWord matches the words that only end as a secret's name does.
-	harmlessWord = regexp.MustCompile(`\b((by|com|sur|over|low|high|band|multi|single|one|two|render)pass|(mon|don|tur|hot|sort)key|oldpwd|noauth)\b`)
+	harmlessWord = regexp.MustCompile(`\b((by|com|sur|over|low|high|band|all|multi|single|one|two|first|render|r)pass|` +
+		`(mon|don|tur|val|hot|sort|partition|min|max|new|pub|color|chroma|luma)key|oldpwd|noauth|oauth)\b`)
+	// secretOption matches the end of an option such as -password or -private-key, and not that of mysql's -pmysecret.
+	secretOption = regexp.MustCompile(`(?i)\b(password|passwd|passphrase|passcode|pass|pwd|pw|secret|token|key|auth)$`)
 	// Plurals are more often counts: --max-tokens 100.
 	secretsName = regexp.MustCompile(`tokens\b|\b(api)?keys\b`)
 	number      = regexp.MustCompile(`^\d+[kKMG]?$`)
