@@ -118,7 +118,8 @@ func TestStolenTimeNeedsTheSchedulerAndTheMachineToAgree(t *testing.T) {
 		"all of it":              {record.Status{TimesKnown: true, UserTime: 900 * ms, SystemTime: 80 * ms, StolenTime: 500 * ms}, 100, 0},
 		"some was charged":       {record.Status{TimesKnown: true, UserTime: 991 * ms, SystemTime: 80 * ms, StolenTime: 500 * ms}, 30, 70},
 		"stolen from others":     {record.Status{TimesKnown: true, UserTime: 1200 * ms, StolenTime: 500 * ms}, 0, 100},
-		"a child not waited for": {record.Status{TimesKnown: true, UserTime: 200 * ms, StolenTime: 10 * ms}, 10, 90},
+		"the machine lost less":  {record.Status{TimesKnown: true, UserTime: 950 * ms, StolenTime: 10 * ms}, 10, 90},
+		"a child not waited for": {record.Status{TimesKnown: true, UserTime: 200 * ms, StolenTime: 500 * ms}, 0, 100},
 		"no times":               {record.Status{StolenTime: 500 * ms}, 0, 100},
 	} {
 		b := oneEvent(event.Attr{Clock: true, Kernel: true, Period: ms})

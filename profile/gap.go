@@ -74,12 +74,11 @@ func (r *recording) mostKernelTime(gap uint64, e *Event) uint64 {
 }
 
 // mostStolenTime returns how much of a clock's count can have passed while a hypervisor held the CPU.
-// The clock runs on meanwhile, but the scheduler charges that time to nobody. The machine's
-// steal time must bear it out, since getrusage(2) also lacks children that nobody waited for.
+// The clock runs on meanwhile, but the scheduler charges that time to nobody.
 func (r *recording) mostStolenTime(e *Event) uint64 {
-	if !r.Status.TimesKnown {
+	charged := uint64(r.Status.UserTime + r.Status.SystemTime)
+	if !r.Status.TimesKnown || charged < e.Attributed/10*9 { // getrusage(2) also lacks children that nobody waited for
 		return 0
 	}
-	charged := uint64(r.Status.UserTime + r.Status.SystemTime)
 	return min(*e.Counted-min(*e.Counted, charged), uint64(r.Status.StolenTime))
 }
