@@ -100,6 +100,7 @@ func (s *perfSource) run(_ context.Context, to sink) (*interval, error) {
 	h := s.header
 	p := &interval{start: summary.Start, Run: profile.Run{
 		Source: profile.Imported, Command: summary.Command, CPU: h.CPU, Host: h.Host, CallGraph: h.CallGraph,
+		Target: summary.Extent.Target, Delay: int64(summary.Extent.Delay), Controlled: summary.Extent.Controlled,
 		Elapsed: int64(summary.Elapsed), Findings: findingsOf(summary.Warnings, profile.Warning),
 	}}
 	if h.Machine.SMT || h.SMT != nil {

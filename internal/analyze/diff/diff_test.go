@@ -109,6 +109,24 @@ func TestFocus(t *testing.T) {
 	}
 }
 
+// In each case the work under parse doubles, and one side cannot show it.
+func TestAGateNeedsItsFocusOnBothSides(t *testing.T) {
+	before := func() fixture { return newRun(100, "L1_MISS").add(0, 1000, 1, "copy", "parse", "main") }
+	renamed := func() fixture { return newRun(100, "L1_MISS").add(0, 2000, 1, "copy", "read", "main") }
+	flat := newRun(100, "L1_MISS").add(0, 1900, 1, "copy").add(0, 100, 1, "parse").with(func(f fixture) { f.run().CallGraph = "none" })
+	for want, sides := range map[string][2]fixture{
+		"nothing in the new profile":        {before(), renamed()},
+		"nothing in the base profile":       {renamed(), before()},
+		"only the base profile has callers": {before(), flat},
+	} {
+		opts := gates(t, "L1_MISS>5%")
+		opts.Focus = regexp.MustCompile("^parse$")
+		if err := compare(t, sides[0], sides[1], opts).Refused(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestGateSyntax(t *testing.T) {
 	for text, want := range map[string]float64{"a>5%": 0.05, " cycles:k > +2.5 % ": 0.025, "cpu/event=0xd1,umask=0x08/>.5%": 0.005, "a>-10%": -0.1} {
 		if g, err := diff.ParseGate(text); err != nil || g.Threshold != want {

@@ -67,7 +67,6 @@ func (c *Comparison) unlikeParts() string {
 	for _, s := range c.sides {
 		for _, run := range s.ledger.Runs {
 			switch {
-			case run.Source == profile.Imported: // it does not say
 			case first == "":
 				first, firstSide = describe(run), s.title
 			case describe(run) != first:

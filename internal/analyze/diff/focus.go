@@ -10,6 +10,7 @@ import (
 	"github.com/hwprof/hwprof/internal/analyze/align"
 	"github.com/hwprof/hwprof/internal/base/memo"
 	"github.com/hwprof/hwprof/internal/base/pprofio"
+	"github.com/hwprof/hwprof/profile"
 )
 
 // focusOn returns the test for a stack with a function or file that matches, as pprof's -focus has it.
@@ -56,4 +57,22 @@ func (c *Comparison) applyFocus() error {
 		}
 	}
 	return nil
+}
+
+// unlikeFocus finds a side that may do the work in focus and cannot show it.
+func (c *Comparison) unlikeFocus() string {
+	if c.Options.Focus == nil {
+		return ""
+	}
+	lacksCallers := func(run profile.Run) bool { return run.CallGraph == "none" }
+	for i, s := range c.sides {
+		switch {
+		case !s.focused:
+			return fmt.Sprintf("--focus matches nothing in the %s profile, as when the function is renamed or inlined, "+
+				"or its symbols or callers are missing; give a pattern that matches both, or judge the total", s.title)
+		case slices.ContainsFunc(s.ledger.Runs, lacksCallers) && !slices.ContainsFunc(c.sides[1-i].ledger.Runs, lacksCallers):
+			return "only the " + c.sides[1-i].title + " profile has callers for --focus to match; record both with the same --call-graph"
+		}
+	}
+	return ""
 }

@@ -20,7 +20,7 @@ const notableLoss = 0.01
 
 // refusal says why a gate cannot be judged and what would help, or returns "".
 func (c *Comparison) refusal(v Verdict) string {
-	return cmp.Or(c.unlikeWork(), c.uncounted(v.of), c.unlikeMeasures(v.of), c.unknownSpread(v.of), tooUnsure(v))
+	return cmp.Or(c.unlikeWork(), c.uncounted(v.of), c.unlikeMeasures(v.of), c.unlikeFocus(), c.unknownSpread(v.of), tooUnsure(v))
 }
 
 // unlikeWork finds sides that hold different amounts of work whatever the builds do.
@@ -49,7 +49,7 @@ func (c *Comparison) uncounted(e *event) string {
 	lostMany := func(s *series) bool {
 		return s.Recorded.Counted == nil && float64(s.Recorded.Lost) > notableLoss*float64(s.Recorded.Samples)
 	}
-	if e.lowerBound() || lostMany(e.base) || lostMany(e.next) || finding.Stored(c.runs(), rule.Survivors, rule.DamagedInput) {
+	if e.lowerBound() || lostMany(e.base) || lostMany(e.next) || finding.Stored(c.runs(), rule.Survivors, rule.DamagedInput, rule.PartialInput) {
 		return "its count is a lower bound, since part of the work went uncounted; hwprof report gives the cause"
 	}
 	return ""

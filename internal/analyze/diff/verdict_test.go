@@ -33,6 +33,10 @@ func TestGateIsRefused(t *testing.T) {
 	targeting := func(flags ...string) func(fixture) { return func(f fixture) { f.run().Target = flags } }
 	attached := targeting("-p", "1234")
 	delayed := func(f fixture) { f.run().Delay = int64(time.Second) }
+	imported := func(f fixture) { f.run().Source = profile.Imported }
+	partial := func(f fixture) {
+		f.run().Findings = []profile.Finding{{Rule: "partial-input", Severity: profile.Warning}}
+	}
 	periodic := func(f fixture) { f.run().Every = int64(time.Minute) }
 	lossy := func(f fixture) { f.run().Events[0].Samples, f.run().Events[0].Lost = 500, 100 }
 	unlabelled := func(f fixture) { f.Pprof.Sample[0].Label = nil }
@@ -62,6 +66,8 @@ func TestGateIsRefused(t *testing.T) {
 		"both delayed":        {run(delayed), run(delayed), "-r 5 -e L1_MISS --delay 1s ./app"},
 		"one delayed":         {run(well), run(delayed), "was recorded with --delay 1s; record all with the same flags"},
 		"a later run delayed": {repeats(t, run(well), run(well)), repeats(t, run(well), run(delayed)), "with --delay 1s"},
+		"a delayed import":    {run(imported), run(imported).with(delayed), "with --delay 1s"},
+		"a partial import":    {run(imported), run(imported).with(partial), "lower bound"},
 		"one controlled":      {run(well), run(controlled), "covers the whole program, and one of the new profile was recorded with --control"},
 		"one began paused":    {twice(controlled), twice(paused), "with --control --paused"},
 		"both controlled":     {run(paused), run(paused), "-r 5 -e L1_MISS --control FIFO --paused ./app"},

@@ -100,6 +100,7 @@ const (
 	MaybeMultiplexed Rule = "maybe-multiplexed"
 	DeferredCallers  Rule = "deferred-callers"
 	NoPeriod         Rule = "no-period"
+	PartialInput     Rule = "partial-input"
 	SPEFiltered      Rule = "spe-filtered"
 	SPEInjected      Rule = "spe-injected"
 	SPEUntimed       Rule = "spe-untimed"

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -161,21 +160,4 @@ func (f *features) wallTime(sampleTime uint64) time.Time {
 		return time.Time{}
 	}
 	return time.Unix(0, int64(f.wallClock+sampleTime-f.sampleClock))
-}
-
-// program cuts perf's own words off its command line. Without "--", the
-// program is the word that names the first process to exec.
-func program(command []string, firstExec string) []string {
-	dashes := slices.Index(command, "--")
-	if dashes >= 0 && dashes+1 < len(command) {
-		return command[dashes+1:]
-	}
-	const commLength = 15
-	for i := slices.Index(command, "record") + 1; i < len(command) && firstExec != ""; i++ {
-		name := path.Base(command[i])
-		if name[:min(len(name), commLength)] == firstExec && (i == 0 || command[i-1] != "-o") {
-			return command[i:]
-		}
-	}
-	return command
 }

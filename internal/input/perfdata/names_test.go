@@ -1,8 +1,6 @@
 package perfdata
 
 import (
-	"slices"
-	"strings"
 	"testing"
 )
 
@@ -26,20 +24,6 @@ func TestNamesLoseWhatOnlySteersSampling(t *testing.T) {
 	} {
 		if got := parseName(perfName).String(); got != want {
 			t.Errorf("%s is named %s, want %s", perfName, got, want)
-		}
-	}
-}
-
-func TestProgramOfAPerfCommand(t *testing.T) {
-	for _, c := range []struct{ command, firstExec, want string }{
-		{"perf record -g -- ./app -- x", "app", "./app -- x"},
-		{"perf record -o app -g ./app 1", "app", "./app 1"},
-		{"perf record /bin/a-very-long-program-name", "a-very-long-pro", "/bin/a-very-long-program-name"},
-		{"perf record -a", "cron", "perf record -a"},
-		{"perf record -p 1", "", "perf record -p 1"},
-	} {
-		if got := program(strings.Fields(c.command), c.firstExec); !slices.Equal(got, strings.Fields(c.want)) {
-			t.Errorf("%s ran %q", c.command, got)
 		}
 	}
 }

@@ -32,6 +32,7 @@ type Summary struct {
 	Command  []string  // the profiled program, or else the perf command
 	Start    time.Time // zero when unknown
 	Elapsed  time.Duration
+	Extent   Extent
 	Warnings []event.Note
 }
 
@@ -201,8 +202,15 @@ func (r *reader) finish() (*Summary, error) {
 			"so those stacks end in [truncated]. perf record --call-graph fp takes each chain at once", text.Plural(unjoined, "sample")))
 	}
 
+	command := program(r.features.command, r.out.firstExec)
+	extent := extentOf(r.features.command, command)
+	if extent.cutBy != "" {
+		r.warn(rule.PartialInput, "perf record ran with "+extent.cutBy+", so the file may hold only a part of the run; record without it for the whole")
+	}
+
 	summary := &Summary{
-		Command:  program(r.features.command, r.out.firstExec),
+		Command:  command,
+		Extent:   extent,
 		Start:    r.features.wallTime(r.out.first),
 		Elapsed:  time.Duration(min(r.out.last-r.out.first, 1<<63-1)),
 		Warnings: r.warnings,
