@@ -61,11 +61,14 @@ var libraryPrefixes = map[Language][]string{
 	C:    {"pthread_", "__pthread_", "_IO_"},
 	CPP:  {"pthread_", "__pthread_", "std::", "__gnu_cxx::"},
 	Rust: {"std::", "core::", "alloc::", "hashbrown::"},
-	Go:   {"runtime.", "internal/", "sync.", "sync/"},
 }
 
 // IsLibrary reports whether the type is the language's own, which its users cannot change.
 func (l *Layout) IsLibrary() bool {
+	if l.Language == Go {
+		pkg, _, _ := strings.Cut(l.Name, ".")
+		return IsStandardGoPackage(pkg) && !strings.HasPrefix(l.Name, "go.shape.") // a generic's argument, which may be the user's
+	}
 	return slices.ContainsFunc(libraryPrefixes[l.Language], func(prefix string) bool { return strings.HasPrefix(l.Name, prefix) })
 }
 

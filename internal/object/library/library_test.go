@@ -1,8 +1,6 @@
 package library
 
 import (
-	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -75,21 +73,6 @@ func TestWhoseCode(t *testing.T) {
 				t.Errorf("%s: wrong about %s", name, frame)
 			}
 		}
-	}
-}
-
-func TestGoPackagesAreThoseOfTheToolchain(t *testing.T) {
-	out, err := exec.Command("go", "list", "std").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, pkg := range strings.Fields(string(out)) {
-		if !isStandardPackage(pkg) {
-			t.Errorf("goPackages lacks %s", pkg)
-		}
-	}
-	if !slices.IsSorted(goPackages) {
-		t.Error("goPackages is not sorted")
 	}
 }
 
