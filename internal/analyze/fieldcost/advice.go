@@ -100,7 +100,11 @@ func (a Adviser) onCost(t *Struct) []Remark {
 	hot, share, sure := a.hotMembers(t)
 	spanning := t.Spanning.All[a.Event].Value / cost.Value
 	if !sure && spanning > 0.5 {
-		return remark(Even, "%s of its %s is on no single field: in a union, or on several at once.", text.PercentInProse(spanning), e.Name)
+		where := "in a union"
+		if t.Language == fields.Go {
+			where = "in checks for nil, which wait for the object's first cache line"
+		}
+		return remark(Even, "%s of its %s is on no single field: %s, or on several at once.", text.PercentInProse(spanning), e.Name, where)
 	}
 	if !sure {
 		return remark(Even, "No few fields are sure to hold most of its cost.")
@@ -285,7 +289,11 @@ func onHoles(t *Struct) []Remark {
 	if overlap || packed >= t.Size {
 		return nil
 	}
-	return remark(Holes, "Holes take %d of its %d bytes. In the order of falling alignment its members would take %d.", holes, t.Size, packed)
+	members := "its members"
+	if t.Language == fields.CPP {
+		members += ", with those of any base class,"
+	}
+	return remark(Holes, "Holes take %d of its %d bytes. In the order of falling alignment %s would take %d.", holes, t.Size, members, packed)
 }
 
 var paddingName = regexp.MustCompile(`(?i)^_*((cache_?(line)?_?)?pad(ding)?_?\d*_?)?$`)

@@ -58,7 +58,9 @@ func (f *flow) visit(wanted []int, before func(n int, s *state)) {
 	}
 }
 
-func (f *flow) access(s *state, in *insn.Inst) fields.Access {
+// access names what instruction i of the function in hand touches.
+func (f *flow) access(s *state, i int) fields.Access {
+	in := &f.code.Insts[i]
 	a := withoutTypes(in)
 	at := f.addressOf(s, &in.Mem)
 	if at.kind == frame {
@@ -80,6 +82,9 @@ func (f *flow) access(s *state, in *insn.Inst) fields.Access {
 	if object.kind == pointer {
 		f.nameObject(&a, object, in)
 	}
+	if a.Layout != nil && a.Layout.Language == fields.Go && in.IsGoNilCheck() && !usesStart(f.code.Insts[i+1:], in.Mem.Base) {
+		a.Field = fields.Field{Size: a.Layout.Size} // it waits for the object, whichever field comes first
+	}
 	switch {
 	case a.Layout != nil || a.Data != "":
 		a.Unnamed = ""
@@ -87,6 +92,21 @@ func (f *flow) access(s *state, in *insn.Inst) fields.Access {
 		a.Unnamed = fields.StackSpill // a variable that the compiler made
 	}
 	return a
+}
+
+// usesStart reports whether the next access through a register is to the address that it holds.
+func usesStart(following []insn.Inst, base insn.Reg) bool {
+	const farthest = 8 // a write barrier's test comes between
+	for i := range following[:min(len(following), farthest)] {
+		in := &following[i]
+		switch {
+		case in.Mem.Base == base && kindOf(in) != "":
+			return in.Mem.Disp == 0 && in.Mem.Index == insn.NoReg
+		case in.Writes.Has(base) || in.Kind == insn.Call || in.Flow != insn.Next && in.Flow != insn.CondJump:
+			return false
+		}
+	}
+	return false
 }
 
 // nameObject gives an access the field and the variable that a pointer leads to.

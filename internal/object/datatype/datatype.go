@@ -150,7 +150,7 @@ func (f *flow) nameFunction(code *insn.Function, addrs []uint64, found []Use) (c
 			f.nameArguments(&use.Transfer, s, in)
 			return
 		}
-		use.Access = f.access(s, in)
+		use.Access = f.access(s, wanted[n])
 		if !hasTypes && use.Unnamed != "" {
 			use.Unnamed = fields.NoDebugInfo
 		}

@@ -108,6 +108,18 @@ func TestSpelling(t *testing.T) {
 	}
 }
 
+func TestACheckForNilNamesNoFieldThatTheCodeLeavesAlone(t *testing.T) {
+	for _, b := range []build{goBuild, {"go", "sites", "arm64"}} {
+		names := namesOf(t, b.once(t))
+		for function, want := range map[string]string{"main.site_setNext": "load main.item", "main.site_setFirst": "load main.link.next"} {
+			isOfType := func(name string) bool { return strings.HasPrefix(name, "load main.") }
+			if i := slices.IndexFunc(names[function], isOfType); i < 0 || names[function][i] != want {
+				t.Errorf("%s: %s has %q, want %q first", b, function, names[function], want)
+			}
+		}
+	}
+}
+
 // Go puts the call for a failed bounds check right before the second copy of the loop.
 func TestACallThatNeverReturnsCostsNoName(t *testing.T) {
 	needLinuxCompilers(t)

@@ -59,6 +59,9 @@ func (d *x86) oneByteSingle(size uint8) {
 	case 0x84, 0x85: // test
 		d.rmOperand(Read, size)
 		d.traits |= fusible
+		if d.opcode == 0x84 && d.reg == 0 {
+			d.traits |= testsWithAL
+		}
 	case 0xa8, 0xa9:
 		d.traits |= fusible
 	case 0x86, 0x87: // xchg, which locks memory without a prefix

@@ -192,7 +192,17 @@ const (
 	fusible trait = 1 << iota // may be fused with a conditional jump after it
 	quick                     // takes about a cycle once its operands are there
 	trap                      // int3
+	testsWithAL
 )
+
+// IsGoNilCheck reports whether the instruction is what Go's compiler checks a pointer with: a load of
+// its first byte that nothing uses. That is test %al,(reg), and on arm64 a load into the scratch register.
+func (i *Inst) IsGoNilCheck() bool {
+	const scratch Reg = 27
+	m := &i.Mem
+	readsFirstByte := m.Use == Read && m.Size == 1 && m.Base != NoReg && m.Index == NoReg && m.Disp == 0
+	return readsFirstByte && (i.traits&testsWithAL != 0 || i.Writes == setOf(scratch))
+}
 
 // End returns the address after the instruction.
 func (i *Inst) End() uint64 { return i.Addr + uint64(i.Len) }

@@ -155,6 +155,16 @@ func site_link(to, from *item) int64 {
 	return to.id
 }
 
+// A pointer is stored only after a check for nil, which loads the first byte of the object.
+//
+//go:noinline
+func site_setNext(to, next *item) { to.next = next }
+
+//go:noinline
+func site_setFirst(to, next *link) { to.next = next }
+
+type link struct{ next, previous *link }
+
 //go:noinline
 func site_global(i int) int64 { return catalog[i].id + int64(catalog[128].stock) }
 
@@ -218,6 +228,7 @@ func main() {
 		items[i].next = &items[i+1]
 	}
 	m.items, m.weights = items, xs
+	links := outside[link]()
 
 	signal()
 	sink += float64(site_walk(&items[0])+site_range(items)+site_returned(items)+site_unsafe(&items[1].stamp)) + site_index(items)
@@ -227,5 +238,7 @@ func main() {
 	site_plain(ys, xs, 2)
 	site_copy(&items[0], &items[1])
 	site_link(&items[0], &items[1])
+	site_setNext(&items[0], &items[1])
+	site_setFirst(&links[0], &links[1])
 	signal()
 }
