@@ -93,7 +93,7 @@ func decode(arch string, code []byte, address uint64) string {
 	case "amd64":
 		// A lone prefix is how the decoder gives up on what it does not know.
 		if inst, err := x86asm.Decode(code, 64); err == nil && inst.Op != 0 {
-			return x86asm.GNUSyntax(inst, address, nil)
+			return attSyntax(inst, address)
 		}
 	case "arm64":
 		if inst, err := arm64asm.Decode(code); err == nil {

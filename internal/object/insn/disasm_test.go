@@ -67,6 +67,12 @@ func TestAgainstObjdump(t *testing.T) {
 	}
 }
 
+func TestABaseOfR12HasNoIndex(t *testing.T) {
+	if got, want := decode("amd64", []byte{0x49, 0x8b, 0x44, 0x24, 0x50}, 0), "mov 0x50(%r12),%rax"; got != want {
+		t.Errorf("got %s; objdump has %s", got, want)
+	}
+}
+
 func TestOnlyTheRecordedBuildIsRead(t *testing.T) {
 	moved := build(t, "gcc", "0x"+buildID)
 	dir := t.TempDir()

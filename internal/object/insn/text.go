@@ -29,9 +29,14 @@ func text(arch string, inst *Inst, code []byte) string {
 	// A lone prefix, or another length, is how x86asm fails on what it does not know.
 	decoded, err := x86asm.Decode(code, 64)
 	if err == nil && decoded.Op != 0 && decoded.Len == len(code) {
-		return x86asm.GNUSyntax(decoded, inst.Addr, nil)
+		return attSyntax(decoded, inst.Addr)
 	}
 	return strings.TrimSpace(fmt.Sprintf("(bytes % x) %s", code, inst.Mem.att()))
+}
+
+// attSyntax leaves out %riz, which x86asm writes for the absent index that a base of r12 needs.
+func attSyntax(inst x86asm.Inst, addr uint64) string {
+	return strings.Replace(x86asm.GNUSyntax(inst, addr, nil), ",%riz)", ")", 1)
 }
 
 // att writes an amd64 operand as objdump does.
