@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -60,7 +61,7 @@ func (r *Reader) Read(path string) File {
 func (r *Reader) read(path string) File {
 	local, named := r.paths.Local(path)
 	content, modified, err := readRegular(locate.View{}, local, maxSize)
-	if errors.Is(err, os.ErrNotExist) {
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) { // under -trimpath, app/main.go may lie beside the program app
 		return File{Problem: local + " is missing; if it has moved, give --source-map OLD=NEW"}
 	}
 	if err != nil {

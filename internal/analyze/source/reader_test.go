@@ -81,6 +81,7 @@ func TestProblems(t *testing.T) {
 		newer:          "newer than the program",
 		unknown:        "written after the recording",
 		same + ".gone": "is missing",
+		same + "/a.go": "is missing",
 		t.TempDir():    "not a regular file",
 		os.DevNull:     "not a regular file",
 		huge:           "over the limit of 16 MiB",
