@@ -50,7 +50,7 @@ func (r *recording) waitFindings() (findings []Finding) {
 				"For the rest, use sudo, CAP_PERFMON or kernel.perf_event_paranoid=1.", brief(waits.NoStack), e.Name)
 		}
 		if waits.IdleThreads > 0 {
-			add(rule.IdleThreads, Note, "%s only sat idle, for %s in all. That is in no row and no share; go tool pprof -focus='idle threads' -lines -cum shows where.",
+			add(rule.IdleThreads, Note, "%s only sat idle, for %s in all. That is in no row and no share; go tool pprof -focus='idle threads' -top -lines -cum PROFILE shows where.",
 				text.Plural(waits.IdleThreads, "thread"), brief(waits.Idle))
 		}
 		const worthSaying = 0.1
