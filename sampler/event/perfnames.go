@@ -92,7 +92,11 @@ func nameInSlashes(head string, terms []string) string {
 		return head
 	case len(terms) != 1 || pmu != "software":
 		return ""
-	case !strings.Contains(terms[0], "="):
+	}
+	if config, isRaw := parseRaw(terms[0]); isRaw { // a code of this PMU, and not of the cores'
+		return GenericName(typeSoftware, config)
+	}
+	if !strings.Contains(terms[0], "=") {
 		return terms[0]
 	}
 	config, err := strconv.ParseUint(strings.TrimPrefix(terms[0], "config="), 0, 64)

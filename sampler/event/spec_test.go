@@ -34,6 +34,7 @@ func TestParse(t *testing.T) {
 		"cpu_core/cycles:u/,tsc [msr]":           {{Name: "cpu_core/cycles/", User: true}, {Name: "msr/tsc/"}},
 		"cpu/r1,name='a:b,c/d'/,b":               {{Name: "cpu/r1/", Label: "a:b,c/d"}, {Name: "b"}},
 		"a:uhPDWeSbX,b:GHI":                      {{Name: "a", User: true, MaxPrecise: true}, {Name: "b", Guest: true, Host: true, NonIdle: true}},
+		"software/r2/,software/r0x3/":            {{Name: "page-faults"}, {Name: "context-switches"}},
 		"software/cs/,software/config=2/,1:5":    {{Name: "cs"}, {Name: "page-faults"}, {Name: "minor-faults"}},
 		"4:0x1d1,l1d-write-miss,LLC-misses":      {{Name: "r1d1"}, {Name: "L1-dcache-store-misses"}, {Name: "LLC-load-misses"}},
 		"l1d,LLC:u,branches":                     {{Name: "L1-dcache-load"}, {Name: "LLC-load", User: true}, {Name: "branches"}},

@@ -59,8 +59,8 @@ func Parse(printed string) Name {
 	switch {
 	case n.Event == "" && len(n.Terms) == 0: // page-faults/period=100/
 		n.addEvent(head)
-	case n.Event != "" && len(n.Terms) == 0 && (head == "software" || head == "tool"):
-		// These PMUs add nothing to the names of their events.
+	case n.Event != "" && len(n.Terms) == 0 && (head == "software" || head == "tool") && !isRawCode(n.Event):
+		// These PMUs add nothing to the names of their events. A code without its PMU would be one of the cores'.
 	default:
 		n.PMU = head
 	}

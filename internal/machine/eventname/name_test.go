@@ -14,6 +14,7 @@ func TestSpellingsOfOneEventAgree(t *testing.T) {
 		"A.B:cmask=1:inv":            {"cpu/A.B,cmask=1,inv/", "A.B:cmask=1:sa=3:inv"},
 		"cpu/A.B,offcore_rsp=1/k":    {"cpu/A.B,offcore_rsp=1,name=x/k"},
 		"A.B:R":                      {"cpu/A.B/R"},
+		"software/r2/":               {"software/r2,period=1/"},
 		"task-clock":                 {"software/task-clock,name=task-clock/"},
 		"msr/tsc/":                   {"tsc [msr]"},
 		"sched:sched_switch:k":       {"sched:sched_switch/call-graph=dwarf/k"},

@@ -2,6 +2,7 @@ package eventname
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -50,6 +51,13 @@ var flagTerms = []string{"inv", "edge", "any", "pc", "eq", "in_tx", "in_tx_cp", 
 func namesEvent(term string) bool {
 	word, _, _ := strings.Cut(term, ":")
 	return word != "" && !strings.Contains(word, "=") && !Steers(word) && !slices.Contains(flagTerms, strings.ToLower(word))
+}
+
+// isRawCode reports whether a word is such as r08d1 or r0x2.
+func isRawCode(word string) bool {
+	hex, ok := strings.CutPrefix(strings.ToLower(word), "r")
+	_, err := strconv.ParseUint(strings.TrimPrefix(hex, "0x"), 16, 64)
+	return ok && err == nil
 }
 
 // needsSlashes reports whether a term is none of hwprof's modifiers, which can follow a colon.
