@@ -27,6 +27,9 @@ func (sep separator) split(line string) (cells []string) {
 	}
 	for i, cell := range cells {
 		cells[i] = strings.TrimSpace(cell)
+		if sep == '|' {
+			cells[i] = withoutEmphasis(cells[i])
+		}
 	}
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]
@@ -35,6 +38,14 @@ func (sep separator) split(line string) (cells []string) {
 		cells = cells[1:]
 	}
 	return cells
+}
+
+// withoutEmphasis removes Markdown's marks for bold, italics and code from around a whole cell.
+func withoutEmphasis(cell string) string {
+	for len(cell) > 2 && cell[0] == cell[len(cell)-1] && strings.Contains("*_`", cell[:1]) {
+		cell = cell[1 : len(cell)-1]
+	}
+	return cell
 }
 
 // emptyAtEnd returns the number of cells that split leaves out.

@@ -36,6 +36,8 @@ func (s *sheet) underHeader(line string, cells []string, emptyAtEnd int) {
 	case isRemark(name):
 		if isTypicalEvent(name) {
 			s.leaveOut(line)
+		} else {
+			s.skip(line, cells)
 		}
 	case !sure && (len(cells) < h.needed || !isNumber(r.values[0]) && !strings.HasPrefix(r.values[0], "<")):
 		s.skip(line, cells)
@@ -118,6 +120,10 @@ func (s *sheet) plainRow(cells []string) bool {
 		return false
 	}
 	name, total := cutStat(cells[0])
+	// The name "cycles;3" is what is left of cycles;3,4 when it is split at the wrong sign.
+	if strings.ContainsAny(name, ";|") || strings.HasSuffix(name, "=") {
+		return false
+	}
 	sure, rest := total || isSurelyEvent(strings.TrimSuffix(name, ":")), cells[1:]
 	if sure {
 		name = strings.TrimSuffix(name, ":")
@@ -136,7 +142,7 @@ func (s *sheet) plainRow(cells []string) bool {
 	r := row{name: name, total: total, values: rest[:1]}
 	rest = rest[1:]
 	last := len(rest) - 1
-	if last >= 0 && strings.HasSuffix(strings.Trim(rest[last], ")]"), "%") {
+	if last >= 0 && rest[last] != "%" && strings.HasSuffix(strings.Trim(rest[last], ")]"), "%") {
 		r.share, rest = strings.Trim(rest[last], "()[]"), rest[:last]
 	}
 	numbers := 0
@@ -156,10 +162,11 @@ func (s *sheet) plainRow(cells []string) bool {
 	case numbers > 0:
 		s.fail("%s has %d numbers; without a header a row is NAME COUNT or NAME COUNT SAMPLES SAV, with two spaces or more between numbers", name, numbers+1)
 		return true
-	case len(rest) > 0 && isUnit(rest[0]):
+	case len(rest) == 0 || isAbsent(rest[0]) || rest[0][0] == '#':
+	case isUnit(rest[0]):
 		r.unit = rest[0]
-	case len(rest) > 0 && len(rest[0]) == 1 && strings.Contains("kKMGBT", rest[0]):
-		s.fail("the count of %s has the suffix %s; write all its digits", name, rest[0])
+	case isNumber(r.values[0]):
+		s.reject(name, unknownUnit(name, rest[0]))
 		return true
 	}
 	s.add(r)

@@ -199,6 +199,7 @@ func (s *sheet) newHeader(line string, cells []string) bool {
 		h = s.parseHeader(cells)
 	}
 	if h == nil {
+		s.refuseScaledHeader(line, cells)
 		return false
 	}
 	if s.header == nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hwprof/hwprof/internal/base/rule"
 	"github.com/hwprof/hwprof/internal/base/text"
@@ -37,14 +38,48 @@ func (u *unused) addAll(other unused) {
 func (s *sheet) leaveOut(line string) { s.leftOut.add(unusedLine{s.line, line}) }
 
 // skip passes over a line of a table that is no row. It is a title or a remark,
-// unless it starts like a row or has a number and stands between two rows.
+// unless it looks like a row or has a number and stands between two rows.
 func (s *sheet) skip(line string, cells []string) {
+	bare := bareWords(line)
 	switch {
-	case startsLikeRow(words(separators.Replace(line))):
+	case startsLikeRow(words(separators.Replace(line))), startsLikeRow(bare), hasEventAndCount(bare), isAssignedCount(line):
 		s.leaveOut(line)
-	case len(cells) > 1 && !isRemark(cells[0]) && s.rows > 0 && slices.ContainsFunc(cells, isCountLike):
+	case s.rows > 0 && (hasLabelAndNumber(cells) || hasLabelAndNumber(bare)):
 		s.afterLastRow.add(unusedLine{s.line, line})
 	}
+}
+
+// bareWords returns a line's names and numbers without the signs around them, such as those of markup and lists.
+func bareWords(line string) (bare []string) {
+	isSign := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./", r)
+	}
+	for word := range strings.FieldsFuncSeq(line, isSign) {
+		if word = strings.Trim(word, "_-."); word != "" {
+			bare = append(bare, word)
+		}
+	}
+	return bare
+}
+
+func hasLabelAndNumber(cells []string) bool {
+	return len(cells) > 1 && !isRemark(cells[0]) && slices.ContainsFunc(cells, isCountLike)
+}
+
+// hasEventAndCount reports whether a count follows an event's name, wherever in the line.
+func hasEventAndCount(cells []string) bool {
+	for i := 1; i < len(cells); i++ {
+		if isCountLike(cells[i]) && isTypicalEvent(cells[i-1]) {
+			return true
+		}
+	}
+	return false
+}
+
+// isAssignedCount reports whether a line is NAME=COUNT or NAME:COUNT, where the name may hold those signs too.
+func isAssignedCount(line string) bool {
+	i := strings.LastIndexAny(line, "=:")
+	return i > 0 && isSurelyEvent(strings.TrimSpace(line[:i])) && isNumber(strings.TrimSpace(line[i+1:]))
 }
 
 var separators = strings.NewReplacer("|", "  ", ";", "  ", `"`, "  ", ", ", "  ")
@@ -60,8 +95,9 @@ func startsLikeRow(cells []string) bool {
 	return false
 }
 
-var typicalEvent = pattern(`^(` +
-	`(?i:cycles|instructions|branches|cs|faults|migrations|[\w-]+-(clock|faults|switches|migrations|cycles|misses|references|loads|stores))` +
+const genericNames = `(?i:cycles|instructions|branches|cs|faults|migrations|[\w-]+-(clock|faults|switches|migrations|cycles|misses|references|loads|stores))`
+
+var typicalEvent = pattern(`^(` + genericNames +
 	`|[A-Z][A-Z\d]*_[A-Z\d_]+(\.\w+)*|[a-z\d]+_\w+\.\w{3,}|r[\da-f]{3,}|\w+/[^/]+/\w*` +
 	`)(:\S*)?$`)
 

@@ -134,7 +134,7 @@ func isUnit(cell string) bool {
 	return slices.Contains(knownUnits, strings.ToLower(cell))
 }
 
-var knownUnits = strings.Fields("msec ms ns us s joules mib mb kb bytes c 'c mwatts watts mhz rpm")
+var knownUnits = strings.Fields("msec ms ns us s joules kib mib gib kb mb gb bytes c 'c mwatts watts mhz rpm")
 
 // clockUnit tells the unit of a clock that perf printed without one: old
 // versions give milliseconds with six decimals, and some new ones nanoseconds.

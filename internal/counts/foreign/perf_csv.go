@@ -96,6 +96,10 @@ func (d perfCSV) parseCount(text string, whole bool) (r row, ok bool) {
 	if !whole {
 		if hasUnit && (unit == "" || isUnit(unit)) {
 			r.unit, rest = unit, afterUnit
+		} else {
+			// A perf that has no column for the unit has none for the runtime either.
+			_, afterEvent := d.cutEvent(rest)
+			r.crowded = holdsCount(words(strings.ReplaceAll(afterEvent, d.separator, "  ")))
 		}
 		return r, d.parseShortEnd(&r, rest)
 	}
@@ -189,7 +193,7 @@ func isInNames(r rune) bool { return isName(string(r)) || strings.ContainsRune("
 func (d perfCSV) read(s *sheet, line string) {
 	r, whole, ok := d.parse(line)
 	switch {
-	case whole, ok && isTypicalEvent(r.name) && d.separator != " ":
+	case whole, ok && !r.crowded && isTypicalEvent(r.name) && d.separator != " ":
 		s.addPerf(r)
 	case s.perfFileHeader(line), d.isMetricLine(line), perfRawCount().MatchString(line):
 	case d.isDamagedRow(line):
@@ -241,6 +245,8 @@ func (d perfCSV) isDamagedRow(line string) bool {
 func (s *sheet) perfShortRow(line string, cells []string) bool {
 	r, _, ok := perfCSV{separator: string(s.sep)}.parse(strings.Trim(line, "| "))
 	switch {
+	case ok && r.crowded:
+		s.reject(r.name, twoCounts(r.name))
 	case ok:
 		s.addPerf(r)
 	case s.sep == ',' && len(cells) > 2 && isDigits(cells[0]) && isDigits(cells[1]) && slices.ContainsFunc(cells, isSurelyEvent):

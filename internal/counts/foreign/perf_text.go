@@ -121,10 +121,21 @@ func (s *sheet) perfMetricLine(line string) bool {
 
 func (s *sheet) perfTextRow(line string) bool {
 	r, ok := parsePerfText(line)
-	if ok {
+	switch {
+	case !ok:
+	// Under perf's title, a number that stands apart after the event is the name of a cgroup.
+	case !r.crowded, r.batch != "", s.sep == 0 && r.cgroup != "" && strings.Contains(line, "  "+r.cgroup):
 		s.addPerf(r)
+	case isSurelyEvent(r.name):
+		s.reject(r.name, twoCounts(r.name))
+	default:
+		return false
 	}
 	return ok
+}
+
+func twoCounts(name string) string {
+	return name + " has a number on each side, and either could be its count; remove the numbers of the rows, or add a header"
 }
 
 // parsePerfText reads [TIME] [PART] COUNT [UNIT] EVENT [CGROUP] [# METRIC] [(+- SPREAD%)] [(SHARE%)].
@@ -182,7 +193,19 @@ func parsePerfCount(text string) (r row, ok bool) {
 	}
 	r.percentages(text)
 	r.afterPerfEvent(rest)
+	r.crowded = holdsCount(rest) || !sure && slices.ContainsFunc(rest, isTypicalEvent)
 	return r, true
+}
+
+// holdsCount reports whether cells have a count, which a percentage is not.
+func holdsCount(cells []string) bool {
+	for i, cell := range cells {
+		isPercentage := strings.Contains(cell, "%") || i+1 < len(cells) && strings.HasPrefix(cells[i+1], "%")
+		if !isPercentage && isCountLike(strings.TrimLeft(cell, "([~=:*`")) {
+			return true
+		}
+	}
+	return false
 }
 
 // couldBeUnit reports whether a word is no count and no event. A PMU's event has two slashes, and MB/s one.

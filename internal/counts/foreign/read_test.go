@@ -162,6 +162,14 @@ f(int, int)                         1,200                                 0.125 
 		"cycles=1234; bogus=5; A.B=2500; C.D not measured; task-clock=1250000nanoseconds; cpu 0.00125"},
 	{"empty cells at the end", "event,count,samples,sav\nA.B,4000,2,2000\nC.D,77,,\nE.F,6000,3,", "A.B=4000 2×2000×1; C.D=77; E.F=6000 3×0×1"},
 	{"Markdown", "| event | count |\n|:--|--:|\n| cycles | 12,34,567 |", "cycles=1234567"},
+	{"Markdown with emphasis", "| **Event** | **Count** |\n|---|--:|\n| `cycles` | 3,840,000 |\n| **instructions** | **5,268,000** |\n" +
+		"| _A_B.C_ | *7* |\n| **`cs`** | __8__ |\n| **Total** | 9,108,015 |", "cycles=3840000; instructions=5268000; A_B.C=7; cs=8"},
+	{"numbered rows under a header", ",event,count\n0,cycles,3840.0\n1,instructions,5268.0", "cycles=3840; instructions=5268"},
+	{"plain, with what may follow a count", "cycles 12 # million\nbranches 2.5e3 (50%)\nddr/read/ 2.5 GiB\npower/energy-pkg/ 1.5",
+		"cycles=12; branches=2500 @0.5; ddr/read/=2.5GiB; power/energy-pkg/=1.5"},
+	{"perf with a unit of its own and no title", "2.50 lines ddr/read/", "ddr/read/=2.5lines"},
+	{"perf with a number for a cgroup", "Performance counter stats for 'x':\n 5      cycles     1000\n 6      cycles     1001", "cycles=11"},
+	{"perf -j with the mean of runs", `{"counter-value" : "74.500000", "unit" : "", "event" : "cycles"}`, "cycles=74.5"},
 }
 
 func TestLayouts(t *testing.T) {
@@ -187,7 +195,7 @@ func TestRefusals(t *testing.T) {
 		"Dear reader,\nthere is nothing.":  "holds no counts",
 		"\x7fELF\x00\x00":                  "neither a profile nor text",
 		"cycles 1.234":                     "line 1: 1.234 is ambiguous",
-		"cycles;1,234\nbranches;2,5":       "line 1: 1,234 is ambiguous",
+		"cycles;1,234\ncpu-clock;2,5":      "line 1: 1,234 is ambiguous",
 		"cycles 5\nbranches 12x4":          `line 2: the count of branches is "12x4"`,
 		"cycles 5\nbranches -7":            `line 2: the count of branches is "-7"`,
 		"5 cycles\n1,23,4 branches":        `line 2: the count of branches is "1,23,4"`,
@@ -198,7 +206,7 @@ func TestRefusals(t *testing.T) {
 		"event,count\ncycles,1,234":        "has 3 columns and its header 2",
 		"event,count,samples,sav\nA.B,5,1": "has 3 columns and its header 4",
 		"Event,Counter,Core 0\nA_B,PMC0,5\nA_B,PMC1,6":                        "keep one run, group or region",
-		"CPU0;1.5;msec;cpu-clock;1;100.00\nCPU1;1.5;msec.;cpu-clock;1;100.00": `line 2: cpu-clock has the unit "msec."`,
+		"CPU0;1.5;msec;cpu-clock;1;100.00\nCPU1;1.5;bytes;cpu-clock;1;100.00": `line 2: cpu-clock has the unit "bytes"`,
 		"A.B 4000 2":                         "has 2 numbers",
 		"1,205,GiB,ddr/read/,120,100,00":     "-x';'",
 		`{"counter-value" : "5", "event" : `: "not the JSON that perf stat -j writes",
@@ -210,6 +218,71 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%.60q: got error %v, want %q", text, err, want)
 		}
 	}
+}
+
+func wantRefusal(t *testing.T, text, want string) {
+	t.Helper()
+	table, err := Read(strings.NewReader(text))
+	if err == nil {
+		t.Errorf("%q: read %s", text, digest(table))
+	} else if !strings.Contains(err.Error(), want) {
+		t.Errorf("%q: got error %v, want %q", text, err, want)
+	}
+}
+
+func TestTheNumberOfARowIsNotItsCount(t *testing.T) {
+	for _, format := range []string{
+		"%d. %s %d", "%d %s %d", "%d) %s %d", "%6d  %s  %d", "%d %s = %d", "%d %s (%d)", "%d %s %d 50%%", "%d %s %d million",
+		"%d %s %d 2 2003", "%d,%s,%d", "%d;%s;%d", "%d\t%s\t%d", "| %d | %s | %d |", `"%d","%s","%d"`,
+	} {
+		text := fmt.Sprintf(format+"\n"+format, 1, "cycles", 3840000000, 2, "instructions", 5268000000)
+		wantRefusal(t, text, "line 1: cycles has a number on each side")
+	}
+	wantRefusal(t, "Performance counter stats for 'x':\n1. cycles 3840", "line 2: cycles has a number on each side")
+}
+
+func TestAMultipleIsNotReadAsItsBareNumber(t *testing.T) {
+	for _, word := range []string{"million", "thousand", "bn", "Mio.", "lakh", "x10^6", "×10⁶", "k", "万", "(millions)"} {
+		for _, format := range []string{
+			"branches 5\ncycles 12 %s", "branches,5\ncycles,12,%s", "branches: 5\ncycles: 12 %s (50%%)", "A.B 5\nC_D.E 12 %s",
+			"event,count,unit\ncycles,12,%s", "event count\ncycles 12 %s", "| cs | 5 |\n| cycles | 12 %s |",
+		} {
+			wantRefusal(t, fmt.Sprintf(format, word), "line 2: ")
+		}
+		for _, format := range []string{"\n12 %s cycles", "\n12  %s  cycles", "Performance counter stats for 'x':\n12 %s cycles"} {
+			wantRefusal(t, fmt.Sprintf(format, word), "line 2")
+		}
+	}
+	for _, text := range []string{"cycles 3.4", "cycles;3,4", "3.4  cycles", "3.4,,cycles", "INST_RETIRED.ANY 1.25e1", "event,count\ncycles,3.4"} {
+		wantRefusal(t, text, "no whole number")
+	}
+	for _, text := range []string{"event,count (millions)\ncycles,12", "Event  Count in 1000s\ncycles  12", "| Event | Value [M] |\n| cycles | 12 |"} {
+		wantRefusal(t, text, "line 1: the heading")
+	}
+}
+
+func TestARowInAnUnknownFormIsNamed(t *testing.T) {
+	named := func(text string, line int) {
+		table, err := Read(strings.NewReader(text))
+		if want := fmt.Sprintf("cycles=5; branches=6; warning on [line %d]", line); err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if digest(table) != want {
+			t.Errorf("%q:\n got %s\nwant %s", text, digest(table), want)
+		}
+	}
+	for _, row := range []string{
+		"instructions=70", "instructions:70", "instructions:u=70", "instructions= 70", "- instructions 70", "* cache-misses: 70",
+		"**instructions** **70**", "`instructions` 70", "~~instructions~~ 70", "instructions->70",
+		"cpu/event=0xd1/=70", "sched:sched_switch=70", "rank zero has cache-misses=70", "stream.c 4 threads", "ratio 0.25",
+	} {
+		named(row+"\ncycles 5\nbranches 6", 1)
+		named("cycles 5\nbranches 6\n"+row, 3)
+	}
+	for _, row := range []string{"mine=70", "mine: 70", "- mine 70", "mine 70 million"} {
+		named("cycles 5\n"+row+"\nbranches 6", 2)
+		named("event count\ncycles 5\n"+strings.TrimSuffix(row, " million")+"x\nbranches 6", 3)
+	}
+	named("| event | count |\n| cycles | 5 |\n| branches | 6 |\n| ~~cs~~ | ~~7~~ |", 4)
 }
 
 type endless struct{}

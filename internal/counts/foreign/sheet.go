@@ -26,6 +26,8 @@ type row struct {
 	box, cgroup string // the uncore box and the cgroup that perf counted it in
 	run         int    // how many runs the file has before this row's
 	known       known
+	// crowded is set where perf's layout does not explain what follows the event: another count, or another event.
+	crowded bool
 }
 
 // known is what hwprof prints about a count and other tools do not.
@@ -37,7 +39,7 @@ type known struct {
 
 // A sheet is what the lines so far have given, read in one format.
 type sheet struct {
-	sep      separator
+	sep      separator // 0 where a tool's mark has shown the format
 	sepSeen  bool
 	origin   counts.Origin
 	header   *header // of the table that the lines belong to; nil before the first
@@ -53,7 +55,8 @@ type sheet struct {
 	appended    int     // the number of runs before the current one
 	intervalEnd float64 // of the latest row with a timestamp
 
-	line, previousLine int // numbers of the current line, and of the last before it that was not blank
+	line, previousLine int    // numbers of the current line, and of the last before it that was not blank
+	text               string // of the current line
 	leftOut            unused
 	findings           []profile.Finding
 	progress
@@ -79,7 +82,7 @@ type progress struct {
 }
 
 func (s *sheet) read(line string, readLine lineReader) {
-	s.line++
+	s.line, s.text = s.line+1, line
 	switch {
 	case strings.TrimSpace(line) == "":
 		return
@@ -149,6 +152,15 @@ func (s *sheet) fail(format string, args ...any) {
 	}
 }
 
+// reject refuses the file for a bad row of an event. A line with any other name may be a title, and is only named.
+func (s *sheet) reject(name, problem string) {
+	if isTypicalEvent(name) {
+		s.fail("%s", problem)
+	} else {
+		s.leaveOut(s.text)
+	}
+}
+
 func (s *sheet) add(r row) {
 	if r.name == "" {
 		s.fail("a count has no name")
@@ -168,6 +180,10 @@ func (s *sheet) add(r row) {
 	s.marks.learn(r.samples)
 	s.marks.learn(r.sav)
 	r.unit = cmp.Or(r.unit, clockUnit(r, s.origin))
+	if problem := s.scaleProblem(r); problem != "" {
+		s.reject(r.name, problem)
+		return
+	}
 	s.tallyLast()
 	s.timed = s.timed || s.rows == 0 && r.timed
 	r.line = s.line
