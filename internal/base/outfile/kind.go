@@ -25,10 +25,16 @@ type Kind struct {
 var (
 	Profile = Kind{Name: "profile", Earlier: "a profile", Matches: startsLikePprof}
 	Page    = Kind{Name: "page", Earlier: "a page of hwprof's", Matches: startsWith(`(?s)^<!doctype html>.* · hwprof</title>`)}
-	// Counts is what stat writes: a title, the headings of -I, or JSON.
-	Counts = Kind{Name: "result", Earlier: "an earlier result of stat", Public: true,
-		Matches: startsWith(`^(Counts of \S|  +time  +\S|\{\s*"counts":)`)}
+	Counts  = Kind{Name: "result", Earlier: "an earlier result of stat", Matches: isOneResult, Public: true}
 )
+
+// isOneResult knows what stat writes: a title, the headings of -I, or JSON. A file with several is someone's log.
+func isOneResult(r io.Reader) bool {
+	content, _ := io.ReadAll(io.LimitReader(r, 1<<20)) // a damaged file is judged by what can be read
+	start := regexp.MustCompile(`^(Counts of \S|  +time  +\S|\{\s*"counts": \{[^}]*\},\s*"metrics":)`)
+	results := regexp.MustCompile(`(?m)^(Counts of \S|\{)`)
+	return start.Match(content) && len(results.FindAllIndex(content, 2)) < 2
+}
 
 // mode returns the mode for a file that replaces old, which may be nil.
 func (k Kind) mode(old fs.FileInfo) fs.FileMode {
