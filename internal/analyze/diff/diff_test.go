@@ -109,6 +109,13 @@ func TestFocus(t *testing.T) {
 	}
 }
 
+func TestStolenTimeIsNoChange(t *testing.T) {
+	c := compare(t, misses(1, 5000), misses(1, 5000).unattributed(schema.StolenTime, 3000), gates(t, "L1_MISS>5%"))
+	if v := c.Verdicts[0]; v.Failed || v.Change.Relative != 0 {
+		t.Errorf("%+v", v.Change)
+	}
+}
+
 // In each case the work under parse doubles, and one side cannot show it.
 func TestAGateNeedsItsFocusOnBothSides(t *testing.T) {
 	before := func() fixture { return newRun(100, "L1_MISS").add(0, 1000, 1, "copy", "parse", "main") }

@@ -74,6 +74,7 @@ func (s *series) add(r *repeat, column int) {
 	if e.Exact && e.Recorded.Counted != nil {
 		total.Value = e.Recorded.Value // the samples may stand for more
 	}
+	total.Value -= float64(e.Causes.StolenTime) // it tells of the host's load, not of the build
 	s.total.addRun(total)
 	var attributed stats.Estimate
 	for _, line := range r.lines {
