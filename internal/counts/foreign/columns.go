@@ -162,7 +162,7 @@ func (s *sheet) plainRow(cells []string) bool {
 	case numbers > 0:
 		s.fail("%s has %d numbers; without a header a row is NAME COUNT or NAME COUNT SAMPLES SAV, with two spaces or more between numbers", name, numbers+1)
 		return true
-	case len(rest) == 0 || isAbsent(rest[0]) || rest[0][0] == '#':
+	case len(rest) == 0 || isAbsent(rest[0]) || rest[0][0] == '#' || meansOne(rest[0]):
 	case isUnit(rest[0]):
 		r.unit = rest[0]
 	case isNumber(r.values[0]):

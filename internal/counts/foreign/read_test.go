@@ -167,6 +167,8 @@ f(int, int)                         1,200                                 0.125 
 	{"numbered rows under a header", ",event,count\n0,cycles,3840.0\n1,instructions,5268.0", "cycles=3840; instructions=5268"},
 	{"plain, with what may follow a count", "cycles 12 # million\nbranches 2.5e3 (50%)\nddr/read/ 2.5 GiB\npower/energy-pkg/ 1.5",
 		"cycles=12; branches=2500 @0.5; ddr/read/=2.5GiB; power/energy-pkg/=1.5"},
+	{"plain, with words that scale nothing", "cycles 12 events\nbranches 7 (scaled)\ninstructions 9 Count", "cycles=12; branches=7; instructions=9"},
+	{"units that scale nothing, and a mean", "event,count,unit\ncycles,3840.5,events\nbranches,7,count", "cycles=3840.5; branches=7"},
 	{"perf with a unit of its own and no title", "2.50 lines ddr/read/", "ddr/read/=2.5lines"},
 	{"perf with a number for a cgroup", "Performance counter stats for 'x':\n 5      cycles     1000\n 6      cycles     1001", "cycles=11"},
 	{"perf -j with the mean of runs", `{"counter-value" : "74.500000", "unit" : "", "event" : "cycles"}`, "cycles=74.5"},

@@ -19,6 +19,14 @@ var (
 	scaledHeading = pattern(`(?i)\b(counts?|value|sum|total)[ _]*([(\[/*×]|in[ _]|x ?1)[^|;,\t]*`)
 )
 
+// wordsForOne may follow a count and leave it as it is.
+var wordsForOne = strings.Fields(`count counts event events times total exact scaled estimated approx
+	cycles instructions branches faults hits misses loads stores references`)
+
+func meansOne(word string) bool {
+	return slices.Contains(wordsForOne, strings.ToLower(strings.Trim(word, "()[].")))
+}
+
 // scaleProblem says why a row's number may not be its count, or returns "".
 func (s *sheet) scaleProblem(r row) string {
 	unit, _ := unitOf(r.unit)
@@ -26,7 +34,7 @@ func (s *sheet) scaleProblem(r row) string {
 	case s.origin == counts.StatOutput || s.origin == counts.Likwid || r.times != 0:
 	case unit == "":
 		// The means of perf stat -r may have decimals in JSON, which has no title.
-		i := slices.IndexFunc(r.values, hasFraction)
+		i := slices.IndexFunc(r.values, mayBeMultiple)
 		if i >= 0 && (s.sep != 0 || s.titled) && !s.mayHaveOwnScale(r.name) {
 			return fmt.Sprintf("the count of %s is %s, which is no whole number; write all its digits, or give its unit", r.name, r.values[i])
 		}
@@ -52,12 +60,13 @@ func (s *sheet) mayHaveOwnScale(name string) bool {
 	return pmu != "" && !eventname.IsCorePMU(pmu)
 }
 
-func hasFraction(cell string) bool {
+// mayBeMultiple reports whether a number is such as 3.4. A large one with a fraction is the mean of several runs.
+func mayBeMultiple(cell string) bool {
 	if !strings.ContainsAny(cell, ".,eE") {
 		return false
 	}
 	n, _ := parseNumeral(cell)
-	return n.doubtful == 0 && n.value != math.Trunc(n.value)
+	return n.doubtful == 0 && n.value < 1000 && n.value != math.Trunc(n.value)
 }
 
 // refuseScaledHeader stops at a header whose counts are in multiples of something. It would pass for a title.

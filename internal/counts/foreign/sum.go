@@ -115,7 +115,8 @@ func unitOf(printed string) (unit string, factor float64) {
 		return counts.Nanoseconds, 1e3
 	case "ns", counts.Nanoseconds:
 		return counts.Nanoseconds, 1
-	case "count":
+	}
+	if meansOne(printed) {
 		return "", 1
 	}
 	return printed, 1
