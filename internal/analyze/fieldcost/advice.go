@@ -104,7 +104,7 @@ func (a Adviser) onCost(t *Struct) []Remark {
 		if t.Language == fields.Go {
 			where = "in checks for nil, which wait for the object's first cache line"
 		}
-		return remark(Even, "%s of its %s is on no single field: %s, or on several at once.", text.PercentInProse(spanning), e.Name, where)
+		return remark(Even, "%s of its %s is on no single field: %s, or on several at once, as in a copy.", text.PercentInProse(spanning), e.Name, where)
 	}
 	if !sure {
 		return remark(Even, "No few fields are sure to hold most of its cost.")

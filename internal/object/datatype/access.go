@@ -80,9 +80,10 @@ func (f *flow) access(s *state, i int) fields.Access {
 		}
 	}
 	if object.kind == pointer {
-		f.nameObject(&a, object, in)
+		f.nameObject(&a, object, i)
 	}
-	if a.Layout != nil && a.Layout.Language == fields.Go && in.IsGoNilCheck() && !usesStart(f.code.Insts[i+1:], in.Mem.Base) {
+	const pastWriteBarrier = 8 // instructions
+	if a.Layout != nil && a.Layout.Language == fields.Go && in.IsGoNilCheck() && !usesFirstWord(f.code, i+1, in.Mem.Base, pastWriteBarrier) {
 		a.Field = fields.Field{Size: a.Layout.Size} // it waits for the object, whichever field comes first
 	}
 	switch {
@@ -94,24 +95,9 @@ func (f *flow) access(s *state, i int) fields.Access {
 	return a
 }
 
-// usesStart reports whether the next access through a register is to the address that it holds.
-func usesStart(following []insn.Inst, base insn.Reg) bool {
-	const farthest = 8 // a write barrier's test comes between
-	for i := range following[:min(len(following), farthest)] {
-		in := &following[i]
-		switch {
-		case in.Mem.Base == base && kindOf(in) != "":
-			return in.Mem.Disp == 0 && in.Mem.Index == insn.NoReg
-		case in.Writes.Has(base) || in.Kind == insn.Call || in.Flow != insn.Next && in.Flow != insn.CondJump:
-			return false
-		}
-	}
-	return false
-}
-
 // nameObject gives an access the field and the variable that a pointer leads to.
-func (f *flow) nameObject(a *fields.Access, at value, in *insn.Inst) {
-	from := at.origin
+func (f *flow) nameObject(a *fields.Access, at value, i int) {
+	in, from := &f.code.Insts[i], at.origin
 	if at.typ.kind != recordType {
 		if from != nil {
 			a.Data = from.name
@@ -136,6 +122,9 @@ func (f *flow) nameObject(a *fields.Access, at value, in *insn.Inst) {
 	if !fits {
 		return
 	}
+	if whole, ok := f.locateCopy(o, i); ok {
+		p.path = whole.path
+	}
 	owner, path := f.ownerOf(at.typ, p.path)
 	a.Layout, a.Field = f.fieldAt(owner, path)
 	if p.indexed {
@@ -144,4 +133,17 @@ func (f *flow) nameObject(a *fields.Access, at value, in *insn.Inst) {
 			a.Data = from.name
 		}
 	}
+}
+
+// locateCopy finds all that a copy moves, if the operand of instruction i is a part of one. The first
+// move in each cache line takes the time, and the field that it happens to cover is not to blame.
+func (f *flow) locateCopy(o operand, i int) (whole position, ok bool) {
+	start, end := runAround(f.code, i)
+	// Two moves may be arithmetic on two members, except in Go, whose compiler does none on vectors.
+	isCopy := end-start > max(o.size, 2*vectorSize) || end-start > o.size && o.typ.language == fields.Go
+	if !isCopy {
+		return whole, false
+	}
+	o.offset, o.size = o.offset+start-f.code.Insts[i].Mem.Disp, end-start
+	return f.locate(o)
 }

@@ -111,11 +111,31 @@ func TestSpelling(t *testing.T) {
 func TestACheckForNilNamesNoFieldThatTheCodeLeavesAlone(t *testing.T) {
 	for _, b := range []build{goBuild, {"go", "sites", "arm64"}} {
 		names := namesOf(t, b.once(t))
-		for function, want := range map[string]string{"main.site_setNext": "load main.item", "main.site_setFirst": "load main.link.next"} {
+		for function, want := range map[string]string{"main.site_setNext": "load main.item", "main.site_setFirst": "load main.link.next", "main.site_firstIfAsked": "load main.link"} {
 			isOfType := func(name string) bool { return strings.HasPrefix(name, "load main.") }
 			if i := slices.IndexFunc(names[function], isOfType); i < 0 || names[function][i] != want {
 				t.Errorf("%s: %s has %q, want %q first", b, function, names[function], want)
 			}
+		}
+	}
+}
+
+func TestIdiomsNameNothingThatTheSourceDoesNot(t *testing.T) {
+	for _, c := range []struct {
+		build    build
+		function string
+		allowed  []string
+	}{
+		// The last eight bytes take a narrow move, which is not known from a use of that member.
+		{gccO2, "site_copy_whole", []string{"load pair", "store pair", "load pair.total", "store pair.total"}},
+		{clangO2, "site_copy_whole", []string{"load pair", "store pair", "load pair.total", "store pair.total"}},
+		{goBuild, "main.site_copyWhole", []string{"load main.segment", "store main.segment"}},
+		// Each displacement lies in the second half of the global before.
+		{gccO2, "site_global_biased", []string{"load type lost"}},
+	} {
+		names := namesOf(t, c.build.once(t))[c.function]
+		if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(c.allowed, name) }) {
+			t.Errorf("%s: %s has %q, want only %q", c.build, c.function, names, c.allowed)
 		}
 	}
 }

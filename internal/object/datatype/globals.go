@@ -90,17 +90,34 @@ func (f *flow) globalAt(at value) *global {
 	if !ok {
 		return nil
 	}
-	// table[i-1] has the displacement of whatever lies before table.
-	if toEnd := int64(end) - at.offset; at.stride != 0 && toEnd <= 64 && toEnd <= at.offset-int64(start) && !at.inArray {
-		return nil
-	}
 	key := globalKey{start, f.unit}
 	g := f.globals[key]
 	if g == nil {
 		g = f.readGlobal(match.Name(""), start)
 		f.globals[key] = g
 	}
+	if at.stride != 0 && !at.inArray && f.mayIndexAnother(g, at, int64(end)) {
+		return nil
+	}
 	return g
+}
+
+// mayIndexAnother reports whether an indexed address in a global that ends at end may well belong
+// to a later one: table[i-1] and table[id-1000] have the displacement of whatever lies before table.
+func (f *flow) mayIndexAnother(g *global, at value, end int64) bool {
+	const nearEnd = 64
+	size, toEnd, into := end-g.start, end-at.offset, at.offset-g.start
+	if int64(at.stride) >= size || toEnd <= min(into, nearEnd) {
+		return true
+	}
+	// An array inside a struct starts where its member does.
+	if g.object.kind == pointer && g.object.typ.kind == recordType && g.object.typ.size == size {
+		m, _ := f.memberAt(operand{typ: g.object.typ, offset: into, size: 1})
+		if m != nil {
+			into -= m.offset
+		}
+	}
+	return toEnd <= into
 }
 
 // A globalKey has the unit because only some may declare the variable.

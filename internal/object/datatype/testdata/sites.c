@@ -90,6 +90,8 @@ SITE double site_rows(struct table *t, int i) { return t->rows[i].tax + t->rows[
 SITE int site_flexible(struct text *t) { for (long i = 0; i < t->length; i++) t->hash = t->hash * 31 + t->chars[i]; return t->chars[17]; }
 SITE void site_atomic(meter *m) { m->hits++; atomic_exchange(&m->misses, 2); }
 SITE long site_globals(long i) { stats.reads++; ledger.used++; return stock[i].stock + stock[3].kind + histogram[i] + after[i - 1] + histogram[i - 1]; }
+SITE long site_global_biased(long i) { return after[i - 9] + histogram[i - 9]; }
+SITE void site_copy_whole(struct pair *to, struct pair *from) { *to = *from; }
 SITE double site_global_walk(int n) { double s = 0; for (int i = 0; i < n; i++) s += stock[i].price.net * grid[i] + histogram[i]++; return s + stats.writes; }
 SITE long site_global_either(int which, int i) { long *a = which ? histogram : after; return a[i]; }
 SITE double site_global_nested(int i) { return ledger.rows[i].net + ledger.items[i].stock + ledger.weights[i]; }
@@ -157,7 +159,7 @@ int main(void) {
   sink += site_walk(items) + site_nested(items, n) + site_down(items, n) + site_neighbours(items, two) + site_stride(items, n, two);
   site_stores(items, n); site_copy(items, tasks, n); site_axpy(ys, xs, n); site_overlap(ys, xs, n); site_scale(points, n);
   site_one_axis(points, n); site_both(items); site_assign(items, items + 3); site_bits(bits); site_array_loop(pair, 4 * two);
-  site_atomic(m);
+  site_atomic(m); site_copy_whole(pair, pair);
   sink += site_inlined(items) + site_returned(items) + site_spilled(items, items, tasks, tasks, pair, bits, table, m);
   for (int k = 0; k < 2 * one; k++) {
     struct header *h = k ? &packet->header : &note->header;

@@ -163,6 +163,22 @@ func site_setNext(to, next *item) { to.next = next }
 //go:noinline
 func site_setFirst(to, next *link) { to.next = next }
 
+// Each move of the copy is as long as a field.
+//
+//go:noinline
+func site_copyWhole(to, from *segment) { *to = *from }
+
+type segment struct{ From, To [2]float64 }
+
+//go:noinline
+func site_firstIfAsked(p *link, asked bool) (*link, **link) {
+	previous := &p.previous
+	if asked {
+		return p.next, previous
+	}
+	return nil, previous
+}
+
 type link struct{ next, previous *link }
 
 //go:noinline
@@ -228,7 +244,7 @@ func main() {
 		items[i].next = &items[i+1]
 	}
 	m.items, m.weights = items, xs
-	links := outside[link]()
+	links, segments := outside[link](), outside[segment]()
 
 	signal()
 	sink += float64(site_walk(&items[0])+site_range(items)+site_returned(items)+site_unsafe(&items[1].stamp)) + site_index(items)
@@ -240,5 +256,7 @@ func main() {
 	site_link(&items[0], &items[1])
 	site_setNext(&items[0], &items[1])
 	site_setFirst(&links[0], &links[1])
+	site_firstIfAsked(&links[0], true)
+	site_copyWhole(&segments[0], &segments[1])
 	signal()
 }
