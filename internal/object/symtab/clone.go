@@ -19,8 +19,11 @@ func OriginalName(name string) string {
 			break
 		}
 		at += next
-		word, _, _ := strings.Cut(name[at+1:], ".")
-		if slices.Contains(cloneKinds, word) {
+		word, rest, _ := strings.Cut(name[at+1:], ".")
+		// A number tells the suffix from a part of the name, as in Rust's core..clone..Clone.
+		isNumbered := rest != "" && '0' <= rest[0] && rest[0] <= '9'
+		isPlain := (word == "cold" || word == "localalias") && name[at-1] != '.'
+		if isPlain || isNumbered && slices.Contains(cloneKinds, word) {
 			// An OpenMP region of a clone is still a function of its own.
 			_, region := cutRegion(name[at:])
 			if region != "" {

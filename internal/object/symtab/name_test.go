@@ -4,9 +4,11 @@ import "testing"
 
 func TestShort(t *testing.T) {
 	for name, want := range map[string]string{
-		"parse.part.0.cold":                             "parse",
-		"main.coldStart":                                "main.coldStart",
-		"_ZNSt6vectorIiSaIiEE9push_backERKi.isra.0":     "std::vector::push_back",
+		"parse.part.0.cold":                         "parse",
+		"main.coldStart":                            "main.coldStart",
+		"_ZNSt6vectorIiSaIiEE9push_backERKi.isra.0": "std::vector::push_back",
+		"_ZN47_$LT$known..T$u20$as$u20$core..clone..Clone$GT$5clone17h0123456789abcdefE": "<known::T as core::clone::Clone>::clone",
+		"main.(*T).clone":                               "main.(*T).clone",
 		"_Znwm@plt":                                     "operator new@plt",
 		"_ZN5known4most17h0123456789abcdefE":            "known::most",
 		"_RNvCs1234_5known4most":                        "known::most",
