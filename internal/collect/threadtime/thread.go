@@ -147,11 +147,13 @@ func (t *thread) correct(time uint64, reading procfs.ThreadTimes, following bool
 	}
 	t.hasBase, t.doubt = true, 0
 	t.total.cpuWait = int64(reading.RunDelay) - t.base.cpuWait
-	// The kernel's sum lags by up to a tick, so the records are better where we have them. But only it leaves out stolen time.
+	// The kernel's sum lags by up to a tick, so the records are better where we have them. But only
+	// it leaves out stolen time, and holds the microseconds that each switch takes before its record.
 	ran := int64(reading.OnCPU) - t.base.onCPU
 	if t.total.unknown > 0 {
 		t.total.onCPU, t.total.unknown = ran+t.total.stolen, 0
 	} else {
+		t.total.onCPU = max(t.total.onCPU, ran-longestTick)
 		t.total.stolen = max(t.total.onCPU-ran-longestTick, 0)
 	}
 	switch {

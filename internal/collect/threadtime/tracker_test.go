@@ -132,6 +132,19 @@ func TestStolenTimeIsWaitingForACPU(t *testing.T) {
 	}
 }
 
+// The records have 100 ms on a CPU, and the scheduler charged 150 ms. Up to 10 ms may be a tick's lag.
+func TestTheCostOfSwitchesIsNotBlockedTime(t *testing.T) {
+	const ms = 1_000_000
+	tr := New(Options{Switches: true})
+	tr.Add(&record.Fork{PID: 1, TID: 2})
+	in(tr, 0)
+	sleep(tr, 100*ms)
+	tr.Correct(worker, 1000*ms, reading(150*ms, 0))
+	if got := tr.Cut(1000*ms, 100*ms).Total; got != (Times{Lifetime: 1000 * ms, OnCPU: 140 * ms, Blocked: 860 * ms}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAnAdoptedThreadCountsFromItsFirstReading(t *testing.T) {
 	tr := New(Options{})
 	tr.Adopt(worker, 100, reading(5000, 700))
