@@ -14,6 +14,8 @@ type client struct {
 	// option is a pattern for the option that takes the password. Few commands need one, so it is compiled on use.
 	option string
 	joined bool // the value never comes as a word of its own
+	// mayNameUser says that a user's name may come as a word before the password, so both are masked.
+	mayNameUser bool
 	// afterUser stands between a user's name and the password. It is "" where the value has no name.
 	afterUser string
 }
@@ -25,7 +27,8 @@ var clients = []client{
 	{programs: strings.Fields("sshpass mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh"), option: `-p`},
 	{programs: strings.Fields("login"), option: `-p`}, // as in docker login
 	{programs: strings.Fields("redis-cli redis-benchmark valkey-cli valkey-benchmark memtier_benchmark"), option: `-a`},
-	{programs: strings.Fields("redis-cli valkey-cli"), option: `(?i:auth|requirepass|masterauth)$`},
+	{programs: strings.Fields("redis-cli valkey-cli"), option: `(?i:requirepass|masterauth)$`},
+	{programs: strings.Fields("redis-cli valkey-cli"), option: `(?i:auth)$`, mayNameUser: true},
 	{programs: strings.Fields("openssl"), option: `-[kK]$`},
 	{programs: strings.Fields("zip unzip sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub"), option: `-P`}, //nolint:misspell // the MQTT broker is spelt so
 	{programs: strings.Fields("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami"), option: `-w`},
@@ -94,6 +97,9 @@ func (c client) mask(arguments []string) (done int) {
 			}
 		case !c.joined && i+1 < len(arguments):
 			arguments[i+1] = c.masked(arguments[i+1])
+		}
+		if c.mayNameUser && i+2 < len(arguments) {
+			arguments[i+2] = mask
 		}
 		if c.afterUser == "" {
 			return i + 1 // a later one is that of a program which this one starts

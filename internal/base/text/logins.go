@@ -16,9 +16,9 @@ var (
 	otherName = regexp.MustCompile(`^(?:(?i:mailto|from|to|cc|bcc|sips?|xmpp|acct|npm):[^:]+|HEAD:.+|[^:]+/\d+(?:\.\d+)+)$`)
 
 	// revision matches what follows the @ of a module, package or image.
-	revision = regexp.MustCompile(`^(?:[v^~]?\d|sha\d+:|(?:latest|next|stable)(?:$|/))`)
+	revision = regexp.MustCompile(`^(?:[v^~]?\d|sha\d+:|latest$)`)
 	// branch matches a revision that could as well name a server, so it counts only after OWNER/REPOSITORY.
-	branch = regexp.MustCompile(`^(?:main|master|HEAD|[0-9a-f]{7,40})(?:$|/)`)
+	branch = regexp.MustCompile(`^(?:latest|next|stable|main|master|HEAD|[0-9a-f]{7,40})(?:$|/)`)
 	// address matches what can only be a server, though it may start as a version does.
 	address = regexp.MustCompile(`^(?://|\(|[\w.-]+:\d{2,5}(?:$|[/:])|\d+(?:\.\d+){3}(?:$|/))`)
 	// restOfPath matches a file's name with its extension, or several folders.

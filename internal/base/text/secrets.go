@@ -16,8 +16,8 @@ var (
 	// runTogether matches the end of a name without hyphens between its words, such as requirepass or SENDGRIDKEY.
 	runTogether = regexp.MustCompile(`[a-z\d](pass|pwd|pw|auth|key)\d*\b`)
 	// harmlessWord matches the words that only end as a secret's name does.
-	harmlessWord = regexp.MustCompile(`\b((by|com|sur|over|low|high|band|all|multi|single|one|two|first|render|r)pass|` +
-		`(mon|don|tur|val|hot|sort|partition|min|max|new|pub|color|chroma|luma)key|oldpwd|noauth|oauth)\b`)
+	harmlessWord = regexp.MustCompile(`\b((by|com|sur|over|low|high|band|all|multi|single|one|two|first|render)pass|` +
+		`(mon|don|tur|val|hot|sort|partition|min|max|new|pub|color|chroma|luma)key|oldpwd|noauth)\b`)
 	// secretOption matches the end of an option such as -password or -private-key, and not that of mysql's -pmysecret.
 	secretOption = regexp.MustCompile(`(?i)\b(password|passwd|passphrase|passcode|pass|pwd|pw|secret|token|key|auth)$`)
 	// Plurals are more often counts: --max-tokens 100.
@@ -144,6 +144,9 @@ func maskToken(token string) string {
 }
 
 func isSecret(name, value string) bool {
+	if strings.HasPrefix(name, "-Rpass") { // clang's remarks
+		return false
+	}
 	name = strings.ToLower(wordStart.ReplaceAllString(name, "$1-$2"))
 	name = strings.ReplaceAll(name, "_", "-")
 	if strings.HasPrefix(name, "--no-") {

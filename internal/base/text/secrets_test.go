@@ -66,8 +66,9 @@ var secretCases = []string{
 	"app|-db|mysql|-p«assword»|«x»|login|-p«rivateKey»|«k»|-v",
 	"sh|-c|./app -driver mongo -p«asswd» «x» -v",
 	"redis-cli|-a|«pw»|config|set|requirepass|«pw»|openssl|enc|-k|«pw»|memtier_benchmark|--authenticate|«pw»",
+	"env|TWITCH_OAUTH=«t»|app|--oauth|«t»|--rpass|«pw»|root:«pw»@next/db|redis-cli|AUTH|«default»|«pw»",
 	// Nothing here is secret.
-	"x264|--slow-firstpass|in.y4m|-Rpass=inline|-newkey|rsa:2048|-pubkey|-noout|colorkey=red|--valkey-port|6379|-DUSE_OAUTH=1|cargo:x@latest",
+	"x264|--slow-firstpass|in.y4m|-Rpass=inline|-newkey|rsa:2048|-pubkey|-noout|colorkey=red|--valkey-port|6379|cargo:x@latest",
 	"app|--bypass|cache|--lowpass=300|--multipass|2|--sortkey|name|--hotkey=F1|--noauth|x|OLDPWD=/tmp|--author|me",
 	"git|log|origin/main@{1}|origin/main@{yesterday}|HEAD:icon@dark.png|npm:react@canary|zlib/1.2.11@conan/stable",
 	"app|mailto:bob@example.com|from:alice@example.com|sip:alice@example.com|http://[::1]:80/a@b",
