@@ -116,20 +116,32 @@ func TestStolenTimeIsNoChange(t *testing.T) {
 	}
 }
 
-// In each case the work under parse doubles, and one side cannot show it.
+// In each case the work under parse stays or doubles, and one side cannot show it.
 func TestAGateNeedsItsFocusOnBothSides(t *testing.T) {
 	before := func() fixture { return newRun(100, "L1_MISS").add(0, 1000, 1, "copy", "parse", "main") }
 	renamed := func() fixture { return newRun(100, "L1_MISS").add(0, 2000, 1, "copy", "read", "main") }
 	flat := newRun(100, "L1_MISS").add(0, 1900, 1, "copy").add(0, 100, 1, "parse").with(func(f fixture) { f.run().CallGraph = "none" })
 	for want, sides := range map[string][2]fixture{
 		"nothing in the new profile":        {before(), renamed()},
-		"nothing in the base profile":       {renamed(), before()},
+		"nothing in the base profile":       {renamed(), newRun(100, "L1_MISS").add(0, 2000, 1, "copy", "parse", "main")},
 		"only the base profile has callers": {before(), flat},
 	} {
 		opts := gates(t, "L1_MISS>5%")
 		opts.Focus = regexp.MustCompile("^parse$")
 		if err := compare(t, sides[0], sides[1], opts).Refused(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAGateJudgesAFocusThatTheTotalFollowsToZero(t *testing.T) {
+	mended := func() fixture { return newRun(100, "L1_MISS").add(0, 500, 1, "draw", "main") }
+	slow := func() fixture { return mended().add(0, 1000, 1, "parse", "main") }
+	opts := gates(t, "L1_MISS>5%")
+	opts.Focus = regexp.MustCompile("^parse$")
+	for fails, sides := range map[bool][2]fixture{false: {slow(), mended()}, true: {mended(), slow()}} {
+		if v := compare(t, sides[0], sides[1], opts).Verdicts[0]; v.Refusal != "" || v.Failed != fails {
+			t.Errorf("failed: %v, want %v; %s", v.Failed, fails, v.Refusal)
 		}
 	}
 }

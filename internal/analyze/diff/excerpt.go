@@ -2,6 +2,7 @@ package diff
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +25,16 @@ func timeWasUp(run profile.Run) bool {
 
 // isExcerpt reports whether the user, not the program, decided how long a run was.
 func isExcerpt(run profile.Run) bool {
-	return timeWasUp(run) || run.Every > 0 || hasOtherTarget(run) && run.End == nil
+	return timeWasUp(run) || run.Every > 0 || hasOtherTarget(run) && run.End == nil && !ranProgram(run)
+}
+
+// ranProgram tells an import of perf record -a ./app from those of perf record -a sleep 5 and of one that Ctrl-C ended.
+func ranProgram(run profile.Run) bool {
+	if run.Source != profile.Imported || len(run.Command) == 0 || slices.Contains(run.Target, "-p") {
+		return false
+	}
+	name := path.Base(run.Command[0])
+	return name != "sleep" && !strings.HasPrefix(name, "perf")
 }
 
 // holdsVaryingWork reports whether the work in a run depends on the machine's speed or on what

@@ -60,14 +60,17 @@ func (c *Comparison) applyFocus() error {
 }
 
 // unlikeFocus finds a side that may do the work in focus and cannot show it.
-func (c *Comparison) unlikeFocus() string {
+func (c *Comparison) unlikeFocus(e *event) string {
 	if c.Options.Focus == nil {
 		return ""
 	}
 	lacksCallers := func(run profile.Run) bool { return run.CallGraph == "none" }
+	// Work that only lost or gained its name leaves the total as it was.
+	moved := e.focus.next.mean() - e.focus.base.mean()
+	totalFollows := moved != 0 && (e.total.next.mean()-e.total.base.mean())/moved > 0.9
 	for i, s := range c.sides {
 		switch {
-		case !s.focused:
+		case !s.focused && !totalFollows:
 			return fmt.Sprintf("--focus matches nothing in the %s profile, as when the function is renamed or inlined, "+
 				"or its symbols or callers are missing; give a pattern that matches both, or judge the total", s.title)
 		case slices.ContainsFunc(s.ledger.Runs, lacksCallers) && !slices.ContainsFunc(c.sides[1-i].ledger.Runs, lacksCallers):

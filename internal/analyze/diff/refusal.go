@@ -20,7 +20,7 @@ const notableLoss = 0.01
 
 // refusal says why a gate cannot be judged and what would help, or returns "".
 func (c *Comparison) refusal(v Verdict) string {
-	return cmp.Or(c.unlikeWork(), c.uncounted(v.of), c.unlikeMeasures(v.of), c.unlikeFocus(), c.unknownSpread(v.of), tooUnsure(v))
+	return cmp.Or(c.unlikeWork(), c.uncounted(v.of), c.unlikeMeasures(v.of), c.unlikeFocus(v.of), c.unknownSpread(v.of), tooUnsure(v))
 }
 
 // unlikeWork finds sides that hold different amounts of work whatever the builds do.

@@ -34,6 +34,11 @@ func TestGateIsRefused(t *testing.T) {
 	attached := targeting("-p", "1234")
 	delayed := func(f fixture) { f.run().Delay = int64(time.Second) }
 	imported := func(f fixture) { f.run().Source = profile.Imported }
+	onAll := func(program string, seconds time.Duration) func(fixture) {
+		return func(f fixture) {
+			f.with(imported).with(targeting("-a")).with(lasting(seconds * time.Second)).run().Command = []string{program}
+		}
+	}
 	partial := func(f fixture) {
 		f.run().Findings = []profile.Finding{{Rule: "partial-input", Severity: profile.Warning}}
 	}
@@ -67,6 +72,8 @@ func TestGateIsRefused(t *testing.T) {
 		"one delayed":         {run(well), run(delayed), "was recorded with --delay 1s; record all with the same flags"},
 		"a later run delayed": {repeats(t, run(well), run(well)), repeats(t, run(well), run(delayed)), "with --delay 1s"},
 		"a delayed import":    {run(imported), run(imported).with(delayed), "with --delay 1s"},
+		"perf -a ./app":       {twice(onAll("./app", 1)), twice(onAll("./app", 3)), ""},
+		"perf -a sleep":       {twice(onAll("sleep", 1)), twice(onAll("sleep", 3)), "same --duration"},
 		"a partial import":    {run(imported), run(imported).with(partial), "lower bound"},
 		"one controlled":      {run(well), run(controlled), "covers the whole program, and one of the new profile was recorded with --control"},
 		"one began paused":    {twice(controlled), twice(paused), "with --control --paused"},

@@ -3,10 +3,13 @@ package perfdata
 import (
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/docker/go-units"
 	"github.com/spf13/pflag"
 )
 
@@ -38,7 +41,8 @@ type Extent struct {
 	cutBy string
 }
 
-func extentOf(command, program []string) (e Extent) {
+// extentOf takes the size of the recording in bytes, or 0 where that is not known.
+func extentOf(command, program []string, size int64) (e Extent) {
 	if len(command) < 2 || command[1] != "record" { // perf mem and perf c2c give the same letters other meanings
 		return e
 	}
@@ -46,7 +50,8 @@ func extentOf(command, program []string) (e Extent) {
 		command = command[:max(len(command)-len(program), 2)]
 	}
 	options := recordOptions()
-	_ = options.Parse(command[2:]) // perf took them, so an error is ours, and leaves those before it
+	words := slices.DeleteFunc(slices.Clone(command[2:]), joinedValue.MatchString)
+	_ = options.Parse(words) // perf took them, so an error is ours, and leaves those before it
 	for _, flags := range [][2]string{{"pid", "-p"}, {"tid", "-p"}, {"cgroup", "--cgroup"}, {"cpu", "-C"}} {
 		if options.Changed(flags[0]) {
 			e.Target = append(e.Target, flags[1], options.Lookup(flags[0]).Value.String())
@@ -55,18 +60,37 @@ func extentOf(command, program []string) (e Extent) {
 	if options.Changed("all-cpus") && e.Target == nil { // perf lets each of the others override it
 		e.Target = []string{"-a"}
 	}
-	// A delay may also be -1, for events that start disabled, or ranges such as 10-20.
-	milliseconds, err := strconv.ParseUint(options.Lookup("delay").Value.String(), 10, 32)
+	delay := options.Lookup("delay").Value.String()
+	milliseconds, err := strconv.ParseUint(delay, 10, 32)
 	if err == nil {
 		e.Delay = time.Duration(milliseconds) * time.Millisecond
 	}
-	e.Controlled = err != nil
-	for _, name := range []string{"overwrite", "max-size", "switch-output"} {
-		if options.Changed(name) {
-			e.cutBy = "--" + name
-		}
+	e.Controlled = options.Changed("control")
+	limit, limitErr := units.RAMInBytes(options.Lookup("max-size").Value.String())
+	switch {
+	case err != nil && !e.Controlled: // ranges such as 10-20; with --control, -1 only starts it paused
+		e.cutBy = "--delay " + delay
+	case options.Changed("overwrite"):
+		e.cutBy = "--overwrite"
+	case options.Changed("switch-output"):
+		e.cutBy = "--switch-output"
+	case options.Changed("max-size") && (size == 0 || limitErr != nil || size >= limit):
+		e.cutBy = "--max-size"
 	}
 	return e
+}
+
+// joinedValue matches the options whose value is optional, and so can only be joined to them: -Iax.
+var joinedValue = regexp.MustCompile(`^-[ISz]`)
+
+// wholeName undoes the abbreviation of an option. perf has refused any that could mean another.
+func wholeName(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	for _, whole := range []string{"all-cpus", "cgroup", "control", "delay", "max-size", "overwrite"} {
+		if len(name) > 1 && strings.HasPrefix(whole, name) {
+			return pflag.NormalizedName(whole)
+		}
+	}
+	return pflag.NormalizedName(name)
 }
 
 // recordOptions returns the options of perf record that we read. It also has all the other
@@ -76,12 +100,14 @@ func recordOptions() *pflag.FlagSet {
 	options.ParseErrorsAllowlist.UnknownFlags = true
 	options.SetInterspersed(false)
 	options.SetOutput(io.Discard)
+	options.SetNormalizeFunc(wholeName)
 	options.BoolP("all-cpus", "a", false, "")
 	options.StringP("pid", "p", "", "")
 	options.StringP("tid", "t", "", "")
 	options.StringP("cpu", "C", "", "")
 	options.StringP("cgroup", "G", "", "")
 	options.StringP("delay", "D", "0", "")
+	options.String("control", "", "")
 	options.String("max-size", "", "")
 	options.Bool("overwrite", false, "")
 	options.String("switch-output", "", "")

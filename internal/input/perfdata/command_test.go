@@ -22,6 +22,7 @@ func TestProgramOfAPerfCommand(t *testing.T) {
 	}
 }
 
+// Each recording has 30K.
 func TestExtentOfAPerfCommand(t *testing.T) {
 	for command, want := range map[string]Extent{
 		"perf record -g ./app -a -p 1 -D 5":                       {},
@@ -33,7 +34,10 @@ func TestExtentOfAPerfCommand(t *testing.T) {
 		"perf record -a -C0-3 -e cycles -G web":                   {Target: []string{"--cgroup", "web", "-C", "0-3"}},
 		"perf record -D 150 ./app":                                {Delay: 150 * time.Millisecond},
 		"perf record --delay=-1 --control fifo:ctl ./app":         {Controlled: true},
-		"perf record -D 10-20,30-40 ./app":                        {Controlled: true},
+		"perf record --control fd:3 ./app":                        {Controlled: true},
+		"perf record -D 10-20,30-40 ./app":                        {cutBy: "--delay 10-20,30-40"},
+		"perf record --del 100 -Iax ./app":                        {Delay: 100 * time.Millisecond},
+		"perf record --max-size 1G ./app":                         {},
 		"perf record --overwrite -m 4 ./app":                      {cutBy: "--overwrite"},
 		"perf record --max-size 20K ./app":                        {cutBy: "--max-size"},
 		"perf record --switch-output -a":                          {Target: []string{"-a"}, cutBy: "--switch-output"},
@@ -42,7 +46,7 @@ func TestExtentOfAPerfCommand(t *testing.T) {
 		"":                                                        {},
 	} {
 		words := strings.Fields(command)
-		if got := extentOf(words, program(words, "app")); !reflect.DeepEqual(got, want) {
+		if got := extentOf(words, program(words, "app"), 30<<10); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s covers %+v, want %+v", command, got, want)
 		}
 	}
@@ -52,7 +56,7 @@ func FuzzPerfCommand(f *testing.F) {
 	f.Add("perf record -agF99 -D 5 --max-size=1K -- ./app 1", "app")
 	f.Fuzz(func(t *testing.T, command, firstExec string) {
 		words := strings.Fields(command)
-		if e := extentOf(words, program(words, firstExec)); e.Delay < 0 || e.Delay > 0 && e.Controlled {
+		if e := extentOf(words, program(words, firstExec), 0); e.Delay < 0 || len(e.Target) > 8 {
 			t.Errorf("%s covers %+v", command, e)
 		}
 	})

@@ -44,7 +44,8 @@ func (r *reader) readAny(input *os.File) error {
 	case !info.Mode().IsRegular():
 		return r.readUnseekable(input)
 	}
-	if err := r.readFile(io.NewSectionReader(input, 0, info.Size())); err != nil {
+	r.fileSize = info.Size()
+	if err := r.readFile(io.NewSectionReader(input, 0, r.fileSize)); err != nil {
 		return err
 	}
 	if r.features.threaded {

@@ -48,6 +48,7 @@ type MachineFinder func(cpu string, smt *bool) (*event.Machine, error)
 type reader struct {
 	attrs    []*attr
 	features features
+	fileSize int64           // 0 for a pipe or a folder
 	decoder  *record.Decoder // for times alone; nil until the first record of the kernel's
 	queue    sorter
 	rounds   rounds
@@ -203,7 +204,7 @@ func (r *reader) finish() (*Summary, error) {
 	}
 
 	command := program(r.features.command, r.out.firstExec)
-	extent := extentOf(r.features.command, command)
+	extent := extentOf(r.features.command, command, r.fileSize)
 	if extent.cutBy != "" {
 		r.warn(rule.PartialInput, "perf record ran with "+extent.cutBy+", so the file may hold only a part of the run; record without it for the whole")
 	}
