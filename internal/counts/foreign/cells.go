@@ -118,8 +118,11 @@ func isSurelyEvent(cell string) bool {
 	case "cycles", "instructions", "branches", "faults", "cs", "migrations", "slots":
 		return true
 	}
-	return isName(cell) && strings.ContainsAny(strings.TrimRight(cell, ".:"), "._-/:")
+	return isOneWordAlias(cell) || isName(cell) && strings.ContainsAny(strings.TrimRight(cell, ".:"), "._-/:")
 }
+
+// isOneWordAlias knows those of hwprof's aliases that nothing else marks as events. In small letters they are common words.
+func isOneWordAlias(cell string) bool { return cell == "LOADS" || cell == "STORES" }
 
 // cutStat removes the suffix that likwid gives to its sums over cores.
 func cutStat(name string) (string, bool) {

@@ -29,6 +29,7 @@ func (s *sheet) underHeader(line string, cells []string, emptyAtEnd int) {
 		}
 		r.values = append(r.values, cells[i])
 	}
+	r.remark = h.remark(cells)
 	sure := isSurelyEvent(name)
 	switch {
 	case name == "" && h.has(nameRole) && slices.ContainsFunc(r.values, isNumber):
@@ -162,13 +163,14 @@ func (s *sheet) plainRow(cells []string) bool {
 	case numbers > 0:
 		s.fail("%s has %d numbers; without a header a row is NAME COUNT or NAME COUNT SAMPLES SAV, with two spaces or more between numbers", name, numbers+1)
 		return true
-	case len(rest) == 0 || isAbsent(rest[0]) || rest[0][0] == '#' || meansOne(rest[0]):
-	case isUnit(rest[0]):
+	case len(rest) == 0:
+	case isUnit(rest[0]) || isTimeUnit(rest[0]):
 		r.unit = rest[0]
-	case isNumber(r.values[0]):
-		s.reject(name, unknownUnit(name, rest[0]))
+	case len(rest[0]) == 1 && strings.Contains("kKMGBT%", rest[0]):
+		s.fail("the count of %s has the suffix %s; write all its digits", name, rest[0])
 		return true
 	}
+	r.remark = strings.Join(rest[numbers:], string(s.sep))
 	s.add(r)
 	return true
 }

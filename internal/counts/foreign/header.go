@@ -101,6 +101,17 @@ func (h *header) cell(cells []string, r role) string {
 	return ""
 }
 
+// remark returns the text after a row's count, in the columns that have no role.
+func (h *header) remark(cells []string) string {
+	var texts []string
+	for i, cell := range cells[:min(len(cells), len(h.roles))] {
+		if len(h.values) > 0 && i > h.values[0] && h.roles[i] == other && !isNumber(cell) {
+			texts = append(texts, cell)
+		}
+	}
+	return strings.Join(texts, "|")
+}
+
 func (h *header) locate(headings []string) {
 	h.first = map[role]int{}
 	for i, role := range slices.Backward(h.roles) {
@@ -139,6 +150,9 @@ func (s *sheet) parseHeader(headings []string) *header {
 	byCore := (raw || derived) && !slices.Contains(h.roles, countRole)
 	for i, role := range h.roles {
 		if role == other && byCore {
+			if raw && multipleSign().MatchString(headings[i]) {
+				return nil // it is refused as a title
+			}
 			h.roles[i] = coreRole
 		}
 	}
@@ -199,7 +213,6 @@ func (s *sheet) newHeader(line string, cells []string) bool {
 		h = s.parseHeader(cells)
 	}
 	if h == nil {
-		s.refuseScaledHeader(line, cells)
 		return false
 	}
 	if s.header == nil {

@@ -40,6 +40,7 @@ func (s *sheet) leaveOut(line string) { s.leftOut.add(unusedLine{s.line, line}) 
 // skip passes over a line of a table that is no row. It is a title or a remark,
 // unless it looks like a row or has a number and stands between two rows.
 func (s *sheet) skip(line string, cells []string) {
+	s.noteTitle(line)
 	bare := bareWords(line)
 	switch {
 	case startsLikeRow(words(separators.Replace(line))), startsLikeRow(bare), hasEventAndCount(bare), isAssignedCount(line):
@@ -95,15 +96,14 @@ func startsLikeRow(cells []string) bool {
 	return false
 }
 
-const genericNames = `(?i:cycles|instructions|branches|cs|faults|migrations|[\w-]+-(clock|faults|switches|migrations|cycles|misses|references|loads|stores))`
-
-var typicalEvent = pattern(`^(` + genericNames +
+var typicalEvent = pattern(`^(` +
+	`(?i:cycles|instructions|branches|cs|faults|migrations|[\w-]+-(clock|faults|switches|migrations|cycles|misses|references|loads|stores))` +
 	`|[A-Z][A-Z\d]*_[A-Z\d_]+(\.\w+)*|[a-z\d]+_\w+\.\w{3,}|r[\da-f]{3,}|\w+/[^/]+/\w*` +
 	`)(:\S*)?$`)
 
 // isTypicalEvent is stricter than isSurelyEvent: a word that it accepts would hardly stand in other text.
 func isTypicalEvent(word string) bool {
-	return len(word) <= maxName && typicalEvent().MatchString(word)
+	return len(word) <= maxName && (isOneWordAlias(word) || typicalEvent().MatchString(word))
 }
 
 func (l unusedLine) String() string {

@@ -97,9 +97,10 @@ func (d perfCSV) parseCount(text string, whole bool) (r row, ok bool) {
 		if hasUnit && (unit == "" || isUnit(unit)) {
 			r.unit, rest = unit, afterUnit
 		} else {
-			// A perf that has no column for the unit has none for the runtime either.
+			// Without a column for the unit, only a large count shows that what follows is the runtime and share.
 			_, afterEvent := d.cutEvent(rest)
-			r.crowded = holdsCount(words(strings.ReplaceAll(afterEvent, d.separator, "  ")))
+			timed := isLarge(value) && d.parseTimes(&row{}, d.separator+afterEvent)
+			r.crowded = !timed && holdsCount(words(strings.ReplaceAll(afterEvent, d.separator, "  ")))
 		}
 		return r, d.parseShortEnd(&r, rest)
 	}
@@ -196,6 +197,7 @@ func (d perfCSV) read(s *sheet, line string) {
 	case whole, ok && !r.crowded && isTypicalEvent(r.name) && d.separator != " ":
 		s.addPerf(r)
 	case s.perfFileHeader(line), d.isMetricLine(line), perfRawCount().MatchString(line):
+	case strings.HasSuffix(line, " event is not supported by the kernel."): // a warning of -v; the row follows
 	case d.isDamagedRow(line):
 		s.leaveOut(line)
 	}
@@ -248,6 +250,7 @@ func (s *sheet) perfShortRow(line string, cells []string) bool {
 	case ok && r.crowded:
 		s.reject(r.name, twoCounts(r.name))
 	case ok:
+		_, r.remark, _ = strings.Cut(line, r.name+string(s.sep))
 		s.addPerf(r)
 	case s.sep == ',' && len(cells) > 2 && isDigits(cells[0]) && isDigits(cells[1]) && slices.ContainsFunc(cells, isSurelyEvent):
 		s.fail("commas stand both between the columns and inside a number; run perf stat with -x';' or with LC_ALL=C")

@@ -121,6 +121,9 @@ func (s *sheet) perfMetricLine(line string) bool {
 
 func (s *sheet) perfTextRow(line string) bool {
 	r, ok := parsePerfText(line)
+	if s.sep == 0 && r.cgroup != "" { // which may have any name, such as M
+		r.remark = ""
+	}
 	switch {
 	case !ok:
 	// Under perf's title, a number that stands apart after the event is the name of a cgroup.
@@ -193,7 +196,10 @@ func parsePerfCount(text string) (r row, ok bool) {
 	}
 	r.percentages(text)
 	r.afterPerfEvent(rest)
-	r.crowded = holdsCount(rest) || !sure && slices.ContainsFunc(rest, isTypicalEvent)
+	r.remark = strings.Join(rest, " ")
+	// A paste may have lost the # before a metric, as in "4,000,000 cycles 3.2 GHz".
+	metric := isLarge(value) && len(rest) > 1 && isNumber(rest[0]) && !isDigits(rest[0]) && !isLarge(rest[0]) && !isUnit(rest[1]) && !holdsCount(rest[1:])
+	r.crowded = holdsCount(rest) && !metric || !sure && slices.ContainsFunc(rest, isTypicalEvent)
 	return r, true
 }
 

@@ -168,7 +168,15 @@ f(int, int)                         1,200                                 0.125 
 	{"plain, with what may follow a count", "cycles 12 # million\nbranches 2.5e3 (50%)\nddr/read/ 2.5 GiB\npower/energy-pkg/ 1.5",
 		"cycles=12; branches=2500 @0.5; ddr/read/=2.5GiB; power/energy-pkg/=1.5"},
 	{"plain, with words that scale nothing", "cycles 12 events\nbranches 7 (scaled)\ninstructions 9 Count", "cycles=12; branches=7; instructions=9"},
-	{"units that scale nothing, and a mean", "event,count,unit\ncycles,3840.5,events\nbranches,7,count", "cycles=3840.5; branches=7"},
+	{"units that scale nothing, and a mean", "event,count,unit\ncycles,3840.5,events\nbranches,7,count\ncs,2,-", "cycles=3840.5events; branches=7; cs=2-"},
+	{"small means beside a large count", "event,count\ncontext-switches,12.4\ncycles,4000000000.4", "context-switches=12.4; cycles=4000000000.4"},
+	{"times in words", "task-clock 1.5 seconds\ncpu-clock 1200 milliseconds", "task-clock=1500000000nanoseconds; cpu-clock=1200000000nanoseconds; cpu 1.5"},
+	{"perf's metrics without their #", "4,000,000  cycles  3.2 GHz\n5,000,000  instructions  1.25  insn per cycle", "cycles=4000000; instructions=5000000"},
+	{"perf -x without the column of units", "4000000,cycles,1000000,50.00", "cycles=4000000 @0.5"},
+	{"perf -v -x with a warning", "cycles event is not supported by the kernel.\n7,,cs,1000,100.00,,", "cs=7"},
+	{"aliases of one word", "LOADS 5000000 retired\nSTORES: 7", "LOADS=5000000; STORES=7"},
+	{"a driver's unit of one letter", "350 M i915/actual-frequency/", "i915/actual-frequency/=350M"},
+	{"perf with a letter for a cgroup", "Performance counter stats for 'x':\n 5      cycles     M", "cycles=5"},
 	{"perf with a unit of its own and no title", "2.50 lines ddr/read/", "ddr/read/=2.5lines"},
 	{"perf with a number for a cgroup", "Performance counter stats for 'x':\n 5      cycles     1000\n 6      cycles     1001", "cycles=11"},
 	{"perf -j with the mean of runs", `{"counter-value" : "74.500000", "unit" : "", "event" : "cycles"}`, "cycles=74.5"},
@@ -235,7 +243,7 @@ func wantRefusal(t *testing.T, text, want string) {
 func TestTheNumberOfARowIsNotItsCount(t *testing.T) {
 	for _, format := range []string{
 		"%d. %s %d", "%d %s %d", "%d) %s %d", "%6d  %s  %d", "%d %s = %d", "%d %s (%d)", "%d %s %d 50%%", "%d %s %d million",
-		"%d %s %d 2 2003", "%d,%s,%d", "%d;%s;%d", "%d\t%s\t%d", "| %d | %s | %d |", `"%d","%s","%d"`,
+		"%d %s %d 2 2003", "%d,%s,%d,50.00", "%d %s 1.5 ms # %d", "%d,%s,%d", "%d;%s;%d", "%d\t%s\t%d", "| %d | %s | %d |", `"%d","%s","%d"`,
 	} {
 		text := fmt.Sprintf(format+"\n"+format, 1, "cycles", 3840000000, 2, "instructions", 5268000000)
 		wantRefusal(t, text, "line 1: cycles has a number on each side")
@@ -244,7 +252,10 @@ func TestTheNumberOfARowIsNotItsCount(t *testing.T) {
 }
 
 func TestAMultipleIsNotReadAsItsBareNumber(t *testing.T) {
-	for _, word := range []string{"million", "thousand", "bn", "Mio.", "lakh", "x10^6", "×10⁶", "k", "万", "(millions)"} {
+	for _, word := range []string{
+		"million", "thousand", "bn", "Mio.", "lakh", "x10^6", "×10⁶", "k", "万", "(millions)",
+		"M", "Milliarden", "millones", "млн", "x1000", "(1e6)", "[G]", "1000s",
+	} {
 		for _, format := range []string{
 			"branches 5\ncycles 12 %s", "branches,5\ncycles,12,%s", "branches: 5\ncycles: 12 %s (50%%)", "A.B 5\nC_D.E 12 %s",
 			"event,count,unit\ncycles,12,%s", "event count\ncycles 12 %s", "| cs | 5 |\n| cycles | 12 %s |",
@@ -258,8 +269,41 @@ func TestAMultipleIsNotReadAsItsBareNumber(t *testing.T) {
 	for _, text := range []string{"cycles 3.4", "cycles;3,4", "3.4  cycles", "3.4,,cycles", "INST_RETIRED.ANY 1.25e1", "event,count\ncycles,3.4"} {
 		wantRefusal(t, text, "no whole number")
 	}
-	for _, text := range []string{"event,count (millions)\ncycles,12", "Event  Count in 1000s\ncycles  12", "| Event | Value [M] |\n| cycles | 12 |"} {
-		wantRefusal(t, text, "line 1: the heading")
+	wantRefusal(t, "task-clock 1200 ms\ncycles 3.4", "line 2: the count of cycles is 3.4")
+	for _, text := range []string{
+		"cycles 4 total (millions)", "cycles 4 (count in millions)", "cycles 4 cycles x1000", "cycles 4 times 10^9", "cycles 4 events (M)",
+		"cycles 4 B", "4 cycles (millions)", "4,cycles,millions", "cycles,4,CPU cycles,M", "LOADS 12 million", "event,count\nLOADS,5 million",
+		"event,count,scale\ncycles,4,million", "cycles 4\nAll counts are in millions.",
+	} {
+		wantRefusal(t, text, fmt.Sprint("line ", 1+strings.Count(text, "\n")))
+	}
+	for _, text := range []string{
+		"event,count (millions)\ncycles,12", "Event  Count in 1000s\ncycles  12", "| Event | Value [M] |\n| cycles | 12 |",
+		"| | Count, millions |\n|--|--|\n| cycles | 12 |", "| Metric | Baseline (x 1,000) |\n| cycles | 12 |", "event,count_millions\ncycles,12",
+		"event,M\ncycles,12", "event,count M\ncycles,12", "Event,Counter,Millions\ncycles,PMC0,12", "In units of 1 million\nevent,count\ncycles,12",
+	} {
+		wantRefusal(t, text, "line 1 (")
+	}
+}
+
+func TestTextWithNoSignOfAMultipleIsARemark(t *testing.T) {
+	texts := []string{"cycles,4000,CPU cycles", "event,count (raw)\ncycles,4000", "event,count,variant,sd\ncycles,4000,B,1e3"}
+	for _, remark := range []string{"user+kernel", "(2.5% of refs)", "<- high", "(run B)", "family", "in 1000 rounds", "(in K/sec)", "ok # 4 k"} {
+		texts = append(texts, "cycles 4000 "+remark)
+	}
+	for _, title := range []string{
+		"Event counts (run 3)", "Event counts in the main loop", "Total event count (all threads)",
+		"Sorting 3 million rows", "Matrix of 1000 x 1000", "# millions of rows",
+	} {
+		texts = append(texts, title+"\ncycles 4000")
+	}
+	for _, text := range texts {
+		table, err := Read(strings.NewReader(text))
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if got := digest(table); got != "cycles=4000" {
+			t.Errorf("%q: read %s", text, got)
+		}
 	}
 }
 
@@ -275,7 +319,7 @@ func TestARowInAnUnknownFormIsNamed(t *testing.T) {
 	for _, row := range []string{
 		"instructions=70", "instructions:70", "instructions:u=70", "instructions= 70", "- instructions 70", "* cache-misses: 70",
 		"**instructions** **70**", "`instructions` 70", "~~instructions~~ 70", "instructions->70",
-		"cpu/event=0xd1/=70", "sched:sched_switch=70", "rank zero has cache-misses=70", "stream.c 4 threads", "ratio 0.25",
+		"cpu/event=0xd1/=70", "sched:sched_switch=70", "rank zero has cache-misses=70", "stream.c 4 million",
 	} {
 		named(row+"\ncycles 5\nbranches 6", 1)
 		named("cycles 5\nbranches 6\n"+row, 3)

@@ -10,71 +10,82 @@ import (
 	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
-// This file keeps "3.4 billion" from being read as 3. No list has every word for
-// a multiple, so any word that is not known as a unit is taken for one.
+// This file keeps "12 million" from being read as 12.
 
 var (
-	genericEvent = pattern(`^` + genericNames + `(:\S*)?$`)
-	// scaledHeading is such as "Count (millions)" or "value in 1000s".
-	scaledHeading = pattern(`(?i)\b(counts?|value|sum|total)[ _]*([(\[/*×]|in[ _]|x ?1)[^|;,\t]*`)
+	multipleSign = pattern(`(?i:` +
+		`thousand|(m|b|tr)illi(on|ard|ón)|milhõ|mil[ij](oe?n|ard)|tausend|тыс|млн|млрд|миллион|миллиард|[千万萬億亿]` +
+		`|(^|\PL)(mil|mill|mille|miles|milliers?|millones|mio|mln|mn|mrd|mld|bn|bln|tsd|thous?|lakhs?|crores?|kilo|mega|giga)($|\PL)` +
+		`|(^|[^\pL\d])[x×*/] ?1([, ]?000|e\+?\d)|10(\^|\*\*)\d|10[³⁶⁹]|(^|[(\[]|\bin )1(e\+?\d+|(,?000)+)($|[)\]])` +
+		`|000'?s\b|['’]000($|\))|\b(units|multiples) of 1)` +
+		// One letter is a unit only where it opens or ends a cell, or fills its brackets.
+		`|(^|[,;|\t])[kKmMG]($|[ ,;|\t])|[ _][kKMG]( *($|[,;|\t")\]])|  )|[(\[][kKmMGBT][)\]]|\b[kKMG](cycles|events|counts)\b`)
+	// quantity is such as the "3 million" of a title, which tells how much work was done.
+	quantity = pattern(`(\d) (?i:thousand|million|billion|[kMG]|[x×] ?\d+)\b`)
 )
 
-// wordsForOne may follow a count and leave it as it is.
-var wordsForOne = strings.Fields(`count counts event events times total exact scaled estimated approx
-	cycles instructions branches faults hits misses loads stores references`)
-
-func meansOne(word string) bool {
-	return slices.Contains(wordsForOne, strings.ToLower(strings.Trim(word, "()[].")))
+func inMultiples(what string) string {
+	return what + " may be in multiples, such as millions; write all the digits, and # before a remark"
 }
 
-// scaleProblem says why a row's number may not be its count, or returns "".
-func (s *sheet) scaleProblem(r row) string {
-	unit, _ := unitOf(r.unit)
-	switch {
-	case s.origin == counts.StatOutput || s.origin == counts.Likwid || r.times != 0:
-	case unit == "":
-		// The means of perf stat -r may have decimals in JSON, which has no title.
-		i := slices.IndexFunc(r.values, mayBeMultiple)
-		if i >= 0 && (s.sep != 0 || s.titled) && !s.mayHaveOwnScale(r.name) {
-			return fmt.Sprintf("the count of %s is %s, which is no whole number; write all its digits, or give its unit", r.name, r.values[i])
-		}
-	case unit != counts.Nanoseconds && !isUnit(unit) && slices.ContainsFunc(r.values, isNumber):
-		if s.origin != counts.PerfStat || !s.mayHaveOwnScale(r.name) {
-			return unknownUnit(r.name, r.unit)
-		}
+// isMultiple reports whether a row's unit or remark has a sign of a multiple.
+func (r *row) isMultiple() bool {
+	remark, _, _ := strings.Cut(r.remark, "#")
+	if remark != "" && multipleSign().MatchString(remark) {
+		return true
 	}
-	return ""
-}
-
-func unknownUnit(name, word string) string {
-	return fmt.Sprintf("the count of %s has the suffix %.40s, which is no known unit; write all its digits, and # before a remark", name, word)
-}
-
-// mayHaveOwnScale reports whether a driver or a vendor's table may have given an event any unit and
-// scale. Where no tool's mark shows who wrote the file, only a PMU outside the cores is trusted with that.
-func (s *sheet) mayHaveOwnScale(name string) bool {
-	if s.sep == 0 {
-		return !genericEvent().MatchString(name)
+	// A driver may give its event a unit of one letter, as i915 does with M for MHz.
+	if r.unit == "" || isUnit(r.unit) || len(r.unit) == 1 && isOutsideCores(r.name) {
+		return false
 	}
+	return multipleSign().MatchString("(" + r.unit + ")")
+}
+
+func isOutsideCores(name string) bool {
 	pmu := eventname.Parse(name).PMU
 	return pmu != "" && !eventname.IsCorePMU(pmu)
 }
 
-// mayBeMultiple reports whether a number is such as 3.4. A large one with a fraction is the mean of several runs.
-func mayBeMultiple(cell string) bool {
-	if !strings.ContainsAny(cell, ".,eE") {
-		return false
-	}
-	n, _ := parseNumeral(cell)
-	return n.doubtful == 0 && n.value < 1000 && n.value != math.Trunc(n.value)
+// noteTitle keeps a line that is no row. Only the last few count: those further from a row are a program's output.
+func (s *sheet) noteTitle(line string) {
+	const near = 20
+	s.titles = append(s.titles[max(0, len(s.titles)-near+1):], unusedLine{s.line, line})
 }
 
-// refuseScaledHeader stops at a header whose counts are in multiples of something. It would pass for a title.
-func (s *sheet) refuseScaledHeader(line string, cells []string) {
-	if !slices.ContainsFunc(cells, func(cell string) bool { return roleOf(cell) == nameRole }) {
+// checkTitles refuses a table with a heading or a note such as "Count (millions)".
+func (s *sheet) checkTitles() {
+	for _, title := range s.titles {
+		byHand := s.origin != counts.VTune && s.origin != counts.Likwid
+		if byHand && s.err == nil && multipleSign().MatchString(quantity().ReplaceAllString(title.text, "$1 ")) {
+			s.err = fmt.Errorf("%s: %s", title, inMultiples("the counts"))
+		}
+	}
+	s.titles = nil
+}
+
+// large is the least count that shows a table to be in single events.
+const large = 1000
+
+// noteFraction remembers the first count such as 3.4, which is a mean of runs or has lost its "billion".
+func (s *sheet) noteFraction(r row) {
+	// A tool's own output is never scaled, and a driver may scale its events to any unit.
+	if s.fraction != nil || s.sep == 0 || s.origin == counts.Likwid || r.times != 0 || r.unit != "" {
 		return
 	}
-	if heading := scaledHeading().FindString(line); heading != "" {
-		s.fail("the heading %.40q may scale its counts; write all their digits under the heading count", strings.TrimSpace(heading))
+	for _, cell := range r.values {
+		n, _ := parseNumeral(cell)
+		if n.doubtful == 0 && n.value < large && n.value != math.Trunc(n.value) && isTypicalEvent(r.name) && !isOutsideCores(r.name) {
+			s.fraction = fmt.Errorf("line %d: the count of %s is %s, which is no whole number; write all its digits, or give its unit", s.line, r.name, cell)
+		}
 	}
+}
+
+// isLarge reports whether a cell is too large for the number of a row.
+func isLarge(cell string) bool {
+	n, _ := parseNumeral(cell)
+	return n.value >= large
+}
+
+func hasLargeCount(t *counts.Table) bool {
+	return slices.ContainsFunc(t.Counts, func(c counts.Count) bool { return c.Unit == "" && c.Value >= large })
 }

@@ -20,6 +20,7 @@ type row struct {
 	values       []string
 	times        float64 // what the values are in multiples of, or 0
 	samples, sav string
+	remark       string // the text after the count that nothing else explains
 	// share and spread are percentages: time on a counter, and standard error.
 	share, spread string
 
@@ -58,6 +59,7 @@ type sheet struct {
 	line, previousLine int    // numbers of the current line, and of the last before it that was not blank
 	text               string // of the current line
 	leftOut            unused
+	titles             []unusedLine // the lines since the last row that were skipped
 	findings           []profile.Finding
 	progress
 }
@@ -66,6 +68,7 @@ type sheet struct {
 type progress struct {
 	rows, refused int
 	err           error // the first
+	fraction      error // stands unless the table has a large count
 	timed         bool  // the first row is of an interval
 	marks         marks
 
@@ -180,10 +183,12 @@ func (s *sheet) add(r row) {
 	s.marks.learn(r.samples)
 	s.marks.learn(r.sav)
 	r.unit = cmp.Or(r.unit, clockUnit(r, s.origin))
-	if problem := s.scaleProblem(r); problem != "" {
-		s.reject(r.name, problem)
+	s.checkTitles()
+	if r.isMultiple() {
+		s.reject(r.name, inMultiples("the count of "+r.name))
 		return
 	}
+	s.noteFraction(r)
 	s.tallyLast()
 	s.timed = s.timed || s.rows == 0 && r.timed
 	r.line = s.line

@@ -16,6 +16,9 @@ import (
 // table sums each event's rows.
 func (s *sheet) table() (*counts.Table, error) {
 	s.tallyLast()
+	if s.rows > 0 || s.leftOut.total > 0 {
+		s.checkTitles()
+	}
 	switch {
 	case s.err != nil:
 		return nil, s.err
@@ -45,6 +48,9 @@ func (s *sheet) table() (*counts.Table, error) {
 			return nil, err
 		}
 		t.Counts = append(t.Counts, c)
+	}
+	if s.fraction != nil && !hasLargeCount(t) {
+		return nil, s.fraction
 	}
 	t.Findings = s.findings
 	// The clocks cover what was counted; perf's user and system times miss a child that was not waited for.
@@ -107,19 +113,25 @@ func (s *sheet) count(tallies []*tally) (counts.Count, error) {
 // unitOf returns our name for a unit, and the factor that converts to it.
 func unitOf(printed string) (unit string, factor float64) {
 	switch strings.ToLower(printed) {
-	case "s":
+	case "minutes":
+		return counts.Nanoseconds, 60e9
+	case "s", "sec", "secs", "seconds":
 		return counts.Nanoseconds, 1e9
-	case "msec", "ms":
+	case "msec", "ms", "milliseconds":
 		return counts.Nanoseconds, 1e6
-	case "us":
+	case "us", "µs", "usec", "microseconds":
 		return counts.Nanoseconds, 1e3
 	case "ns", counts.Nanoseconds:
 		return counts.Nanoseconds, 1
-	}
-	if meansOne(printed) {
+	case "count":
 		return "", 1
 	}
 	return printed, 1
+}
+
+func isTimeUnit(printed string) bool {
+	unit, _ := unitOf(printed)
+	return unit == counts.Nanoseconds
 }
 
 // explain relates a count to its samples. A count that is a multiple of
