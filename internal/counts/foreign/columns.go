@@ -111,6 +111,9 @@ func (s *sheet) wideRow(cells []string) {
 // perfPart is a CPU or an aggregate, which starts the rows of perf stat --metric-only.
 var perfPart = pattern(`^(CPU\d+|S\d+(-[A-Z]+\d+)*|N\d+)$`)
 
+// plusMinus matches a row's last percentage where it is a spread, and not the time on a counter.
+var plusMinus = pattern(`(?:±|\+/?-) *([\d.,]+) *%[)\]]?$`)
+
 // plainRow reads a row that has no header: name and count, then perhaps samples and SAV.
 // It returns false for a line that is none.
 func (s *sheet) plainRow(cells []string) bool {
@@ -145,6 +148,9 @@ func (s *sheet) plainRow(cells []string) bool {
 	last := len(rest) - 1
 	if last >= 0 && rest[last] != "%" && strings.HasSuffix(strings.Trim(rest[last], ")]"), "%") {
 		r.share, rest = strings.Trim(rest[last], "()[]"), rest[:last]
+		if spread := plusMinus().FindStringSubmatch(strings.Join(cells, " ")); spread != nil {
+			r.share, r.spread = "", spread[1]
+		}
 	}
 	numbers := 0
 	for numbers < len(rest) && isNumber(rest[numbers]) {

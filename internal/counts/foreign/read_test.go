@@ -177,6 +177,7 @@ f(int, int)                         1,200                                 0.125 
 	{"aliases of one word", "LOADS 5000000 retired\nSTORES: 7", "LOADS=5000000; STORES=7"},
 	{"a driver's unit of one letter", "350 M i915/actual-frequency/", "i915/actual-frequency/=350M"},
 	{"perf with a letter for a cgroup", "Performance counter stats for 'x':\n 5      cycles     M", "cycles=5"},
+	{"plain, with spreads", "cycles 4000 ± 2%\nbranches 5000 (+- 1%)\ninstructions 6000 ±4%", "cycles=4000 ±80; branches=5000 ±50; instructions=6000 ±240"},
 	{"perf with a unit of its own and no title", "2.50 lines ddr/read/", "ddr/read/=2.5lines"},
 	{"perf with a number for a cgroup", "Performance counter stats for 'x':\n 5      cycles     1000\n 6      cycles     1001", "cycles=11"},
 	{"perf -j with the mean of runs", `{"counter-value" : "74.500000", "unit" : "", "event" : "cycles"}`, "cycles=74.5"},
