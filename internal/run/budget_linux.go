@@ -52,6 +52,7 @@ func (k *budgetKeeper) begin(session *sampler.Session, cfg sampler.Config) {
 	}
 	if opts.Clock >= 0 {
 		opts.ClockSeesKernel = attrs[opts.Clock].Kernel || attrs[opts.Clock].KernelToCaller
+		opts.ClockPeriod = int64(attrs[opts.Clock].Period)
 	}
 	if cfg.Command != nil {
 		opts.Program = int32(cfg.Command.Process.Pid)

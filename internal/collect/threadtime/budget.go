@@ -137,14 +137,15 @@ func (p *interval) modesOf(s spent, opts *Options) userAndKernel {
 		enoughCharged = int64(200 * time.Millisecond) // /proc gives hundredths of a second
 		enoughPeriods = 8
 	)
+	period := cmp.Or(p.clockPeriod, opts.ClockPeriod) // a program that lives in the kernel may have no sample
 	chargedCovers := s.charged.sum() > 0 && s.charged.sum() >= s.onCPU*4/5
 	switch {
 	case chargedCovers && s.charged.sum() >= enoughCharged:
 		return s.charged
-	case opts.ClockSeesKernel && p.clockPeriod > 0 && s.sampled.sum() >= enoughPeriods*p.clockPeriod:
+	case opts.ClockSeesKernel && period > 0 && s.sampled.sum() >= enoughPeriods*period:
 		return s.sampled
-	case !opts.ClockSeesKernel && p.clockPeriod > 0 && s.onCPU >= enoughPeriods*p.clockPeriod:
-		user := s.sampled.user + p.clockPeriod/2 // on average, so much is left over after the last sample
+	case !opts.ClockSeesKernel && period > 0 && s.onCPU >= enoughPeriods*period:
+		user := s.sampled.user + period/2 // on average, so much is left over after the last sample
 		return userAndKernel{user, s.onCPU - user}
 	case chargedCovers:
 		return s.charged

@@ -23,6 +23,8 @@ type Options struct {
 	// ClockSeesKernel says that it samples both.
 	Clock           int
 	ClockSeesKernel bool
+	// ClockPeriod is its period in nanoseconds, or 0 where only its samples tell.
+	ClockPeriod int64
 	// Program is the process whose main thread is read once more after its end, or 0.
 	Program int32
 	// Paused says that measuring starts with a call of Measure.

@@ -145,6 +145,16 @@ func TestTheCostOfSwitchesIsNotBlockedTime(t *testing.T) {
 	}
 }
 
+// A user-only clock with a period of 10 gave no sample in 100, so at most its last period was user time, and on average half.
+func TestAThreadWithoutUserSamplesWasInTheKernel(t *testing.T) {
+	tr := New(Options{Switches: true, ClockPeriod: 10})
+	tr.Add(&record.Fork{PID: 1, TID: 2})
+	in(tr, 0)
+	if got := tr.Cut(100, 100).Total; got != (Times{Lifetime: 100, OnCPU: 100, Kernel: 95, HasKernel: true}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAnAdoptedThreadCountsFromItsFirstReading(t *testing.T) {
 	tr := New(Options{})
 	tr.Adopt(worker, 100, reading(5000, 700))
