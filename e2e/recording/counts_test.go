@@ -134,12 +134,14 @@ func TestMovingBetweenCPUsIsNotMultiplexing(t *testing.T) {
 }
 
 func TestSystemCallsShowAsKernelTime(t *testing.T) {
-	r, _ := recordWithoutPrivilege(t, "-e", "cpu-clock", e2e.Puppet(t), "zeros=8000")
+	puppet, stolenBefore := e2e.Puppet(t), stolenTime(t)
+	r, _ := recordWithoutPrivilege(t, "-e", "cpu-clock", puppet, "zeros=8000")
+	stolen := stolenTime(t) - stolenBefore // the clock counts it too
 	if r.Event(t, "cpu-clock").InKernel != nil {
 		t.Skip("perf_event_paranoid lets anyone sample the kernel here")
 	}
-	if kernel, total := r.Sum(t, "cpu-clock", e2e.In("[kernel time]")), r.Sum(t, "cpu-clock", e2e.Everywhere); kernel < total*8/10 {
-		t.Errorf("%d of %d ns are kernel time", kernel, total)
+	if kernel, total := r.Sum(t, "cpu-clock", e2e.In("[kernel time]")), r.Sum(t, "cpu-clock", e2e.Everywhere); kernel == 0 || kernel < (total-stolen)*8/10 {
+		t.Errorf("%d of %d ns are kernel time, with %d stolen", kernel, total, stolen)
 	}
 	r.AddsUp(t, "cpu-clock")
 }
