@@ -247,7 +247,7 @@ func TestDamagedUnwindTableCostsOneWarning(t *testing.T) {
 	e2e.PutFile(t, exe, content)
 	for _, mode := range []string{"fp", "dwarf"} {
 		r := recordStacks(t, mode, exe, "leaf", "200")
-		wantStacks(t, r, ``, `^spin `, 0.95)
+		wantStacks(t, r, ``, `^(\[kernel\] )?spin `, 0.95) // an interrupt may come on top
 		wantStackFinding(t, r, "unwind table of "+exe+" is damaged")
 	}
 }
