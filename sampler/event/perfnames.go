@@ -93,7 +93,7 @@ func nameInSlashes(head string, terms []string) string {
 	case len(terms) != 1 || pmu != "software":
 		return ""
 	}
-	if config, isRaw := parseRaw(terms[0]); isRaw { // a code of this PMU, and not of the cores'
+	if config, isRaw := eventname.RawCode(terms[0]); isRaw { // a code of this PMU, and not of the cores'
 		return GenericName(typeSoftware, config)
 	}
 	if !strings.Contains(terms[0], "=") {
@@ -109,7 +109,7 @@ func nameInSlashes(head string, terms []string) string {
 // isEvidentlyEvent reports whether a name is no PMU's, on any machine.
 func isEvidentlyEvent(name string) bool {
 	_, isGeneric := findGeneric(usualName(name))
-	_, isRaw := parseRaw(name)
+	_, isRaw := eventname.RawCode(name)
 	return isGeneric || isRaw || slices.Contains(toolEvents, name) || aliasFor(name) != nil || strings.Contains(name, ":")
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hwprof/hwprof/internal/base/text"
 	"github.com/hwprof/hwprof/internal/machine/catalog"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 // A purpose is what a name is resolved for.
@@ -71,7 +72,7 @@ func (t resolution) hasOneCodeForAll() bool {
 	if len(t.drafts) == 1 || first.PMU != catalog.BigCores {
 		return false
 	}
-	_, isRaw := parseRaw(t.name)
+	_, isRaw := eventname.RawCode(t.name)
 	return isRaw || first.entry.Name != "" && first.entry.PMU == "" && t.drafts[1].entry.Name == first.entry.Name
 }
 
@@ -173,7 +174,7 @@ func (m *Machine) onCores(find func(*core) (draftAttr, bool)) resolution {
 
 // spelling keeps the name that the user knows, in the letter case of the event's own.
 func spelling(written, own string) string {
-	_, isRaw := parseRaw(written)
+	_, isRaw := eventname.RawCode(written)
 	switch {
 	case strings.EqualFold(written, own):
 		return own

@@ -39,7 +39,7 @@ func (p *pmu) set(a *Attr, term string, value uint64) error {
 func (p *pmu) setTerms(a *Attr, terms []string) error {
 	for _, term := range terms {
 		key, text, hasValue := strings.Cut(strings.ToLower(term), "=")
-		if config, isRaw := parseRaw(term); isRaw && p.formats[key] == "" { // perf's short form of config=
+		if config, isRaw := eventname.RawCode(term); isRaw && p.formats[key] == "" { // perf's short form of config=
 			a.Config = config
 			continue
 		}

@@ -3,10 +3,10 @@ package event
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/hwprof/hwprof/internal/machine/catalog"
+	"github.com/hwprof/hwprof/internal/machine/eventname"
 )
 
 // find resolves any name but an alias on one type of core.
@@ -17,7 +17,7 @@ func (c *core) find(name string) (draftAttr, bool) {
 	if isGeneric && g.typ != typeSoftware && (!isVendor || spelledAsPerf) {
 		return c.generic(g)
 	}
-	if config, ok := parseRaw(name); ok {
+	if config, ok := eventname.RawCode(name); ok {
 		return c.recognize(c.draft(strings.ToLower(name), config)), true
 	}
 	if s, ok := c.vendor(name); ok {
@@ -30,13 +30,6 @@ func (c *core) find(name string) (draftAttr, bool) {
 	known := c.recognize(s)
 	known.Event = s.Event
 	return known, true
-}
-
-// parseRaw reads perf's r08d1.
-func parseRaw(name string) (config uint64, ok bool) {
-	hex, ok := strings.CutPrefix(strings.ToLower(name), "r")
-	config, err := strconv.ParseUint(strings.TrimPrefix(hex, "0x"), 16, 64)
-	return config, ok && err == nil
 }
 
 // vendor resolves a name of the catalog.

@@ -56,10 +56,11 @@ func Parse(printed string) Name {
 			n.addTerm(term)
 		}
 	}
+	_, isRaw := RawCode(n.Event)
 	switch {
 	case n.Event == "" && len(n.Terms) == 0: // page-faults/period=100/
 		n.addEvent(head)
-	case n.Event != "" && len(n.Terms) == 0 && (head == "software" || head == "tool") && !isRawCode(n.Event):
+	case n.Event != "" && len(n.Terms) == 0 && (head == "software" || head == "tool") && !isRaw:
 		// These PMUs add nothing to the names of their events. A code without its PMU would be one of the cores'.
 	default:
 		n.PMU = head

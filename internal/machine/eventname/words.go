@@ -53,11 +53,11 @@ func namesEvent(term string) bool {
 	return word != "" && !strings.Contains(word, "=") && !Steers(word) && !slices.Contains(flagTerms, strings.ToLower(word))
 }
 
-// isRawCode reports whether a word is such as r08d1 or r0x2.
-func isRawCode(word string) bool {
+// RawCode reads perf's r08d1 or r0x2.
+func RawCode(word string) (config uint64, ok bool) {
 	hex, ok := strings.CutPrefix(strings.ToLower(word), "r")
-	_, err := strconv.ParseUint(strings.TrimPrefix(hex, "0x"), 16, 64)
-	return ok && err == nil
+	config, err := strconv.ParseUint(strings.TrimPrefix(hex, "0x"), 16, 64)
+	return config, ok && err == nil
 }
 
 // needsSlashes reports whether a term is none of hwprof's modifiers, which can follow a colon.
