@@ -256,31 +256,26 @@ const noticeable = 0.01
 
 // unattributedRemark says why shares fall short of 100% and upper ends are high.
 func unattributedRemark(events []tally.Event) string {
-	var unplaced, inKernel, stolen, sentences []string
-	for _, e := range events {
-		share := ratio(e.Unplaced(), e.Total())
-		if share >= noticeable && e.Kind == tally.Sampled {
-			unplaced = append(unplaced, text.Percent(share)+" of "+e.Name)
+	var sentences []string
+	say := func(before, after string, part func(tally.Event) float64) {
+		var shares []string
+		for _, e := range events {
+			if share := ratio(part(e), e.Total()); share >= noticeable {
+				shares = append(shares, text.Percent(share)+" of "+e.Name)
+			}
 		}
-		share = ratio(float64(e.Causes.KernelTime), e.Total())
-		if share >= noticeable {
-			inKernel = append(inKernel, text.Percent(share)+" of "+e.Name)
-		}
-		share = ratio(float64(e.Causes.StolenTime), e.Total())
-		if share >= noticeable {
-			stolen = append(stolen, text.Percent(share)+" of "+e.Name)
+		if shares != nil {
+			sentences = append(sentences, before+strings.Join(shares, ", ")+after)
 		}
 	}
-	if unplaced != nil {
-		sentences = append(sentences,
-			"Unattributed: "+strings.Join(unplaced, ", ")+". It may belong to any line, so every upper end allows for it.")
-	}
-	if inKernel != nil {
-		sentences = append(sentences, "Kernel time, which is in no row: "+strings.Join(inKernel, ", ")+".")
-	}
-	if stolen != nil {
-		sentences = append(sentences, "Time for which the hypervisor held the CPU, which is in no row: "+strings.Join(stolen, ", ")+".")
-	}
+	say("Unattributed: ", ". It may belong to any line, so every upper end allows for it.", func(e tally.Event) float64 {
+		if e.Kind != tally.Sampled {
+			return 0
+		}
+		return e.Unplaced()
+	})
+	say("Kernel time, which is in no row: ", ".", func(e tally.Event) float64 { return float64(e.Causes.KernelTime) })
+	say("Time for which the hypervisor held the CPU, which is in no row: ", ".", func(e tally.Event) float64 { return float64(e.Causes.StolenTime) })
 	if slices.ContainsFunc(events, func(e tally.Event) bool { return e.Attributed.Restored > 0 }) {
 		sentences = append(sentences, restoredMark+" includes events that throttling hid, so its interval is wider.")
 	}
